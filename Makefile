@@ -1,0 +1,32 @@
+# `make demo` and `make test` set up all that they need, in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+# A sourced ROS 2 must not mix with the ROS wheels in .venv.
+unexport ROS_DISTRO AMENT_PREFIX_PATH CMAKE_PREFIX_PATH PYTHONPATH LD_LIBRARY_PATH
+unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
+BUILD_INPUTS := setup.py requirements.txt constraints.txt $(wildcard packaging/*.py msg/*.*)
+
+.PHONY: demo test lint
+
+demo: .venv/installed
+	$(BIN)/robot-io demo
+
+test: .venv/test-tools lint
+	$(BIN)/pytest --cov --cov-fail-under=100
+
+lint: .venv/test-tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/installed: $(BUILD_INPUTS)
+	PYTHON=$(PYTHON) sh packaging/system_packages.sh demo
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -c constraints.txt -e .
+	touch $@
+
+.venv/test-tools: .venv/installed requirements-test.txt
+	PYTHON=$(PYTHON) sh packaging/system_packages.sh test
+	$(BIN)/pip install --quiet -c constraints.txt -r requirements-test.txt
+	touch $@

@@ -1,0 +1,29 @@
+name: so101
+model: ../models/so101.xml
+scene: ../models/table.xml
+home: {shoulder_pan: 0, shoulder_lift: -0.6, elbow_flex: 0.4, wrist_flex: 1.2, wrist_roll: 0, gripper: 0.6}
+devices:
+  arm:
+    kind: arm
+    joints: [shoulder_pan, shoulder_lift, elbow_flex, wrist_flex, wrist_roll]
+    rate: 100
+    tool: {link: gripper_link, xyz: [0, 0, -0.1]}
+    limits: {velocity: 2.0, acceleration: 15}
+  gripper:
+    kind: gripper
+    joints: [gripper]
+    rate: 100
+    limits: {velocity: 3.0, acceleration: 30}
+    hardware: arm
+  wrist:
+    kind: camera
+    mount: {link: gripper_link, xyz: [0, 0.055, -0.02], rpy: [0, 1.15, -1.5708]}
+    size: [640, 480]
+    rate: 30
+  wrist_ft:
+    kind: force_torque
+    mount: {link: gripper_link}
+    rate: 100
+  leader:
+    kind: leader
+    drives: [arm, gripper]

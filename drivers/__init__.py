@@ -1,0 +1,1 @@
+"""The drivers that ship with robot_io. Private: choose them by name in a station file."""

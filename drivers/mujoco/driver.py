@@ -1,0 +1,180 @@
+"""Serves every simulated device from one MuJoCo world."""
+
+import math
+from collections.abc import Sequence
+
+import mujoco
+import numpy as np
+
+from robot_io.hal import (
+    Device,
+    DeviceError,
+    Driver,
+    Imu,
+    JointState,
+    Pose,
+    Sample,
+    Setpoint,
+    Wrench,
+)
+from robot_io.hal.driver import Stop
+from robot_io_drivers.mujoco.cameras import Cameras
+
+_LONGEST_CATCH_UP = 0.25  # seconds; the rest of a longer stall is skipped
+_DAMPING = 2.0
+_XYZW = [1, 2, 3, 0]
+
+
+class _Servos:
+    """A group of joints, and their actuators, which exert ctrl - kp q - kd dq."""
+
+    def __init__(self, model: mujoco.MjModel, joints: Sequence[str]) -> None:
+        self.qpos = np.array([model.joint(joint).qposadr[0] for joint in joints], int)
+        self.dofs = np.array([model.joint(joint).dofadr[0] for joint in joints], int)
+        self.actuators = np.array([model.actuator(f"servo/{joint}").id for joint in joints], int)
+        self.kp, self.kd = -model.actuator_biasprm[self.actuators, 1:3].T
+        self.zero = np.zeros(len(joints))
+        self.gains = (self.kp, self.kd)
+        self.held: np.ndarray | None = None
+
+
+class MujocoDriver(Driver):
+    kinds = ("arm", "gripper", "hand", "legs", "camera", "force_torque", "imu", "pose")
+    has_watchdog = True  # the world ends with the process
+    noiseless = True
+
+    def open(self) -> None:
+        self.model = model = self.connection.model()
+        devices = self.connection.devices
+        shortest = min(1 / device.rate for device in devices)
+        if shortest < model.opt.timestep:
+            model.opt.timestep = shortest
+        self._step = round(model.opt.timestep * 1e9)
+        self.data = data = mujoco.MjData(model)
+        mujoco.mj_resetDataKeyframe(model, data, 0)
+        names = [model.actuator(index).name for index in range(model.nu)]
+        every = _Servos(model, [n.removeprefix("servo/") for n in names if n.startswith("servo/")])
+        data.ctrl[every.actuators] = every.kp * data.qpos[every.qpos]
+        self._servos = {d.name: _Servos(model, d.joints) for d in devices if d.actuated}
+        for device in devices:
+            if device.actuated:
+                self._prepare(device, self._servos[device.name])
+        roots = model.body_rootid[model.dof_bodyid[every.dofs]]
+        floating = model.jnt_bodyid[model.jnt_type == mujoco.mjtJoint.mjJNT_FREE]
+        self._pinned = bool(np.isin(roots, floating).any())
+        self._time: int | None = None
+        mujoco.mj_forward(model, data)
+        self._fresh = True
+        cameras = [device for device in devices if device.kind == "camera"]
+        self._cameras = Cameras(model, cameras, self.connection) if cameras else None
+
+    def _prepare(self, device: Device, servos: _Servos) -> None:
+        if device.kp is not None:
+            servos.kp, servos.kd = np.array(device.kp), np.array(device.kd)
+        self._hold(servos)
+
+    def read(self, device: Device, now: int) -> Sequence[Sample]:
+        stamp, data = self._advance(now), self.data
+        if not self._fresh:
+            mujoco.mj_forward(self.model, data)
+            self._fresh = True
+        if device.actuated:
+            servos = self._servos[device.name]
+            return [
+                JointState(
+                    stamp=stamp,
+                    name=device.joints,
+                    position=data.qpos[servos.qpos],
+                    velocity=data.qvel[servos.dofs],
+                    effort=data.qfrc_actuator[servos.dofs],
+                    target=servos.held,
+                )
+            ]
+        if self._cameras and device.kind == "camera":
+            return self._cameras.capture(device, data, stamp)
+        return [self._sense(device, stamp)]
+
+    def _sense(self, device: Device, stamp: int) -> Sample:
+        def reading(name: str) -> np.ndarray:
+            return self.data.sensor(f"{device.frame}/{name}").data.copy()
+
+        if device.kind == "force_torque":  # MuJoCo gives what the arm exerts on the tool
+            return Wrench(stamp=stamp, force=-reading("force"), torque=-reading("torque"))
+        if device.kind == "imu":
+            return Imu(
+                stamp=stamp,
+                orientation=reading("framequat")[_XYZW],
+                angular_velocity=reading("gyro"),
+                linear_acceleration=reading("accelerometer"),
+            )
+        return Pose(
+            stamp=stamp,
+            position=reading("framepos"),
+            orientation=reading("framequat")[_XYZW],
+            linear_velocity=reading("velocimeter"),
+            angular_velocity=reading("gyro"),
+        )
+
+    def write(self, device: Device, setpoint: Setpoint, now: int) -> None:
+        self._advance(now)
+        self._pinned = self._pinned and not setpoint.source
+        servos = self._servos[device.name]
+        servos.held = setpoint.position
+        if setpoint.mode == "effort":
+            kp = kd = servos.zero
+        elif setpoint.kp is not None and setpoint.kd is not None:
+            kp, kd = setpoint.kp, setpoint.kd
+        else:
+            kp, kd = servos.kp, servos.kd
+        control = servos.zero
+        for gain, values in (
+            (kp, setpoint.position),
+            (kd, setpoint.velocity),
+            (1, setpoint.effort),
+        ):
+            if values is not None:
+                control = control + gain * values
+        self._drive(servos, kp, kd, control)
+
+    def stop(self, device: Device, how: Stop, now: int) -> None:
+        self._advance(now)
+        servos = self._servos[device.name]
+        if how == "hold":
+            self._hold(servos)
+        else:
+            servos.held = None
+            kd = np.maximum(servos.kd, _DAMPING) if how == "damp" else servos.zero
+            self._drive(servos, servos.zero, kd, servos.zero)
+
+    def close(self) -> None:
+        if self._cameras:
+            self._cameras.close()
+
+    def _hold(self, servos: _Servos) -> None:
+        if servos.held is None:
+            servos.held = self.data.qpos[servos.qpos]
+        self._drive(servos, servos.kp, servos.kd, servos.kp * servos.held)
+
+    def _drive(self, servos: _Servos, kp: np.ndarray, kd: np.ndarray, control: np.ndarray) -> None:
+        if kp is not servos.gains[0] or kd is not servos.gains[1]:
+            if not np.array_equal(kd, servos.gains[1]):
+                # Damping that the model was not tuned for is stable only when it is implicit.
+                self.model.opt.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+            servos.gains = (kp, kd)
+            self.model.actuator_biasprm[servos.actuators, 1] = -kp
+            self.model.actuator_biasprm[servos.actuators, 2] = -kd
+        self.data.ctrl[servos.actuators] = control
+
+    def _advance(self, now: int) -> int:
+        """Steps the physics up to `now`, and returns the time that it has reached."""
+        reached = now - now % self._step
+        steps = 0 if self._time is None or self._pinned else (reached - self._time) // self._step
+        if not self.connection.lockstep:
+            steps = min(steps, math.ceil(_LONGEST_CATCH_UP / self.model.opt.timestep))
+        self._time = reached
+        if steps > 0:
+            mujoco.mj_step(self.model, self.data, steps)
+            self._fresh = False
+        if self.data.warning[mujoco.mjtWarning.mjWARN_BADQACC].number:
+            raise DeviceError("the simulation blew up. Lower the gains or the model's timestep")
+        return reached

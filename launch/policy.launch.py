@@ -1,0 +1,7 @@
+"""Starts a station, and runs a policy on it."""
+
+from robot_io.control.launch_file import describe
+
+
+def generate_launch_description() -> object:
+    return describe("policy", __file__)

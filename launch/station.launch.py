@@ -1,0 +1,7 @@
+"""Starts a station's devices."""
+
+from robot_io.control.launch_file import describe
+
+
+def generate_launch_description() -> object:
+    return describe("station", __file__)

@@ -1,0 +1,3 @@
+std_msgs/Header header
+uint64 index
+AlignedStream[] streams

@@ -1,0 +1,23 @@
+"""Real-time robot I/O on ROS 2.
+
+The public API is the names below and `robot_io.hal`. Every other module is private.
+"""
+
+from typing import TYPE_CHECKING
+
+from robot_io.errors import InputError, StationError
+
+if TYPE_CHECKING:
+    from robot_io.api import Robot, connect, start
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "Robot", "StationError", "connect", "start"]
+
+
+def __getattr__(name: str) -> object:
+    # Imported late, so that `robot-io estop` does not wait for numpy.
+    if name in ("Robot", "connect", "start"):
+        from robot_io import api
+
+        return getattr(api, name)
+    raise AttributeError(f"module 'robot_io' has no attribute {name!r}")

@@ -1,0 +1,210 @@
+"""The Python API."""
+
+import atexit
+import os
+from collections.abc import Callable, Mapping
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from robot_io.control.arguments import parse_arguments
+from robot_io.control.run_folder import RunFolder
+from robot_io.errors import InputError, StationError, suggest
+from robot_io.hal.device import Device
+from robot_io.runtime.sessions import Attached, InLockstep, Session, Supervised
+from robot_io.safety.health import stale_after
+from robot_io.sync.aligner import Track
+from robot_io.timing.clock import SECOND, nanoseconds
+from robot_io.transport import streams
+
+_Values = ArrayLike | Mapping[str, float] | None
+
+
+def start(station: str | os.PathLike, **arguments: object) -> "Robot":
+    """Starts a station, given the launch arguments as keywords. Closing the result stops it."""
+    from robot_io.runtime.planning import make_plan
+
+    plan = make_plan(parse_arguments({"station": station, **arguments}))
+    return Robot(InLockstep(plan) if plan.lockstep else Supervised(plan))
+
+
+def connect(namespace: str | None = None) -> "Robot":
+    """Joins a station that runs on this computer. Closing the result leaves it running."""
+    return Robot(Attached(RunFolder.find_one(namespace)))
+
+
+class Robot:
+    """A running station, from `start` or `connect`. What it refuses raises StationError."""
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._operator = session, session.operator
+        self._source = f"python-{os.getpid()}-{id(self) % 9973}" if session.real_time else "python"
+        self._closed = False
+        self._inputs = {
+            name: [
+                (session.bus.subscriber(s, depth=2), Track(stale_after(device), keep=0))
+                for s in streams.measured_by(device)
+            ]
+            for name, device in self.devices.items()
+        }
+        atexit.register(self.close)
+        try:
+            session.begin(self._has_data)
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def devices(self) -> dict[str, Device]:
+        """Each device's kind, joints, limits and home."""
+        return dict(self._session.plan.station.devices)
+
+    @property
+    def time(self) -> float:
+        """The station's clock, in seconds."""
+        return self._operator.now() / SECOND
+
+    def observe(self) -> dict[str, SimpleNamespace]:
+        """Each device's newest sample, with `stamp` and `age` in seconds, and `stale`.
+
+        The arrays are the caller's own. A device that has never been heard is left out.
+        """
+        self._has_data()
+        now, frame = self._operator.now(), {}
+        for name, inputs in self._inputs.items():
+            fields: dict[str, Any] = {}
+            for _, track in reversed(inputs):  # the main stream's stamp is the one that stays
+                if newest := track.newest(now):
+                    sample = newest.value
+                    fields |= {
+                        field: _own(getattr(sample, field)) for field in sample.__struct_fields__
+                    }
+                    fields |= {
+                        "stamp": sample.stamp / SECOND,
+                        "age": -newest.skew / SECOND,
+                        "stale": newest.stale,
+                    }
+            if fields:
+                frame[name] = SimpleNamespace(**fields)
+        return frame
+
+    def command(
+        self,
+        device: str,
+        *,
+        position: _Values = None,
+        velocity: _Values = None,
+        effort: _Values = None,
+        kp: _Values = None,
+        kd: _Values = None,
+        period: float = 0.0,
+        takeover: bool = False,
+    ) -> None:
+        """Each value is one number, one for each joint, or {joint: number}.
+
+        A position alone is a goal: the device goes there and holds. Anything else is a stream,
+        which must be repeated, or the station falls back; so is a position with a `period`, the
+        seconds between commands. `takeover` takes the device from its owner.
+        """
+        joints = len(self._device(device, lambda d: d.actuated).joints)
+        arrays = {"position": position, "velocity": velocity, "effort": effort, "kp": kp, "kd": kd}
+        values = {name: _plain(name, given, joints) for name, given in arrays.items()}
+        self._send(device, period=float(period), takeover=bool(takeover), **values)
+
+    def release(self, device: str) -> None:
+        """Ends this program's stream or goal: the device brakes, holds, and is free for others."""
+        self._device(device, lambda d: d.actuated)
+        self._send(device, release=True)
+
+    def sleep(self, seconds: float) -> None:
+        """In lockstep, this alone moves time."""
+        if not 0 <= seconds < 1e9:
+            raise InputError(f"sleep: {seconds} is not a number of seconds, zero or more.")
+        self._session.sleep(nanoseconds(seconds))
+
+    def status(self) -> dict[str, Any]:
+        """What `robot-io status --json` prints: `state`, `reason`, `devices` and more."""
+        return self._operator.status()
+
+    def enable(self) -> None:
+        self._operator.enable()
+
+    def disable(self) -> None:
+        self._operator.disable()
+
+    def estop(self, reason: str = "A Python program asked for an e-stop.") -> None:
+        self._operator.estop(str(reason))
+
+    def reset(self) -> None:
+        self._operator.reset()
+
+    def start_policy(self) -> None:
+        self._operator.start_policy()
+
+    def stop_policy(self) -> None:
+        self._operator.stop_policy()
+
+    def tare(self, device: str) -> None:
+        self._operator.tare(self._device(device, lambda d: d.kind == "force_torque").name)
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            atexit.unregister(self.close)
+            self._inputs.clear()
+            self._session.close()
+
+    def __enter__(self) -> "Robot":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _device(self, name: str, fits: Callable[[Device], bool]) -> Device:
+        fitting = {device.name: device for device in self.devices.values() if fits(device)}
+        if name not in fitting:
+            raise InputError(
+                f'there is no such device as "{name}" to do this with. {suggest(name, fitting)}'
+            )
+        return fitting[name]
+
+    def _send(self, device: str, **values: object) -> None:
+        request = {
+            "source": self._source,
+            "period": 0.0,
+            "takeover": False,
+            "release": False,
+            **values,
+        }
+        self._operator.request(
+            self._operator.devices[device], {"action": "command", "device": device, **request}
+        )
+
+    def _has_data(self) -> bool:
+        if self._closed:
+            raise StationError("This robot has been closed.")
+        pairs = [pair for inputs in self._inputs.values() for pair in inputs]
+        for subscriber, track in pairs:
+            for sample in subscriber.receive():
+                track.add(sample)
+        return all(track.samples for _, track in pairs)
+
+
+def _own(value: object) -> object:
+    return value.copy() if isinstance(value, np.ndarray) else value
+
+
+def _plain(name: str, values: _Values, joints: int) -> object:
+    try:
+        if isinstance(values, Mapping):
+            return {str(joint): float(value) for joint, value in values.items()}
+        array = None if values is None else np.asarray(values, float)
+    except (TypeError, ValueError):
+        raise InputError(f"{name}: give numbers, or {{joint: number}}.") from None
+    return (
+        None
+        if array is None
+        else (array.ravel() if array.ndim else np.full(joints, array)).tolist()
+    )

@@ -1,0 +1,1 @@
+"""Private. Measurements, each beside its baseline."""

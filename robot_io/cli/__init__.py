@@ -1,0 +1,35 @@
+"""Private. The `robot-io` command. Each subcommand imports what it needs only when it runs."""
+
+import sys
+
+import click
+
+from robot_io import __version__
+from robot_io.cli import bench, check, demo, inspect, launch, operate, status
+from robot_io.errors import InputError, StationError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__)
+def command() -> None:
+    """Real-time robot I/O on ROS 2. To see it work, run: robot-io demo"""
+
+
+for subcommand in (
+    bench.bench,
+    check.check,
+    demo.demo,
+    inspect.inspect,
+    launch.launch,
+    status.status,
+    *operate.COMMANDS,
+):
+    command.add_command(subcommand)
+
+
+def main() -> None:
+    try:
+        command(prog_name="robot-io")
+    except (InputError, StationError) as error:
+        click.echo(error, err=True)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,129 @@
+import math
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from robot_io.cli.output import json_option, print_json, print_table, printable
+from robot_io.control.arguments import parse_arguments
+
+if TYPE_CHECKING:
+    from robot_io.hal.device import Device
+    from robot_io.policy.policy import Policy
+    from robot_io.station.station import Station
+
+_RATES = ("velocity", "acceleration", "jerk", "effort")
+
+
+@click.command()
+@click.argument("station")
+@click.argument("policy", required=False)
+@click.option("--backend", default="sim", help="As the launch argument; no port is opened.")
+@json_option
+def check(station: str, policy: str | None, backend: str, as_json: bool) -> None:
+    """Check a station and a policy, and show each limit in force and its source."""
+    from robot_io.station.load import load_station
+
+    arguments = parse_arguments({"station": station, "backend": backend})
+    loaded = load_station(arguments.station, arguments.backend)
+    report: dict[str, Any] = {
+        "name": loaded.name,
+        "devices": {name: _device(device, loaded) for name, device in loaded.devices.items()},
+        "notes": list(loaded.notes),
+    }
+    if policy:
+        from robot_io.policy.policy import Policy, find_manifest
+
+        report["policy"] = _policy(Policy(find_manifest(policy), loaded))
+    if as_json:
+        print_json(report)
+    else:
+        _print(report)
+
+
+def _device(device: "Device", station: "Station") -> dict[str, Any]:
+    rules, limits, joints = station.rules[device.name], device.limits, {}
+    for index, joint in enumerate(device.joints if device.actuated else ()):
+        joints[joint] = {
+            "position": [limits.lower[index], limits.upper[index]],
+            **{name: getattr(limits, name)[index] for name in _RATES},
+            "sources": station.limit_sources[joint],
+        }
+    numbers = (
+        "timeout",
+        "low_pass",
+        "tool_speed",
+        "tracking_error",
+        "temperature",
+        "force",
+        "torque",
+        "tilt",
+        "frozen_after",
+    )
+    safety = {
+        name: value for name in numbers if (value := getattr(rules, name) or math.inf) < math.inf
+    }
+    if device.actuated:
+        names = ("fallback", "smooth", "avoid_collisions", "workspace")
+        safety = {
+            name: getattr(rules, name) for name in names if getattr(rules, name) is not None
+        } | safety
+    driver = next(c.driver for c in station.connections if device.name in c.devices)
+    return {
+        "kind": device.kind,
+        "rate": device.rate,
+        "driver": driver,
+        "safety": safety,
+        "joints": joints,
+    }
+
+
+def _policy(policy: "Policy") -> dict[str, Any]:
+    return {
+        "model": str(policy.model_path),
+        "rate": policy.rate,
+        "inputs": {
+            name: [{"term": p.name, "size": p.size} for p in parts]
+            for name, parts in policy.inputs.items()
+        },
+        "outputs": {
+            name: [{"device": a.device.name, "mode": a.mode, "size": a.size} for a in actions]
+            for name, actions in policy.outputs.items()
+        },
+    }
+
+
+def _print(report: dict[str, Any]) -> None:
+    for name, device in report["devices"].items():
+        safety = ", ".join(f"{key} {value}" for key, value in device["safety"].items())
+        click.echo(
+            f"{name}: {device['kind']} at {device['rate']:g} Hz, on {device['driver']}. {safety}"
+        )
+        if device["joints"]:
+            sources = list(
+                dict.fromkeys(s for j in device["joints"].values() for s in j["sources"].values())
+            )
+            rows = ((joint, *_cells(limits, sources)) for joint, limits in device["joints"].items())
+            print_table(("joint", "lower", "upper", *_RATES), rows)
+            click.echo(
+                "  ".join(f"[{n}] {printable(source)}" for n, source in enumerate(sources, 1))
+                + "\n"
+            )
+    for section in ("inputs", "outputs") if "policy" in report else ():
+        for name, parts in report["policy"][section].items():
+            layout = ", ".join(" ".join(map(str, part.values())) for part in parts)
+            click.echo(printable(f"Policy {section[:-1]} {name}: {layout}"))
+    for note in report["notes"]:
+        click.echo(printable(f"Note: {note}"))
+    click.echo(printable(f"{report['name']} is sound."))
+
+
+def _cells(limits: dict[str, Any], sources: list[str]) -> list[str]:
+    values = dict(zip(("lower", "upper"), limits["position"], strict=True)) | {
+        n: limits[n] for n in _RATES
+    }
+    return [
+        f"{value:.5g} [{sources.index(limits['sources'][name]) + 1}]"
+        if name in limits["sources"]
+        else "none"
+        for name, value in values.items()
+    ]

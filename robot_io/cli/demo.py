@@ -1,0 +1,38 @@
+import click
+
+from robot_io.cli.output import json_option, print_json
+
+DURATION = 12
+
+
+@click.command()
+@click.option("--record", default="recordings", show_default=True, help="Where the bag goes.")
+@json_option
+def demo(record: str, as_json: bool) -> None:
+    """Run a policy on a simulated SO-101, record it, and sum it up."""
+    import tempfile
+    from pathlib import Path
+
+    from robot_io.cli.inspect import print_summary
+    from robot_io.control.arguments import parse_arguments
+    from robot_io.recording.summary import summarize
+    from robot_io.runtime import launcher, planning
+    from robot_io_drivers.mujoco.opengl import NO_OPENGL, working_backend
+
+    with tempfile.TemporaryDirectory() as scratch:
+        station = "so101"
+        if not working_backend():
+            launcher.say(f"Going on without the camera: {NO_OPENGL}")
+            station = str(Path(scratch, "so101.yaml"))
+            Path(station).write_text("extends: so101\ndevices: {wrist: null}\n")
+        given = {"station": station, "policy": "so101_demo", "record": record, "duration": DURATION}
+        plan = planning.make_plan(
+            parse_arguments({**given, "task": "Pick up the cube, and put it back."})
+        )
+        before = set(Path(plan.record).glob("episode_*"))
+        launcher.say(f"A policy will move a simulated SO-101 for {DURATION} s.")
+        exit_status = launcher.launch(plan)
+    for bag in sorted(set(Path(plan.record).glob("episode_*")) - before)[-1:]:
+        summary = summarize(bag)
+        print_json(summary) if as_json else print_summary(summary)
+    raise SystemExit(exit_status)

@@ -1,0 +1,33 @@
+import click
+
+from robot_io.cli.output import json_option, namespace_option, print_json, print_table, printable
+from robot_io.control.operator import Operator
+from robot_io.control.run_folder import RunFolder
+
+
+@click.command()
+@namespace_option
+@json_option
+def status(namespace: str | None, as_json: bool) -> None:
+    """Show a running station's state, and why."""
+    report = Operator.of(RunFolder.find_one(namespace)).status()
+    if as_json:
+        return print_json(report)
+    lines = [f"{report['station']}: {report['state']}. {report['reason']}"]
+    lines += [report["policy"]["reason"]] if report["policy"] else []
+    lines += [f"Warning: {warning}" for warning in report["warnings"]]
+    lines += [device["last_drop"] for device in report["devices"].values() if device["last_drop"]]
+    click.echo("\n".join(map(printable, lines)) + "\n")
+    print_table(
+        ("device", "rate, Hz", "missed ticks", "owner", "commands dropped"),
+        (
+            (
+                name,
+                f"{d['rate']:.1f}",
+                d["missed_ticks"],
+                d["owner"],
+                ", ".join(f"{n} {cause}" for cause, n in d["dropped"].items()),
+            )
+            for name, d in report["devices"].items()
+        ),
+    )

@@ -1,0 +1,129 @@
+"""Carries one device's commands through its guard to the driver, and publishes both ends."""
+
+import msgspec
+import numpy as np
+
+from robot_io.components.sensing import Sensing, describe
+from robot_io.control.sockets import Message
+from robot_io.errors import StationError, suggest
+from robot_io.hal.commands import ARRAYS, JointCommand, Trajectory
+from robot_io.hal.driver import Driver, Setpoint
+from robot_io.hal.samples import JointState
+from robot_io.safety.deadlines import Deadlines
+from robot_io.safety.guard import Guard
+from robot_io.safety.state import Fault
+from robot_io.timing.clock import NEVER, SECOND
+from robot_io.transport import streams
+from robot_io.transport.bus import Bus
+
+_WRITE_PATIENCE = SECOND // 10
+
+
+class Actuation:
+    def __init__(self, guard: Guard, sensing: Sensing, smooth: bool, bus: Bus) -> None:
+        self.guard, self.device, self._sensing, self._smooth = guard, guard.device, sensing, smooth
+        # A smoothed device acts on its own tick, so it need not be woken.
+        inputs = (streams.command(self.device), streams.trajectory(self.device))
+        self._inputs = [bus.subscriber(stream, wakes=not smooth) for stream in inputs]
+        self._requested = bus.publisher(streams.requested(self.device))
+        self._sent = bus.publisher(streams.sent(self.device))
+        self._deadlines = Deadlines(sensing.rate.period)
+        self._tick = self._missed = 0
+        self._failing_since: int | None = None
+        self._unsent: Setpoint | str | None = None
+
+    @property
+    def deadline(self) -> int:
+        schedule = self.guard.schedule
+        return NEVER if self._smooth or schedule is None else schedule.next_due
+
+    @property
+    def state(self) -> JointState | None:
+        return self._sensing.health.latest  # type: ignore[return-value]
+
+    def submit(self, command: JointCommand | Trajectory, now: int) -> str:
+        refusal = self.guard.submit(command, now)
+        if isinstance(command, JointCommand) and not command.release:
+            stamp, mode = (now, "dropped") if refusal else (command.stamp or now, "")
+            self._requested.publish(msgspec.structs.replace(command, stamp=stamp, mode=mode))
+        return refusal
+
+    def watch(self, now: int) -> None:
+        for subscriber in self._inputs:
+            for command in subscriber.receive():
+                self.submit(command, now)
+        rate, state = self._sensing.rate, self.state
+        if state and (rate.tick != self._tick or self.deadline <= now):
+            self.guard.watch(state, now, rate.tick)
+        lateness, self._missed = self._deadlines.note(rate.missed - self._missed, now), rate.missed
+        if lateness and self.guard.schedule:
+            reason = (
+                f"{self.device.name}: its loop {lateness}. Lower its rate, or free the computer."
+            )
+            self.guard.fault = Fault("missed_deadlines", reason)
+
+    def drive(self, driver: Driver, now: int) -> None:
+        tick, state, guard = self._sensing.rate.tick, self.state, self.guard
+        ticked, self._tick = tick != self._tick, tick
+        if (
+            ticked
+            and guard.schedule
+            and guard.schedule.on_path
+            and (target := guard.schedule.target)
+        ):
+            asked = JointCommand(
+                stamp=now, name=self.device.joints, position=target.position, source=target.source
+            )
+            self._requested.publish(asked)
+        output = guard.output(state, now, ticked) if state else None
+        if output is None and ticked and isinstance(self._unsent, str):
+            output = self._unsent  # type: ignore[assignment]  # a stop is tried until it gets through
+        if output is None:
+            return
+        try:
+            if isinstance(output, Setpoint):
+                driver.write(self.device, output, now)
+            else:
+                driver.stop(self.device, output, now)
+        except Exception as error:  # a vendor's SDK can raise anything, and the loop must go on
+            self._unsent, self._failing_since = output, self._failing_since or now
+            if now - self._failing_since >= _WRITE_PATIENCE:
+                reason = f"{self.device.name} can't be commanded: {describe(error)}."
+                guard.fault = Fault("device_fault", reason, self.device.name)
+            return
+        self._unsent = self._failing_since = None
+        self._publish_sent(output, now)
+
+    def command_from(self, request: Message) -> JointCommand:
+        """A position given by joint name may leave joints out: those keep their goal."""
+        joints, schedule = self.device.joints, self.guard.schedule
+        command = JointCommand(
+            stamp=0,
+            name=joints,
+            **{k: request[k] for k in ("source", "period", "takeover", "release")},
+        )
+        for name in ARRAYS:
+            values = request.get(name)
+            if isinstance(values, dict):
+                for joint in sorted(values.keys() - set(joints)):
+                    raise StationError(
+                        f'{self.device.name} has no joint "{joint}". {suggest(joint, joints)}'
+                    )
+                rest = [0.0] * len(joints)
+                if name == "position":
+                    goal = schedule.target.position if schedule and schedule.target else None
+                    rest = self.guard.position if goal is None else goal.tolist()
+                values = [values.get(joint, kept) for joint, kept in zip(joints, rest, strict=True)]
+            if values is not None:
+                setattr(command, name, np.array(values, float))
+        return command
+
+    def _publish_sent(self, output: Setpoint | str, now: int) -> None:
+        sent = JointCommand(
+            stamp=now, name=self.device.joints, mode=str(getattr(output, "mode", output))
+        )
+        if isinstance(output, Setpoint):
+            sent.source, sent.filters = output.source, tuple(self.guard.interventions.filters)
+            for name in ARRAYS:
+                setattr(sent, name, getattr(output, name))
+        self._sent.publish(sent)

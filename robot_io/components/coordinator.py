@@ -1,0 +1,95 @@
+"""Speaks for the whole station: its status, diagnostics, joint states and TF."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from robot_io.components.overview import diagnostics
+from robot_io.components.plan import Plan
+from robot_io.components.safety_node import SafetyNode
+from robot_io.components.transforms import Frames
+from robot_io.control.operator import COORDINATOR
+from robot_io.hal.samples import JointState, Pose
+from robot_io.hal.status import Intervention
+from robot_io.timing.clock import SECOND
+from robot_io.timing.rate import Rate
+from robot_io.transport import streams
+from robot_io.transport.bus import Bus
+
+
+class Coordinator(SafetyNode):
+    def __init__(self, plan: Plan, bus: Bus, now: int) -> None:
+        super().__init__(COORDINATOR, plan, bus, now)
+        station = plan.station
+        self._sensors = {
+            name: self.listen(streams.measured_by(device)[0], depth=2)
+            for name, device in station.devices.items()
+            if device.actuated or device.kind == "pose"
+        }
+        self._newest: dict[str, Any] = {}
+        self._rates = {
+            s: Rate(s.rate) for s in (streams.JOINT_STATES, streams.TF, streams.DIAGNOSTICS)
+        }
+        self._diagnostics = bus.publisher(streams.DIAGNOSTICS)
+        self._joints = bus.publisher(streams.JOINT_STATES) if station.publish_joint_states else None
+        self._tf = bus.publisher(streams.TF) if station.publish_tf else None
+        self._totals: Counter[tuple[str, str]] = Counter()
+        self._stamp = 0
+        if self._tf:
+            self._frames, self._static = Frames(station), bus.publisher(streams.TF_STATIC)
+            self._static.publish(self._frames.static(now))
+
+    @property
+    def deadline(self) -> int:
+        return min(super().deadline, *(rate.deadline for rate in self._rates.values()))
+
+    def step(self, now: int) -> None:
+        super().step(now)
+        due = [stream for stream, rate in self._rates.items() if rate.due(now)]
+        if streams.DIAGNOSTICS in due:
+            self._diagnostics.publish(diagnostics(self.overview(now), self._totals))
+        joints = (
+            self._joints
+            if streams.JOINT_STATES in due and self._joints and self._joints.readers
+            else None
+        )
+        tf = self._tf if streams.TF in due and self._tf and self._tf.readers else None
+        if (joints or tf) and (merged := self._merged_joints()):
+            if joints:
+                joints.publish(merged)
+            if tf:
+                poses = {name: s for name, s in self._newest.items() if isinstance(s, Pose)}
+                tf.publish(self._frames.moving(merged, poses))
+
+    def count(self, intervention: Intervention) -> None:
+        super().count(intervention)
+        self._totals[intervention.device, intervention.filter] += intervention.count
+
+    def can_exit(self, now: int) -> bool:
+        """It stays to report the devices' last state."""
+        heard, devices = self.safety.heard, set(self.plan.device_nodes.values())
+        return all(now - heard[node].stamp > SECOND // 8 for node in devices & heard.keys())
+
+    def _merged_joints(self) -> JointState | None:
+        """Stamped as its oldest part, and not repeated while that stands still."""
+        for name, subscriber in self._sensors.items():
+            if samples := subscriber.receive():
+                self._newest[name] = samples[-1]
+        states: list[Any] = [self._newest.get(device.name) for device in self.station.actuated]
+        if not states or None in states or (stamp := min(s.stamp for s in states)) <= self._stamp:
+            return None
+        self._stamp = stamp
+
+        def joined(field: str) -> Any:
+            parts = [getattr(state, field) for state in states]
+            return None if any(part is None for part in parts) else np.concatenate(parts)
+
+        names = tuple(name for state in states for name in state.name)
+        return JointState(
+            stamp=stamp,
+            name=names,
+            position=joined("position"),
+            velocity=joined("velocity"),
+            effort=joined("effort"),
+        )

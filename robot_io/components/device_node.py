@@ -1,0 +1,202 @@
+"""One connection: its driver, the devices on it, and their safety."""
+
+import contextlib
+from collections.abc import Callable
+
+from robot_io.components.actuation import Actuation
+from robot_io.components.component import refuse_if
+from robot_io.components.plan import Plan
+from robot_io.components.safety_node import SafetyNode
+from robot_io.components.sensing import Sensing, describe
+from robot_io.control.sockets import Message
+from robot_io.errors import InputError, StationError
+from robot_io.hal.driver import Connection
+from robot_io.hal.registry import driver_options, load_driver
+from robot_io.hal.samples import JointState, Sample
+from robot_io.hal.status import DeviceStatus, SafetyStatus
+from robot_io.safety.guard import Guard
+from robot_io.safety.health import stale_after
+from robot_io.safety.monitors import monitors_for
+from robot_io.safety.state import Fault
+from robot_io.station.station import ConnectionPlan
+from robot_io.timing.clock import SECOND
+from robot_io.transport import streams
+from robot_io.transport.bus import Bus, drain
+
+HOMING_TIME, BRAKING_TIME = 3 * SECOND, 8 * SECOND // 10
+"""At exit. Together they leave time to close the bag within 5 s."""
+
+
+class DeviceNode(SafetyNode):
+    def __init__(
+        self, connection: ConnectionPlan, plan: Plan, bus: Bus, clock: Callable[[], int]
+    ) -> None:
+        station, self._clock = plan.station, clock
+        # Joints are published last, so that a policy woken by them finds the rest there.
+        devices = sorted(
+            (station.devices[name] for name in connection.devices), key=lambda d: d.actuated
+        )
+        rules = station.rules
+        self._sensing = {
+            d.name: Sensing(d, rules[d.name], bus, connection.simulated) for d in devices
+        }
+        self._steering = {}
+        if any(rules[d.name].steered for d in devices):
+            from robot_io.safety.assembly import steering_for  # it brings in MuJoCo
+
+            model = station.model()
+            self._steering = {
+                d.name: steering_for(d, station, model) for d in devices if rules[d.name].steered
+            }
+        self._actuation = {
+            d.name: Actuation(
+                Guard(d, rules[d.name], self._steering.get(d.name)),
+                self._sensing[d.name],
+                rules[d.name].smooth,
+                bus,
+            )
+            for d in devices
+            if d.actuated
+        }
+        needed = [d for d in devices if d.actuated or rules[d.name].monitored]
+        super().__init__(
+            connection.node,
+            plan,
+            bus,
+            clock(),
+            guards=[actuation.guard for actuation in self._actuation.values()],
+            needed=[self._sensing[d.name].health for d in needed],
+            monitors=[monitor for d in needed for monitor in monitors_for(d, rules[d.name])],
+        )
+        self._elsewhere = {
+            device.name: self.listen(streams.measured_by(device)[0], depth=2)
+            for device in station.actuated
+            if self._steering and device.name not in self._sensing
+        }
+        self._joint_states: dict[str, JointState] = {}
+        driver = load_driver(connection.driver)
+        options = driver_options(driver, connection.options)
+        try:
+            self._driver = driver(
+                Connection(
+                    devices=tuple(devices),
+                    options=options,
+                    emit=self._emit,
+                    model=station.model,
+                    lockstep=plan.lockstep,
+                    seed=plan.seed,
+                )
+            )
+            self._driver.open()
+        except Exception as error:
+            raise InputError(f"{', '.join(connection.devices)}: {describe(error)}") from error
+
+    @property
+    def deadline(self) -> int:
+        ticks = (sensing.rate.deadline for sensing in self._sensing.values())
+        return min(super().deadline, *ticks, *(a.deadline for a in self._actuation.values()))
+
+    def sense(self, now: int) -> None:
+        for sensing in self._sensing.values():
+            if sensing.rate.due(now):
+                for sample in sensing.read(self._driver, now):
+                    sensing.publish(sample, self._clock())
+
+    def act(self, now: int) -> None:
+        for name, sensing in self._sensing.items():
+            for sample in drain(sensing.unchecked) if sensing.unchecked else ():
+                self.safety.observe(name, sample, now)
+        if self._steering:
+            self._tell_steering(now)
+        for actuation in self._actuation.values():
+            actuation.watch(now)
+        if self.exiting_since and now - self.exiting_since > HOMING_TIME:
+            self.safety.stop_guards(Fault("out_of_time", ""), now)
+        self.safety.check(now)
+        for actuation in self._actuation.values():
+            actuation.drive(self._driver, now)
+
+    def status(self, now: int, **details: object) -> SafetyStatus:
+        devices, warnings = [], []
+        for name, sensing in self._sensing.items():
+            problem = sensing.health.problem(now)
+            device = DeviceStatus(
+                name=name,
+                problem=problem,
+                rate=sensing.measured_rate(now),
+                missed_ticks=sensing.rate.missed,
+            )
+            devices.append(device)
+            warnings.append(problem)
+            if actuation := self._actuation.get(name):
+                guard = actuation.guard
+                device.dropped, device.last_drop = dict(guard.dropped), guard.last_drop
+                if guard.schedule:
+                    device.owner = guard.schedule.ownership.owner
+                    warnings.append(guard.schedule.takeover)
+        interventions = [i for a in self._actuation.values() for i in a.guard.interventions.take()]
+        return super().status(
+            now,
+            devices=tuple(devices),
+            warnings=tuple(filter(None, warnings)),
+            interventions=tuple(interventions),
+        )
+
+    def unready(self, now: int) -> str:
+        problems = (sensing.health.problem(now) for sensing in self._sensing.values())
+        return next(filter(None, problems), "") or super().unready(now) or self.unready_to_move(now)
+
+    def unready_to_move(self, now: int) -> str:
+        for name in self._elsewhere:
+            state = self._joint_states.get(name)
+            if state is None or now - state.stamp > stale_after(self.station.devices[name]):
+                return f"{name}'s joints are not being heard, so it can't be avoided."
+        return ""
+
+    def can_exit(self, now: int) -> bool:
+        waited = now - (self.exiting_since or now)
+        return not self.safety.moving or waited > HOMING_TIME + BRAKING_TIME
+
+    def close(self, now: int) -> None:
+        for actuation in self._actuation.values():
+            if how := actuation.guard.let_go():
+                with contextlib.suppress(Exception):  # the other devices must be stopped too
+                    self._driver.stop(actuation.device, how, now)
+        self._driver.close()
+
+    def on_command(self, request: Message, now: int) -> None:
+        actuation = self._actuation[request["device"]]
+        refuse_if(actuation.submit(actuation.command_from(request), now))
+
+    def on_tare(self, request: Message, now: int) -> None:
+        sensing = self._sensing[request["device"]]
+        refuse_if(sensing.health.problem(now))
+        sensing.tare()
+
+    def on_reset(self, request: Message, now: int) -> None:
+        super().on_reset(request, now)
+        for name, sensing in self._sensing.items():
+            try:
+                self._driver.clear_fault(sensing.device)
+            except Exception as error:
+                raise StationError(
+                    f"{name}'s fault could not be cleared: {describe(error)}."
+                ) from None
+
+    def _emit(self, device: str, sample: Sample) -> None:
+        sensing = self._sensing[device]
+        sensing.publish(sample, self._clock())
+        if sensing.unchecked:
+            self.bus.wake()
+
+    def _tell_steering(self, now: int) -> None:
+        for name, subscriber in self._elsewhere.items():
+            if states := subscriber.receive():
+                self._joint_states[name] = states[-1]
+        self._joint_states |= {name: a.state for name, a in self._actuation.items() if a.state}
+        if self.safety.watching and (problem := self.unready_to_move(now)):
+            self.safety.stop(Fault("stale_peer", problem), now)
+        for own, steering in self._steering.items():
+            for name, state in self._joint_states.items():
+                if name != own:
+                    steering.kinematics.tell(name, state, (now - state.stamp) / SECOND)

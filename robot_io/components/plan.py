@@ -1,0 +1,59 @@
+"""Everything that the nodes of one run are told."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from robot_io.control.operator import COORDINATOR, POLICY, STOP_BUTTON, SYNCHRONIZER
+from robot_io.station.station import ConnectionPlan, Station
+
+
+class Plan(msgspec.Struct, frozen=True, kw_only=True):
+    station: Station
+    policy: str = ""
+    """The manifest's path."""
+    record: str = ""
+    namespace: str = ""
+    lockstep: bool = False
+    transport: str = "shm"
+    enable: bool = True
+    duration: float | None = None
+    seed: int = 0
+    time_offset: int = 0
+    """From monotonic time to ROS time."""
+    facts: dict[str, Any] = {}
+    """What each bag says of the run."""
+
+    @property
+    def guards(self) -> list[str]:
+        """The nodes that safety rests on. They share a state, and watch each other."""
+        nodes = [c.node for c in self.station.connections if self._is_guard(c)]
+        return [*nodes, *[STOP_BUTTON] * bool(self.station.stop_button), COORDINATOR]
+
+    @property
+    def nodes(self) -> list[str]:
+        """In the order in which lockstep runs them: align, infer, filter and write."""
+        aligning = bool(self.record) or not self.lockstep  # else nobody could see the frames
+        return [
+            COORDINATOR,
+            *[STOP_BUTTON] * bool(self.station.stop_button),
+            *[SYNCHRONIZER] * aligning,
+            *[POLICY] * bool(self.policy),
+            *(connection.node for connection in self.station.connections),
+        ]
+
+    @property
+    def device_nodes(self) -> dict[str, str]:
+        return {device: c.node for c in self.station.connections for device in c.devices}
+
+    def save(self, path: Path) -> None:
+        path.write_bytes(msgspec.msgpack.encode(self))
+
+    @classmethod
+    def load(cls, path: Path) -> "Plan":
+        return msgspec.msgpack.decode(path.read_bytes(), type=cls)
+
+    def _is_guard(self, connection: ConnectionPlan) -> bool:
+        devices, rules = self.station.devices, self.station.rules
+        return any(devices[name].actuated or rules[name].monitored for name in connection.devices)

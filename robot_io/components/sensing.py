@@ -1,0 +1,103 @@
+"""Reads one device at its rate, and publishes what is fit to be believed."""
+
+import threading
+from collections import deque
+
+import msgspec
+
+from robot_io.errors import DeviceError
+from robot_io.hal.device import Device
+from robot_io.hal.driver import Driver
+from robot_io.hal.samples import Depth, Image, JointState, Sample, Wrench
+from robot_io.safety.health import Health
+from robot_io.station.station import Rules
+from robot_io.timing.clock import SECOND, nanoseconds
+from robot_io.timing.rate import Rate
+from robot_io.transport import streams
+from robot_io.transport.bus import Bus
+
+
+def describe(error: Exception) -> str:
+    text = str(error).rstrip(".")
+    return text if isinstance(error, DeviceError) else f"{type(error).__name__}: {text}"
+
+
+class Sensing:
+    def __init__(self, device: Device, rules: Rules, bus: Bus, simulated: bool) -> None:
+        self.device, self.rate = device, Rate(device.rate)
+        self.health = Health(device, rules.frozen_after)
+        self.unchecked: deque[Sample] = deque(
+            maxlen=1024 if device.actuated or rules.monitored else 0
+        )
+        """For the monitors."""
+        self._publishers = {s.type: bus.publisher(s) for s in streams.measured_by(device)}
+        self._latency = 0 if simulated else nanoseconds(device.latency)
+        self._stamps = dict.fromkeys(self._publishers, 0)
+        self._recent: deque[int] = deque(maxlen=max(round(device.rate), 2))
+        self._bias: Wrench | None = None
+        self._raw: Wrench | None = None
+        self._lock = threading.Lock()  # a driver may emit from its own threads
+
+    def read(self, driver: Driver, now: int) -> list[Sample]:
+        try:
+            return list(driver.read(self.device, now))
+        except Exception as error:  # a vendor's SDK can raise anything, and the loop must go on
+            self.health.error = describe(error)
+            return []
+
+    def publish(self, sample: Sample, arrival: int) -> None:
+        kind = type(sample)
+        with self._lock:
+            if problem := self._malformed(sample):
+                self.health.error = f"its driver gave {problem}"
+                return
+            stamp = min(sample.stamp, arrival) - self._latency
+            if stamp <= self._stamps[kind]:
+                return  # time does not go back, and a sample is not new twice
+            self._stamps[kind] = stamp
+            raw, sample = sample, self._tared(msgspec.structs.replace(sample, stamp=stamp))
+            if self.health.accept(sample):
+                self._publishers[kind].publish(sample)
+                self.unchecked.append(sample)
+                if sample is self.health.latest:
+                    self._recent.append(stamp)
+                    self._raw = raw if isinstance(raw, Wrench) else None
+
+    def tare(self) -> None:
+        self._bias = self._raw
+
+    def measured_rate(self, now: int) -> float:
+        with self._lock:
+            if len(self._recent) < 2 or self.health.problem(now):
+                return 0.0
+            return (len(self._recent) - 1) * SECOND / (self._recent[-1] - self._recent[0])
+
+    def _tared(self, sample: Sample) -> Sample:
+        if self._bias and isinstance(sample, Wrench):
+            sample.force, sample.torque = (
+                sample.force - self._bias.force,
+                sample.torque - self._bias.torque,
+            )
+        return sample
+
+    def _malformed(self, sample: Sample) -> str:
+        device = self.device
+        if type(sample) not in self._publishers:
+            return f"a {type(sample).__name__}, which a {device.kind} does not measure"
+        if isinstance(sample, JointState) and (
+            tuple(sample.name) != device.joints or sample.position.shape != (len(device.joints),)
+        ):
+            return "other joints than the device's, or in another order"
+        if isinstance(sample, Image | Depth):
+            width, height = device.size
+            pixels = sample.image if isinstance(sample, Image) else sample.depth
+            wanted = (
+                ((height, width, 3), "uint8")
+                if isinstance(sample, Image)
+                else ((height, width), "float32")
+            )
+            if (pixels.shape, pixels.dtype.name) != wanted:
+                return (
+                    f"a {pixels.dtype} picture of shape {pixels.shape}, not {wanted[1]} {wanted[0]}"
+                )
+        return ""

@@ -1,0 +1,113 @@
+"""An operator's acts on a whole station. The command line, Python and the ROS services share it."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from robot_io.control.run_folder import RunFolder
+from robot_io.control.sockets import Message, ask
+from robot_io.errors import StationError
+
+COORDINATOR = "station"
+SYNCHRONIZER = "synchronizer"
+POLICY = "policy_runner"
+STOP_BUTTON = "stop_button"
+
+ESTOP_TIMEOUT = 0.25
+TIMEOUT = 2.0
+
+
+@dataclass
+class Operator:
+    """Each act returns a sentence, or raises StationError with the reason."""
+
+    ask: Callable[[Sequence[str], Message, float], dict[str, Message | None]]
+    now: Callable[[], int]
+    nodes: Sequence[str]
+    guards: Sequence[str]
+    """The nodes that have a safety state."""
+    devices: dict[str, str]
+    """Each device's node."""
+    run: RunFolder | None = None
+
+    @classmethod
+    def of(cls, run: RunFolder) -> "Operator":
+        index = run.index
+        nodes, guards, devices = index["nodes"], index["guards"], index["devices"]
+        return cls(partial(ask, run), time.monotonic_ns, nodes, guards, devices, run)
+
+    def estop(self, reason: str) -> str:
+        if self.run:
+            self.run.set_latch(reason)
+        request = {"action": "estop", "reason": reason, "at": self.now()}
+        replies = self.ask(self.guards, request, ESTOP_TIMEOUT)
+        silent = [self._describe(node) for node, reply in replies.items() if reply is None]
+        if silent:
+            raise StationError(
+                f"The e-stop is latched, but there was no answer from {', '.join(silent)}. "
+                "Use the robot's own stop."
+            )
+        return "E-stopped: every device acknowledged."
+
+    def enable(self) -> str:
+        at = self.now()
+        self._ask_guards("may_enable", at)
+        try:
+            self._ask_guards("enable", at)
+        except StationError:
+            self.ask(self.guards, {"action": "disable", "at": self.now()}, TIMEOUT)
+            raise
+        return "Enabled."
+
+    def disable(self) -> str:
+        self._ask_guards("disable", self.now())
+        return "Disabled."
+
+    def reset(self) -> str:
+        at = self.now()
+        self._ask_guards("may_reset", at)
+        if self.run:
+            self.run.clear_latch()
+        self._ask_guards("reset", at)
+        return "Reset: the station is idle."
+
+    def status(self, patience: float = 0.5) -> Message:
+        """The station's state, from the first node that answers."""
+        for node in sorted(self.guards, key=lambda name: name != COORDINATOR):
+            reply = self.ask([node], {"action": "status"}, patience)[node]
+            if reply and "error" not in reply:
+                return reply
+        raise StationError("no node of the station answers.")
+
+    def tare(self, device: str) -> str:
+        self.request(self.devices[device], {"action": "tare", "device": device})
+        return f"{device} reads zero now."
+
+    def start_policy(self) -> str:
+        self.request(POLICY, {"action": "start"})
+        return "The policy is started."
+
+    def stop_policy(self) -> str:
+        self.request(POLICY, {"action": "stop"})
+        return "The policy is stopped."
+
+    def request(self, node: str, request: Message, timeout: float = TIMEOUT) -> Message:
+        if node not in self.nodes:
+            raise StationError(f"this station runs no {node.replace('_', ' ')}.")
+        return self._checked(node, self.ask([node], request, timeout)[node])
+
+    def _ask_guards(self, action: str, at: int) -> None:
+        for node, reply in self.ask(self.guards, {"action": action, "at": at}, TIMEOUT).items():
+            self._checked(node, reply)
+
+    def _checked(self, node: str, reply: Message | None) -> Message:
+        if reply is None:
+            raise StationError(f"{self._describe(node)} did not answer.")
+        if "error" in reply:
+            raise StationError(reply["error"])
+        return reply
+
+    def _describe(self, node: str) -> str:
+        served = [device for device, host in self.devices.items() if host == node]
+        return f"the node {node}" + (f" ({', '.join(served)})" if served else "")

@@ -1,0 +1,28 @@
+"""The errors that users meet."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """A file or an argument is wrong. It is found before anything moves (exit status 2)."""
+
+
+class StationError(RuntimeError):
+    """The station refused a request, or did not answer it."""
+
+
+class DeviceError(RuntimeError):
+    """A driver can't reach or use its device. The message says what to check."""
+
+
+def suggest(word: object, choices: Iterable[str]) -> str:
+    """The sentence that follows a wrong name: the nearest right one, or else all of them."""
+    names = list(choices)
+    by_lower_case = {name.lower(): name for name in names}
+    close = difflib.get_close_matches(str(word).lower(), by_lower_case, n=1, cutoff=0.6)
+    if close:
+        return f'Did you mean "{by_lower_case[close[0]]}"?'
+    if not names:
+        return "There are none."
+    return f"Choose from: {', '.join(names[:30])}{', ...' if len(names) > 30 else '.'}"

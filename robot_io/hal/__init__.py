@@ -1,0 +1,38 @@
+"""The hardware interface: all that a driver needs. Public.
+
+Units are SI, frames follow REP 103, quaternions are xyzw, and times are nanoseconds of the
+host's monotonic clock.
+"""
+
+from robot_io.errors import DeviceError
+from robot_io.hal.device import Device, JointLimits
+from robot_io.hal.driver import Connection, Driver, Setpoint
+from robot_io.hal.samples import (
+    CameraInfo,
+    Depth,
+    Image,
+    Imu,
+    JointState,
+    Joy,
+    Pose,
+    Sample,
+    Wrench,
+)
+
+__all__ = [
+    "CameraInfo",
+    "Connection",
+    "Depth",
+    "Device",
+    "DeviceError",
+    "Driver",
+    "Image",
+    "Imu",
+    "JointLimits",
+    "JointState",
+    "Joy",
+    "Pose",
+    "Sample",
+    "Setpoint",
+    "Wrench",
+]

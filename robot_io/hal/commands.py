@@ -1,0 +1,48 @@
+"""What sources ask of devices. Private."""
+
+from msgspec import Struct
+
+from robot_io.hal.samples import Sample, Vector
+
+ARRAYS = ("position", "velocity", "effort", "kp", "kd")
+
+
+class JointCommand(Sample, kw_only=True):
+    """The fields of robot_io_msgs/JointCommand. `stamp` is the target time; zero means now."""
+
+    name: tuple[str, ...] = ()
+    position: Vector | None = None
+    velocity: Vector | None = None
+    effort: Vector | None = None
+    kp: Vector | None = None
+    kd: Vector | None = None
+    source: str = ""
+    period: float = 0.0
+    takeover: bool = False
+    release: bool = False
+    mode: str = ""
+    filters: tuple[str, ...] = ()
+
+
+class Waypoint(Struct, eq=False):
+    time: float
+    """Seconds from the trajectory's start."""
+    position: Vector
+    velocity: Vector | None = None
+
+
+class Trajectory(Sample, kw_only=True):
+    """`stamp` is the start; zero means now. With no points, it cancels the source's motion."""
+
+    name: tuple[str, ...]
+    points: list[Waypoint]
+    source: str = ""
+    takeover: bool = False
+
+
+class Twist(Sample, kw_only=True):
+    linear: Vector
+    angular: Vector
+
+
+POLICY_SOURCE = "policy"

@@ -1,0 +1,48 @@
+"""A device as the station file describes it, with every default filled in."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Kind = Literal[
+    "arm", "gripper", "hand", "legs", "camera", "force_torque", "imu", "pose", "leader", "input"
+]
+ACTUATED: tuple[Kind, ...] = ("arm", "gripper", "hand", "legs")
+
+
+class JointLimits(Struct, frozen=True):
+    """The limits in force, in the order of the device's joints. Infinity means none."""
+
+    lower: tuple[float, ...] = ()
+    upper: tuple[float, ...] = ()
+    velocity: tuple[float, ...] = ()
+    acceleration: tuple[float, ...] = ()
+    jerk: tuple[float, ...] = ()
+    effort: tuple[float, ...] = ()
+
+
+class Device(Struct, frozen=True, kw_only=True):
+    name: str
+    kind: Kind
+    rate: float
+    """Samples a second."""
+    joints: tuple[str, ...] = ()
+    limits: JointLimits = JointLimits()
+    home: tuple[float, ...] = ()
+    kp: tuple[float, ...] | None = None
+    """The station's gains, for commands that bring none. None leaves them to the driver."""
+    kd: tuple[float, ...] | None = None
+    size: tuple[int, int] = (0, 0)
+    """A camera's width and height."""
+    depth: bool = False
+    latency: float = 0.0
+    """Seconds from the event to the stamp that the driver gives it. robot_io subtracts it."""
+
+    @property
+    def actuated(self) -> bool:
+        return self.kind in ACTUATED
+
+    @property
+    def frame(self) -> str:
+        """A sensor's name in TF, and that of its site in the model."""
+        return f"{self.name}_frame"

@@ -1,0 +1,93 @@
+"""The interface that every driver implements."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+from msgspec import Struct
+
+from robot_io.hal.device import Device, Kind
+from robot_io.hal.samples import Sample, Vector
+
+Mode = Literal["position", "velocity", "effort", "pd"]
+Stop = Literal["hold", "damp", "limp"]
+
+
+class Setpoint(Struct, kw_only=True, eq=False):
+    """A command that has passed the safety layer: finite, within limits, in joint order.
+
+    `position` and `velocity` have both: the velocity is the position's rate of change.
+    `effort` has the effort alone. `pd` has all five arrays, for the effort
+    kp (position - q) + kd (velocity - dq) + effort.
+    """
+
+    mode: Mode
+    position: Vector | None = None
+    velocity: Vector | None = None
+    effort: Vector | None = None
+    kp: Vector | None = None
+    kd: Vector | None = None
+    source: str = ""
+    """Who asked for it. Empty while the safety layer itself holds, brakes or homes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Connection:
+    """What a driver is given."""
+
+    devices: tuple[Device, ...]
+    options: Mapping[str, Any]
+    """For each device's name, its `hardware` block as an instance of the driver's `Options`."""
+    emit: Callable[[str, Sample], None]
+    """Hands over a device's sample from any thread, for SDKs that call back."""
+    model: Callable[[], Any]
+    """Makes a `mujoco.MjModel` of the station, whose `qpos` at home is keyframe 0."""
+    lockstep: bool = False
+    """Time is simulated: `read` must return every sample itself, however long that takes."""
+    seed: int = 0
+
+
+class Driver(ABC):
+    """One connection, serving one or more devices. It has no loop and no safety logic.
+
+    All methods are called from one thread. Raise `DeviceError` with what to check when the device
+    fails. Import the vendor's SDK in `open`.
+    """
+
+    kinds: ClassVar[tuple[Kind, ...]]
+    Options: ClassVar[Any] = None
+    """A pydantic model of the `hardware` keys besides `driver`. Paths are made absolute."""
+    has_watchdog: ClassVar[bool] = False
+    """The device stops by itself when this process dies."""
+    noiseless: ClassVar[bool] = False
+    """Identical samples in a row are normal, and no sign of a frozen sensor."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+
+    @abstractmethod
+    def open(self) -> None:
+        """Connects, without powering or moving anything."""
+
+    @abstractmethod
+    def read(self, device: Device, now: int) -> Sequence[Sample]:
+        """The device's new samples, if any. Called at its rate; never waits for long."""
+
+    def write(self, device: Device, setpoint: Setpoint, now: int) -> None:
+        """Sends a setpoint, powering the device if it is not yet."""
+        raise NotImplementedError(f"{type(self).__name__} can't command {device.name}")
+
+    def stop(self, device: Device, how: Stop, now: int) -> None:
+        """Leaves the device safe with no further writes: in place, damped, or unpowered.
+
+        `hold` keeps the last position setpoint, and ends any velocity or effort.
+        """
+        raise NotImplementedError(f"{type(self).__name__} can't stop {device.name}")
+
+    def clear_fault(self, device: Device) -> None:  # noqa: B027 - optional
+        """Called only for an operator's reset."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Disconnects, leaving each device as `stop` left it."""

@@ -1,0 +1,79 @@
+"""What devices measure."""
+
+from typing import TypeAlias
+
+import numpy as np
+from msgspec import Struct
+
+Vector: TypeAlias = np.ndarray
+"""A one-dimensional array of float64."""
+
+
+class Sample(Struct, kw_only=True, eq=False):
+    stamp: int
+    """When it was captured."""
+    sequence: int = 0
+    """Counts from 1 on each stream, so that a gap shows a loss. Set when it is published."""
+
+
+class JointState(Sample, kw_only=True):
+    """In the order of the device's joints. What a device can't measure is None, never zero."""
+
+    name: tuple[str, ...]
+    position: Vector
+    velocity: Vector | None = None
+    effort: Vector | None = None
+    target: Vector | None = None
+    """The position that a powered device is holding. Enabling resumes from it, with no sag."""
+    temperature: Vector | None = None
+    """Degrees Celsius."""
+    fault: str = ""
+    """The device's own complaint, for as long as it lasts."""
+
+
+class Image(Sample, kw_only=True):
+    image: np.ndarray
+    """RGB, uint8, (height, width, 3)."""
+
+
+class Depth(Sample, kw_only=True):
+    depth: np.ndarray
+    """Metres along the optical axis, float32, (height, width); NaN where unknown."""
+
+
+class CameraInfo(Sample, kw_only=True):
+    width: int
+    height: int
+    intrinsics: Vector
+    """fx, fy, cx, cy, in pixels."""
+    distortion: Vector | None = None
+    """k1, k2, p1, p2, k3."""
+
+
+class Wrench(Sample, kw_only=True):
+    """What the world exerts on the tool, in the sensor's frame."""
+
+    force: Vector
+    torque: Vector
+
+
+class Imu(Sample, kw_only=True):
+    """Rates are in the sensor's frame. At rest, the acceleration is 9.81 m/s² upward."""
+
+    orientation: Vector
+    angular_velocity: Vector
+    linear_acceleration: Vector
+
+
+class Pose(Sample, kw_only=True):
+    """The pose is in the world's frame, the velocities in the device's own."""
+
+    position: Vector
+    orientation: Vector
+    linear_velocity: Vector
+    angular_velocity: Vector
+
+
+class Joy(Sample, kw_only=True):
+    axes: Vector
+    buttons: tuple[int, ...]

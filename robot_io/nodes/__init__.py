@@ -1,0 +1,1 @@
+"""Private. The rclpy shells that run components in real time."""

@@ -1,0 +1,101 @@
+"""Runs one component in real time, as a ROS node."""
+
+import contextlib
+import gc
+import os
+import signal
+import sys
+import threading
+import time
+from collections import deque
+from concurrent.futures import Future
+
+from robot_io.components.component import Component
+from robot_io.components.plan import Plan
+from robot_io.components.safety_node import SafetyNode
+from robot_io.control.run_folder import RunFolder
+from robot_io.control.sockets import Message, Server
+from robot_io.nodes.services import add_services
+from robot_io.runtime.assembly import make_component
+from robot_io.timing import clock
+from robot_io.transport.bus import Bus, drain
+from robot_io.transport.graph import Graph
+from robot_io.transport.mirror import MirroredBus
+from robot_io.transport.ros import RosBus
+from robot_io.transport.shm import SharedMemoryBus
+
+LONGEST_EXIT = 4 * clock.SECOND
+_GIVE_UP = 4.7  # seconds after the supervisor's death
+
+
+class Loop:
+    """The component is touched by this thread alone; others hand it requests."""
+
+    def __init__(self, run: RunFolder, supervisor: int) -> None:
+        self._run, self._exiting = run, False
+        self._requests: deque[tuple[Message, Future]] = deque()
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, self._exit)
+        threading.Thread(target=self._outlive_nobody, args=(supervisor,), daemon=True).start()
+
+    def answer(self, request: Message) -> Message:
+        reply: Future[Message] = Future()
+        self._requests.append((request, reply))
+        self._bus.wake()
+        return reply.result(10)
+
+    def run(self, component: Component, bus: Bus, restarted: bool) -> None:
+        self._bus, latched = bus, False
+        Server(self._run.socket(component.name), self.answer)
+        if isinstance(component, SafetyNode):  # after the socket is up, so no e-stop falls between
+            component.resume(self._run.latch, restarted, clock.now())
+        while True:
+            component.sense(clock.now())
+            now = clock.now()
+            for request, reply in drain(self._requests) if self._requests else ():
+                reply.set_result(component.handle(request, now))
+            if self._exiting and component.exiting_since is None:
+                component.begin_exit(now)
+            component.step(now)
+            if isinstance(component, SafetyNode):
+                machine = component.safety.machine
+                if machine.state == "estopped" and not latched:
+                    self._run.set_latch(machine.reason)
+                latched = machine.state == "estopped"
+            since = component.exiting_since
+            if since and (component.can_exit(now) or now - since > LONGEST_EXIT):
+                return
+            bus.wait(component.deadline)
+
+    def _exit(self, *_: object) -> None:
+        self._exiting = True
+
+    def _outlive_nobody(self, supervisor: int) -> None:
+        while os.getppid() == supervisor:
+            time.sleep(0.1)
+        self._exiting = True
+        time.sleep(_GIVE_UP)  # the main thread is hung
+        self._run.leave()
+        os._exit(1)
+
+
+def run_node(name: str, run: RunFolder, supervisor: int, restarted: bool) -> None:
+    loop, plan = Loop(run, supervisor), Plan.load(run.plan)
+    sys.setswitchinterval(0.0005)  # a helper thread may keep the loop waiting this long
+    with contextlib.ExitStack() as stack:
+        graph = Graph(plan.namespace)
+        stack.callback(graph.close)
+        node = graph.node(name)
+        run.note_dds_segments()
+        bus: Bus
+        if plan.transport == "shm":
+            bus = MirroredBus(SharedMemoryBus(run), node, plan.time_offset)
+        else:
+            bus = RosBus(node, plan.time_offset)
+        component = make_component(name, plan, bus, clock.now, restarted)
+        stack.callback(lambda: component.close(clock.now()))
+        add_services(graph, name, plan, run)
+        graph.spin()
+        gc.collect()
+        gc.freeze()  # later collections then skip all that start-up made
+        loop.run(component, bus, restarted)

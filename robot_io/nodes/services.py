@@ -1,0 +1,42 @@
+"""A node's ROS services. Each is an operator's act, sent the same way as from the command line."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from std_srvs.srv import Trigger
+
+from robot_io.components.plan import Plan
+from robot_io.control.operator import COORDINATOR, POLICY, Operator
+from robot_io.control.run_folder import RunFolder
+from robot_io.errors import StationError
+from robot_io.transport.graph import Graph
+
+
+def add_services(graph: Graph, name: str, plan: Plan, run: RunFolder) -> None:
+    operator = Operator.of(run)
+    acts: dict[str, Callable[[], str]] = {}
+    devices = [device for device, node in plan.device_nodes.items() if node == name]
+    # Every guard serves `estop`, so that it works whichever of them is dead.
+    for service in ["estop"] * (name in plan.guards) + [f"{device}/estop" for device in devices]:
+        acts[service] = partial(operator.estop, f"The service {service} was called.")
+    for device in devices:
+        if plan.station.devices[device].kind == "force_torque":
+            acts[f"{device}/tare"] = partial(operator.tare, device)
+    if name == COORDINATOR:
+        acts |= {"enable": operator.enable, "disable": operator.disable, "reset": operator.reset}
+    if name == POLICY:
+        acts |= {"policy/start": operator.start_policy, "policy/stop": operator.stop_policy}
+    if acts:
+        # A node of their own, since an act waits for others and must not hold up the topics.
+        node = graph.node(f"{name}_services")
+        for service, act in acts.items():
+            node.create_service(Trigger, service, partial(_serve, act))
+
+
+def _serve(act: Callable[[], str], request: Any, response: Any) -> Any:
+    try:
+        response.success, response.message = True, act()
+    except StationError as refusal:
+        response.success, response.message = False, str(refusal)
+    return response

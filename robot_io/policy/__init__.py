@@ -1,0 +1,1 @@
+"""Private. From a manifest and an ONNX file to joint targets."""

@@ -1,0 +1,1 @@
+"""Private. Episodes as rosbag2 folders."""

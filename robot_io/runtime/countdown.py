@@ -1,0 +1,30 @@
+"""When a run with a `duration` ends, and how."""
+
+from robot_io.components.plan import Plan
+from robot_io.control.sockets import Message
+from robot_io.timing.clock import NEVER, nanoseconds
+
+STOPPED = ("fallback", "estopped")
+EXIT_FAULT = 3
+
+
+class Countdown:
+    """It starts at the enable, or at a policy's first command, or at a fault before then."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._duration, self._has_policy = plan.duration, bool(plan.policy)
+        self.end = NEVER
+
+    @property
+    def waiting(self) -> bool:
+        return self._duration is not None and self.end == NEVER
+
+    def start(self, at: int) -> None:
+        if self._duration is not None and self.waiting:
+            self.end = at + nanoseconds(self._duration)
+
+    def notice(self, status: Message) -> None:
+        if status["policy"] and status["policy"]["running"]:
+            self.start(nanoseconds(status["policy"]["since"]))
+        elif status["state"] in STOPPED or (status["state"] == "active" and not self._has_policy):
+            self.start(nanoseconds(status["since"]))

@@ -1,0 +1,81 @@
+"""Runs a plan in the foreground, until its end, a signal, or its launcher's death."""
+
+import contextlib
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+
+from robot_io.components.plan import Plan
+from robot_io.errors import InputError, StationError
+from robot_io.runtime.supervisor import Supervisor
+from robot_io.runtime.terminal import space_bar
+from robot_io.timing.clock import SECOND
+
+
+def say(text: str) -> None:
+    with contextlib.suppress(OSError):  # the terminal may be gone, and the robot must still stop
+        print(text, file=sys.stderr, flush=True)
+
+
+def launch(plan: Plan, parent: int | None = None) -> int:
+    """Returns the exit status."""
+    return _in_lockstep(plan, parent) if plan.lockstep else _in_real_time(plan, parent)
+
+
+def _on_end(stop: Callable[[], None], parent: int | None) -> None:
+    # A handler that took the event's lock could deadlock with the thread that it interrupts.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+            signal.signal(number, lambda *_: threading.Thread(target=stop).start())
+
+    def watch_parent() -> None:
+        while os.getppid() == parent:
+            threading.Event().wait(0.1)
+        stop()
+
+    if parent:
+        threading.Thread(target=watch_parent, daemon=True).start()
+
+
+def _in_real_time(plan: Plan, parent: int | None) -> int:
+    supervisor = Supervisor(plan, say)
+
+    def estop() -> None:
+        try:
+            supervisor.operator.estop("The space bar was pressed.")
+        except StationError as error:
+            say(str(error))
+
+    try:
+        _on_end(supervisor.stopping.set, parent)
+        signal.signal(signal.SIGTSTP, lambda *_: say("Ctrl-Z is ignored while the robot runs."))
+        supervisor.spawn()
+        with space_bar(estop) as listening:
+            if listening:
+                say("Space is the e-stop. Ctrl-C ends the run.")
+            supervisor.start()
+            supervisor.watch()
+            return supervisor.stop()
+    finally:
+        supervisor.stop()
+
+
+def _in_lockstep(plan: Plan, parent: int | None) -> int:
+    from robot_io.runtime.lockstep import Lockstep
+
+    if not plan.enable:
+        raise InputError("enable: nothing could enable a lockstep launch later. Leave this out.")
+    stopping = threading.Event()
+    _on_end(stopping.set, parent)
+    run = Lockstep(plan)
+    try:
+        run.start()
+        while run.exit_status is None and not stopping.is_set():
+            run.run_until(run.now + SECOND // 10)
+    finally:
+        exit_status = run.stop()
+    if exit_status:
+        say(f"[{(status := run.operator.status())['state']}] {status['reason']}")
+    return exit_status

@@ -1,0 +1,75 @@
+"""Checks everything that can be checked before anything moves, and makes the run's plan."""
+
+import shutil
+from importlib.metadata import version
+from typing import Any
+
+from robot_io.components.plan import Plan
+from robot_io.control.arguments import Arguments
+from robot_io.control.run_folder import SHARED_MEMORY
+from robot_io.errors import InputError
+from robot_io.recording.folders import check_writable
+from robot_io.station.load import load_station
+from robot_io.station.station import Station
+from robot_io.station.yaml_file import expand_path
+from robot_io.timing.clock import wall_offset
+from robot_io.transport import streams
+
+_PER_NODE = 3 << 20  # DDS, iceoryx2's bookkeeping and the heartbeats
+
+
+def make_plan(arguments: Arguments, station: Station | None = None) -> Plan:
+    station = station or load_station(arguments.station, arguments.backend)
+    lockstep = arguments.clock == "lockstep"
+    if lockstep and (station.on_hardware or station.stop_button):
+        raise InputError(
+            "clock: lockstep is for a simulated station with no stop button. Use clock:=real."
+        )
+    facts: dict[str, Any] = {
+        "station": station.name,
+        "task": arguments.task,
+        "seed": arguments.seed,
+        "clock": arguments.clock,
+        "versions": {name: version(name) for name in ("robot_io", "mujoco")},
+    }
+    manifest = record = ""
+    if arguments.policy:
+        from robot_io.policy.policy import Policy, find_manifest
+
+        manifest = str(path := find_manifest(arguments.policy))
+        facts["policy_sha256"] = Policy(path, station).sha256()
+    if arguments.record:
+        check_writable(folder := expand_path(arguments.record))
+        record = str(folder)
+    return Plan(
+        station=station,
+        policy=manifest,
+        record=record,
+        namespace=arguments.namespace,
+        lockstep=lockstep,
+        transport="ros" if arguments.transport == "ros" else "shm",
+        enable=not station.on_hardware if arguments.enable is None else arguments.enable,
+        duration=arguments.duration,
+        seed=arguments.seed,
+        time_offset=0 if lockstep else wall_offset(),
+        facts=facts,
+    )
+
+
+def check_shared_memory(plan: Plan) -> None:
+    """Segments are sparse: without this, a full /dev/shm kills a node later, with SIGBUS."""
+    station, needed = plan.station, _PER_NODE * len(plan.nodes)
+    if plan.transport == "shm":
+        used = [s for device in station.devices.values() for s in streams.measured_by(device)]
+        used += [
+            f(d)
+            for d in station.actuated
+            for f in (streams.command, streams.requested, streams.sent)
+        ]
+        needed += sum(stream.shared_memory for stream in used)
+    free = shutil.disk_usage(SHARED_MEMORY).free
+    if free < needed:
+        raise InputError(
+            f"{SHARED_MEMORY} has {free >> 20} MiB free, and the station needs {needed >> 20} MiB. "
+            "Enlarge it (in Docker: --shm-size=1g), or use transport:=ros."
+        )

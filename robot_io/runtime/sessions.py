@@ -1,0 +1,114 @@
+"""How a Python program has a station: in lockstep, as its own, or as a guest."""
+
+import os
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from robot_io.components.plan import Plan
+from robot_io.control.operator import Operator
+from robot_io.control.run_folder import RunFolder
+from robot_io.timing import clock
+from robot_io.transport.bus import Bus
+
+_FIRST_DATA_TIMEOUT = 10 * clock.SECOND
+
+
+class Session(ABC):
+    """Subscribe to `bus`, then `begin`."""
+
+    plan: Plan
+    bus: Bus
+    operator: Operator
+    real_time = True
+
+    @abstractmethod
+    def begin(self, has_data: Callable[[], bool]) -> None: ...
+
+    @abstractmethod
+    def sleep(self, duration: int) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class InLockstep(Session):
+    real_time = False
+
+    def __init__(self, plan: Plan) -> None:
+        from robot_io.runtime.lockstep import Lockstep
+
+        self.run = Lockstep(plan)
+        self.plan, self.bus, self.operator = plan, self.run.bus, self.run.operator
+
+    def begin(self, has_data: Callable[[], bool]) -> None:
+        self.run.start()
+
+    def sleep(self, duration: int) -> None:
+        self.run.run_until(self.run.now + duration)
+
+    def close(self) -> None:
+        self.run.stop()
+
+
+class Attached(Session):
+    def __init__(self, run: RunFolder) -> None:
+        self.plan, self.operator, self._graph = Plan.load(run.plan), Operator.of(run), None
+        if self.plan.transport == "shm":
+            from robot_io.transport.shm import SharedMemoryBus
+
+            self.bus = SharedMemoryBus(run)
+        else:
+            from robot_io.transport.graph import Graph
+            from robot_io.transport.ros import RosBus
+
+            self._graph = Graph(self.plan.namespace)
+            self.bus = RosBus(self._graph.node(f"python_{os.getpid()}"), self.plan.time_offset)
+
+    def begin(self, has_data: Callable[[], bool]) -> None:
+        if self._graph:
+            self._graph.spin()
+        deadline = clock.now() + _FIRST_DATA_TIMEOUT
+        while not has_data() and clock.now() < deadline:
+            time.sleep(0.005)
+
+    def sleep(self, duration: int) -> None:
+        time.sleep(duration / clock.SECOND)
+
+    def close(self) -> None:
+        if self._graph:
+            self._graph.close()
+        self.bus.close()
+
+
+class Supervised(Attached):
+    def __init__(self, plan: Plan) -> None:
+        from robot_io.runtime.supervisor import Supervisor
+
+        self._supervisor = Supervisor(plan)
+        self._thread = threading.Thread(target=self._supervise, daemon=True)
+        try:
+            self._supervisor.spawn()
+            super().__init__(self._supervisor.run)
+        except BaseException:
+            self._supervisor.stop()
+            raise
+
+    def begin(self, has_data: Callable[[], bool]) -> None:
+        self._supervisor.start()
+        self._thread.start()
+        super().begin(has_data)
+
+    def close(self) -> None:
+        self._supervisor.stopping.set()
+        try:
+            super().close()
+        finally:
+            if self._thread.is_alive():
+                self._thread.join()
+            self._supervisor.stop()
+
+    def _supervise(self) -> None:
+        self._supervisor.watch()
+        self._supervisor.stop()

@@ -1,0 +1,188 @@
+"""Starts a station's nodes as processes, restarts those that die, and stops them all."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections import Counter
+from collections.abc import Callable
+
+from robot_io.components.plan import Plan
+from robot_io.control.operator import POLICY, Operator
+from robot_io.control.run_folder import RunFolder
+from robot_io.control.sockets import Message
+from robot_io.errors import InputError, StationError
+from robot_io.runtime.countdown import EXIT_FAULT, STOPPED, Countdown
+from robot_io.runtime.planning import check_shared_memory
+from robot_io.timing import clock
+from robot_io.timing.clock import SECOND
+
+START_TIMEOUT = 60 * SECOND
+DEVICE_TIMEOUT = 5 * SECOND
+"""For the devices to deliver, once every node is up."""
+EXIT_TIMEOUT, POLICY_EXIT_TIMEOUT = 4.6, 1.0
+MOST_RESTARTS = 3
+_POLL = 0.1
+
+
+class Supervisor:
+    def __init__(self, plan: Plan, say: Callable[[str], None] = lambda _: None) -> None:
+        self.plan, self._say = plan, say
+        self.stopping = threading.Event()
+        self.exit_status: int | None = None
+        self._processes: dict[str, subprocess.Popen] = {}
+        self._restarts: Counter[str] = Counter()
+        self._countdown = Countdown(plan)
+        self._status: Message | None = None
+        self._failed = False
+        self.run = RunFolder.claim(plan.namespace)
+
+    def spawn(self) -> None:
+        """From here on `stop` must be called, also after an error."""
+        plan = self.plan
+        check_shared_memory(plan)
+        plan.save(self.run.plan)
+        self.run.write_index(
+            namespace=plan.namespace,
+            nodes=plan.nodes,
+            guards=plan.guards,
+            devices=plan.device_nodes,
+        )
+        self.operator = Operator.of(self.run)
+        for node in plan.nodes:
+            self._spawn(node)
+
+    def start(self) -> None:
+        """Returns when the station is ready and enabled, or `stopping` is set."""
+        plan = self.plan
+        self._wait_until_ready()
+        if self.stopping.is_set():
+            return
+        self._say(f"{plan.station.name} is ready: {', '.join(plan.station.devices)}.")
+        if not plan.enable:
+            self._say(
+                "To enable it, run: robot-io enable"
+                + (f" --namespace {plan.namespace}" if plan.namespace else "")
+            )
+            return
+        try:
+            self.operator.enable()
+        except StationError as refusal:
+            self._say(f"Not enabled: {refusal}")
+            self._failed = plan.duration is not None
+            self._countdown.start(clock.now())
+
+    def watch(self) -> None:
+        """Returns when the duration is over, `stopping` is set, or a node keeps dying."""
+        while not self.stopping.wait(min(_POLL, (self._countdown.end - clock.now()) / SECOND)):
+            if clock.now() >= self._countdown.end or not self._revive():
+                return
+            self._poll_status()
+
+    def stop(self) -> int:
+        if self.exit_status is not None:
+            return self.exit_status
+        began = clock.now()
+        if self._status:
+            self._poll_status()
+        clean = not self._failed and not (self._status and self._status["state"] in STOPPED)
+        for process in self._processes.values():
+            process.send_signal(signal.SIGTERM)
+            process.send_signal(signal.SIGCONT)
+        for node, process in sorted(self._processes.items(), key=lambda item: item[0] != POLICY):
+            patience = POLICY_EXIT_TIMEOUT if node == POLICY else EXIT_TIMEOUT
+            try:
+                process.wait(
+                    max(patience - (clock.now() - began) / SECOND, 0.2 if node == POLICY else 0)
+                )
+            except subprocess.TimeoutExpired:
+                self._say(f"The node {node} did not end, and was killed.")
+                process.kill()
+                process.wait()
+            if self._status and process.returncode:
+                clean = False
+                self._say(self.run.last_words(node) or f"The node {node} {_ending(process)}.")
+        self.run.leave()
+        self.exit_status = 0 if clean else EXIT_FAULT
+        return self.exit_status
+
+    def _spawn(self, node: str) -> None:
+        command = [
+            sys.executable,
+            "-m",
+            "robot_io.nodes",
+            node,
+            str(self.run.path),
+            str(os.getpid()),
+        ]
+        # One thread for BLAS: its pool would spin on the cores that the loops need.
+        environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONSAFEPATH": "1"}
+        self._processes[node] = subprocess.Popen(
+            command + ["restarted"] * bool(self._restarts[node]),
+            stdin=subprocess.DEVNULL,
+            stdout=2,
+            env=environment,
+        )
+
+    def _wait_until_ready(self) -> None:
+        deadline, all_up = clock.now() + START_TIMEOUT, False
+        while not self.stopping.wait(0.05):
+            for node, process in self._processes.items():
+                if process.poll() is not None:
+                    raise InputError(
+                        self.run.last_words(node) or f"the node {node} {_ending(process)}."
+                    )
+            replies = self.operator.ask(self.plan.nodes, {"action": "ready"}, 0.5)
+            waiting = [
+                reply.get("error") if reply is not None else f"The node {node} is silent."
+                for node, reply in replies.items()
+            ]
+            if not any(waiting):
+                self._poll_status()
+                return
+            if not all_up and None not in replies.values():
+                deadline, all_up = clock.now() + DEVICE_TIMEOUT, True
+            if clock.now() > deadline:
+                causes = " ".join(dict.fromkeys(filter(None, waiting)))
+                raise InputError(f"the station did not get ready. {causes}")
+
+    def _revive(self) -> bool:
+        for node, process in list(self._processes.items()):
+            if process.poll() is None:
+                continue
+            self._countdown.start(clock.now())
+            self._failed |= (
+                node not in self.plan.guards and node != POLICY and bool(self.plan.record)
+            )
+            self._restarts[node] += 1
+            again = self._restarts[node] <= MOST_RESTARTS
+            cause = self.run.last_words(node)
+            outcome = "restarting it" if again else "giving up"
+            self._say(f"The node {node} {_ending(process)}; {outcome}. {cause}".strip())
+            if not again:
+                self._failed = True
+                del self._processes[node]
+                return False
+            self._spawn(node)
+        return True
+
+    def _poll_status(self) -> None:
+        with contextlib.suppress(StationError):
+            status, before = self.operator.status(patience=0.15), self._status or {}
+            self._status = status
+            self._countdown.notice(status)
+            if (status["state"], status["reason"]) != (
+                before.get("state"),
+                before.get("reason"),
+            ) and status["cause"] != "start":
+                self._say(f"[{status['state']}] {status['reason']}")
+            for warning in status["warnings"]:
+                if warning not in before.get("warnings", ()):
+                    self._say(f"[warning] {warning}")
+
+
+def _ending(process: subprocess.Popen) -> str:
+    code = process.returncode
+    return f"was killed by signal {-code}" if code < 0 else f"ended with status {code}"

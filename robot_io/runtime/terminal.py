@@ -1,0 +1,50 @@
+"""The space bar as an e-stop."""
+
+import contextlib
+import os
+import select
+import termios
+import threading
+import tty
+from collections.abc import Callable, Iterator
+
+
+@contextlib.contextmanager
+def space_bar(pressed: Callable[[], None]) -> Iterator[bool]:
+    """Yields whether there is a terminal to listen to: `ros2 launch` passes on no stdin."""
+    with contextlib.ExitStack() as stack:
+        try:
+            terminal = os.open("/dev/tty", os.O_RDONLY | os.O_NONBLOCK)
+            stack.callback(os.close, terminal)
+            in_front = os.tcgetpgrp(terminal) == os.getpgrp()
+        except OSError:
+            in_front = False
+        if in_front:
+            stack.callback(_restore, terminal, termios.tcgetattr(terminal))
+            tty.setcbreak(terminal)
+            done = threading.Event()
+            listener = threading.Thread(target=_listen, args=(terminal, pressed, done), daemon=True)
+            listener.start()
+            stack.callback(listener.join, 1)
+            stack.callback(done.set)
+        yield in_front
+
+
+def _restore(terminal: int, settings: list) -> None:
+    with contextlib.suppress(termios.error):  # it has been closed
+        termios.tcsetattr(terminal, termios.TCSANOW, settings)
+
+
+def _listen(terminal: int, pressed: Callable[[], None], done: threading.Event) -> None:
+    while not done.is_set():
+        if select.select([terminal], [], [], 0.1)[0]:
+            try:
+                keys = os.read(terminal, 1024)
+            except BlockingIOError:  # another station on this terminal got them
+                continue
+            except OSError:
+                return
+            if not keys:
+                return
+            if b" " in keys:
+                pressed()

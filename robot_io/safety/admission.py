@@ -1,0 +1,134 @@
+"""Turns a sound command into a target in the device's joint order, and drops the rest."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from robot_io.hal.commands import ARRAYS, JointCommand
+from robot_io.hal.device import Device
+from robot_io.hal.driver import Mode
+from robot_io.hal.samples import Vector
+from robot_io.station.station import Rules
+from robot_io.timing.clock import nanoseconds
+
+PLAUSIBLE = 1e6
+"""No joint value in SI units is this large: a source that sends one has broken down."""
+DEFAULT_TIMEOUT = 0.25
+LONGEST_PERIOD = 2.0
+
+_MODES: dict[frozenset[str], Mode] = {
+    frozenset(arrays.split()): mode  # type: ignore[misc]
+    for mode, forms in {
+        "position": ("position", "position velocity"),
+        "velocity": ("velocity",),
+        "effort": ("effort",),
+        "pd": (
+            "position kp kd",
+            "position kp kd velocity",
+            "position kp kd effort",
+            "position kp kd velocity effort",
+        ),
+    }.items()
+    for arrays in forms
+}
+
+
+class Drop(Exception):
+    """`cause` is the word under which it is counted."""
+
+    def __init__(self, cause: str, explanation: str) -> None:
+        super().__init__(explanation)
+        self.cause = cause
+
+
+@dataclass(slots=True)
+class Target:
+    stamp: int
+    source: str
+    mode: Mode
+    timeout: int | None = None
+    """None for a goal, which can't go stale."""
+    dense: bool = False
+    """The next comes within a tick, so a smooth series can pass unchanged."""
+    position: Vector | None = None
+    velocity: Vector | None = None
+    effort: Vector | None = None
+    kp: Vector | None = None
+    kd: Vector | None = None
+
+
+def is_stream(command: JointCommand) -> bool:
+    return command.period != 0 or command.position is None or command.kp is not None
+
+
+def timeout_for(period: float, rules: Rules) -> int:
+    return nanoseconds(rules.timeout or max(DEFAULT_TIMEOUT, 3 * period))
+
+
+def joint_order(names: Sequence[str], device: Device) -> list[int]:
+    """For each of the device's joints, its index among `names`."""
+    if len(names) == len(device.joints) and set(names) == set(device.joints):
+        return [names.index(joint) for joint in device.joints]
+    unknown = [name for name in names if name not in device.joints]
+    missing = [joint for joint in device.joints if joint not in names]
+    if unknown:
+        problem = f'there is no joint "{unknown[0][:60]}"'
+    else:
+        problem = (
+            "a joint is named twice" if len(set(names)) < len(names) else f"{missing[0]} is missing"
+        )
+    raise Drop("bad_joints", f"{problem}; name each of {', '.join(device.joints)} once")
+
+
+def in_order(values: Vector, what: str, order: list[int]) -> Vector:
+    if values.shape != (len(order),):
+        raise Drop("bad_shape", f"{what} has {values.size} values for {len(order)} joints")
+    largest = float(np.abs(values).max())
+    if not largest < PLAUSIBLE:
+        raise Drop("bad_value", f"{what} holds {largest:g}")
+    return values[order]
+
+
+def admit(command: JointCommand, device: Device, rules: Rules, now: int) -> Target:
+    order = joint_order(command.name, device)
+    arrays = {
+        name: in_order(values, name, order)
+        for name in ARRAYS
+        if (values := getattr(command, name)) is not None
+    }
+    mode = _MODES.get(frozenset(arrays))
+    if mode is None:
+        raise Drop(
+            "bad_shape", "give a position, a velocity, an effort, or a position with kp and kd"
+        )
+    if not 0 <= command.period <= LONGEST_PERIOD:
+        raise Drop("bad_value", f"period must be from 0 to {LONGEST_PERIOD:g} s")
+    if mode == "pd":
+        arrays = {"velocity": np.zeros(len(order)), "effort": np.zeros(len(order)), **arrays}
+        if min(arrays["kp"].min(), arrays["kd"].min()) < 0:
+            raise Drop("bad_value", "a gain is negative")
+    _check_mode(mode, arrays, device, rules)
+    return Target(
+        stamp=command.stamp or now,
+        source=command.source,
+        mode=mode,
+        timeout=timeout_for(command.period, rules) if is_stream(command) else None,
+        dense=0 < command.period * device.rate < 1.5,
+        **arrays,
+    )
+
+
+def _check_mode(mode: Mode, arrays: dict[str, Vector], device: Device, rules: Rules) -> None:
+    # With no stiffness, a PD setpoint is a velocity or an effort under another name.
+    runs_on = mode in ("velocity", "effort") or (mode == "pd" and not arrays["kp"].all())
+    if runs_on and not rules.allow_rate_modes:
+        raise Drop(
+            "mode_refused",
+            "it has no watchdog, so a crash would leave this command running; "
+            "set allow_without_watchdog: true in the station file to accept that",
+        )
+    pushes = mode == "effort" or (mode == "pd" and arrays["effort"].any())
+    if pushes and math.inf in device.limits.effort:
+        raise Drop("mode_refused", "an effort needs limits.effort in the station file")

@@ -1,0 +1,136 @@
+"""Velocity, acceleration and jerk limits, by Ruckig. Each method proposes the next tick."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import ruckig
+
+from robot_io.hal.device import JointLimits
+
+_POSITION, _VELOCITY = ruckig.ControlInterface.Position, ruckig.ControlInterface.Velocity
+
+
+class Motion(NamedTuple):
+    position: list[float]
+    velocity: list[float]
+    acceleration: list[float]
+    before: list[float]
+    """The position one tick ago."""
+    earlier: list[float]
+    """And two ticks ago."""
+
+    @classmethod
+    def at_rest(cls, position: list[float]) -> "Motion":
+        zero = [0.0] * len(position)
+        return cls(position, zero, zero, position, position)
+
+    def then(
+        self, position: list[float], velocity: list[float], acceleration: list[float]
+    ) -> "Motion":
+        return Motion(position, velocity, acceleration, self.position, self.before)
+
+    @property
+    def resting(self) -> bool:
+        return not any(self.velocity) and not any(self.acceleration)
+
+
+class MotionLimits:
+    def __init__(self, limits: JointLimits, period: float) -> None:
+        joints = len(limits.velocity)
+        self.limits, self.period = limits, period
+        self._zero = [0.0] * joints
+        self._ruckig, self._plan = ruckig.Ruckig(joints), ruckig.Trajectory(joints)
+        self._input = ruckig.InputParameter(joints)
+        self._input.max_velocity = limits.velocity
+        self._input.max_acceleration = limits.acceleration
+        self._input.max_jerk = limits.jerk
+        # Synchronising the joints makes Ruckig fail now and then, and would slow a stop.
+        self._input.synchronization = ruckig.Synchronization.No
+
+    def toward(self, motion: Motion, position: Sequence[float]) -> Motion:
+        """As fast as allowed, to arrive at rest."""
+        if not self._solve(motion, [_POSITION] * len(position), position, self._zero):
+            return self.brake(motion)
+        if self._plan.duration <= self.period:
+            return motion.then(list(position), self._zero, self._zero)
+        return motion.then(*self._plan.at_time(self.period))
+
+    def at_speed(
+        self, motion: Motion, velocity: Sequence[float], stop_at: Mapping[int, float] | None = None
+    ) -> Motion:
+        """Toward a velocity; the joints in `stop_at` go to those positions instead."""
+        top, stop_at = self.limits.velocity, stop_at or {}
+        joints = range(len(top))
+        interfaces = [_POSITION if j in stop_at else _VELOCITY for j in joints]
+        position = [stop_at.get(j, 0.0) for j in joints]
+        speed = [0.0 if j in stop_at else max(-top[j], min(velocity[j], top[j])) for j in joints]
+        if not self._solve(motion, interfaces, position, speed):
+            return self.brake(motion)
+        return motion.then(*self._plan.at_time(self.period))
+
+    def brake(self, motion: Motion) -> Motion:
+        if not self._plan_stop(motion):  # then only the jerk limit is given up
+            return self._decelerate(motion)
+        if self._plan.duration <= self.period:
+            return motion.then(self._plan.at_time(self._plan.duration)[0], self._zero, self._zero)
+        return motion.then(*self._plan.at_time(self.period))
+
+    def exactly(self, motion: Motion, position: list[float]) -> Motion | None:
+        """The position itself, if going there in one tick keeps every limit.
+
+        The velocity and acceleration are those of the parabola through the last three positions,
+        so the limits also hold across a change to or from Ruckig.
+        """
+        limits, dt = self.limits, self.period
+        velocities, accelerations = [], []
+        for j, x in enumerate(position):
+            last, before, earlier = motion.position[j], motion.before[j], motion.earlier[j]
+            acceleration = (x - 2 * last + before) / dt**2
+            jerk = (x - 3 * last + 3 * before - earlier) / dt**3
+            velocity = (x - last) / dt + acceleration * dt / 2
+            peak = velocity + acceleration * abs(acceleration) / (2 * limits.jerk[j])
+            if (
+                max(abs(velocity), abs(peak), abs(x - last) / dt) > limits.velocity[j]
+                or abs(acceleration) > limits.acceleration[j]
+                or abs(jerk) > limits.jerk[j]
+            ):
+                return None
+            velocities.append(velocity)
+            accelerations.append(acceleration)
+        return motion.then(position, velocities, accelerations)
+
+    def resting_place(self, motion: Motion) -> list[float]:
+        """Where braking from `motion` ends."""
+        if self._plan_stop(motion):
+            return self._plan.at_time(self._plan.duration)[0]
+        ahead = zip(motion.position, motion.velocity, self.limits.acceleration, strict=True)
+        return [x + v * abs(v) / (2 * a) for x, v, a in ahead]
+
+    def braking_span(self, motion: Motion) -> list[tuple[float, float]]:
+        """The least and the greatest position of each joint while braking from `motion`."""
+        if self._plan_stop(motion):
+            return [(bound.min, bound.max) for bound in self._plan.position_extrema]
+        ends = zip(motion.position, self.resting_place(motion), strict=True)
+        return [(min(pair), max(pair)) for pair in ends]
+
+    def _plan_stop(self, motion: Motion) -> bool:
+        return self._solve(motion, [_VELOCITY] * len(self._zero), self._zero, self._zero)
+
+    def _solve(
+        self, motion: Motion, interfaces: list, position: Sequence[float], velocity: Sequence[float]
+    ) -> bool:
+        state = self._input
+        state.current_position, state.current_velocity, state.current_acceleration = motion[:3]
+        state.per_dof_control_interface = interfaces
+        state.target_position, state.target_velocity = position, velocity
+        try:
+            return self._ruckig.calculate(state, self._plan) == ruckig.Result.Working
+        except ruckig.RuckigError:
+            return False
+
+    def _decelerate(self, motion: Motion) -> Motion:
+        dt, speeds = self.period, zip(motion.velocity, self.limits.acceleration, strict=True)
+        velocity = [math.copysign(max(abs(v) - a * dt, 0.0), v) for v, a in speeds]
+        steps = zip(motion.position, motion.velocity, velocity, strict=True)
+        return motion.then([x + (v + w) / 2 * dt for x, v, w in steps], velocity, self._zero)

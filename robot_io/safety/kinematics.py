@@ -1,0 +1,80 @@
+"""The station's geometry, as one device sees it: its own joints move, and the others' are told."""
+
+from collections.abc import Sequence
+
+import mujoco
+import numpy as np
+
+from robot_io.hal.device import Device
+from robot_io.hal.samples import JointState, Vector
+from robot_io.station.station import tool_site
+
+
+class Kinematics:
+    """Arrays over joints cover all of the model's, unless they are called `own`."""
+
+    def __init__(self, model: mujoco.MjModel, device: Device, others: Sequence[Device]) -> None:
+        self.model, self.data = model, mujoco.MjData(model)
+        mujoco.mj_resetDataKeyframe(model, self.data, 0)
+        self.device, self.others = device, others
+        self.slides = model.jnt_type == mujoco.mjtJoint.mjJNT_SLIDE
+        self.tool = model.site(tool_site(device)).id
+        self.ids = {
+            d.name: np.array([model.joint(j).id for j in d.joints]) for d in (device, *others)
+        }
+        self.own = self.ids[device.name]
+        self.peer_travel = np.zeros(model.njnt)
+        """How far the other devices' joints may have moved since they were last heard."""
+
+        self.carries = np.eye(model.nbody, dtype=bool)
+        """[body, ancestor or itself]"""
+        for body in range(1, model.nbody):
+            self.carries[body] |= self.carries[model.body_parentid[body]]
+        self.moves = self.carries[:, model.jnt_bodyid]
+        """[body, joint]"""
+
+        commanded = np.concatenate(list(self.ids.values()))
+        mimic = (model.eq_type == mujoco.mjtEq.mjEQ_JOINT) & (model.eq_obj2id >= 0)
+        mimic &= ~np.isin(model.eq_obj1id, commanded)
+        self._followers, self._leaders = model.eq_obj1id[mimic], model.eq_obj2id[mimic]
+        self._offsets, self._multipliers = model.eq_data[mimic, :2].T
+        drives = np.eye(model.njnt)
+        drives[self._followers, self._leaders] = self._multipliers
+        self.drives = {name: drives[:, ids] for name, ids in self.ids.items()}
+        """For each device, [joint, own joint]: how its joints move the model's."""
+        self.own_drives = self.drives[device.name]
+
+    def tell(self, device: str, state: JointState, age: float) -> None:
+        self.data.qpos[self.model.jnt_qposadr[self.ids[device]]] = state.position
+        if state.velocity is not None:
+            self.peer_travel[self.ids[device]] = np.abs(state.velocity) * age
+
+    def place(self, own_position: Sequence[float]) -> None:
+        qpos, address = self.data.qpos, self.model.jnt_qposadr
+        qpos[address[self.own]] = own_position
+        qpos[address[self._followers]] = (
+            self._offsets + self._multipliers * qpos[address[self._leaders]]
+        )
+        mujoco.mj_kinematics(self.model, self.data)
+
+    def rates(self, points: np.ndarray, directions: np.ndarray, signs: np.ndarray) -> np.ndarray:
+        """[row, own joint]: each point's speed along its direction, per unit of joint speed.
+
+        `signs` is [row, joint]: 1 where the joint carries the point, -1 where it carries what the
+        point is measured from, and 0 for both or neither.
+        """
+        axes, anchors = self.data.xaxis, self.data.xanchor
+        turning = _cross(points, directions) @ axes.T - directions @ _cross(axes, anchors).T
+        return (np.where(self.slides, directions @ axes.T, turning) * signs) @ self.own_drives
+
+    def tool_position(self) -> Vector:
+        return self.data.site_xpos[self.tool]
+
+    def tool_jacobian(self) -> np.ndarray:
+        carried = self.moves[self.model.site_bodyid[self.tool]]
+        return self.rates(np.tile(self.tool_position(), (3, 1)), np.eye(3), carried)
+
+
+def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Of rows; np.cross takes three times as long."""
+    return a[:, [1, 2, 0]] * b[:, [2, 0, 1]] - a[:, [2, 0, 1]] * b[:, [1, 2, 0]]

@@ -1,0 +1,96 @@
+"""Checks on what a device measures. Each gives a reason to stop, or nothing."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any
+
+from robot_io.hal.device import Device
+from robot_io.hal.rotations import to_local
+from robot_io.hal.samples import Imu, JointState, Pose, Wrench
+from robot_io.station.station import Rules
+
+BACKING_ROOM = 0.25  # of the limit
+
+
+class Monitor(ABC):
+    cause: str
+
+    def __init__(self, device: Device, rules: Rules) -> None:
+        self.device, self._rules = device, rules
+
+    @abstractmethod
+    def check(self, sample: Any) -> str: ...
+
+    def refuses_enable(self, sample: Any) -> str:
+        return self.check(sample)
+
+    def arm(self, sample: Any) -> None:  # noqa: B027 - optional
+        """Called at each enable."""
+
+
+class DeviceFault(Monitor):
+    cause = "device_fault"
+
+    def check(self, sample: JointState) -> str:
+        return sample.fault and f"{self.device.name} reports a fault: {sample.fault}."
+
+
+class Temperature(Monitor):
+    cause = "temperature"
+
+    def check(self, sample: JointState) -> str:
+        degrees, limit = sample.temperature, self._rules.temperature
+        if degrees is None or degrees.max() <= limit:
+            return ""
+        joint = self.device.joints[int(degrees.argmax())]
+        return f"{self.device.name}: {joint} is at {degrees.max():.0f} °C; the limit is {limit:g}."
+
+
+class Load(Monitor):
+    """Enabled in contact, it allows a little more than it feels, and tightens as that eases.
+
+    So the operator can back out of a contact, but can't push on into it.
+    """
+
+    cause = "force"
+
+    def __init__(self, device: Device, rules: Rules, quantity: str, unit: str) -> None:
+        super().__init__(device, rules)
+        self._quantity, self._unit = quantity, unit
+        self._allowed = self._limit = getattr(rules, quantity)
+
+    def check(self, sample: Wrench) -> str:
+        load = math.hypot(*getattr(sample, self._quantity))
+        if load > self._allowed:
+            felt = f"{self.device.name} feels a {self._quantity} of {load:.1f} {self._unit}"
+            return f"{felt}; the limit is {self._limit:g}. Enable, and back out of the contact."
+        self._allowed = min(self._allowed, self._room_at(load))
+        return ""
+
+    def refuses_enable(self, sample: Wrench) -> str:
+        return ""
+
+    def arm(self, sample: Wrench) -> None:
+        self._allowed = self._room_at(math.hypot(*getattr(sample, self._quantity)))
+
+    def _room_at(self, load: float) -> float:
+        return max(self._limit, load + BACKING_ROOM * self._limit)
+
+
+class Tilt(Monitor):
+    cause = "tilt"
+
+    def check(self, sample: Imu | Pose) -> str:
+        cosine = float(to_local(sample.orientation, (0, 0, 1)) @ self._rules.up)
+        tilt, limit = math.acos(max(-1.0, min(cosine, 1.0))), self._rules.tilt
+        if tilt <= limit:
+            return ""
+        return f"{self.device.name} is tilted by {tilt:.2f} rad; the limit is {limit:g}."
+
+
+def monitors_for(device: Device, rules: Rules) -> list[Monitor]:
+    if device.actuated:
+        return [DeviceFault(device, rules), Temperature(device, rules)]
+    if device.kind == "force_torque":
+        return [Load(device, rules, "force", "N"), Load(device, rules, "torque", "N m")]
+    return [Tilt(device, rules)] if rules.monitored else []

@@ -1,0 +1,124 @@
+"""One node's safety: its state, its peers' heartbeats, its monitors and its guards."""
+
+from collections.abc import Iterable, Mapping
+
+from robot_io.hal.samples import JointState, Sample
+from robot_io.hal.status import SafetyStatus, State
+from robot_io.safety.guard import Guard
+from robot_io.safety.health import Health
+from robot_io.safety.monitors import Monitor
+from robot_io.safety.state import SEVERITY, Fault, StateMachine
+from robot_io.timing.clock import SECOND
+
+PEER_TIMEOUT = SECOND // 2
+
+
+class NodeSafety:
+    def __init__(
+        self,
+        peers: Mapping[str, State],
+        now: int,
+        guards: Iterable[Guard] = (),
+        needed: Iterable[Health] = (),
+        monitors: Iterable[Monitor] = (),
+    ) -> None:
+        """`peers` gives the state that each one's silence causes. `needed` devices must work."""
+        self.machine = StateMachine(now)
+        self._peers, self._guards, self._monitors = peers, list(guards), list(monitors)
+        self._needed = {health.device.name: health for health in needed}
+        self.heard: dict[str, SafetyStatus] = {}
+        self.button_pressed = False
+
+    def stop(
+        self, fault: Fault, now: int, state: State = "fallback", at: int | None = None
+    ) -> None:
+        if self.machine.stop(state, fault, at or now) or (fault.device and self.moving):
+            self.stop_guards(fault, now)
+
+    def hear(self, node: str, status: SafetyStatus, now: int) -> None:
+        self.heard[node] = status
+        if SEVERITY[status.state] > SEVERITY["idle"] and status.since > self.machine.cleared:
+            self.stop(Fault(status.cause, status.reason), now, status.state, status.since)
+        elif status.cause == "exit" and node in self._peers:
+            self.disable(status.cause, status.reason, now, now)
+
+    @property
+    def watching(self) -> bool:
+        """A robot that is still has nothing to be stopped from."""
+        return self.machine.state == "active" or self.moving
+
+    @property
+    def moving(self) -> bool:
+        return any(guard.moving for guard in self._guards)
+
+    def observe(self, device: str, sample: Sample, now: int) -> None:
+        for monitor in self._monitors if self.watching else ():
+            if monitor.device.name == device and (reason := monitor.check(sample)):
+                culprit = device if monitor.cause == "device_fault" else ""
+                self.stop(Fault(monitor.cause, reason, culprit), now)
+
+    def check(self, now: int) -> None:
+        for node in self._peers:
+            if (
+                node in self.heard
+                and self.heard[node].cause != "exit"
+                and self.is_silent(node, now)
+            ):
+                reason = f"The node {node} has gone silent."
+                self.stop(Fault("silent_node", reason), now, self._peers[node])
+        for device, health in self._needed.items() if self.watching else ():
+            if problem := health.problem(now):
+                self.stop(Fault("stale_sensor", problem, device), now)
+        for guard in self._guards:
+            if guard.fault:
+                fault, guard.fault = guard.fault, None
+                self.stop(fault, now)
+
+    def unready(self, now: int) -> str:
+        """What this node is waiting for, if anything."""
+        silent = (f"The node {n} is silent." for n in self._peers if self.is_silent(n, now))
+        problems = (health.problem(now) for health in self._needed.values())
+        return next(filter(None, [*silent, *problems]), "")
+
+    def refuses_enable(self, at: int, now: int) -> str:
+        objections = (m.refuses_enable(self._needed[m.device.name].latest) for m in self._monitors)
+        return (
+            self.machine.refuses_enable(at)
+            or self.unready(now)
+            or next(filter(None, objections), "")
+        )
+
+    def enable(self, at: int, now: int) -> str:
+        refusal = self.refuses_enable(at, now)
+        if not refusal and self.machine.enable(at):
+            for monitor in self._monitors:
+                monitor.arm(self._needed[monitor.device.name].latest)
+            for guard in self._guards:
+                guard.enable(self.state_of(guard), at)
+        return refusal
+
+    def refuses_reset(self, at: int) -> str:
+        if self.button_pressed:
+            return "The stop button is pressed, or its wire is cut. Release it first."
+        return self.machine.refuses_reset(at) or ""
+
+    def reset(self, at: int, now: int) -> str:
+        refusal = self.refuses_reset(at)
+        if not refusal:
+            self.machine.reset(at)
+            self.stop_guards(Fault("reset", ""), now)
+        return refusal
+
+    def disable(self, cause: str, reason: str, at: int, now: int) -> None:
+        if self.machine.disable(cause, reason, at):
+            self.stop_guards(Fault(cause, reason), now)
+
+    def state_of(self, guard: Guard) -> JointState:
+        return self._needed[guard.device.name].latest  # type: ignore[return-value]
+
+    def stop_guards(self, fault: Fault, now: int) -> None:
+        for guard in self._guards:
+            guard.stop(fault, self.state_of(guard), now)
+
+    def is_silent(self, node: str, now: int) -> bool:
+        return node not in self.heard or now - self.heard[node].stamp > PEER_TIMEOUT

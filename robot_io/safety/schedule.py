@@ -1,0 +1,107 @@
+"""A device's accepted commands in time: what is due, what has gone stale, and who owns it."""
+
+from collections import deque
+from collections.abc import Callable
+
+from robot_io.hal.commands import JointCommand, Trajectory
+from robot_io.hal.device import Device
+from robot_io.hal.samples import Vector
+from robot_io.safety.admission import Drop, Target, admit, timeout_for
+from robot_io.safety.ownership import Ownership
+from robot_io.safety.trajectory import Path
+from robot_io.station.station import Rules
+from robot_io.timing.clock import NEVER, SECOND
+
+HORIZON = 5 * SECOND
+MOST_WAITING = 512
+
+
+class Schedule:
+    """One is made at each enable and thrown away at each stop, which voids all that it holds."""
+
+    def __init__(self, device: Device, rules: Rules, enabled_at: int) -> None:
+        self._device, self._rules, self._enabled_at = device, rules, enabled_at
+        self.ownership = Ownership()
+        self.takeover = ""
+        """The latest one, in words."""
+        self.target: Target | None = None
+        self._path: Path | None = None
+        self._waiting: deque[Target | Path] = deque()
+
+    def submit(self, command: JointCommand | Trajectory, now: int) -> None:
+        self.ownership.check(command.source, command.takeover)
+        entry: Target | Path | None
+        if isinstance(command, Trajectory):
+            entry = Path(command, self._device, now) if command.points else None
+        else:
+            entry = None if command.release else admit(command, self._device, self._rules, now)
+        if entry:
+            self._check_time(entry, now)
+        if displaced := self.ownership.claim(command.source):
+            self.takeover = f"{command.source} took {self._device.name} over from {displaced}."
+            self._forget()
+        if entry is None:
+            self._forget()
+            self.ownership.release()
+            return
+        while self._waiting and self._waiting[-1].stamp >= entry.stamp:
+            self._waiting.pop()  # a newer plan replaces the old one from its start on
+        if len(self._waiting) >= MOST_WAITING:
+            raise Drop("overflow", f"{MOST_WAITING} commands are already waiting for their time")
+        self._waiting.append(entry)
+
+    @property
+    def next_due(self) -> int:
+        return self._waiting[0].stamp if self._waiting else NEVER
+
+    @property
+    def on_path(self) -> bool:
+        return self._path is not None
+
+    def advance(self, now: int, tick: int, start: Callable[[], tuple[Vector, Vector]]) -> None:
+        """Updates `target`. A path is sampled at `tick`, which has no jitter, from `start()`."""
+        while self.next_due <= now:
+            entry = self._waiting.popleft()
+            if isinstance(entry, Path):
+                entry.begin(*start())
+                self._path = entry
+            else:
+                self._path, self.target = None, entry
+        if self._path:
+            self.target = self._path.sample(tick)
+
+    def silence(self, now: int) -> int:
+        """How long the stream has been silent, once that is too long; else zero."""
+        target = self.target
+        if target is None or target.timeout is None or now - target.stamp <= target.timeout:
+            return 0
+        return now - target.stamp
+
+    def finish_goal(self) -> None:
+        """Called once the device has come to rest. A stream or a path goes on."""
+        if self.target and self.target.timeout is None and not self.target.dense:
+            self.target = self._path = None
+            if not self._waiting:
+                self.ownership.release()
+
+    def _forget(self) -> None:
+        self.target = self._path = None
+        self._waiting.clear()
+
+    def _check_time(self, entry: Target | Path, now: int) -> None:
+        ahead = (entry.stamp - now) / SECOND
+        patience = getattr(entry, "timeout", None) or timeout_for(0, self._rules)
+        if entry.stamp > now + HORIZON:
+            raise Drop("early", f"its stamp is {ahead:.3f} s ahead; zero means now")
+        if entry.stamp < now - patience:
+            raise Drop("late", f"its stamp is {-ahead:.3f} s old; zero means now")
+        if entry.stamp < self._enabled_at:
+            raise Drop("before_enable", "its stamp is from before the last enable")
+        current = self.target
+        if (
+            current
+            and current.timeout
+            and entry.source == current.source
+            and entry.stamp < current.stamp
+        ):
+            raise Drop("late", "a newer command is already in force")

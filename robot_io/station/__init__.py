@@ -1,0 +1,1 @@
+"""Private. From a YAML file to a validated station."""

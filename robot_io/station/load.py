@@ -1,0 +1,249 @@
+"""From a station file to a Station."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import mujoco
+import numpy as np
+
+from robot_io.errors import InputError, suggest
+from robot_io.hal.device import Device
+from robot_io.hal.registry import load_driver
+from robot_io.station import schema
+from robot_io.station.connections import plan_connections
+from robot_io.station.files import find_station, read_station
+from robot_io.station.limits import LimitTable, require_own_joints
+from robot_io.station.recording_schema import recording_rules
+from robot_io.station.robot import RobotModel, find_model, load_robot, quiet_mujoco
+from robot_io.station.rules import is_smoothed, rules_for
+from robot_io.station.station import CollisionRules, ConnectionPlan, Station
+from robot_io.station.validation import EVERY, unknown_key, validate
+from robot_io.station.world import World
+from robot_io.station.yaml_file import Document
+
+_RESERVED = ("sync", "safety", "policy", "episode", "nodes")
+
+
+def load_station(name: str, backends: Mapping[str, str] | None = None) -> Station:
+    with quiet_mujoco():
+        return _load(name, backends or {"": "sim"})
+
+
+def _load(name: str, backends: Mapping[str, str]) -> Station:
+    try:
+        path = find_station(name)
+    except InputError as error:
+        raise InputError(f"station: {error}") from None
+    document, files = read_station(path)
+    file = validate(schema.StationFile, document.data, document)
+    entries = _read_entries(file, document)
+    connections = plan_connections(entries, backends, document)
+    hosts = {device: plan for plan in connections for device in plan.devices}
+    if not hosts:
+        raise document.error(("devices",), "no device is left to run on this backend.")
+    robot = load_robot(find_model(file.model, document, ("model",)) if file.model else None)
+    joints = _assign_joints(entries, file, robot, document)
+    limits = LimitTable(robot)
+    files += _read_limits(limits, entries, joints, document)
+    world = World(robot, file, document)
+
+    devices = {}
+    for device, entry in entries.items():
+        if device in hosts:
+            _complete_limits(limits, device, entry, joints[device], hosts[device], document)
+            devices[device] = _describe(device, entry, joints[device], limits, world, document)
+            world.fit(devices[device], entry)
+    model = world.compile(devices, limits)
+    _check_allowed_contacts(file.collisions, model, document)
+    notes = list(robot.from_urdf.notes) if robot.from_urdf else []
+    return Station(
+        name=file.name or path.stem,
+        devices=devices,
+        rules={
+            name: rules_for(
+                device,
+                entries[name],
+                load_driver(hosts[name].driver),
+                devices,
+                model,
+                document,
+            )
+            for name, device in devices.items()
+        },
+        connections=tuple(connections),
+        collisions=CollisionRules(
+            file.collisions.margin, tuple(file.collisions.allow), file.collisions.tool_contact
+        ),
+        limit_sources=limits.sources,
+        stop_button=file.stop_button.port if file.stop_button else None,
+        publish_joint_states=file.publish.joint_states,
+        publish_tf=file.publish.tf,
+        recording=recording_rules(file.sync, file.recording, devices, document),
+        compiled_model=_serialise(model),
+        files=tuple(str(f) for f in [*files, robot.path, world.scene] if f and f.is_file()),
+        notes=tuple(notes),
+    )
+
+
+def _read_entries(file: schema.StationFile, document: Document) -> dict[str, schema.DeviceEntry]:
+    entries = {}
+    for name, data in file.devices.items():
+        key = ("devices", name)
+        if data is None:
+            continue
+        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name) or name in _RESERVED:
+            raise document.error(
+                key,
+                "a device's name is a topic's: up to 40 letters, digits and underscores, a letter "
+                f"first, and none of {', '.join(_RESERVED)}.",
+            )
+        if not isinstance(data, dict):
+            raise document.error(key, "write the device as a mapping, such as {kind: arm}.")
+        if "kind" not in data:
+            for typo in (k for k in data if suggest(k, ["kind"]).startswith("Did")):
+                raise document.error((*key, typo), unknown_key(typo, ["kind"]))
+            others = [other for other in file.devices if other != name]
+            near = suggest(name, others)
+            fix = near if near.startswith("Did") else suggest("", schema.ENTRIES)
+            raise document.error(key, f"a new device needs a `kind`. {fix}")
+        model = schema.ENTRIES.get(str(data["kind"]))
+        checked = data if model else {"kind": data["kind"]}
+        entries[name] = validate(model or schema.DeviceEntry, checked, document, key)
+    return entries
+
+
+def _assign_joints(
+    entries: Mapping[str, schema.DeviceEntry],
+    file: schema.StationFile,
+    robot: RobotModel,
+    document: Document,
+) -> dict[str, list[str]]:
+    actuators = {n: e for n, e in entries.items() if isinstance(e, schema.ActuatorEntry)}
+    joints: dict[str, list[str]] = {name: [] for name in entries}
+    owners: dict[str, str] = {}
+    for name, entry in sorted(actuators.items(), key=lambda item: item[1].joints is None):
+        key = ("devices", name, "joints")
+        if not file.model:
+            raise document.error(("model",), f"this key is required, for the joints of {name}.")
+        joints[name] = entry.joints or [j for j in robot.actuated_joints() if j not in owners]
+        if not joints[name]:
+            raise document.error(key, "no actuated joint is left for this device; list its joints.")
+        for joint in joints[name]:
+            robot.require_joint(joint, document, key)
+            if joint in owners:
+                raise document.error(key, f'"{joint}" is already a joint of {owners[joint]}.')
+            owners[joint] = name
+    for name, leader in entries.items():
+        for driven in leader.drives if isinstance(leader, schema.LeaderEntry) else ():
+            if driven in actuators:
+                joints[name] += joints[driven]
+            elif file.devices.get(driven, "not removed") is not None:
+                problem = f'there is no actuated device "{driven}". {suggest(driven, actuators)}'
+                raise document.error(("devices", name, "drives"), problem)
+    return joints
+
+
+def _read_limits(
+    limits: LimitTable,
+    entries: Mapping[str, schema.DeviceEntry],
+    joints: Mapping[str, list[str]],
+    document: Document,
+) -> list[Path]:
+    """Returns the limit files read."""
+    files = []
+    actuators = {n: e for n, e in entries.items() if isinstance(e, schema.ActuatorEntry)}
+    for name, entry in actuators.items():
+        key = ("devices", name, "limits")
+        if entry.limits.file:
+            files.append(document.file_at((*key, "file"), entry.limits.file))
+            limits.read_moveit(files[-1], joints[name])
+        limits.read_section(entry.limits, joints[name], document, key)
+    limits.follow_couplings()
+    return files
+
+
+def _complete_limits(
+    limits: LimitTable,
+    name: str,
+    entry: schema.DeviceEntry,
+    joints: Sequence[str],
+    host: ConnectionPlan,
+    document: Document,
+) -> None:
+    if not isinstance(entry, schema.ActuatorEntry):
+        return
+    key = ("devices", name, "limits")
+    needed = ("lower", "upper", "velocity" if is_smoothed(entry) else "effort")
+    for joint in joints:
+        for limit in needed:
+            if not host.simulated and not limits.knows(joint, limit):
+                word = limit if limit in ("velocity", "effort") else "position"
+                value = "[LOW, HIGH]" if word == "position" else "VALUE"
+                raise document.error(
+                    key,
+                    f"{joint} has no known {word} limit, and on hardware it needs one. "
+                    f"Add `{word}: {{{joint}: {value}}}`.",
+                )
+        bounds, sources = limits.of([joint]), limits.sources[joint]
+        if bounds.lower[0] >= bounds.upper[0]:
+            raise document.error(
+                key,
+                f"{joint} has no range left: at least {bounds.lower[0]:g} ({sources['lower']}), "
+                f"and at most {bounds.upper[0]:g} ({sources['upper']}). Are they in radians?",
+            )
+    if is_smoothed(entry):
+        limits.fill_defaults(joints)
+
+
+def _describe(
+    name: str,
+    entry: schema.DeviceEntry,
+    joints: list[str],
+    limits: LimitTable,
+    world: World,
+    document: Document,
+) -> Device:
+    def gain(which: str) -> tuple[float, ...] | None:
+        if not (isinstance(entry, schema.ActuatorEntry) and entry.gains):
+            return None
+        values, key = getattr(entry.gains, which), ("devices", name, "gains", which)
+        require_own_joints(values, joints, document, key)
+        for joint in joints if EVERY not in values else ():
+            if joint not in values:
+                raise document.error(key, f'"{joint}" is missing; give every joint a gain.')
+        return tuple(values.get(joint, values.get(EVERY)) for joint in joints)
+
+    return Device(
+        name=name,
+        kind=entry.kind,
+        rate=entry.rate,
+        joints=tuple(joints),
+        limits=limits.of(joints),
+        home=tuple(world.home_of(joint, limits) for joint in joints),
+        kp=gain("kp"),
+        kd=gain("kd"),
+        size=getattr(entry, "size", (0, 0)),
+        depth=getattr(entry, "depth", False),
+        latency=entry.latency,
+    )
+
+
+def _check_allowed_contacts(
+    collisions: schema.Collisions, model: mujoco.MjModel, document: Document
+) -> None:
+    names = [model.body(i).name for i in range(model.nbody)]
+    names += [model.geom(i).name for i in range(model.ngeom)]
+    for index, pair in enumerate(collisions.allow):
+        for name in pair:
+            if not name or name not in names:
+                problem = (
+                    f'the model has no link or geom "{name}". {suggest(name, filter(None, names))}'
+                )
+                raise document.error(("collisions", "allow", index), problem)
+
+
+def _serialise(model: mujoco.MjModel) -> bytes:
+    buffer = np.empty(mujoco.mj_sizeModel(model), np.uint8)
+    mujoco.mj_saveModel(model, None, buffer)
+    return buffer.tobytes()

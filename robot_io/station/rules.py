@@ -1,0 +1,90 @@
+"""Fills in a device's safety rules from the defaults of its kind."""
+
+import math
+from collections.abc import Mapping
+
+import mujoco
+
+from robot_io.hal.device import Device
+from robot_io.hal.driver import Driver
+from robot_io.station import schema
+from robot_io.station.station import Rules
+from robot_io.station.yaml_file import Document
+
+ARM_TOOL_SPEED = 1.5  # m/s
+ARM_TRACKING_ERROR = 0.35  # rad
+LEGGED_TILT = 1.0  # rad
+
+
+def is_smoothed(entry: schema.ActuatorEntry) -> bool:
+    """Legs and hands are smoothed only if the station asks for it, or for what needs it."""
+    limits = entry.limits
+    asked = [limits.velocity, limits.acceleration, limits.jerk, limits.workspace]
+    asked_for = any(asked) or entry.avoid_collisions or entry.fallback == "home"
+    tool_speed = limits.tool_speed is not None and limits.tool_speed < math.inf
+    return bool(entry.kind in ("arm", "gripper") or entry.smooth or asked_for or tool_speed)
+
+
+def rules_for(
+    device: Device,
+    entry: schema.DeviceEntry,
+    driver: type[Driver],
+    devices: Mapping[str, Device],
+    model: mujoco.MjModel,
+    document: Document,
+) -> Rules:
+    if isinstance(entry, schema.ActuatorEntry):
+        return _actuator_rules(device, entry, driver, document)
+    if not isinstance(entry, schema.SensorEntry):
+        return Rules()
+    frozen_after = math.inf if driver.noiseless else entry.frozen_after
+    if isinstance(entry, schema.ForceTorqueEntry):
+        force, torque = entry.limits.force, entry.limits.torque
+        return Rules(frozen_after=frozen_after, force=force, torque=torque)
+    if isinstance(entry, schema.ImuEntry):
+        tilt = entry.limits.tilt or (
+            LEGGED_TILT if _guards_tilt(device, devices, model) else math.inf
+        )
+        data = mujoco.MjData(model)
+        mujoco.mj_resetDataKeyframe(model, data, 0)
+        mujoco.mj_kinematics(model, data)
+        x, y, z = data.site(device.frame).xmat[6:].tolist()
+        return Rules(frozen_after=frozen_after, tilt=tilt, up=(x, y, z))
+    return Rules(frozen_after=frozen_after)
+
+
+def _guards_tilt(sensor: Device, devices: Mapping[str, Device], model: mujoco.MjModel) -> bool:
+    """A legged robot's tilt is watched by the first IMU on it, or else the first pose."""
+    legs = [device for device in devices.values() if device.kind == "legs"]
+    roots = {model.body_rootid[model.joint(device.joints[0]).bodyid[0]] for device in legs}
+    aboard = [
+        device
+        for kind in ("imu", "pose")
+        for device in devices.values()
+        if device.kind == kind and model.body_rootid[model.site(device.frame).bodyid[0]] in roots
+    ]
+    return aboard[:1] == [sensor]
+
+
+def _actuator_rules(
+    device: Device, entry: schema.ActuatorEntry, driver: type[Driver], document: Document
+) -> Rules:
+    limits, is_arm, key = entry.limits, device.kind == "arm", ("devices", device.name)
+    box = limits.workspace
+    if box and not all(low < high for low, high in zip(box.min, box.max, strict=True)):
+        raise document.error((*key, "limits", "workspace"), "`min` must be below `max` throughout.")
+    follows_smoothly = device.kind in ("arm", "gripper")
+    return Rules(
+        fallback=entry.fallback or ("damp" if device.kind == "legs" else "hold"),
+        timeout=entry.timeout,
+        smooth=is_smoothed(entry),
+        low_pass=entry.low_pass,
+        avoid_collisions=follows_smoothly
+        if entry.avoid_collisions is None
+        else entry.avoid_collisions,
+        tool_speed=limits.tool_speed or (ARM_TOOL_SPEED if is_arm else math.inf),
+        workspace=(box.min, box.max) if box else None,
+        allow_rate_modes=driver.has_watchdog or entry.allow_without_watchdog,
+        tracking_error=limits.tracking_error or (ARM_TRACKING_ERROR if is_arm else math.inf),
+        temperature=limits.temperature,
+    )

@@ -1,0 +1,101 @@
+"""A validated station: plain data, which every node is handed as it is."""
+
+import math
+from typing import TYPE_CHECKING, Any, Literal
+
+from msgspec import Struct
+
+from robot_io.hal.device import Device
+from robot_io.station.recording_rules import RecordingRules
+
+if TYPE_CHECKING:
+    import mujoco
+
+
+class Rules(Struct, frozen=True, kw_only=True):
+    """A device's safety settings besides its joint limits. Infinity turns a check off."""
+
+    fallback: Literal["hold", "home", "damp", "limp"] = "hold"
+    timeout: float | None = None
+    smooth: bool = False
+    low_pass: float = math.inf
+    avoid_collisions: bool = False
+    tool_speed: float = math.inf
+    workspace: tuple[tuple[float, ...], tuple[float, ...]] | None = None
+    allow_rate_modes: bool = True
+    """Velocity and effort commands, which would outlive a crash but for a watchdog."""
+    tracking_error: float = math.inf
+    temperature: float = math.inf
+    force: float = math.inf
+    torque: float = math.inf
+    tilt: float = math.inf
+    up: tuple[float, float, float] = (0.0, 0.0, 1.0)
+    """The world's up in the sensor's frame, at home."""
+    frozen_after: float = math.inf
+
+    @property
+    def steered(self) -> bool:
+        """Whether any filter needs the model's geometry."""
+        return bool(self.avoid_collisions or self.workspace or self.tool_speed < math.inf)
+
+    @property
+    def monitored(self) -> bool:
+        """Whether safety depends on this sensor."""
+        return min(self.force, self.torque, self.tilt) < math.inf
+
+
+class CollisionRules(Struct, frozen=True):
+    margin: float
+    allow: tuple[tuple[str, str], ...]
+    tool_contact: bool
+
+
+class ConnectionPlan(Struct, frozen=True):
+    """One driver, and so one device node."""
+
+    node: str
+    driver: str
+    devices: tuple[str, ...]
+    options: dict[str, dict[str, Any]]
+    simulated: bool
+
+
+class Station(Struct, frozen=True, kw_only=True):
+    name: str
+    devices: dict[str, Device]
+    rules: dict[str, Rules]
+    connections: tuple[ConnectionPlan, ...]
+    collisions: CollisionRules
+    limit_sources: dict[str, dict[str, str]]
+    """For each joint, where each of its limits came from."""
+    stop_button: str | None
+    publish_joint_states: bool
+    publish_tf: bool
+    recording: RecordingRules
+    compiled_model: bytes
+    files: tuple[str, ...]
+    """The station file, then the others that it names."""
+    notes: tuple[str, ...]
+    """What the user should know of how it was read."""
+
+    @property
+    def actuated(self) -> list[Device]:
+        return [device for device in self.devices.values() if device.actuated]
+
+    @property
+    def on_hardware(self) -> bool:
+        return not all(connection.simulated for connection in self.connections)
+
+    def model(self) -> "mujoco.MjModel":
+        """A new copy. Keyframe 0 is home."""
+        import mujoco
+
+        return mujoco.MjModel.from_binary_path("model.mjb", {"model.mjb": self.compiled_model})
+
+
+def tool_site(device: Device) -> str:
+    return f"{device.name}_tool"
+
+
+KEEP_OUT = "keep_out/"
+"""The start of a keep-out geom's name."""

@@ -1,0 +1,102 @@
+"""Checks a document against a pydantic model, and words the error for a person."""
+
+import math
+import re
+import typing
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from robot_io.errors import InputError, suggest
+from robot_io.station.yaml_file import Document, Key
+
+Model = TypeVar("Model", bound=BaseModel)
+EVERY = "*"
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, frozen=True)
+
+
+def _no_booleans(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("expected a number")
+    return value
+
+
+def _off_as_infinity(value: object) -> object:
+    return math.inf if value is False or str(value).lower() == "off" else _no_booleans(value)
+
+
+def _for_every_joint(value: object) -> object:
+    if isinstance(value, list):
+        raise ValueError("expected one number, or {joint: value}")
+    return value if isinstance(value, dict) else {EVERY: value}
+
+
+def as_list(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+Number = Annotated[
+    float, Field(ge=-1e9, le=1e9, allow_inf_nan=False), BeforeValidator(_no_booleans)
+]
+Positive = Annotated[Number, Field(gt=0)]
+NotNegative = Annotated[Number, Field(ge=0)]
+Hertz = Annotated[Number, Field(ge=0.5, le=2000)]
+Threshold = Annotated[float, Field(gt=0), BeforeValidator(_off_as_infinity)]
+"""A positive number, or `off`."""
+Triple = tuple[Number, Number, Number]
+PositivePerJoint = Annotated[dict[str, Positive], BeforeValidator(_for_every_joint)]
+GainPerJoint = Annotated[dict[str, NotNegative], BeforeValidator(_for_every_joint)]
+
+
+def validate(model: type[Model], data: object, document: Document, key: Key = ()) -> Model:
+    try:
+        return model.model_validate(data)
+    except ValidationError as failure:
+        # A misspelt key is also a missing one; the misspelling is the cause.
+        error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
+        raise _explain(error, model, document, key) from None
+
+
+def unknown_key(name: str, known: typing.Iterable[str]) -> str:
+    if re.match(r"\w+:\S", name):
+        return "put a space after the colon."
+    if name.isdecimal():
+        return "unknown key. If this is part of a number, write it with a point, such as 0.5."
+    return f"unknown key. {suggest(name, known)}"
+
+
+def _explain(error: Any, model: type[BaseModel], document: Document, key: Key) -> InputError:
+    location = tuple(part for part in error["loc"] if part != EVERY)
+    if error["type"] == "extra_forbidden":
+        problem = unknown_key(location[-1], _model_at(model, location[:-1]).model_fields)
+    elif error["type"] == "missing" and isinstance(location[-1], int):
+        location, problem = location[:-1], "this list is too short."
+    elif error["type"] == "missing":
+        problem = "this key is required; add it."
+    elif error["type"] == "literal_error":
+        choices = re.findall(r"'([^']*)'", error["ctx"]["expected"])
+        problem = f'"{error["input"]}" is not known. {suggest(error["input"], choices)}'
+    else:
+        wanted = re.sub(r"^Value error, | or instance of \w+|, unable to .*", "", error["msg"])
+        wanted = wanted.replace("Input should", "should").replace("valid dictionary", "mapping")
+        wanted = wanted.replace("valid tuple", "list").replace("Tuple should", "should")
+        problem = f"{wanted}, but it is {str(error['input'])[:60]!r}."
+        if re.fullmatch(r"-?\d+,\d+", str(error["input"])):
+            problem += " Write decimals with a point."
+    return document.error((*key, *location), problem)
+
+
+def _model_at(model: type[BaseModel], location: Key) -> type[BaseModel]:
+    for part in location:
+        if isinstance(part, str) and part in model.model_fields:
+            model = _model_in(model.model_fields[part].annotation) or model
+    return model
+
+
+def _model_in(annotation: object) -> type[BaseModel] | None:
+    if typing.get_origin(annotation) is None and isinstance(annotation, type):
+        return annotation if issubclass(annotation, BaseModel) else None
+    return next(filter(None, map(_model_in, typing.get_args(annotation))), None)

@@ -1,0 +1,176 @@
+"""Reads YAML as people save it, and remembers the line of every key."""
+
+import codecs
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from robot_io.errors import InputError, suggest
+
+Key = tuple[str | int, ...]
+
+MAX_BYTES = 1 << 20
+MAX_DEPTH = 20
+MAX_VALUES = 100_000
+
+# YAML 1.2's scalars: 1e-3 is a number; `off`, 0123 and 12:30 are text.
+_INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,30})")
+_FLOAT = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?")
+_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+_WORDS_AS_NUMBERS = (".inf", "+.inf", "-.inf", ".nan")
+
+
+def expand_path(text: str | Path, folder: Path = Path()) -> Path:
+    return Path(os.path.abspath(folder / os.path.expanduser(text)))
+
+
+def missing_file(path: Path) -> str:
+    """Why a path is not a readable file, with the likely fix."""
+    if os.path.isdir(path):
+        return f"{path} is a folder; name a file."
+    try:
+        neighbours = [entry.name for entry in path.parent.iterdir()]
+    except (OSError, ValueError):
+        neighbours = []
+    hint = suggest(path.name, neighbours)
+    return f"there is no file {path}. {hint if hint.startswith('Did') else 'Check the path.'}"
+
+
+def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
+    """UTF-8, UTF-16 with a byte order mark, or else Windows' western code page."""
+    if not os.path.isfile(path):
+        raise InputError(missing_file(path))
+    try:
+        with path.open("rb") as file:
+            data = file.read(max_bytes + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
+    if len(data) > max_bytes:
+        raise InputError(f"{path}: larger than the limit of {max_bytes >> 20} MiB.")
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return data.decode("utf-16" if utf16 else "utf-8-sig")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")
+
+
+@dataclass
+class Document:
+    """A mapping, and where each of its keys was written."""
+
+    path: Path
+    data: dict[str, Any] = field(default_factory=dict)
+    places: dict[Key, tuple[Path, int]] = field(default_factory=dict)
+
+    def error(self, key: Key, problem: str) -> InputError:
+        path, line = self.place(key)
+        name = ".".join(str(part) for part in key)
+        return InputError(f"{path}:{line}: {name + ': ' if name else ''}{problem}")
+
+    def place(self, key: Key) -> tuple[Path, int]:
+        while key and key not in self.places:
+            key = key[:-1]
+        return self.places.get(key, (self.path, 1))
+
+    def path_at(self, key: Key, text: str | Path) -> Path:
+        """A path, relative to the file that names it."""
+        return expand_path(text, self.place(key)[0].parent)
+
+    def file_at(self, key: Key, text: str) -> Path:
+        path = self.path_at(key, text)
+        if not os.path.isfile(path):
+            raise self.error(key, missing_file(path))
+        return path
+
+
+def read_yaml(path: Path) -> Document:
+    text = read_text(path)
+    document = Document(path)
+    try:
+        _refuse_deep_nesting(text, path)
+        root = yaml.compose(text, Loader=yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark
+        line = mark.line + 1 if mark else 1
+        fix = "Indent with spaces, not tabs." if "\\t" in str(error.problem) else _SYNTAX_FIX
+        raise InputError(f"{path}:{line}: this is not YAML: {error.problem}. {fix}") from None
+    except yaml.YAMLError:
+        raise InputError(f"{path}:1: this is not a text file; a YAML file is needed.") from None
+    if not isinstance(root, yaml.MappingNode):
+        raise document.error((), "expected lines of the form `key: value`.")
+    document.data = _Builder(document).build(root, ())
+    return document
+
+
+_SYNTAX_FIX = "Check the indentation, brackets and quotes here and on the line before."
+
+
+def _refuse_deep_nesting(text: str, path: Path) -> None:
+    depth = 0
+    for count, event in enumerate(yaml.parse(text, Loader=yaml.SafeLoader)):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_DEPTH or count > MAX_VALUES:
+            raise InputError(f"{path}:{event.start_mark.line + 1}: {_TOO_MUCH}")
+
+
+_TOO_MUCH = f"past the limit of {MAX_DEPTH} levels or {MAX_VALUES} values."
+
+
+class _Builder:
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._values = 0
+
+    def build(self, node: yaml.Node, key: Key, depth: int = 0) -> Any:
+        self._values += 1
+        if self._values > MAX_VALUES or depth > MAX_DEPTH:  # through aliases
+            raise self._document.error(key[:3], _TOO_MUCH)
+        if not node.tag.startswith("tag:yaml.org,2002:") or "python/" in node.tag:
+            raise self._document.error(key, f"the tag {node.tag} is not supported; remove it.")
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, key, depth)
+        if isinstance(node, yaml.SequenceNode):
+            for index, item in enumerate(node.value):
+                self._note((*key, index), item)
+            return [self.build(item, (*key, i), depth + 1) for i, item in enumerate(node.value)]
+        return node.value if getattr(node, "style", None) else _plain_scalar(node.value)
+
+    def _mapping(self, node: yaml.MappingNode, key: Key, depth: int) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        for name_node, value in node.value:
+            name = name_node.value
+            if not isinstance(name, str):
+                raise self._document.error(key, "a key must be a plain name.")
+            if name == "<<":
+                for base in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                    if not isinstance(base, yaml.MappingNode):
+                        raise self._document.error(key, "`<<` takes a mapping.")
+                    merged = {**self.build(base, key, depth + 1), **merged}
+                continue
+            first = self._document.place((*key, name))[1]
+            self._note((*key, name), name_node)
+            if name in own:
+                problem = f"this key is already on line {first}. Remove one of the two."
+                raise self._document.error((*key, name), problem)
+            own[name] = self.build(value, (*key, name), depth + 1)
+        return {**merged, **own}
+
+    def _note(self, key: Key, node: yaml.Node) -> None:
+        self._document.places[key] = (self._document.path, node.start_mark.line + 1)
+
+
+def _plain_scalar(text: str) -> object:
+    word = text.lower()
+    if word in _WORDS:
+        return _WORDS[word]
+    if word in _WORDS_AS_NUMBERS:
+        return float(word.replace(".", ""))
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    return float(text) if _FLOAT.fullmatch(text) else text

@@ -1,0 +1,1 @@
+"""Private. Aligns streams in time."""

@@ -1,0 +1,63 @@
+"""A process's place in the ROS graph."""
+
+import contextlib
+import os
+import threading
+from typing import Any
+
+import rclpy
+from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+
+try:  # a third of the cost for each message
+    from rclpy.experimental import EventsExecutor as Executor
+except ImportError:
+    Executor = SingleThreadedExecutor
+
+
+class Graph:
+    """Add nodes and their entities, then `spin`: each node gets a thread of its own."""
+
+    def __init__(self, namespace: str) -> None:
+        os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+        self._namespace, self._context = f"/{namespace}", rclpy.Context()
+        # By default a signal would shut the context down before the robot has stopped.
+        rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
+        self._nodes: list[Any] = []
+        self._threads: list[tuple[threading.Thread, Any]] = []
+        self._closing = False
+
+    def node(self, name: str) -> Any:
+        self._nodes.append(
+            rclpy.create_node(
+                name,
+                namespace=self._namespace,
+                context=self._context,
+                enable_rosout=False,
+                start_parameter_services=False,
+            )
+        )
+        return self._nodes[-1]
+
+    def spin(self) -> None:
+        for node in self._nodes[len(self._threads) :]:
+            executor = Executor(context=self._context)
+            executor.add_node(node)
+            thread = threading.Thread(target=self._spin, args=(executor,), daemon=True)
+            self._threads.append((thread, executor))
+            thread.start()
+
+    def close(self) -> None:
+        self._closing = True
+        for thread, executor in self._threads:
+            thread.join(3)
+            executor.shutdown(0.1)
+        for node in self._nodes:
+            node.destroy_node()
+        self._context.try_shutdown()
+        self._context.destroy()
+
+    def _spin(self, executor: Any) -> None:
+        with contextlib.suppress(ExternalShutdownException):
+            while not self._closing:
+                executor.spin_once(timeout_sec=0.1)  # with no timeout, EventsExecutor burns a core

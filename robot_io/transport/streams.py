@@ -1,0 +1,90 @@
+"""Every stream of a station: its topic, its type and how much of it is kept."""
+
+from msgspec import Struct
+
+from robot_io.hal import commands, samples, status
+from robot_io.hal.device import Device
+
+
+class Stream(Struct, frozen=True):
+    topic: str
+    """Relative to the namespace."""
+    type: type[samples.Sample]
+    rate: float = 100.0
+    size: int = 1024
+    """The bytes to set aside for a sample. Only a picture can't be larger."""
+    frame: str = ""
+    latched: bool = False
+    is_input: bool = False
+    """Other ROS nodes may publish it."""
+
+    @property
+    def is_picture(self) -> bool:
+        return self.type in (samples.Image, samples.Depth)
+
+    @property
+    def depth(self) -> int:
+        """How many samples a reader may fall behind before the oldest are dropped."""
+        return 16 if self.is_picture else max(64, round(2 * self.rate))
+
+    @property
+    def shared_memory(self) -> int:
+        """Bytes in use when readers have stalled."""
+        return (self.depth + 8) * (self.size + 256)
+
+
+_SENSORS: dict[str, tuple[str, type[samples.Sample]]] = {
+    "force_torque": ("wrench", samples.Wrench),
+    "imu": ("imu", samples.Imu),
+    "pose": ("odom", samples.Pose),
+    "input": ("joy", samples.Joy),
+}
+
+
+def measured_by(device: Device) -> list[Stream]:
+    """The main one comes first."""
+    name, rate = device.name, device.rate
+    if device.kind != "camera":
+        suffix, kind = _SENSORS.get(device.kind, ("joint_states", samples.JointState))
+        return [Stream(f"{name}/{suffix}", kind, rate, frame="" if device.joints else device.frame)]
+    pixels, frame = device.size[0] * device.size[1], optical_frame(device)
+    depth = Stream(f"{name}/depth/image_raw", samples.Depth, rate, 4 * pixels, frame)
+    return [
+        Stream(f"{name}/image_raw", samples.Image, rate, 3 * pixels, frame),
+        Stream(f"{name}/camera_info", samples.CameraInfo, rate, frame=frame),
+        *([depth] if device.depth else []),
+    ]
+
+
+def optical_frame(device: Device) -> str:
+    return f"{device.name}_optical_frame"
+
+
+def command(device: Device) -> Stream:
+    return Stream(f"{device.name}/command", commands.JointCommand, device.rate, is_input=True)
+
+
+def trajectory(device: Device) -> Stream:
+    return Stream(f"{device.name}/joint_trajectory", commands.Trajectory, 1, is_input=True)
+
+
+def requested(device: Device) -> Stream:
+    """What every source asked for, as the device node received it. Bags call it `command`."""
+    return Stream(f"{device.name}/requested", commands.JointCommand, max(device.rate, 500))
+
+
+def sent(device: Device) -> Stream:
+    return Stream(f"{device.name}/sent", commands.JointCommand, 2 * device.rate)
+
+
+def heartbeat(node: str) -> Stream:
+    return Stream(f"nodes/{node}/heartbeat", status.SafetyStatus, 20, 4096)
+
+
+SAFETY_STATUS = Stream("safety/status", status.SafetyStatus, 20, 4096, latched=True)
+DIAGNOSTICS = Stream("diagnostics", status.Diagnostics, 1, 4096)
+FRAMES = Stream("sync/frame", status.SyncedFrame, 30, 4096)
+JOINT_STATES = Stream("joint_states", samples.JointState, 50, 2048)
+TF = Stream("tf", status.Transforms, 25, 4096)
+TF_STATIC = Stream("tf_static", status.Transforms, 1, 4096, latched=True)
+CMD_VEL = Stream("cmd_vel", commands.Twist, is_input=True)

@@ -1,0 +1,57 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+PLUGINS = str(Path(__file__).parent / "plugins")
+sys.path.append(PLUGINS)
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [PLUGINS, os.environ.get("PYTHONPATH")]))
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 50)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def data():
+    """Public models, policies and bags, which are kept beside the checkout."""
+    folder = Path(__file__).resolve().parents[2] / "shared/data"
+    if not folder.is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("../shared/data is missing")
+    return folder
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, text):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def blind_so101(write):
+    """The built-in station without its camera, which is slow to render."""
+    return write("blind.yaml", "extends: so101\ndevices: {wrist: null}\n")
+
+
+@pytest.fixture
+def launch(tmp_path):
+    """Starts `robot-io launch`, and makes sure that it has ended when the test has."""
+    from processes import Launch
+
+    launches = []
+
+    def launch(name, ready=True, environment=None, **arguments):
+        launches.append(Launch(name, arguments, tmp_path / f"{len(launches)}.log", environment))
+        return launches[-1].wait_until_ready() if ready else launches[-1]
+
+    yield launch
+    for started in launches:
+        started.end()

@@ -5,9 +5,9 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
 
-from launch import LaunchDescription
 from robot_io.control.arguments import DESCRIPTIONS
 
 

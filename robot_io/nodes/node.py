@@ -92,10 +92,10 @@ def run_node(name: str, run: RunFolder, supervisor: int, restarted: bool) -> Non
             bus = MirroredBus(SharedMemoryBus(run), node, plan.time_offset)
         else:
             bus = RosBus(node, plan.time_offset)
+        stack.callback(bus.close)
         component = make_component(name, plan, bus, clock.now, restarted)
         stack.callback(lambda: component.close(clock.now()))
         add_services(graph, name, plan, run)
-        graph.spin()
         gc.collect()
         gc.freeze()  # later collections then skip all that start-up made
         loop.run(component, bus, restarted)

@@ -32,6 +32,7 @@ def add_services(graph: Graph, name: str, plan: Plan, run: RunFolder) -> None:
         node = graph.node(f"{name}_services")
         for service, act in acts.items():
             node.create_service(Trigger, service, partial(_serve, act))
+        graph.spin(node)
 
 
 def _serve(act: Callable[[], str], request: Any, response: Any) -> Any:

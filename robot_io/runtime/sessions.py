@@ -67,8 +67,6 @@ class Attached(Session):
             self.bus = RosBus(self._graph.node(f"python_{os.getpid()}"), self.plan.time_offset)
 
     def begin(self, has_data: Callable[[], bool]) -> None:
-        if self._graph:
-            self._graph.spin()
         deadline = clock.now() + _FIRST_DATA_TIMEOUT
         while not has_data() and clock.now() < deadline:
             time.sleep(0.005)
@@ -77,9 +75,9 @@ class Attached(Session):
         time.sleep(duration / clock.SECOND)
 
     def close(self) -> None:
+        self.bus.close()
         if self._graph:
             self._graph.close()
-        self.bus.close()
 
 
 class Supervised(Attached):

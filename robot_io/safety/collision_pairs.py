@@ -52,7 +52,7 @@ def choose_pairs(kinematics: Kinematics, rules: CollisionRules) -> Pairs:
         geoms
     ].all(axis=1)
     peers = [moved_by[other.name] for other in kinematics.others if other.kind != "gripper"]
-    shared = np.any([np.zeros(len(geoms), bool), *peers], axis=0)
+    shared = np.array([np.zeros(len(geoms)), *peers]).sum(axis=0) > 0
     margin = np.where(touches, -PRESS_DEPTH, np.where(own_links & ~shared, 0.5, 1) * rules.margin)
     keep[keep] = (
         ~_always_close(kinematics, geoms[keep], margin[keep])
@@ -120,7 +120,7 @@ def _always_close(kinematics: Kinematics, geoms: np.ndarray, margin: np.ndarray)
     random = np.random.default_rng(0)
     close = np.ones(len(geoms), bool)
     for _ in range(_POSES_TRIED):
-        kinematics.place(random.uniform(lower, upper).tolist())
+        kinematics.place(list(random.uniform(lower, upper, len(lower))))
         for pair in np.flatnonzero(close):
             first, second = geoms[pair]
             distance = mujoco.mj_geomDistance(

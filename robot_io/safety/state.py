@@ -23,6 +23,11 @@ class StateMachine:
     peer's old news of a stop does not undo the act that cleared it.
     """
 
+    state: State
+    cause: str
+    reason: str
+    since: int
+
     def __init__(self, now: int) -> None:
         self._enter("idle", "start", "Waiting to be enabled.", now)
         self.cleared = 0

@@ -115,7 +115,8 @@ def _refuse_deep_nesting(text: str, path: Path) -> None:
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH or count > MAX_VALUES:
-            raise InputError(f"{path}:{event.start_mark.line + 1}: {_TOO_MUCH}")
+            line = event.start_mark.line + 1 if event.start_mark else 1
+            raise InputError(f"{path}:{line}: {_TOO_MUCH}")
 
 
 _TOO_MUCH = f"past the limit of {MAX_DEPTH} levels or {MAX_VALUES} values."

@@ -9,15 +9,8 @@ import rclpy
 from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
-try:  # a third of the cost for each message
-    from rclpy.experimental import EventsExecutor as Executor
-except ImportError:
-    Executor = SingleThreadedExecutor
-
 
 class Graph:
-    """Add nodes and their entities, then `spin`: each node gets a thread of its own."""
-
     def __init__(self, namespace: str) -> None:
         os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
         self._namespace, self._context = f"/{namespace}", rclpy.Context()
@@ -39,19 +32,19 @@ class Graph:
         )
         return self._nodes[-1]
 
-    def spin(self) -> None:
-        for node in self._nodes[len(self._threads) :]:
-            executor = Executor(context=self._context)
-            executor.add_node(node)
-            thread = threading.Thread(target=self._spin, args=(executor,), daemon=True)
-            self._threads.append((thread, executor))
-            thread.start()
+    def spin(self, node: Any) -> None:
+        """Serves the node's services on a thread."""
+        executor = SingleThreadedExecutor(context=self._context)
+        executor.add_node(node)
+        thread = threading.Thread(target=self._spin, args=(executor,), daemon=True)
+        self._threads.append((thread, executor))
+        thread.start()
 
     def close(self) -> None:
         self._closing = True
         for thread, executor in self._threads:
-            thread.join(3)
-            executor.shutdown(0.1)
+            executor.wake()
+            thread.join(0.5)
         for node in self._nodes:
             node.destroy_node()
         self._context.try_shutdown()
@@ -60,4 +53,4 @@ class Graph:
     def _spin(self, executor: Any) -> None:
         with contextlib.suppress(ExternalShutdownException):
             while not self._closing:
-                executor.spin_once(timeout_sec=0.1)  # with no timeout, EventsExecutor burns a core
+                executor.spin_once(timeout_sec=1.0)

@@ -1,11 +1,13 @@
 """Streams as ROS 2 topics."""
 
 import select
+import threading
 from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
+from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from robot_io.hal.commands import Trajectory
@@ -42,50 +44,59 @@ class _Publisher(Publisher):
 
 
 class _Subscriber(Subscriber):
-    def __init__(
-        self, node: Any, converter: Converter, depth: int, wake: Callable[[], None] | None
-    ) -> None:
-        stream, self._converter, self._wake = converter.stream, converter, wake
+    """DDS keeps the samples until they are asked for, so those that are skipped cost nothing."""
+
+    def __init__(self, node: Any, converter: Converter, depth: int) -> None:
+        self._converter, self._stream = converter, converter.stream
         self._queue: deque = deque(maxlen=depth)
         self._seen: deque = deque(maxlen=64)
+        self.pumped = False
         # Best effort matches every publisher. A trajectory is sent once and must not be lost,
         # so it is also heard reliably, and the second copy is ignored.
-        self._twice = stream.type is Trajectory
-        self._subscriptions = [
+        self._twice = self._stream.type is Trajectory
+        self.handles = [
             node.create_subscription(
                 converter.message_type,
-                stream.topic,
-                self._on_message,
+                self._stream.topic,
+                lambda message: None,
                 _qos(depth, reliable),
                 event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
-            )
-            for reliable in ((True, False) if self._twice else (not stream.is_input,))
+            ).handle
+            for reliable in ((True, False) if self._twice else (not self._stream.is_input,))
         ]
 
-    def _on_message(self, message: Any, info: dict[str, Any]) -> None:
-        sequence = info["publication_sequence_number"] or 0
-        if self._twice:
-            if (info["source_timestamp"], sequence) in self._seen:
+    def fetch(self, handle: Any) -> None:
+        for _ in range(self._stream.depth):
+            taken = handle.take_message(self._converter.message_type, False)
+            if taken is None:
                 return
-            self._seen.append((info["source_timestamp"], sequence))
-        self._queue.append((message, sequence))
-        if self._wake:
-            self._wake()
+            message, info = taken
+            identity = info["source_timestamp"], info["publication_sequence_number"] or 0
+            if self._twice:
+                if identity in self._seen:
+                    continue
+                self._seen.append(identity)
+            self._queue.append((message, identity[1]))
 
     def receive(self) -> list[Any]:
+        if not self.pumped:
+            self.fetch(self.handles[0])
         samples = []
         for message, sequence in drain(self._queue):
             samples.append(self._converter.from_message(message))
-            if not self._converter.stream.is_input:
+            if not self._stream.is_input:
                 samples[-1].sequence = sequence
         return samples
 
     @property
     def connected(self) -> bool:
-        return self._subscriptions[0].get_publisher_count() > 0
+        return self.handles[0].get_publisher_count() > 0
 
 
 class RosBus(Bus):
+    """No executor may spin the node. rclpy's fast one gives no sequence numbers, and the others
+    cost three times as much, so one thread waits for the subscriptions that can't be polled."""
+
     def __init__(self, node: Any, offset: int, wake: Callable[[], None] | None = None) -> None:
         """`wake` stands in for this bus's own, where another bus does the waiting."""
         self._node, self._offset, self._alarm = node, offset, Alarm()
@@ -93,6 +104,11 @@ class RosBus(Bus):
         self._poller = select.poll()
         self._poller.register(self._alarm.timer, select.POLLIN)
         self._poller.register(self._alarm.bell, select.POLLIN)
+        self._pumped: list[tuple[Any, _Subscriber, bool]] = []
+        self._changed = node.create_guard_condition(lambda: None)
+        self._closing = False
+        self._thread = threading.Thread(target=self._pump, daemon=True)
+        self._thread.start()
 
     def publisher(self, stream: Stream) -> Publisher:
         return _Publisher(self._node, converter_for(stream, self._offset))
@@ -100,8 +116,13 @@ class RosBus(Bus):
     def subscriber(
         self, stream: Stream, wakes: bool = False, depth: int | None = None
     ) -> Subscriber:
-        converter, wake = converter_for(stream, self._offset), self._wake if wakes else None
-        return _Subscriber(self._node, converter, depth or stream.depth, wake)
+        converter = converter_for(stream, self._offset)
+        subscriber = _Subscriber(self._node, converter, depth or stream.depth)
+        if wakes or stream.is_input:
+            subscriber.pumped = True
+            self._pumped = [*self._pumped, *((h, subscriber, wakes) for h in subscriber.handles)]
+            self._changed.trigger()
+        return subscriber
 
     def wait(self, deadline: int) -> None:
         self._alarm.set(deadline)
@@ -112,4 +133,23 @@ class RosBus(Bus):
         self._alarm.ring()
 
     def close(self) -> None:
+        self._closing = True
+        self._changed.trigger()
+        self._thread.join()
         self._alarm.close()
+
+    def _pump(self) -> None:
+        while not self._closing:
+            pumped = self._pumped
+            waiting = _rclpy.WaitSet(len(pumped), 1, 0, 0, 0, 0, self._node.context.handle)
+            while pumped is self._pumped and not self._closing:
+                waiting.clear_entities()
+                waiting.add_guard_condition(self._changed.handle)
+                for handle, _, _ in pumped:
+                    waiting.add_subscription(handle)
+                waiting.wait(-1)
+                for index, (handle, subscriber, wakes) in enumerate(pumped):
+                    if waiting.is_ready("subscription", index):
+                        subscriber.fetch(handle)
+                        if wakes:
+                            self._wake()

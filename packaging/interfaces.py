@@ -58,10 +58,13 @@ def _build(
     shutil.copy(SOURCE / "CMakeLists.txt", work)
     search = os.pathsep.join(prefixes)
     environment = {**os.environ, "AMENT_PREFIX_PATH": search, "CMAKE_PREFIX_PATH": search}
+    if has_ros_installation():  # pip's build isolation hides ROS's Python packages
+        version = f"python{sys.version_info.major}.{sys.version_info.minor}"
+        folders = [f"{prefix}/lib/{version}/site-packages" for prefix in prefixes]
+        environment["PYTHONPATH"] = os.pathsep.join([os.environ.get("PYTHONPATH", ""), *folders])
     settings = {
         "PACKAGE": name,
         "DEPENDS": depends,
-        "ON_WHEELS": "OFF" if has_ros_installation() else "ON",
         "BUILD_TESTING": "OFF",
         "CMAKE_BUILD_TYPE": "MinSizeRel",
         "CMAKE_INSTALL_PREFIX": staged,

@@ -23,10 +23,10 @@
       <geom name="base" pos="0.015 0 0.028" size="0.042 0.04 0.028" mass="0.147"/>
       <body name="shoulder_link" pos="0.0388353 0 0.0624" euler="0 3.14159265 0">
         <joint name="shoulder_pan" range="-1.91986 1.91986"/>
-        <geom name="shoulder" class="servo" pos="-0.028 0 -0.032" size="0.018 0.022 0.032" mass="0.1"/>
+        <geom name="shoulder" class="servo" pos="-0.028 0 -0.021" size="0.018 0.022 0.021" mass="0.1"/>
         <body name="upper_arm_link" pos="-0.0303992 -0.0182778 -0.0542" euler="-1.5708 -1.5708 0">
           <joint name="shoulder_lift" range="-1.74533 1.74533"/>
-          <geom name="upper_arm" pos="-0.058 0 0.0183" size="0.058 0.011 0.026" mass="0.048"/>
+          <geom name="upper_arm" pos="-0.053 0 0.0183" size="0.062 0.011 0.026" mass="0.048"/>
           <geom name="elbow" class="servo" pos="-0.11257 -0.016 0.0183" size="0.012 0.023 0.018" mass="0.055"/>
           <body name="lower_arm_link" pos="-0.11257 -0.028 0" euler="0 0 1.5708">
             <joint name="elbow_flex" range="-1.69 1.69"/>

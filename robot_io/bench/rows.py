@@ -1,1 +1,66 @@
-ROWS: dict = {}
+"""The rows of `robot-io bench`. docs/performance.md has their figures."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from robot_io.bench import filters, latency, reactions, stations
+from robot_io.safety.admission import DEFAULT_TIMEOUT
+from robot_io.timing.clock import SECOND
+
+UNITS = {"ms": 1e6, "µs": 1e3}
+
+
+class Row(NamedTuple):
+    ours: Callable[[float], float]
+    """Given seconds to take, it returns nanoseconds."""
+    baseline: Callable[[float], float]
+    unit: str
+    against: str
+    target: str
+
+
+ROWS = {
+    "joint_latency": Row(
+        lambda seconds: latency.measure(latency.ARM, seconds, False).latency,
+        lambda seconds: latency.measure(latency.ARM, seconds, True).latency,
+        "ms",
+        "plain rclpy",
+        "ratio ≤ 0.6",
+    ),
+    "image_latency": Row(
+        lambda seconds: latency.measure(latency.CAMERA, seconds, False).latency,
+        lambda seconds: latency.measure(latency.CAMERA, seconds, True).latency,
+        "ms",
+        "plain rclpy",
+        "ratio ≤ 0.1",
+    ),
+    "estop_reaction": Row(
+        partial(reactions.reaction, True),
+        lambda _: SECOND / reactions.RATE,
+        "ms",
+        "one control period",
+        "ratio ≤ 2",
+    ),
+    "watchdog_reaction": Row(
+        partial(reactions.reaction, False),
+        lambda _: SECOND * (DEFAULT_TIMEOUT + 2 / reactions.RATE),
+        "ms",
+        "the timeout and two periods",
+        "ratio ≤ 1",
+    ),
+    "joint_filters": Row(
+        partial(filters.cpu_per_tick, partial(stations.seven_joints, rate=filters.RATE)),
+        lambda seconds: latency.measure(latency.ARM, seconds, True).cpu,
+        "µs",
+        "one plain rclpy receive",
+        "ours ≤ 100",
+    ),
+    "collision_avoidance": Row(
+        partial(filters.cpu_per_tick, stations.two_arms),
+        lambda _: SECOND / filters.RATE,
+        "µs",
+        "one core at 100 Hz",
+        "ratio ≤ 0.25",
+    ),
+}

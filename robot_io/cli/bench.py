@@ -12,7 +12,7 @@ from robot_io.errors import InputError, suggest
 @json_option
 def bench(names: tuple[str, ...], seconds: float, as_json: bool) -> None:
     """Measure robot_io beside its baselines. Run it on a quiet computer."""
-    from robot_io.bench.rows import ROWS
+    from robot_io.bench.rows import ROWS, UNITS
 
     for name in names:
         if name not in ROWS:
@@ -21,32 +21,12 @@ def bench(names: tuple[str, ...], seconds: float, as_json: bool) -> None:
     for name in names or ROWS:
         click.echo(f"Measuring {name}...", err=True)
         row = ROWS[name]
-        ours, baseline = row.measure(seconds)
-        results.append(
-            {
-                "name": name,
-                "ours": ours,
-                "baseline": baseline,
-                "ratio": ours / baseline,
-                "unit": row.unit,
-                "against": row.against,
-                "target": row.target,
-            }
+        ours, baseline = (
+            measure(seconds) / UNITS[row.unit] for measure in (row.ours, row.baseline)
         )
+        figures = {"ours": ours, "baseline": baseline, "ratio": ours / baseline, "unit": row.unit}
+        results.append({"name": name, **figures, "target": row.target, "against": row.against})
     if as_json:
         return print_json(results)
-    print_table(
-        ("name", "ours", "baseline", "unit", "ratio", "target", "the baseline is"),
-        (
-            (
-                r["name"],
-                f"{r['ours']:.3g}",
-                f"{r['baseline']:.3g}",
-                r["unit"],
-                f"{r['ratio']:.3f}",
-                f"≤ {r['target']:g}",
-                r["against"],
-            )
-            for r in results
-        ),
-    )
+    rows = ([f"{v:.4g}" if isinstance(v, float) else v for v in r.values()] for r in results)
+    print_table(list(results[0]), rows)

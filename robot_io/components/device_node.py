@@ -196,7 +196,6 @@ class DeviceNode(SafetyNode):
         self._joint_states |= {name: a.state for name, a in self._actuation.items() if a.state}
         if self.safety.watching and (problem := self.unready_to_move(now)):
             self.safety.stop(Fault("stale_peer", problem), now)
-        for own, steering in self._steering.items():
+        for steering in self._steering.values():
             for name, state in self._joint_states.items():
-                if name != own:
-                    steering.kinematics.tell(name, state, (now - state.stamp) / SECOND)
+                steering.kinematics.tell(name, state, (now - state.stamp) / SECOND)

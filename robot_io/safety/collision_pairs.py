@@ -1,5 +1,6 @@
 """Chooses the pairs of shapes that a device must keep apart."""
 
+import itertools
 from typing import NamedTuple
 
 import mujoco
@@ -8,8 +9,6 @@ import numpy as np
 from robot_io.safety.kinematics import Kinematics
 from robot_io.station.station import KEEP_OUT, CollisionRules
 
-PRESS_DEPTH = 0.01
-"""How far a tool may be commanded into the table. Slowing for it bounds the speed of contact."""
 _POSES_TRIED = 24
 
 
@@ -20,46 +19,40 @@ class Pairs(NamedTuple):
     """The distance to keep; negative where contact is allowed."""
     share: np.ndarray
     """This device's part of the avoiding: a half, where another device can close the gap too."""
+    own_links: np.ndarray
+    """Both are parts of this arm."""
     signs: np.ndarray
     """[pair, joint]: 1 if the joint carries only the second geom, and -1 if only the first."""
 
 
 def choose_pairs(kinematics: Kinematics, rules: CollisionRules) -> Pairs:
-    model = kinematics.model
+    model, device = kinematics.model, kinematics.device
     solid = [g for g in range(model.ngeom) if _is_obstacle(kinematics, g)]
-    geoms = np.array([(a, b) for a in solid for b in solid if a < b], int).reshape(-1, 2)
+    geoms = np.array(list(itertools.combinations(solid, 2)), int).reshape(-1, 2)
     bodies = model.geom_bodyid[geoms]
     signs = kinematics.moves[bodies[:, 1]].astype(float) - kinematics.moves[bodies[:, 0]]
-    moved_by = {
-        name: (np.abs(signs) @ np.abs(d)).any(axis=1) for name, d in kinematics.drives.items()
-    }
-    keep = (
-        moved_by[kinematics.device.name]
-        & ~_adjacent(model, bodies)
-        & ~_allowed(model, geoms, rules)
-    )
+    moved_by = {name: np.abs(signs) @ d.any(axis=1) > 0 for name, d in kinematics.drives.items()}
+    shared = np.zeros(len(geoms), bool)
+    for other in kinematics.others:
+        shared |= moved_by[other.name] & (other.kind != "gripper")
 
-    tools = _tools(kinematics)
-    keep &= ~(tools[:, bodies[:, 0]] & tools[:, bodies[:, 1]]).any(axis=0)  # a tool's own fingers
-    keep_out = np.array([model.geom(g).name.startswith(KEEP_OUT) for g in range(model.ngeom)], bool)
-    robot = np.isin(model.body_rootid, _robot_roots(kinematics))[model.geom_bodyid]
-    table = ~robot & ~keep_out
-    is_tool = tools.any(axis=0)[model.geom_bodyid]
-    touches = (is_tool[geoms] & table[geoms[:, ::-1]]).any(axis=1) & rules.tool_contact
-    if kinematics.device.kind != "arm":
-        keep &= ~touches  # fingers may close along the table
-    own_links = (model.body_rootid[bodies[:, 0]] == model.body_rootid[bodies[:, 1]]) & robot[
-        geoms
-    ].all(axis=1)
-    peers = [moved_by[other.name] for other in kinematics.others if other.kind != "gripper"]
-    shared = np.array([np.zeros(len(geoms)), *peers]).sum(axis=0) > 0
-    margin = np.where(touches, -PRESS_DEPTH, np.where(own_links & ~shared, 0.5, 1) * rules.margin)
-    keep[keep] = (
-        ~_always_close(kinematics, geoms[keep], margin[keep])
-        | shared[keep]
-        | keep_out[geoms[keep]].any(axis=1)
-    )
-    return Pairs(geoms[keep], margin[keep], np.where(shared, 0.5, 1.0)[keep], signs[keep])
+    tools, roots = _tools(kinematics), model.body_rootid[bodies]
+    one_tool = tools[:, bodies].all(axis=2).any(axis=0)
+    on_robot = np.isin(roots, _robot_roots(kinematics))
+    keep_out = np.isin(geoms, [g for g in solid if model.geom(g).name.startswith(KEEP_OUT)])
+    on_table, on_tool = ~on_robot & ~keep_out, tools[:, bodies].any(axis=0)
+    may_touch = np.any(on_tool & on_table[:, ::-1], axis=1) & rules.tool_contact
+    own_links = (roots[:, 0] == roots[:, 1]) & ~shared
+    # A robot's own links pass close by design, and their places are known best.
+    margin = np.where(may_touch, -rules.press_depth, np.where(own_links, 0.5, 1) * rules.margin)
+
+    keep = moved_by[device.name] & ~one_tool & ~_adjacent(model, bodies)
+    keep &= ~_allowed(model, geoms, rules)
+    keep &= ~may_touch | (device.kind == "arm")  # fingers may close along the table
+    for pair in np.flatnonzero(keep & ~shared):
+        keep[pair] = not _built_close(kinematics, geoms[pair], margin[pair], own_links[pair])
+    share = np.where(shared, 0.5, 1.0)
+    return Pairs(*(column[keep] for column in (geoms, margin, share, own_links, signs)))
 
 
 def _robot_roots(kinematics: Kinematics) -> np.ndarray:
@@ -113,18 +106,14 @@ def _tools(kinematics: Kinematics) -> np.ndarray:
     )
 
 
-def _always_close(kinematics: Kinematics, geoms: np.ndarray, margin: np.ndarray) -> np.ndarray:
-    """Within the margin in every pose tried: built that way, like a shoulder above its table."""
+def _built_close(kinematics: Kinematics, geoms: np.ndarray, margin: float, own_links: bool) -> bool:
+    """Within the margin in every pose tried: links that nest, or a base turning on its table."""
     limits = kinematics.device.limits
-    lower, upper = np.clip([limits.lower, limits.upper], -np.pi, np.pi)
-    random = np.random.default_rng(0)
-    close = np.ones(len(geoms), bool)
-    for _ in range(_POSES_TRIED):
-        kinematics.place(list(random.uniform(lower, upper, len(lower))))
-        for pair in np.flatnonzero(close):
-            first, second = geoms[pair]
-            distance = mujoco.mj_geomDistance(
-                kinematics.model, kinematics.data, first, second, 1.0, None
-            )
-            close[pair] = distance < margin[pair]
-    return close
+    lower, upper = np.clip([limits.lower, limits.upper], -2 * np.pi, 2 * np.pi)
+    distances = []
+    for pose in np.random.default_rng(0).uniform(lower, upper, (_POSES_TRIED, len(lower))):
+        kinematics.place(pose.tolist())
+        distances.append(mujoco.mj_geomDistance(kinematics.model, kinematics.data, *geoms, 1, None))
+        if distances[-1] >= margin:
+            return False
+    return own_links or max(distances) - min(distances) < 1e-3

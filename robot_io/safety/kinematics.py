@@ -26,6 +26,9 @@ class Kinematics:
         self.peer_travel = np.zeros(model.njnt)
         """How far the other devices' joints may have moved since they were last heard."""
 
+        self.measured = np.array(device.home)
+        """Where this device really is. Contact, load and lag keep it from where it was sent."""
+
         self.carries = np.eye(model.nbody, dtype=bool)
         """[body, ancestor or itself]"""
         for body in range(1, model.nbody):
@@ -45,6 +48,9 @@ class Kinematics:
         self.own_drives = self.drives[device.name]
 
     def tell(self, device: str, state: JointState, age: float) -> None:
+        if device == self.device.name:
+            self.measured = state.position
+            return
         self.data.qpos[self.model.jnt_qposadr[self.ids[device]]] = state.position
         if state.velocity is not None:
             self.peer_travel[self.ids[device]] = np.abs(state.velocity) * age
@@ -66,6 +72,10 @@ class Kinematics:
         axes, anchors = self.data.xaxis, self.data.xanchor
         turning = _cross(points, directions) @ axes.T - directions @ _cross(axes, anchors).T
         return (np.where(self.slides, directions @ axes.T, turning) * signs) @ self.own_drives
+
+    def own_error(self) -> Vector:
+        """From where the device is placed to where it is."""
+        return self.measured - self.data.qpos[self.model.jnt_qposadr[self.own]]
 
     def tool_position(self) -> Vector:
         return self.data.site_xpos[self.tool]

@@ -12,13 +12,14 @@ from robot_io.safety.filters.tool_speed import tool_speed_scale
 from robot_io.safety.kinematics import Kinematics
 
 _SHORTEST_HORIZON = 0.1  # seconds
+_FASTEST_RETREAT = 0.02  # m/s, out of a margin that a curved path has drifted into
 
 
 class Steering:
     """A gap may close at no more than gap / horizon, where the horizon is the time to stop.
 
     That condition is linear in the joint velocity, and so only approximate. Every motion is
-    therefore also tried to its end: if braking from it would not stop clear, the device brakes now.
+    therefore also tried to its end: if braking from it would not stay clear, the device brakes now.
     """
 
     def __init__(
@@ -32,7 +33,9 @@ class Steering:
         self._barriers, self._tool_speed = barriers, tool_speed
         limits = limiter.limits
         self._top, self._acceleration = np.array(limits.velocity), np.array(limits.acceleration)
-        self._ramp = float(np.max(self._acceleration / limits.jerk)) + 2 * limiter.period
+        self._ramps = self._acceleration / limits.jerk
+        self._lag = float(self._ramps.max()) + 2 * limiter.period
+        self._reach = self._acceleration * (self._ramps.max() / 2 + limiter.period / 2)
 
     def steer(
         self,
@@ -42,51 +45,63 @@ class Steering:
         at_speed: Callable[[Sequence[float]], Motion],
     ) -> tuple[Motion, str]:
         """The proposal if it is safe. Else the motion nearest to the `wanted` velocity, and why."""
-        velocity = np.array(proposal.velocity)
+        velocity = self._coasting(proposal)
         speed = np.maximum(np.abs(velocity), np.abs(motion.velocity))
-        horizon = max(float(np.max(speed / self._acceleration)) + 2 * self._ramp, _SHORTEST_HORIZON)
+        horizon = max(float((speed / self._acceleration).max()) + 2 * self._lag, _SHORTEST_HORIZON)
         self.kinematics.place(motion.position)
         jacobian = self.kinematics.tool_jacobian()
-        travel = np.maximum(speed + self._acceleration * self._ramp, np.abs(wanted)) * horizon
+        travel = (speed + self._acceleration * self._lag) * horizon
         gaps = [barrier.gaps(travel) for barrier in self._barriers]
-        slowest = [-np.maximum(gap.spare, 0) / horizon for gap in gaps]
 
-        # The speed that the present acceleration will still add counts too.
-        coasting = velocity + np.array(proposal.acceleration) * self._ramp / 2
-        blame = "tool_speed" if tool_speed_scale(jacobian, coasting, self._tool_speed) < 1 else ""
-        for barrier, gap, bound in zip(self._barriers, gaps, slowest, strict=True):
-            if np.any(gap.rates @ velocity < bound - 1e-9):
+        blame = "tool_speed" if tool_speed_scale(jacobian, velocity, self._tool_speed) < 1 else ""
+        for barrier, gap in zip(self._barriers, gaps, strict=True):
+            if (gap.rates @ velocity < -np.maximum(gap.spare, 0) / horizon - 1e-9).any():
                 blame = barrier.name
-        blame = blame or self._blocks_rest(motion, proposal)
+        blame = blame or self._blocks_braking(motion, proposal)
         if not blame:
             return proposal, ""
 
         rates = np.vstack([np.zeros((0, len(wanted))), *(gap.rates for gap in gaps)])
-        safe = self._nearest(wanted, rates, np.concatenate([[], *slowest]))
-        if safe is not None:
-            steered = at_speed((safe * tool_speed_scale(jacobian, safe, self._tool_speed)).tolist())
-            too_fast = (
-                tool_speed_scale(jacobian, np.array(steered.velocity), self._tool_speed) < 0.98
-            )
-            if not too_fast and not self._blocks_rest(motion, steered):
-                return steered, blame
+        slowest = np.concatenate([[], *(-gap.spare / horizon for gap in gaps)])
+        wanted = wanted * tool_speed_scale(jacobian, wanted, self._tool_speed)
+        for retreat in (_FASTEST_RETREAT, 0.0):
+            safe = self._nearest(motion, wanted, rates, np.minimum(slowest, retreat))
+            if safe is not None:
+                safe *= tool_speed_scale(jacobian, safe, self._tool_speed)
+                steered = at_speed(safe.tolist())
+                if not self._blocks_braking(motion, steered):
+                    return steered, blame
+                break
         return self._limiter.brake(motion), blame
 
-    def _blocks_rest(self, motion: Motion, proposal: Motion) -> str:
-        if not self._barriers:
-            return ""
-        rest = self._limiter.resting_place(proposal)
-        travel = np.abs(np.subtract(rest, motion.position))
-        self.kinematics.place(rest)
-        return next((b.name for b in self._barriers if not b.allows_rest(travel)), "")
+    def _coasting(self, motion: Motion) -> Vector:
+        """The velocity once the present acceleration has been ramped down."""
+        acceleration = np.array(motion.acceleration)
+        share = np.abs(acceleration) / self._acceleration
+        return motion.velocity + acceleration * share * self._ramps / 2
 
-    def _nearest(self, wanted: Vector, rates: np.ndarray, slowest: Vector) -> Vector | None:
-        """Minimises |v - wanted|² with rates v ≥ slowest; None if the solver finds no answer."""
-        matters = np.abs(rates) @ self._top > 1e-6 - slowest
-        upper = np.concatenate([self._top, np.full(matters.sum(), 1e30)])
-        lower = np.concatenate([-self._top, slowest[matters]])
-        senses = np.zeros(len(upper), np.intc)
+    def _blocks_braking(self, motion: Motion, proposal: Motion) -> str:
+        for position in self._limiter.braking_path(proposal) if self._barriers else ():
+            travel = np.abs(np.subtract(position, motion.position))
+            for barrier in self._barriers:
+                if not barrier.allows(position, travel):
+                    return barrier.name
+        return ""
+
+    def _nearest(
+        self, motion: Motion, wanted: Vector, rates: np.ndarray, slowest: Vector
+    ) -> Vector | None:
+        """Minimises |v - wanted|² with rates v ≥ slowest, among the velocities within reach.
+
+        One out of reach would be approached joint by joint, and so in another direction.
+        """
+        coasting = np.clip(self._coasting(motion), -self._top, self._top)
+        matters = np.abs(rates) @ self._top > np.maximum(-slowest, 0) + 1e-6
+        upper = [np.minimum(coasting + self._reach, self._top), np.full(matters.sum(), 1e30)]
+        lower = [np.maximum(coasting - self._reach, -self._top), slowest[matters]]
+        bounds = np.concatenate(upper), np.concatenate(lower)
+        senses = np.zeros(len(bounds[0]), np.intc)
         answer, _, status, _ = daqp.solve(
-            np.eye(len(wanted)), -wanted, rates[matters], upper, lower, senses
+            np.eye(len(wanted)), -wanted, rates[matters], *bounds, senses
         )
-        return np.asarray(answer) if status > 0 else None
+        return np.array(answer) if status > 0 else None

@@ -72,9 +72,7 @@ def _load(name: str, backends: Mapping[str, str]) -> Station:
             for name, device in devices.items()
         },
         connections=tuple(connections),
-        collisions=CollisionRules(
-            file.collisions.margin, tuple(file.collisions.allow), file.collisions.tool_contact
-        ),
+        collisions=CollisionRules(**file.collisions.model_dump(exclude={"keep_out"})),
         limit_sources=limits.sources,
         stop_button=file.stop_button.port if file.stop_button else None,
         publish_joint_states=file.publish.joint_states,

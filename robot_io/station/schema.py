@@ -147,6 +147,7 @@ class Collisions(Section):
     margin: Annotated[Number, Field(ge=0.002, le=0.5)] = 0.01
     allow: list[tuple[str, str]] = []
     tool_contact: bool = True
+    press_depth: Annotated[Positive, Field(le=0.1)] = 0.004
     keep_out: dict[str, KeepOut] = {}
 
 

@@ -46,8 +46,10 @@ class Rules(Struct, frozen=True, kw_only=True):
 
 class CollisionRules(Struct, frozen=True):
     margin: float
-    allow: tuple[tuple[str, str], ...]
+    allow: list[tuple[str, str]]
     tool_contact: bool
+    press_depth: float
+    """How far a tool may be sent into the table. Slowing for it bounds the speed of contact."""
 
 
 class ConnectionPlan(Struct, frozen=True):

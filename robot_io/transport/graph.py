@@ -6,6 +6,7 @@ import threading
 from typing import Any
 
 import rclpy
+from rclpy.exceptions import InvalidHandle
 from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
@@ -17,7 +18,7 @@ class Graph:
         # By default a signal would shut the context down before the robot has stopped.
         rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
         self._nodes: list[Any] = []
-        self._threads: list[tuple[threading.Thread, Any]] = []
+        self._threads: list[threading.Thread] = []
         self._closing = False
 
     def node(self, name: str) -> Any:
@@ -37,13 +38,12 @@ class Graph:
         executor = SingleThreadedExecutor(context=self._context)
         executor.add_node(node)
         thread = threading.Thread(target=self._spin, args=(executor,), daemon=True)
-        self._threads.append((thread, executor))
+        self._threads.append(thread)
         thread.start()
 
     def close(self) -> None:
         self._closing = True
-        for thread, executor in self._threads:
-            executor.wake()
+        for thread in self._threads:
             thread.join(0.5)
         for node in self._nodes:
             node.destroy_node()
@@ -51,6 +51,6 @@ class Graph:
         self._context.destroy()
 
     def _spin(self, executor: Any) -> None:
-        with contextlib.suppress(ExternalShutdownException):
+        with contextlib.suppress(ExternalShutdownException, InvalidHandle):  # closed meanwhile
             while not self._closing:
-                executor.spin_once(timeout_sec=1.0)
+                executor.spin_once(timeout_sec=0.1)

@@ -1,6 +1,7 @@
 """What the workspace and collision filters have in common: gaps that must not close."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,5 +25,5 @@ class Barrier(ABC):
         left out."""
 
     @abstractmethod
-    def allows_rest(self, travel: Vector) -> bool:
-        """The kinematics have moved by `travel` since `gaps`: may the device stop there?"""
+    def allows(self, position: Sequence[float], travel: Vector) -> bool:
+        """Whether the device may be at `position`, which is `travel` away from the last `gaps`."""

@@ -1,5 +1,7 @@
 """Keeps the robot's shapes from itself, the table, keep-out shapes and other arms."""
 
+from collections.abc import Sequence
+
 import mujoco
 import numpy as np
 
@@ -36,24 +38,32 @@ class Collision(Barrier):
         arms[:, kinematics.slides] = 1
         levers = arms[first] * self._carries[0] + arms[second] * self._carries[1]
         margin = pairs.margin + levers @ kinematics.peer_travel
+        error = kinematics.own_error()
         own_levers = levers @ self._own_drives
         at_least = _length(centres[first] - centres[second]) - self._radii
-        near = np.flatnonzero((at_least - margin) * pairs.share < own_levers @ travel)
+        near = np.flatnonzero(
+            (at_least - margin) * pairs.share < own_levers @ (travel + np.abs(error))
+        )
 
         distance = self._measure(near)
         ends = self._ends[near]
         normals = (ends[:, 3:] - ends[:, :3]) / np.where(distance == 0, 1, distance)[:, None]
         rates = kinematics.rates(ends[:, :3], normals, pairs.signs[near])
-        spare = (distance - margin[near]) * pairs.share[near]
+        really = distance + np.minimum(rates @ error, 0)  # the nearer of sent and measured
+        spare = (really - margin[near]) * pairs.share[near]
         floor = pairs.margin[near] - np.abs(pairs.margin[near]) / 2
         self._near, self._before, self._levers = near, distance, own_levers[near]
         self._lowest = distance - np.maximum(distance - floor, 0) * pairs.share[near] - _NOISE
-        # Parts that already overlap count as one gap, so that easing the whole is always allowed.
-        self._inside = inside = distance < np.minimum(floor, 0)
+        # Links that lie folded on each other count as one gap, so that easing the whole is allowed.
+        own = pairs.own_links[near]
+        self._inside = inside = own & (distance < margin[near]) & (own & (distance < floor)).any()
         return Gaps(np.append(spare[~inside], 0), np.vstack([rates[~inside], rates[inside].sum(0)]))
 
-    def allows_rest(self, travel: Vector) -> bool:
+    def allows(self, position: Sequence[float], travel: Vector) -> bool:
         at_risk = self._inside | (self._before - self._levers @ travel < self._lowest)
+        if not at_risk.any():
+            return True
+        self._kinematics.place(position)
         change = self._measure(self._near[at_risk]) - self._lowest[at_risk]
         inside = self._inside[at_risk]
         return bool(np.all(change[~inside] >= 0) and change[inside].sum() >= 0)

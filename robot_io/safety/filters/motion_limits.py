@@ -100,19 +100,19 @@ class MotionLimits:
             accelerations.append(acceleration)
         return motion.then(position, velocities, accelerations)
 
-    def resting_place(self, motion: Motion) -> list[float]:
-        """Where braking from `motion` ends."""
+    def braking_path(self, motion: Motion) -> list[list[float]]:
+        """Positions on the way from `motion` to rest: the last, then two before it."""
         if self._plan_stop(motion):
-            return self._plan.at_time(self._plan.duration)[0]
+            duration = self._plan.duration
+            return [self._plan.at_time(share * duration)[0] for share in (1.0, 0.4, 0.0)]
         ahead = zip(motion.position, motion.velocity, self.limits.acceleration, strict=True)
-        return [x + v * abs(v) / (2 * a) for x, v, a in ahead]
+        return [[x + v * abs(v) / (2 * a) for x, v, a in ahead], motion.position]
 
     def braking_span(self, motion: Motion) -> list[tuple[float, float]]:
         """The least and the greatest position of each joint while braking from `motion`."""
         if self._plan_stop(motion):
             return [(bound.min, bound.max) for bound in self._plan.position_extrema]
-        ends = zip(motion.position, self.resting_place(motion), strict=True)
-        return [(min(pair), max(pair)) for pair in ends]
+        return [(min(ends), max(ends)) for ends in zip(*self.braking_path(motion), strict=True)]
 
     def _plan_stop(self, motion: Motion) -> bool:
         return self._solve(motion, [_VELOCITY] * len(self._zero), self._zero, self._zero)

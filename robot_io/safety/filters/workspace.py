@@ -24,7 +24,8 @@ class Workspace(Barrier):
         jacobian, self._before = self._kinematics.tool_jacobian(), self._distances()
         return Gaps(self._before - _MARGIN, np.vstack([jacobian, -jacobian]))
 
-    def allows_rest(self, travel: Vector) -> bool:
+    def allows(self, position: Sequence[float], travel: Vector) -> bool:
+        self._kinematics.place(position)
         return bool(np.all(self._distances() >= np.minimum(self._before, 0) - 1e-9))
 
     def _distances(self) -> Vector:

@@ -1,0 +1,49 @@
+"""The benchmarks' baseline: a publisher and a subscriber as rclpy's tutorials write them."""
+
+import array
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import rclpy
+from sensor_msgs.msg import Image, JointState
+
+from robot_io.timing.clock import SECOND
+
+
+class PlainRclpy:
+    def __init__(self, namespace: str, role: str, pictures: bool) -> None:
+        rclpy.init(args=[])
+        self._node = rclpy.create_node(role, namespace=f"/{namespace}")
+        self._type = Image if pictures else JointState
+
+    def writer(self, payload: np.ndarray) -> Callable[[int], None]:
+        publisher = self._node.create_publisher(self._type, "plain", 10)
+        names = [f"j{index}" for index in range(len(payload))]
+
+        def write(stamp: int) -> None:
+            if self._type is Image:
+                height, width, _ = payload.shape
+                message = Image(height=height, width=width, step=3 * width, encoding="rgb8")
+                message.data = array.array("B", payload.tobytes())
+            else:
+                values = payload.tolist()
+                message = JointState(name=names, position=values, velocity=values, effort=values)
+            message.header.stamp.sec, message.header.stamp.nanosec = divmod(stamp, SECOND)
+            publisher.publish(message)
+
+        return write
+
+    def read(self, arrived: Callable[[int], None], done: Callable[[], bool]) -> None:
+        def receive(message: Any) -> None:
+            arrived(message.header.stamp.sec * SECOND + message.header.stamp.nanosec)
+
+        self._node.create_subscription(self._type, "plain", receive, 10)
+        executor = rclpy.executors.SingleThreadedExecutor()
+        executor.add_node(self._node)
+        while not done():
+            executor.spin_once(timeout_sec=0.5)
+
+    def close(self) -> None:
+        self._node.destroy_node()
+        rclpy.shutdown()

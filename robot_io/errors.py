@@ -20,7 +20,9 @@ def suggest(word: object, choices: Iterable[str]) -> str:
     """The sentence that follows a wrong name: the nearest right one, or else all of them."""
     names = list(choices)
     by_lower_case = {name.lower(): name for name in names}
-    close = difflib.get_close_matches(str(word).lower(), by_lower_case, n=1, cutoff=0.6)
+    typed = str(word).lower()
+    swapped = [name for name in by_lower_case if sorted(name) == sorted(typed)]
+    close = swapped or difflib.get_close_matches(typed, by_lower_case, n=1, cutoff=0.6)
     if close:
         return f'Did you mean "{by_lower_case[close[0]]}"?'
     if not names:

@@ -122,6 +122,7 @@ class World:
         roots[0].set_frame(self._spec.worldbody.add_frame(pos=base.xyz, quat=_quat(base.rpy)))
         if base.floating:
             roots[0].add_freejoint()
+            self._spec.compiler.boundmass = max(self._spec.compiler.boundmass, 1e-3)  # a bare root
 
     def _add_keep_out(self, name: str, shape: schema.KeepOut) -> None:
         if [shape.box, shape.sphere, shape.cylinder].count(None) != 2:

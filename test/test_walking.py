@@ -42,7 +42,7 @@ def test_observations_and_targets_agree_with_the_reference(data, write, name):
         asked, start = listen(robot, streams.requested(robot.devices["legs"])), robot.time
         driver, policy = components(robot)["sim"]._driver, components(robot)["policy_runner"].policy
         for row in trace:
-            if row["tick"] > 2:  # by then a difference of 1e-12 has grown to 0.2, so set the state
+            if row["tick"]:  # the G1 grows a difference of 1e-12 to 0.2 in a second: set the state
                 robot.sleep(start + row["tick"] * 0.02 - 0.001 - robot.time)
                 driver.data.qpos, driver.data.qvel = row["qpos"], row["qvel"]
                 driver._pinned, driver._fresh = True, False

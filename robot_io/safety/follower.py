@@ -166,7 +166,7 @@ class Follower:
             dt = self._period
             position = [min(max(x, last - top * dt), last + top * dt) for x, last, top in steps]
         self.motion = motion._replace(position=self._range.clip(position))
-        self._range.follow(self.motion.position)
+        self._range.close_in(self.motion, self._limiter)
 
     def _clip_speed(self, velocity: Vector) -> Vector:
         return np.minimum(np.maximum(velocity, -self._top), self._top)

@@ -1,5 +1,6 @@
 """One device's only way to its driver: it follows, holds, goes home, or lets go."""
 
+import math
 from collections import Counter
 
 import numpy as np
@@ -40,6 +41,7 @@ class Guard:
         self._going_to: Vector | None = None
         self._last: Target | None = None
         self._lagging_since = self._moving_at = 0
+        self._before, self._yielding = self.position, False
 
     @property
     def moving(self) -> bool:
@@ -59,7 +61,7 @@ class Guard:
         if moved.any() or not self._powered:
             self._follower.seed(np.where(moved, state.position, held).tolist())
             self._last = None
-        self._powered, self._let_go, self._going_to = True, None, None
+        self._powered, self._let_go, self._going_to, self._yielding = True, None, None, False
         self._lagging_since = self._moving_at = at
         self.schedule = Schedule(self.device, self._rules, at)
 
@@ -72,7 +74,8 @@ class Guard:
         if fallback == "damp" or fallback == "limp":
             self._let_go = fallback
         elif own and fault.cause == "tracking_error":
-            self._going_to = state.position  # it stops pushing, and won't spring when freed
+            # It stops pushing, and so won't spring when it is freed.
+            self._going_to, self._yielding = state.position, True
         elif own:
             self._let_go = (
                 "hold"  # once braked: a device that recovers must not be sent old targets
@@ -128,7 +131,8 @@ class Guard:
             )
         error = np.abs(state.position - self.position)
         stiff = self._last is None or self._last.mode in ("position", "velocity")
-        if not (stiff and (schedule or self.moving)) or error.max() <= self._rules.tracking_error:
+        driven = stiff and (schedule or self.moving) and not self._yielding
+        if not driven or error.max() <= self._rules.tracking_error:
             self._lagging_since = now
         elif now - self._lagging_since > TRACKING_PATIENCE:
             joint = self.device.joints[int(error.argmax())]
@@ -202,6 +206,7 @@ class Guard:
         )
 
     def _is_blocked(self, commanded_at: int, now: int) -> bool:
-        if max(map(abs, self._follower.motion.velocity)) > _STILL:
+        before, self._before = self._before, self.position
+        if math.dist(before, self.position) * self.device.rate > _STILL:
             self._moving_at = now
         return now - max(self._moving_at, commanded_at) > BLOCKED_PATIENCE

@@ -13,11 +13,16 @@ class JointRange:
 
     def __init__(self, limits: JointLimits, start: Sequence[float]) -> None:
         self._limits = limits
-        self.follow(start)
+        self.lower = tuple(map(min, limits.lower, start))
+        self.upper = tuple(map(max, limits.upper, start))
 
-    def follow(self, position: Sequence[float]) -> None:
-        self.lower = list(map(min, self._limits.lower, position))
-        self.upper = list(map(max, self._limits.upper, position))
+    def close_in(self, motion: Motion, limiter: MotionLimits | None) -> None:
+        """Gives up what the joints have left behind them and will not need for braking."""
+        if (self.lower, self.upper) != (self._limits.lower, self._limits.upper):
+            here = zip(motion.position, motion.position, strict=True)
+            least, most = zip(*(limiter.braking_span(motion) if limiter else here), strict=True)
+            self.lower = tuple(map(min, self._limits.lower, self.clip(least)))
+            self.upper = tuple(map(max, self._limits.upper, self.clip(most)))
 
     def clip(self, position: Sequence[float]) -> list[float]:
         return list(map(min, map(max, position, self.lower), self.upper))

@@ -40,6 +40,7 @@ class MotionLimits:
         joints = len(limits.velocity)
         self.limits, self.period = limits, period
         self._zero = [0.0] * joints
+        self._farthest = [1000 * top for top in limits.velocity]  # Ruckig refuses plans of hours
         self._ruckig, self._plan = ruckig.Ruckig(joints), ruckig.Trajectory(joints)
         self._input = ruckig.InputParameter(joints)
         self._input.max_velocity = limits.velocity
@@ -50,6 +51,8 @@ class MotionLimits:
 
     def toward(self, motion: Motion, position: Sequence[float]) -> Motion:
         """As fast as allowed, to arrive at rest."""
+        spans = zip(position, motion.position, self._farthest, strict=True)
+        position = [min(max(goal, now - span), now + span) for goal, now, span in spans]
         if not self._solve(motion, [_POSITION] * len(position), position, self._zero):
             return self.brake(motion)
         if self._plan.duration <= self.period:
@@ -126,7 +129,7 @@ class MotionLimits:
         state.target_position, state.target_velocity = position, velocity
         try:
             return self._ruckig.calculate(state, self._plan) == ruckig.Result.Working
-        except ruckig.RuckigError:
+        except (ruckig.RuckigError, ValueError):  # the latter for a code its binding lacks
             return False
 
     def _decelerate(self, motion: Motion) -> Motion:

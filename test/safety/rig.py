@@ -1,0 +1,79 @@
+"""A guard on a device that goes exactly where it is sent, tick by tick."""
+
+import math
+
+import msgspec
+import numpy as np
+
+from robot_io.hal import Device, JointLimits, JointState, Setpoint
+from robot_io.hal.commands import JointCommand, Trajectory, Waypoint
+from robot_io.safety.guard import Guard
+from robot_io.station.station import Rules
+
+MS = 1_000_000
+LIMITS = JointLimits(
+    lower=(-1, -2, -math.inf),
+    upper=(1, 0.5, math.inf),
+    velocity=(2, 1, 3),
+    acceleration=(10, 4, 20),
+    jerk=(500, 40, 4000),
+    effort=(5, 2, 1),
+)
+ARM = Device(name="arm", kind="arm", rate=100, joints=("a", "b", "c"), limits=LIMITS, home=(0, 0, 0))
+
+
+def array(values):
+    return None if values is None else np.array(values, float)
+
+
+class Rig:
+    def __init__(self, device=ARM, start=(0, 0, 0), changes=None, **rules):
+        self.device = msgspec.structs.replace(device, **(changes or {}))
+        self.guard = Guard(self.device, Rules(**{"smooth": True, **rules}))
+        self.state = JointState(stamp=0, name=device.joints, position=array(start), velocity=np.zeros(3))
+        self.now, self.follows, self.outputs, self.faults = 10_000 * MS, True, [], []
+        self.track = [self.state.position] * 3
+        self.guard.enable(self.state, self.now)
+
+    def send(self, stamp=0, name=None, source="me", period=0.0, takeover=False, release=False, **arrays):
+        command = JointCommand(
+            stamp=stamp,
+            name=self.device.joints if name is None else name,
+            source=source,
+            period=period,
+            takeover=takeover,
+            release=release,
+            **{key: array(values) for key, values in arrays.items()},
+        )
+        return self.guard.submit(command, self.now)
+
+    def send_path(self, *points, stamp=0, name=("a", "b", "c"), source="me"):
+        waypoints = [Waypoint(time, *map(array, arrays)) for time, *arrays in points]
+        path = Trajectory(stamp=stamp, name=name, points=waypoints, source=source)
+        return self.guard.submit(path, self.now)
+
+    def tick(self, count=1, **resend):
+        """Returns the last output. A fault stops the guard, as its node would."""
+        for _ in range(count):
+            if resend:
+                self.send(**resend)
+            self.guard.watch(self.state, self.now, self.now)
+            if fault := self.guard.fault:
+                self.guard.fault = None
+                self.faults.append(fault)
+                self.guard.stop(fault, self.state, self.now)
+            output = self.guard.output(self.state, self.now, True)
+            self.outputs.append(output)
+            if isinstance(output, Setpoint) and output.position is not None:
+                self.track.append(output.position)
+                if self.follows:
+                    self.state.position, self.state.velocity = output.position, output.velocity
+            self.now += 10 * MS
+        return output
+
+    @property
+    def owner(self):
+        return self.guard.schedule.ownership.owner
+
+    def interventions(self):
+        return {(i.filter, i.joint): (i.requested, i.sent) for i in self.guard.interventions.take()}

@@ -28,7 +28,10 @@ def manifest(write, tmp_path):
 @pytest.mark.parametrize(
     ("keys", "expected"),
     [
-        ({"terms": "{term: joint_pos}"}, ':4: inputs.obs.0.term: there is no term "joint_pos". Did'),
+        (
+            {"terms": "{term: joint_pos}"},
+            ':4: inputs.obs.0.term: there is no term "joint_pos". Did',
+        ),
         ({"terms": "{term: joint_position}"}, "inputs.obs.0.device: this key is required"),
         ({"terms": "{term: joint_position, device: amr}"}, 'Did you mean "arm"?'),
         ({"terms": "{term: gravity, device: arm}"}, "needs one of: imu, pose"),
@@ -66,7 +69,9 @@ def test_a_file_that_is_no_model(manifest, write, content, expected):
 
 
 def test_a_term_is_offset_scaled_clipped_and_then_kept_in_history(manifest, blind_so101):
-    joints = "device: arm, joints: [wrist_flex, shoulder_lift], offset: [0.2, 0], scale: 2, clip: 1.5"
+    joints = (
+        "device: arm, joints: [wrist_flex, shoulder_lift], offset: [0.2, 0], scale: 2, clip: 1.5"
+    )
     terms = f"{{term: joint_position, {joints}}}, {{term: last_action, history: 3}}"
     output = "{device: arm, joints: [wrist_roll], scale: 0.1, offset: 1, clip: [0, 1.25]}"
     path = manifest(terms, output, matrix=[[0], [0], [0], [0], [1]], bias=1)
@@ -107,7 +112,10 @@ def test_a_policy_falls_back_when_a_sensor_that_it_uses_fails(manifest, write):
         components(robot)["sim"]._sensing["imu"].read = lambda *_: []
         robot.sleep(0.4)
         status = robot.status()
-        assert (status["state"], status["reason"]) == ("fallback", "The policy has no fresh data from imu.")
+        assert (status["state"], status["reason"]) == (
+            "fallback",
+            "The policy has no fresh data from imu.",
+        )
 
 
 def test_duration_ends_a_lockstep_run(manifest, blind_so101):
@@ -136,4 +144,6 @@ def test_the_demo_policy_is_what_its_script_writes():
     kept = onnx.load(root / "config/policies/so101_demo.onnx").graph
     assert made.node == kept.node
     for new, old in zip(made.initializer, kept.initializer, strict=True):
-        assert onnx.numpy_helper.to_array(new) == pytest.approx(onnx.numpy_helper.to_array(old), abs=1e-4)
+        assert onnx.numpy_helper.to_array(new) == pytest.approx(
+            onnx.numpy_helper.to_array(old), abs=1e-4
+        )

@@ -76,7 +76,9 @@ def test_sensors_read_in_their_own_frames(pendulum):
     assert still["ft"].torque == pytest.approx(np.cross([0.5, 0, 0], -2 * up), abs=0.1)
 
 
-@pytest.mark.parametrize("place", ["mount: {xyz: [0, 0, 2], rpy: [0, 1.5707963, 0.4]}", "camera: own"])
+@pytest.mark.parametrize(
+    "place", ["mount: {xyz: [0, 0, 2], rpy: [0, 1.5707963, 0.4]}", "camera: own"]
+)
 def test_colour_depth_intrinsics_and_tf_agree_on_where_a_marker_is(pendulum, place):
     with pendulum(f"eye: {{kind: camera, size: [320, 200], depth: true, {place}}}") as robot:
         eye = robot.observe()["eye"]
@@ -84,7 +86,9 @@ def test_colour_depth_intrinsics_and_tf_agree_on_where_a_marker_is(pendulum, pla
     assert (eye.image.shape, eye.depth.shape) == ((200, 320, 3), (200, 320))
     row, column = np.argwhere(eye.image[..., 0] > eye.image[..., 2]).mean(axis=0)
     fx, fy, cx, cy = eye.intrinsics
-    point = eye.depth[round(row), round(column)] * np.array([(column - cx) / fx, (row - cy) / fy, 1])
+    point = eye.depth[round(row), round(column)] * np.array(
+        [(column - cx) / fx, (row - cy) / fy, 1]
+    )
     assert in_world(frames, "eye_optical_frame", point) == pytest.approx([0.2, 0.3, 0], abs=0.007)
 
 
@@ -105,7 +109,9 @@ def test_tf_puts_the_tool_where_the_simulator_has_it(blind_so101):
         static = Frames(robot._session.plan.station).static(1)
         tree = static.transforms + moving.take()[-1].transforms
         for frame in ("arm_tool", "wrist_ft_frame"):
-            assert in_world(tree, frame) == pytest.approx(world(robot)[1].site(frame).xpos, abs=1e-4)
+            assert in_world(tree, frame) == pytest.approx(
+                world(robot)[1].site(frame).xpos, abs=1e-4
+            )
 
 
 def test_a_floating_urdf_falls_once_commanded_and_tf_follows_it(data, write):

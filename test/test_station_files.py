@@ -17,7 +17,10 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        (ARM + "    joints: [elbow]", ':4: devices.arm.joints: the model has no joint "elbow". Did you mean "elbow_flex"?'),
+        (
+            ARM + "    joints: [elbow]",
+            ':4: devices.arm.joints: the model has no joint "elbow". Did you mean "elbow_flex"?',
+        ),
         (ARM + "    limts: {}", ':4: devices.arm.limts: unknown key. Did you mean "limits"?'),
         (ARM + "    limits: {velocty: 1}", 'limits.velocty: unknown key. Did you mean "velocity"?'),
         (ARM + "    rate: 5\n    rate: 6", ":5: devices.arm.rate: this key is already on line 4"),
@@ -48,7 +51,10 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(
         ("extends: so101\nhome: rest", ':2: home: the model has no keyframe "rest"'),
         ("extends: so101\ncollisions: {allow: [[tabel, palm]]}", 'Did you mean "table"?'),
         ("extends: so101\ncollisions: {keep_out: {a: {}}}", "give one of box"),
-        ("extends: so11", ':1: extends: there is no built-in station "so11". Did you mean "so101"?'),
+        (
+            "extends: so11",
+            ':1: extends: there is no built-in station "so11". Did you mean "so101"?',
+        ),
         ("extends: bench.yaml", "extends itself"),
         ("extends: so101\nmodel: gone.xml", ":2: model: there is no file"),
         ("extends: so101\nmodel: bench.yaml", ":1: this is not valid XML"),
@@ -133,7 +139,12 @@ def test_check_shows_the_tightest_limit_and_its_source(data, write):
     first = joints["panda_joint1"]
     assert list(joints) == [*(f"panda_joint{n}" for n in range(1, 8)), "panda_finger_joint1"]
     assert first["position"] == [-2.8973, 2.8973]
-    assert [first[k] for k in ("velocity", "acceleration", "jerk", "effort")] == [2.175, 3.75, 300, 87]
+    assert [first[k] for k in ("velocity", "acceleration", "jerk", "effort")] == [
+        2.175,
+        3.75,
+        300,
+        87,
+    ]
     assert first["sources"]["upper"] == "panda.urdf (safety_controller)"
     assert first["sources"]["velocity"] == "joint_limits.yaml:6"
     assert joints["panda_joint2"]["sources"]["velocity"] == "panda.yaml:3"
@@ -147,7 +158,9 @@ def test_a_moveit_limit_counts_only_with_its_flag_and_a_mimic_limits_its_leader(
         "panda_joint1": {"has_velocity_limits": False, "max_velocity": 0.1},
         "panda_finger_joint2": {"has_velocity_limits": True, "max_velocity": 0.05},
     }
-    write("limits.yaml", json.dumps({"default_velocity_scaling_factor": 1, "joint_limits": entries}))
+    write(
+        "limits.yaml", json.dumps({"default_velocity_scaling_factor": 1, "joint_limits": entries})
+    )
     text = f"model: {data}/urdf_panda/panda.urdf\ndevices: {{arm: {{kind: arm, limits: {{file: limits.yaml}}}}}}"
     velocity = load_station(str(write("a.yaml", text))).devices["arm"].limits.velocity
     assert (velocity[0], velocity[-1]) == (2.3925, 0.05)

@@ -46,7 +46,9 @@ def test_observations_and_targets_agree_with_the_reference(data, write, name):
                 robot.sleep(start + row["tick"] * 0.02 - 0.001 - robot.time)
                 driver.data.qpos, driver.data.qvel = row["qpos"], row["qvel"]
                 driver._pinned, driver._fresh = True, False
-                policy._last_action = np.array(row["obs"][{"go1": slice(33, 45), "g1": slice(70, 99)}[name]])
+                policy._last_action = np.array(
+                    row["obs"][{"go1": slice(33, 45), "g1": slice(70, 99)}[name]]
+                )
             robot.sleep(start + row["tick"] * 0.02 + 0.001 - robot.time)
             assert policy.observation["obs"] == pytest.approx(row["obs"], abs=1e-4), row["tick"]
             assert asked.take()[-1].position == pytest.approx(row["target"], abs=1e-4)

@@ -12,7 +12,6 @@ from robot_io.components.transforms import Frames
 from robot_io.control.operator import COORDINATOR
 from robot_io.hal.samples import JointState, Pose
 from robot_io.hal.status import Intervention
-from robot_io.timing.clock import SECOND
 from robot_io.timing.rate import Rate
 from robot_io.transport import streams
 from robot_io.transport.bus import Bus
@@ -68,8 +67,7 @@ class Coordinator(SafetyNode):
 
     def can_exit(self, now: int) -> bool:
         """It stays to report the devices' last state."""
-        heard, devices = self.safety.heard, set(self.plan.device_nodes.values())
-        return all(now - heard[node].stamp > SECOND // 8 for node in devices & heard.keys())
+        return self.outlasted(self.station.devices, now)
 
     def _merged_joints(self) -> JointState | None:
         """Stamped as its oldest part, and not repeated while that stands still."""

@@ -154,6 +154,8 @@ class DeviceNode(SafetyNode):
         return ""
 
     def can_exit(self, now: int) -> bool:
+        if not self._actuation:  # a monitored sensor keeps watch until the robot is still
+            return self.outlasted((device.name for device in self.station.actuated), now)
         waited = now - (self.exiting_since or now)
         return not self.safety.moving or waited > HOMING_TIME + BRAKING_TIME
 

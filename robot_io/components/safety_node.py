@@ -121,6 +121,12 @@ class SafetyNode(Component):
         super().begin_exit(now)
         self.safety.disable("exit", "The station is shutting down.", now, now)
 
+    def outlasted(self, devices: Iterable[str], now: int) -> bool:
+        """Whether the nodes of these devices have ended."""
+        heard, hosts = self.safety.heard, self.plan.device_nodes
+        nodes = {hosts[device] for device in devices} & heard.keys()
+        return all(now - heard[node].stamp > SECOND // 8 for node in nodes)
+
     def on_estop(self, request: Message, now: int) -> None:
         self.safety.stop(Fault("estop", request["reason"]), now, "estopped", request["at"])
         self.announce(now)

@@ -6,15 +6,16 @@ import os
 import signal
 import sys
 import threading
-import time
 from collections import deque
 from concurrent.futures import Future
 
 from robot_io.components.component import Component
 from robot_io.components.plan import Plan
 from robot_io.components.safety_node import SafetyNode
+from robot_io.control.operator import POLICY
 from robot_io.control.run_folder import RunFolder
 from robot_io.control.sockets import Message, Server
+from robot_io.nodes.dds import use_udp_alone
 from robot_io.nodes.services import add_services
 from robot_io.runtime.assembly import make_component
 from robot_io.timing import clock
@@ -72,9 +73,9 @@ class Loop:
 
     def _outlive_nobody(self, supervisor: int) -> None:
         while os.getppid() == supervisor:
-            time.sleep(0.1)
+            clock.sleep(0.1)
         self._exiting = True
-        time.sleep(_GIVE_UP)  # the main thread is hung
+        clock.sleep(_GIVE_UP)  # the main thread is hung
         self._run.leave()
         os._exit(1)
 
@@ -82,6 +83,8 @@ class Loop:
 def run_node(name: str, run: RunFolder, supervisor: int, restarted: bool) -> None:
     loop, plan = Loop(run, supervisor), Plan.load(run.plan)
     sys.setswitchinterval(0.0005)  # a helper thread may keep the loop waiting this long
+    if name in (*plan.guards, POLICY):
+        use_udp_alone(run.path / f"{name}.xml")
     with contextlib.ExitStack() as stack:
         graph = Graph(plan.namespace)
         stack.callback(graph.close)

@@ -11,7 +11,7 @@ from robot_io.components.plan import Plan
 from robot_io.errors import InputError, StationError
 from robot_io.runtime.supervisor import Supervisor
 from robot_io.runtime.terminal import space_bar
-from robot_io.timing.clock import SECOND
+from robot_io.timing.clock import SECOND, sleep
 
 
 def say(text: str) -> None:
@@ -32,7 +32,7 @@ def _on_end(stop: Callable[[], None], parent: int | None) -> None:
 
     def watch_parent() -> None:
         while os.getppid() == parent:
-            threading.Event().wait(0.1)
+            sleep(0.1)
         stop()
 
     if parent:

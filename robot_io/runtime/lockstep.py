@@ -50,7 +50,8 @@ class Lockstep:
     def stop(self) -> int:
         if self.exit_status is None:
             self.exit_status = EXIT_FAULT if self.operator.status()["state"] in STOPPED else 0
-            devices = [self.components[node] for node in set(self.plan.device_nodes.values())]
+            hosts = self.plan.device_nodes
+            devices = [self.components[hosts[d.name]] for d in self.plan.station.actuated]
             for component in self.components.values():
                 component.begin_exit(self.now)
             try:

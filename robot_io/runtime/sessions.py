@@ -2,7 +2,6 @@
 
 import os
 import threading
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
@@ -69,10 +68,10 @@ class Attached(Session):
     def begin(self, has_data: Callable[[], bool]) -> None:
         deadline = clock.now() + _FIRST_DATA_TIMEOUT
         while not has_data() and clock.now() < deadline:
-            time.sleep(0.005)
+            clock.sleep(0.005)
 
     def sleep(self, duration: int) -> None:
-        time.sleep(duration / clock.SECOND)
+        clock.sleep(duration / clock.SECOND)
 
     def close(self) -> None:
         self.bus.close()

@@ -22,7 +22,7 @@ from robot_io.timing.clock import SECOND
 START_TIMEOUT = 60 * SECOND
 DEVICE_TIMEOUT = 5 * SECOND
 """For the devices to deliver, once every node is up."""
-EXIT_TIMEOUT, POLICY_EXIT_TIMEOUT = 4.6, 1.0
+EXIT_TIMEOUT, POLICY_EXIT_TIMEOUT = 4.6, 2.0
 MOST_RESTARTS = 3
 _POLL = 0.1
 
@@ -93,11 +93,9 @@ class Supervisor:
             process.send_signal(signal.SIGCONT)
         for node, process in sorted(self._processes.items(), key=lambda item: item[0] != POLICY):
             patience = POLICY_EXIT_TIMEOUT if node == POLICY else EXIT_TIMEOUT
-            try:
-                process.wait(
-                    max(patience - (clock.now() - began) / SECOND, 0.2 if node == POLICY else 0)
-                )
-            except subprocess.TimeoutExpired:
+            while process.poll() is None and clock.now() - began < patience * SECOND:
+                clock.sleep(0.01)
+            if process.poll() is None:
                 self._say(f"The node {node} did not end, and was killed.")
                 process.kill()
                 process.wait()

@@ -8,6 +8,7 @@ from robot_io.hal.device import Device
 from robot_io.hal.rotations import to_local
 from robot_io.hal.samples import Imu, JointState, Pose, Wrench
 from robot_io.station.station import Rules
+from robot_io.timing.clock import SECOND
 
 BACKING_ROOM = 0.25  # of the limit
 
@@ -56,7 +57,7 @@ class Load(Monitor):
 
     def __init__(self, device: Device, rules: Rules, quantity: str, unit: str) -> None:
         super().__init__(device, rules)
-        self._quantity, self._unit = quantity, unit
+        self._quantity, self._unit, self._stamp = quantity, unit, 0
         self._allowed = self._limit = getattr(rules, quantity)
 
     def check(self, sample: Wrench) -> str:
@@ -64,13 +65,17 @@ class Load(Monitor):
         if load > self._allowed:
             felt = f"{self.device.name} feels a {self._quantity} of {load:.1f} {self._unit}"
             return f"{felt}; the limit is {self._limit:g}. Enable, and back out of the contact."
-        self._allowed = min(self._allowed, self._room_at(load))
+        # Slowly, since the load dips and rises again while the tool slides free.
+        eased = self._allowed - self._limit * (sample.stamp - self._stamp) / SECOND
+        self._allowed = min(self._allowed, max(self._room_at(load), eased))
+        self._stamp = sample.stamp
         return ""
 
     def refuses_enable(self, sample: Wrench) -> str:
         return ""
 
     def arm(self, sample: Wrench) -> None:
+        self._stamp = sample.stamp
         self._allowed = self._room_at(math.hypot(*getattr(sample, self._quantity)))
 
     def _room_at(self, load: float) -> float:

@@ -7,7 +7,7 @@ from robot_io.hal.status import SafetyStatus, State
 from robot_io.safety.guard import Guard
 from robot_io.safety.health import Health
 from robot_io.safety.monitors import Monitor
-from robot_io.safety.state import SEVERITY, Fault, StateMachine
+from robot_io.safety.state import MAY_GO_HOME, SEVERITY, Fault, StateMachine
 from robot_io.timing.clock import SECOND
 
 PEER_TIMEOUT = SECOND // 2
@@ -44,8 +44,9 @@ class NodeSafety:
 
     @property
     def watching(self) -> bool:
-        """A robot that is still has nothing to be stopped from."""
-        return self.machine.state == "active" or self.moving
+        """While any device may be moving: another node's may be on its way home."""
+        machine = self.machine
+        return machine.state == "active" or machine.cause in MAY_GO_HOME or self.moving
 
     @property
     def moving(self) -> bool:

@@ -5,10 +5,9 @@ import ctypes
 import os
 import time
 
-from robot_io.timing.clock import SECOND
+from robot_io.timing.clock import SECOND, now
 
 _libc = ctypes.CDLL(None, use_errno=True)
-_ABSOLUTE_TIME = 1
 
 
 class Alarm:
@@ -25,8 +24,8 @@ class Alarm:
     def set(self, deadline: int) -> None:
         if deadline != self._deadline:
             self._deadline = deadline
-            self._setting[2], self._setting[3] = divmod(max(deadline, 1), SECOND)
-            _libc.timerfd_settime(self.timer, _ABSOLUTE_TIME, self._setting, None)
+            self._setting[2], self._setting[3] = divmod(max(deadline - now(), 1), SECOND)
+            _libc.timerfd_settime(self.timer, 0, self._setting, None)
 
     def ring(self) -> None:
         os.eventfd_write(self.bell, 1)

@@ -1,5 +1,6 @@
 """Time is monotonic nanoseconds. The wall clock is read once per run, here and nowhere else."""
 
+import select
 import time
 
 SECOND = 1_000_000_000
@@ -10,6 +11,11 @@ now = time.monotonic_ns
 
 def nanoseconds(seconds: float) -> int:
     return round(seconds * SECOND)
+
+
+def sleep(seconds: float) -> None:
+    """Unlike time.sleep, this also works under libfaketime, which tests a stepping wall clock."""
+    select.select([], [], [], max(seconds, 0))
 
 
 def wall_offset() -> int:

@@ -19,7 +19,9 @@ LIMITS = JointLimits(
     jerk=(500, 40, 4000),
     effort=(5, 2, 1),
 )
-ARM = Device(name="arm", kind="arm", rate=100, joints=("a", "b", "c"), limits=LIMITS, home=(0, 0, 0))
+ARM = Device(
+    name="arm", kind="arm", rate=100, joints=("a", "b", "c"), limits=LIMITS, home=(0, 0, 0)
+)
 
 
 def array(values):
@@ -30,12 +32,16 @@ class Rig:
     def __init__(self, device=ARM, start=(0, 0, 0), changes=None, **rules):
         self.device = msgspec.structs.replace(device, **(changes or {}))
         self.guard = Guard(self.device, Rules(**{"smooth": True, **rules}))
-        self.state = JointState(stamp=0, name=device.joints, position=array(start), velocity=np.zeros(3))
+        self.state = JointState(
+            stamp=0, name=device.joints, position=array(start), velocity=np.zeros(3)
+        )
         self.now, self.follows, self.outputs, self.faults = 10_000 * MS, True, [], []
         self.track = [self.state.position] * 3
         self.guard.enable(self.state, self.now)
 
-    def send(self, stamp=0, name=None, source="me", period=0.0, takeover=False, release=False, **arrays):
+    def send(
+        self, stamp=0, name=None, source="me", period=0.0, takeover=False, release=False, **arrays
+    ):
         command = JointCommand(
             stamp=stamp,
             name=self.device.joints if name is None else name,

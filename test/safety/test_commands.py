@@ -167,7 +167,11 @@ def test_releasing_brakes_with_no_fault():
 
 def test_modes_that_outlive_a_crash_need_a_watchdog_or_an_opt_in():
     rig = Rig(allow_rate_modes=False)
-    for command in ({"velocity": ONES}, {"effort": ONES}, {"position": GO, "kp": [1, 0, 1], "kd": ONES}):
+    for command in (
+        {"velocity": ONES},
+        {"effort": ONES},
+        {"position": GO, "kp": [1, 0, 1], "kd": ONES},
+    ):
         assert "allow_without_watchdog" in rig.send(**command)
     assert not rig.send(position=GO, kp=ONES, kd=ZEROS)
     assert rig.guard.dropped == {"mode_refused": 3}
@@ -185,7 +189,9 @@ def test_a_gentle_trajectory_is_followed_exactly():
     rig.send_path((2, [0.4, 0, 0], [0.3, 0, 0]), (4, [0.8, 0, 0], ZEROS))
     rig.tick(201)
     seconds = np.arange(201) / 100
-    assert np.array(rig.track)[3:, 0] == pytest.approx(0.15 * seconds**2 - 0.025 * seconds**3, abs=1e-12)
+    assert np.array(rig.track)[3:, 0] == pytest.approx(
+        0.15 * seconds**2 - 0.025 * seconds**3, abs=1e-12
+    )
     assert rig.tick().velocity[0] == pytest.approx(0.3, abs=0.001)
     assert (list(rig.tick(230).position), rig.owner) == ([0.8, 0, 0], "")
     assert all(abs(asked - sent) < 1e-4 for asked, sent in rig.interventions().values())

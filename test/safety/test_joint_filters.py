@@ -29,7 +29,9 @@ def random_command(rig, random, forms):
         arrays["position"] = rig.guard.position + arrays["position"] * 1e-3
     return {
         "name": tuple(random.permutation(list("abc" if random.random() < 0.97 else "abbx"))),
-        "stamp": 0 if random.random() < 0.8 else rig.now + int(random.normal() * 10 ** random.integers(12)),
+        "stamp": 0
+        if random.random() < 0.8
+        else rig.now + int(random.normal() * 10 ** random.integers(12)),
         "source": "me" if random.random() < 0.9 else "you",
         "takeover": random.random() < 0.1,
         "release": random.random() < 0.01,
@@ -74,10 +76,16 @@ def test_no_command_breaks_the_range_or_the_effort_limit(smooth):
     for output in rig.outputs:
         effort = np.zeros(3) if output.effort is None else output.effort
         if output.mode != "effort":
-            assert (output.position >= LIMITS.lower).all() and (output.position <= LIMITS.upper).all()
+            assert (output.position >= LIMITS.lower).all() and (
+                output.position <= LIMITS.upper
+            ).all()
             assert (np.abs(output.velocity) <= LIMITS.velocity).all()
         if output.mode == "pd":
-            effort = effort + output.kp * output.position + output.kd * (output.velocity - rig.state.velocity)
+            effort = (
+                effort
+                + output.kp * output.position
+                + output.kd * (output.velocity - rig.state.velocity)
+            )
         assert (np.abs(effort) <= np.array(LIMITS.effort) + 1e-6).all()
 
 
@@ -141,7 +149,13 @@ def test_the_low_pass_has_its_time_constant_and_a_goal_still_ends():
 
 def test_a_pd_setpoint_is_written_at_once_and_unchanged():
     rig = Rig(smooth=False)
-    arrays = {"position": [0.9, -1.5, 0.1], "velocity": [1, 0, -1], "effort": [0.1, 0.2, 0.3], "kp": ONES, "kd": [0.1] * 3}
+    arrays = {
+        "position": [0.9, -1.5, 0.1],
+        "velocity": [1, 0, -1],
+        "effort": [0.1, 0.2, 0.3],
+        "kp": ONES,
+        "kd": [0.1] * 3,
+    }
     rig.send(**arrays)
     rig.guard.watch(rig.state, rig.now, rig.now)
     output = rig.guard.output(rig.state, rig.now, False)
@@ -161,13 +175,25 @@ def test_a_smoothed_device_waits_for_its_tick_and_a_velocity_moves_only_on_ticks
 def test_a_pd_law_saturates_at_the_effort_limit():
     rig = Rig(smooth=False)
     output = rig.tick(position=[1, -1, 0], kp=[10, 1, 1], kd=[2, 0, 0], effort=[0, 0, -3])
-    assert (list(output.kp), list(output.kd), list(output.effort)) == ([5, 1, 1], [1, 0, 0], [0, 0, -1])
+    assert (list(output.kp), list(output.kd), list(output.effort)) == (
+        [5, 1, 1],
+        [1, 0, 0],
+        [0, 0, -1],
+    )
     assert rig.interventions() == {("effort", "a"): (10, 5), ("effort", "c"): (-3, -1)}
 
 
 @pytest.mark.parametrize(
     ("position", "velocity", "pushed", "pulled"),
-    [(0, 0, 5, -5), (1, 0, 0, -5), (-1, 0, 5, 0), (0.96, 1, 0, -5), (0.94, 1, 5, -5), (0, 2, 0, -5), (0, -2, 5, 0)],
+    [
+        (0, 0, 5, -5),
+        (1, 0, 0, -5),
+        (-1, 0, 5, 0),
+        (0.96, 1, 0, -5),
+        (0.94, 1, 5, -5),
+        (0, 2, 0, -5),
+        (0, -2, 5, 0),
+    ],
 )
 def test_no_effort_toward_a_limit_that_is_reached(position, velocity, pushed, pulled):
     rig = Rig(start=[position, 0, 0], smooth=False)
@@ -178,13 +204,23 @@ def test_no_effort_toward_a_limit_that_is_reached(position, velocity, pushed, pu
 
 @pytest.mark.parametrize(
     ("position", "velocity", "limit"),
-    [(0, 2.4, None), (0, -2.6, "velocity"), (0.94, 1, None), (0.96, 1, "range"), (-0.96, -1, "range"), (1.1, -0.5, None), (1.1, 0.09, None)],
+    [
+        (0, 2.4, None),
+        (0, -2.6, "velocity"),
+        (0.94, 1, None),
+        (0.96, 1, "range"),
+        (-0.96, -1, "range"),
+        (1.1, -0.5, None),
+        (1.1, 0.09, None),
+    ],
 )
 def test_an_arm_that_runs_away_under_effort_is_caught_and_braked(position, velocity, limit):
     rig = Rig(start=[position, 0, 0])
     rig.follows, rig.state.velocity = False, np.array([velocity, 0.0, 0])
     output = rig.tick(effort=ZEROS)
-    assert [(fault.cause, f"its {limit} limit" in fault.reason) for fault in rig.faults] == [("out_of_control", True)] * bool(limit)
+    assert [(fault.cause, f"its {limit} limit" in fault.reason) for fault in rig.faults] == [
+        ("out_of_control", True)
+    ] * bool(limit)
     assert output.mode == ("position" if limit else "effort")
 
 
@@ -206,7 +242,9 @@ def test_a_failing_planner_still_brakes_within_the_range():
         assert rig.tick(30, **command).position[0] == pytest.approx(start + speed**2 / 20, abs=1e-3)
 
 
-@pytest.mark.parametrize(("proposed", "sent"), [([math.nan, 0, 0], ZEROS), ([9, -9, 0], [0.02, -0.01, 0])])
+@pytest.mark.parametrize(
+    ("proposed", "sent"), [([math.nan, 0, 0], ZEROS), ([9, -9, 0], [0.02, -0.01, 0])]
+)
 def test_the_last_clamp_does_not_trust_the_planner(proposed, sent):
     rig = Rig()
     rig.guard._follower._limiter.toward = lambda *_: Motion.at_rest(proposed)
@@ -231,7 +269,13 @@ def test_a_stop_brakes_at_the_deceleration_limit_and_holds_there():
 
 @pytest.mark.parametrize(
     ("cause", "goes_home"),
-    [("stale_command", True), ("exit", True), ("estop", False), ("force", False), ("disable", False)],
+    [
+        ("stale_command", True),
+        ("exit", True),
+        ("estop", False),
+        ("force", False),
+        ("disable", False),
+    ],
 )
 def test_home_is_slow_and_only_for_a_lost_source_or_an_exit(cause, goes_home):
     rig = Rig(start=[0.8, -0.2, 0], fallback="home")
@@ -265,7 +309,9 @@ def test_letting_go_is_at_once_and_enabling_starts_from_where_it_fell(fallback):
     assert list(rig.tick().position) == [0.1, 0.2, 0.3]
 
 
-@pytest.mark.parametrize(("fallback", "left"), [("hold", "hold"), ("home", "hold"), ("damp", "damp")])
+@pytest.mark.parametrize(
+    ("fallback", "left"), [("hold", "hold"), ("home", "hold"), ("damp", "damp")]
+)
 def test_how_a_device_is_left_when_its_node_ends(fallback, left):
     guard = Rig(fallback=fallback).guard
     assert (guard.let_go(), guard.let_go()) == (left, None)
@@ -298,7 +344,9 @@ def test_a_blocked_arm_stops_pushing():
     rig.tick(15)
     assert not rig.faults
     assert list(rig.tick(300).position) == ZEROS
-    assert rig.faults == [Fault("tracking_error", "arm: b is 0.32 from where it was sent. Is it blocked?", "arm")]
+    assert rig.faults == [
+        Fault("tracking_error", "arm: b is 0.32 from where it was sent. Is it blocked?", "arm")
+    ]
 
 
 def test_a_compliant_arm_may_lag_and_holds_with_its_gains():
@@ -309,10 +357,17 @@ def test_a_compliant_arm_may_lag_and_holds_with_its_gains():
     assert not rig.faults
     stop(rig, "estop")
     held = rig.tick(100)
-    assert (held.mode, list(held.velocity), held.position[0], held.effort[0]) == ("pd", ZEROS, 0.5, 0.2)
+    assert (held.mode, list(held.velocity), held.position[0], held.effort[0]) == (
+        "pd",
+        ZEROS,
+        0.5,
+        0.2,
+    )
 
 
-@pytest.mark.parametrize("slack", [{"effort": ZEROS}, {"position": ZEROS, "kp": [1, 0, 1], "kd": ONES}])
+@pytest.mark.parametrize(
+    "slack", [{"effort": ZEROS}, {"position": ZEROS, "kp": [1, 0, 1], "kd": ONES}]
+)
 @pytest.mark.parametrize("then", ["stop", "goal"])
 def test_after_a_slack_mode_it_goes_on_from_where_it_is(slack, then):
     rig = Rig()

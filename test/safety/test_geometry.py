@@ -1,0 +1,245 @@
+"""The filters that need the model: collisions, keep-out shapes, the workspace and tool speed."""
+
+import daqp
+import mujoco
+import numpy as np
+import pytest
+from world import assert_within_limits, components, contacts, positions, sent, world
+
+import robot_io
+from robot_io.bench.stations import two_arms
+
+BLIND = "extends: so101\ndevices:\n  wrist: null\n"
+INTO_THE_TABLE = [0.6, 0.9, 0, 0.7, 0]
+
+
+@pytest.fixture
+def so101(write):
+    return lambda more="": robot_io.start(write("a.yaml", BLIND + more), clock="lockstep")
+
+
+def watch(robot, seconds, measure):
+    return [robot.sleep(0.01) or measure() for _ in range(round(seconds * 100))]
+
+
+def touched(robot, seconds):
+    return set().union(*watch(robot, seconds, lambda: contacts(robot))) - {("cube", "table")}
+
+
+def tool_track(robot, seconds):
+    return np.array(watch(robot, seconds, world(robot)[1].site("arm_tool").xpos.copy))
+
+
+def filters_of(commands):
+    return {name for command in commands.take() for name in command.filters}
+
+
+def reach_at_random(station, reaches):
+    """Both arms at once, mostly toward each other. Returns the rounds with a contact, and faults."""
+    random, bad, faults, arrived = np.random.default_rng(0), 0, 0, 0
+    with robot_io.start(station, clock="lockstep") as robot:
+        left = sent(robot, "left")
+        for _ in range(reaches // 2):
+            if robot.status()["state"] != "active":
+                faults += 1
+                robot.enable()
+            for side in ("left", "right"):
+                limits = robot.devices[side].limits
+                lower, upper = np.multiply([limits.lower, limits.upper], [0.4, 1, 1, 1, 1])
+                robot.command(side, position=(goal := random.uniform(lower, upper)))
+                robot.command(f"{side}_gripper", position=random.uniform(0, 1.5))
+            bad += bool(touched(robot, random.uniform(0.3, 1.2)))
+            arrived += np.abs(robot.observe()["right"].position - goal)[:4].max() < 0.05
+        if not faults:
+            assert_within_limits(positions(left), robot.devices["left"])
+    return bad, faults, arrived
+
+
+@pytest.mark.timeout(900)
+def test_a_thousand_random_reaches_of_two_arms_touch_nothing(tmp_path):
+    station = two_arms(tmp_path, collisions={"tool_contact": False})
+    bad, faults, arrived = reach_at_random(station, 1000)
+    assert (bad, faults) == (0, 0)
+    assert arrived > 10, "the arms are not just kept still"
+
+
+def test_without_the_filter_the_same_reaches_collide(tmp_path):
+    assert reach_at_random(two_arms(tmp_path, {"avoid_collisions": False}), 200)[0] > 25
+
+
+def test_arms_that_meet_head_on_each_take_half_and_come_to_rest(tmp_path):
+    with robot_io.start(two_arms(tmp_path), clock="lockstep") as robot:
+        for side in ("left", "right"):
+            robot.command(side, position=[0, 0.3, -0.5, 0, 0])
+        assert not touched(robot, 6)
+        frame = robot.observe()
+        assert frame["left"].position == pytest.approx(frame["right"].position, abs=0.2)
+        assert robot.status()["devices"]["left"]["owner"] == "", "a blocked goal ends"
+
+
+def test_a_motion_in_free_space_is_left_to_the_joint_filters(so101):
+    tracks = []
+    for more in ("", "  arm: {avoid_collisions: false, limits: {tool_speed: off}}"):
+        with so101(more) as robot:
+            commands = sent(robot, "arm")
+            robot.command("arm", position=[1, -0.4, 0, 0.3, 1])
+            robot.sleep(1.5)
+            tracks.append(positions(commands))
+    assert (tracks[0] == tracks[1]).all()
+
+
+def test_the_tool_may_touch_the_table_but_slowly_and_not_hard(so101):
+    with so101() as robot:
+        commands = sent(robot, "arm")
+        robot.command("arm", position=INTO_THE_TABLE)
+        track = tool_track(robot, 3)
+        assert contacts(robot) - {("cube", "table")} == {("fixed_finger", "table")}
+        assert "collision" in filters_of(commands)
+        assert robot.status()["state"] == "active"
+    landing = np.argmax(track[:, 2] < track[-1, 2] + 0.001)
+    assert 0 < (track[landing - 1, 2] - track[landing, 2]) * 100 < 0.08
+
+
+@pytest.mark.parametrize(
+    ("collisions", "expected"),
+    [("", set()), (", allow: [[gripper_link, table]]", {("fixed_finger", "table")})],
+)
+def test_with_no_tool_contact_only_listed_contacts_are_allowed(so101, collisions, expected):
+    with so101(f"collisions: {{tool_contact: false{collisions}}}") as robot:
+        robot.command("arm", position=INTO_THE_TABLE)
+        assert touched(robot, 2) - {("moving_finger", "table")} == expected
+
+
+@pytest.mark.parametrize("avoid", [True, False])
+def test_an_arm_does_not_hit_itself(so101, avoid):
+    with so101(f"  wrist_ft: null\n  arm: {{avoid_collisions: {avoid}}}\nscene: null") as robot:
+        robot.command("arm", position=[0, -0.6, 1.69, 1.65, 0])
+        assert bool(touched(robot, 2)) != avoid
+
+
+@pytest.mark.parametrize("shape", ["box: [0.4, 0.02, 1]", "sphere: 0.06", "cylinder: [0.03, 1]"])
+def test_a_keep_out_shape_stops_a_velocity(so101, shape):
+    with so101(
+        f"collisions: {{keep_out: {{wall: {{{shape}, xyz: [0.2, -0.13, 0.14]}}}}}}"
+    ) as robot:
+        model, data = world(robot)
+        links, wall = (
+            [model.geom(n).id for n in ("palm", "wrist", "fixed_finger")],
+            model.geom("keep_out/wall").id,
+        )
+        robot.command("arm", velocity=[2, 0, 0, 0, 0], period=1)
+
+        def clearance():
+            return min(mujoco.mj_geomDistance(model, data, link, wall, 1, None) for link in links)
+
+        assert 0.004 < min(watch(robot, 1, clearance)) < 0.03
+
+
+def test_the_tool_stays_in_its_workspace_and_may_come_back_into_it(so101):
+    box = "{min: [0.1, -0.05, 0.15], max: [0.3, 0.08, 0.25]}"
+    with so101(f"  arm: {{avoid_collisions: false, limits: {{workspace: {box}}}}}") as robot:
+        commands, start = sent(robot, "arm"), tool_track(robot, 0.3)[-1]
+        robot.command("arm", position=INTO_THE_TABLE)
+        assert 0.15 > tool_track(robot, 1)[:, 2].min() > start[2] - 0.002
+        robot.command("arm", position=[0, -0.6, 0, 0.9, 0])
+        assert tool_track(robot, 2)[-1, 2] > 0.16
+        random, track = np.random.default_rng(0), []
+        for _ in range(20):
+            robot.command("arm", position=random.uniform(-1.5, 1.5, 5))
+            track.extend(tool_track(robot, 0.7))
+        assert "workspace" in filters_of(commands)
+    assert np.min(track, axis=0)[1:] == pytest.approx([-0.05, 0.15], abs=0.004)
+    assert np.max(track, axis=0) == pytest.approx([0.3, 0.08, 0.25], abs=0.004)
+
+
+def test_the_tool_keeps_its_speed_limit_and_still_arrives(so101):
+    goal = [1.5, 0.3, -0.8, 0, 0]
+    with so101("  arm: {avoid_collisions: false, limits: {tool_speed: 0.2}}") as robot:
+        commands = sent(robot, "arm")
+        robot.command("arm", position=goal)
+        speeds = np.linalg.norm(np.diff(tool_track(robot, 5)[::5], axis=0), axis=1) * 20
+        assert robot.observe()["arm"].position == pytest.approx(goal, abs=0.01)
+        assert "tool_speed" in filters_of(commands)
+    assert speeds.max() == pytest.approx(0.2, rel=0.05)
+
+
+def test_with_no_solution_it_stops(so101, monkeypatch):
+    monkeypatch.setattr(daqp, "solve", lambda *_: (np.ones(5), 0, -1, {}))
+    with so101("collisions: {tool_contact: false}") as robot:
+        robot.command("arm", position=INTO_THE_TABLE)
+        assert not touched(robot, 3)
+        assert 0 < tool_track(robot, 0.01)[0, 2] < 0.04
+
+
+def test_an_arm_that_falls_toward_the_table_under_effort_is_caught(so101):
+    with so101("collisions: {tool_contact: false}") as robot:
+        robot.command("arm", effort=0, period=1)
+        assert all("cube" in pair for pair in touched(robot, 2))
+        assert "its collision limit" in robot.status()["reason"]
+
+
+@pytest.mark.parametrize("model", [None, "so101_new_calib.urdf"])
+@pytest.mark.parametrize("folded", [[0, -1.77, 1.6, 1.1, 0], [0.1, -1.78, 1.71, 0.8, 1.5]])
+def test_a_folded_so101_unfolds_works_and_parks_again(so101, data, model, folded):
+    home = dict(
+        zip(
+            ("shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll"),
+            folded,
+            strict=True,
+        )
+    )
+    with so101(f"home: {home}\n" + (f"model: {data}/urdf_so101/{model}" if model else "")) as robot:
+        robot.sleep(0.3)
+        assert robot.observe()["arm"].position[1] < robot.devices["arm"].limits.lower[1]
+        for goal, within in (
+            ([0] * 5, 0.01),
+            ([0.5, -0.3, 0.3, 1, 1], 0.01),
+            (folded, 0.2),
+            ([0] * 5, 0.01),
+        ):
+            robot.command("arm", position=goal)
+            robot.sleep(3)
+            assert robot.observe()["arm"].position == pytest.approx(goal, abs=within)
+        assert robot.status()["state"] == "active"
+
+
+SLIDER = """
+<mujoco>
+  <asset><hfield name="hills" nrow="2" ncol="2" size="1 1 0.1 0.1"/></asset>
+  <worldbody>
+    <geom type="hfield" hfield="hills" pos="0 0 -2"/>
+    <geom name="rail" type="box" size="2 0.1 0.1" pos="0 0 -0.152"/>
+    <geom name="wall" type="box" size="0.1 1 1" pos="0.6 0 0"/>
+    <geom name="picture" size="0.1" pos="0.2 0 0" contype="0" conaffinity="0"/>
+    <body name="cart"><joint name="x" type="slide" axis="1 0 0" range="-1 1"/><geom size="0.05"/>
+      <body><joint name="x2" type="slide" axis="1 0 0"/><geom size="0.04" pos="0.1 0 0"/></body>
+    </body>
+  </worldbody>
+  <equality><joint joint1="x2" joint2="x" polycoef="0.02 0.5 0 0 0"/></equality>
+</mujoco>"""
+
+
+def test_slides_and_mimics_count_but_pictures_and_a_rail_that_it_rides_on_do_not(write):
+    write("slider.xml", SLIDER)
+    text = "model: slider.xml\ndevices: {arm: {kind: arm}}\ncollisions: {tool_contact: false}"
+    with robot_io.start(write("a.yaml", text), clock="lockstep") as robot:
+        robot.command("arm", position=1)
+        assert not touched(robot, 3)
+        x = robot.observe()["arm"].position[0]
+        assert 1.5 * x + 0.02 + 0.14 == pytest.approx(0.5 - 0.01, abs=0.001)
+
+
+def test_a_peer_is_given_room_for_how_far_it_may_have_moved_unheard(tmp_path):
+    with robot_io.start(two_arms(tmp_path), clock="lockstep") as robot:
+        node = components(robot)["sim"]
+        steering, state = node._steering["left"], node._actuation["right"].state
+        state.velocity = np.ones(5)
+
+        def spare(age):
+            steering.kinematics.tell("right", state, age)
+            steering.kinematics.place(robot.devices["left"].home)
+            return steering._barriers[0].gaps(np.full(5, 9.0)).spare
+
+        lost = spare(0) - spare(0.1)
+    assert lost.min() == 0
+    assert 0.02 < lost.max() < 0.06

@@ -1,0 +1,100 @@
+"""However a run ends, the robot stops, the bag is closed and nothing is left behind."""
+
+import json
+import os
+import signal
+from collections import namedtuple
+from pathlib import Path
+
+import pytest
+from processes import is_running, run, wait_for
+
+import robot_io
+from robot_io.control.run_folder import RunFolder
+
+STATION = """
+extends: so101
+devices:
+  wrist: null
+  leader: null
+  arm: {hardware: {driver: scripted, script: arm.json, log: log}}
+"""
+
+
+def segments(station, pids):
+    """Its own, and those that DDS made for its nodes alone."""
+    mapped = [
+        line.split()[-1]
+        for pid in pids
+        for line in Path(f"/proc/{pid}/maps").read_text().splitlines()
+    ]
+    dds = {
+        Path(path)
+        for path in mapped
+        if path.startswith("/dev/shm/fastrtps_") and "port" not in path
+    }
+    own = set(Path("/dev/shm").glob(f"{station.run.segment_prefix}*"))
+    assert own and dds
+    return own | dds | {station.run.path}
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_or_the_launchers_death_ends_everything(launch, write, tmp_path, ending):
+    path, folder = write("a.yaml", STATION), tmp_path / "mes données"
+    station = launch("station", station=path, backend="sim,arm:hardware", record=folder)
+    assert station.status()["state"] == "idle", "hardware is not enabled unasked"
+    station.operator.enable()
+    wait_for(lambda: list(folder.glob("*/*.mcap")))
+    pids = station.nodes().values()
+    leftovers = segments(station, pids)
+    os.killpg(station.process.pid, ending)
+    assert station.process.wait(30) == (-9 if ending == signal.SIGKILL else 0), station.output
+    wait_for(lambda: not any(map(is_running, pids)))
+    assert [path for path in leftovers if path.exists()] == []
+    assert sorted((tmp_path / "log").read_text().splitlines()) == ["arm hold", "gripper hold"]
+    assert (folder / "episode_000000/metadata.yaml").exists()
+    assert "Traceback" not in station.output
+
+
+def test_what_a_killed_run_left_is_swept_at_the_next_start(launch, blind_so101):
+    station = launch("station", station=blind_so101, namespace="killed")
+    pids = [station.process.pid, *station.nodes().values()]
+    leftovers = segments(station, pids[1:])
+    for number in (signal.SIGSTOP, signal.SIGKILL):
+        for pid in pids:
+            os.kill(pid, number)
+    wait_for(lambda: not any(map(is_running, pids)))
+    assert run("status", "-n", "killed").returncode == 1
+    assert run("launch", "station", f"station:={blind_so101}", "duration:=0.1").returncode == 0
+    assert [path for path in leftovers if path.exists()] == []
+
+
+def test_too_little_shared_memory_is_found_before_launch(monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda _: namedtuple("Usage", "free")(20 << 20))
+    with pytest.raises(robot_io.InputError, match=r"has 20 MiB free.*--shm-size"):
+        robot_io.start("so101", namespace="small")
+    assert "small" not in [run.index["namespace"] for run in RunFolder.running()]
+
+
+def test_a_device_that_is_not_there_is_named(write):
+    write("arm.json", '{"unplugged": true}')
+    result = run(
+        "launch", "station", f"station:={write('a.yaml', STATION)}", "backend:=sim,arm:hardware"
+    )
+    assert (result.returncode, result.stderr) == (
+        2,
+        "arm, gripper: nothing is plugged in. Check the cable\n",
+    )
+
+
+@pytest.mark.parametrize("opengl", [True, False])
+def test_the_demo(tmp_path, opengl):
+    environment = {**os.environ, **({} if opengl else {"MUJOCO_GL": "disable"})}
+    (tmp_path / "recordings/episode_000000").mkdir(parents=True)
+    result = run("demo", "--json", cwd=tmp_path, env=environment)
+    assert result.returncode == 0, result.stderr
+    topics = json.loads(result.stdout)["topics"]
+    assert topics["/arm/sent"]["count"] > 1000
+    assert any(topic.startswith("/wrist/") for topic in topics) == opengl
+    assert ("apt install" in result.stderr) != opengl
+    assert not list((tmp_path / "recordings/episode_000000").iterdir())

@@ -93,10 +93,10 @@ def test_each_node_in_turn(launch, write, waving, observer, number, transport):
     path = write("a.yaml", STATION)
     station = launch("policy", station=path, policy=waving, backend=BACKEND, transport=transport)
     assert set(station.nodes()) == set(OUTCOMES)
+    statuses = observer.heard["safety/status"]
     for node, (state, words) in OUTCOMES.items():
         get_going(station, observer)
-        statuses, pid = observer.heard["safety/status"], station.nodes()[node]
-        seen = len(statuses)
+        pid, seen = station.nodes()[node], len(statuses)
         os.kill(pid, number)
         try:
             # A node that is restarted quickly enough is never missed; it then says so itself.

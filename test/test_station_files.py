@@ -91,7 +91,8 @@ def test_files_work_as_people_save_them(write, monkeypatch, tmp_path, encoding):
     part = '<body><joint name="j" range="-90 90"/><geom size=".1"/></body>'
     write("mes modèles/part.xml", f"<mujoco><worldbody>{part}</worldbody></mujoco>")
     write("mes modèles/Arm.XML", model.encode(encoding))
-    text = "---\nmodel: ~/mes modèles/Arm.XML\ndevices:\n  arm: {kind: arm, limits: {velocity: 1e-3}}\n"
+    text = "---\nmodel: ~/mes modèles/Arm.XML\ndevices:\n"
+    text += "  arm: {kind: arm, limits: {velocity: 1e-3}}\n"
     write("été 2/a b.yaml", text.replace("\n", "\r\n").encode(encoding))
     limits = load_station("~/été 2/a b.yaml").devices["arm"].limits
     assert (limits.velocity, limits.upper) == ((0.001,), (math.pi / 2,))
@@ -161,7 +162,8 @@ def test_a_moveit_limit_counts_only_with_its_flag_and_a_mimic_limits_its_leader(
     write(
         "limits.yaml", json.dumps({"default_velocity_scaling_factor": 1, "joint_limits": entries})
     )
-    text = f"model: {data}/urdf_panda/panda.urdf\ndevices: {{arm: {{kind: arm, limits: {{file: limits.yaml}}}}}}"
+    text = f"model: {data}/urdf_panda/panda.urdf\n"
+    text += "devices: {arm: {kind: arm, limits: {file: limits.yaml}}}"
     velocity = load_station(str(write("a.yaml", text))).devices["arm"].limits.velocity
     assert (velocity[0], velocity[-1]) == (2.3925, 0.05)
 

@@ -63,9 +63,7 @@ class StopButton(SafetyNode):
         self._port = None
 
     def _open(self) -> serial.Serial:
-        self._port = serial.Serial(
-            self._path, 115200, timeout=0, write_timeout=0.002, exclusive=True
-        )
+        self._port = serial.Serial(self._path, 115200, timeout=0, exclusive=True)
         return self._port
 
     def _probe(self) -> None:
@@ -78,7 +76,7 @@ class StopButton(SafetyNode):
             elif len(self._unanswered) >= MOST_UNANSWERED:
                 self._decided = self.safety.button_pressed = True
             self._unanswered = [*self._unanswered[-MOST_UNANSWERED:], os.urandom(_TOKEN)]
-            port.write(self._unanswered[-1])
+            os.write(port.fileno(), self._unanswered[-1])  # pyserial's write would wait
         except (OSError, termios.error):
             self._decided = self.safety.button_pressed = True
             self.close(0)

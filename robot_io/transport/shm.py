@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import struct
+from collections.abc import Callable
 from typing import Any
 
 import iceoryx2 as iox
@@ -10,8 +11,10 @@ import msgspec
 import numpy as np
 
 from robot_io.control.run_folder import RunFolder
+from robot_io.errors import StationError
 from robot_io.hal.samples import Depth, Image
 from robot_io.hal.status import SafetyStatus
+from robot_io.timing import clock
 from robot_io.timing.alarm import Alarm
 from robot_io.transport.bus import Bus, Publisher, Subscriber
 from robot_io.transport.streams import Stream
@@ -61,7 +64,11 @@ class _Publisher(Publisher):
 class _Subscriber(Subscriber):
     def __init__(self, service: Any, stream: Stream, depth: int) -> None:
         self._service, self._type = service, stream.type
-        self._port = service.subscriber_builder().buffer_size(depth).create()
+        try:
+            self._port = service.subscriber_builder().buffer_size(depth).create()
+        except iox.SubscriberCreateError as error:
+            limit = f"at most {MOST_READERS} programs can read it at once"
+            raise StationError(f"{stream.topic} can't be read ({error}); {limit}.") from None
         self._read = self._read_picture if stream.is_picture else self._read_values
         self._decode = msgspec.msgpack.Decoder(
             stream.type, dec_hook=lambda _, data: np.frombuffer(data)
@@ -151,22 +158,37 @@ class SharedMemoryBus(Bus):
         self._on_event[iox.WaitSetAttachmentId.from_guard(guard)] = handler
 
     def _service(self, stream: Stream) -> Any:
-        return (
-            self._node.service_builder(iox.ServiceName.new(stream.topic))
-            .publish_subscribe(iox.Slice[ctypes.c_uint8])
-            .max_publishers(MOST_NODES if stream.latched else 2)
-            .max_subscribers(MOST_NODES if stream.type is SafetyStatus else MOST_READERS)
-            .max_nodes(MOST_NODES)
-            .subscriber_max_buffer_size(stream.depth)
-            .enable_safe_overflow(True)  # or a stopped reader would hang the writer
-            .open_or_create()
+        return _patiently(
+            lambda: (
+                self._node.service_builder(iox.ServiceName.new(stream.topic))
+                .publish_subscribe(iox.Slice[ctypes.c_uint8])
+                .max_publishers(MOST_NODES if stream.latched else 2)
+                .max_subscribers(MOST_NODES if stream.type is SafetyStatus else MOST_READERS)
+                .max_nodes(MOST_NODES)
+                .subscriber_max_buffer_size(stream.depth)
+                .enable_safe_overflow(True)  # or a stopped reader would hang the writer
+                .open_or_create()
+            )
         )
 
     def _events(self, stream: Stream) -> Any:
-        builder = self._node.service_builder(iox.ServiceName.new(stream.topic)).event()
-        return (
-            builder.max_nodes(MOST_NODES)
-            .max_listeners(MOST_NODES)
-            .max_notifiers(MOST_NODES)
-            .open_or_create()
+        return _patiently(
+            lambda: (
+                self._node.service_builder(iox.ServiceName.new(stream.topic))
+                .event()
+                .max_nodes(MOST_NODES)
+                .max_listeners(MOST_NODES)
+                .max_notifiers(MOST_NODES)
+                .open_or_create()
+            )
         )
+
+
+def _patiently(open_service: Callable[[], Any]) -> Any:
+    """Opening fails now and then while another process is creating the same service."""
+    for _ in range(40):
+        try:
+            return open_service()
+        except (iox.PublishSubscribeOpenOrCreateError, iox.EventOpenOrCreateError):
+            clock.sleep(0.05)
+    return open_service()

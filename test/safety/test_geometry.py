@@ -35,7 +35,7 @@ def filters_of(commands):
 
 
 def reach_at_random(station, reaches):
-    """Both arms at once, mostly toward each other. Returns the rounds with a contact, and faults."""
+    """Both arms at once, mostly toward each other. Counts contacts, faults and arrivals."""
     random, bad, faults, arrived = np.random.default_rng(0), 0, 0, 0
     with robot_io.start(station, clock="lockstep") as robot:
         left = sent(robot, "left")

@@ -154,7 +154,8 @@ def test_an_orderly_exit_goes_home_and_leaves_the_arm_holding(robot, tmp_path):
 
 
 def test_a_real_contact_is_stopped_and_backed_out_of(write):
-    text = "extends: so101\ndevices: {wrist: null, wrist_ft: {limits: {force: 5}}}\ncollisions: {press_depth: 0.02}"
+    text = "extends: so101\ndevices: {wrist: null, wrist_ft: {limits: {force: 5}}}\n"
+    text += "collisions: {press_depth: 0.02}"
     with robot_io.start(write("a.yaml", text), clock="lockstep") as robot:
         robot.command("arm", position=[0.6, 0.9, 0, 0.7, 0])
         robot.sleep(2)

@@ -23,3 +23,5 @@ bool release
 uint64 sequence
 string mode
 string[] filters
+# In a bag: when the device node received the command.
+builtin_interfaces/Time received

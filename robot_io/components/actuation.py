@@ -45,7 +45,8 @@ class Actuation:
         refusal = self.guard.submit(command, now)
         if isinstance(command, JointCommand) and not command.release:
             stamp, mode = (now, "dropped") if refusal else (command.stamp or now, "")
-            self._requested.publish(msgspec.structs.replace(command, stamp=stamp, mode=mode))
+            echo = msgspec.structs.replace(command, stamp=stamp, mode=mode, received=now)
+            self._requested.publish(echo)
         return refusal
 
     def watch(self, now: int) -> None:

@@ -22,6 +22,7 @@ class JointCommand(Sample, kw_only=True):
     release: bool = False
     mode: str = ""
     filters: tuple[str, ...] = ()
+    received: int = 0
 
 
 class Waypoint(Struct, eq=False):

@@ -178,8 +178,12 @@ class _JointCommand(Converter):
     message_type, arrays = ours.JointCommand, commands.ARRAYS
     same = ("name", "source", "period", "takeover", "release", "sequence", "mode", "filters")
 
+    def write(self, sample: commands.JointCommand, message: Any) -> None:
+        if sample.received:
+            message.received = self.time(sample.received)
+
     def read(self, message: Any) -> Fields:
-        return {"source": message.source[:60] or "ros"}
+        return {"source": message.source[:60] or "ros", "received": self.stamp(message.received)}
 
 
 class _Trajectory(Converter):

@@ -9,9 +9,10 @@ from robot_io.errors import InputError, StationError
 
 if TYPE_CHECKING:
     from robot_io.api import Robot, connect, start
+    from robot_io.recording.reader import read_frames
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Robot", "StationError", "connect", "start"]
+__all__ = ["InputError", "Robot", "StationError", "connect", "read_frames", "start"]
 
 
 def __getattr__(name: str) -> object:
@@ -20,4 +21,8 @@ def __getattr__(name: str) -> object:
         from robot_io import api
 
         return getattr(api, name)
+    if name == "read_frames":
+        from robot_io.recording.reader import read_frames
+
+        return read_frames
     raise AttributeError(f"module 'robot_io' has no attribute {name!r}")

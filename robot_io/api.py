@@ -3,6 +3,7 @@
 import atexit
 import os
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from robot_io.control.arguments import parse_arguments
+from robot_io.control.episodes import act_on_episode
 from robot_io.control.run_folder import RunFolder
 from robot_io.errors import InputError, StationError, suggest
 from robot_io.hal.device import Device
@@ -148,6 +150,19 @@ class Robot:
 
     def tare(self, device: str) -> None:
         self._operator.tare(self._device(device, lambda d: d.kind == "force_torque").name)
+
+    def start_episode(self, task: str = "") -> Path:
+        """Returns its folder. It takes over the episode that began with the enable, if nothing
+        has been commanded in that one yet."""
+        return act_on_episode(self._operator, "start", task)
+
+    def stop_episode(self, outcome: str = "", notes: str = "") -> Path:
+        """`outcome` is success, failure or unknown. Returns the folder, once its bag is closed."""
+        return act_on_episode(self._operator, "stop", outcome=outcome, notes=notes)
+
+    def discard_episode(self) -> Path:
+        """Moves the episode being recorded, or else the last one, aside. Returns where it is."""
+        return act_on_episode(self._operator, "discard")
 
     def close(self) -> None:
         if not self._closed:

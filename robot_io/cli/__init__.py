@@ -5,7 +5,20 @@ import sys
 import click
 
 from robot_io import __version__
-from robot_io.cli import bench, check, demo, inspect, launch, operate, status
+from robot_io.cli import (
+    bench,
+    check,
+    demo,
+    episode,
+    export,
+    inspect,
+    launch,
+    operate,
+    recover,
+    replay,
+    status,
+    view,
+)
 from robot_io.errors import InputError, StationError
 
 
@@ -19,9 +32,14 @@ for subcommand in (
     bench.bench,
     check.check,
     demo.demo,
+    episode.episode,
+    export.export,
     inspect.inspect,
     launch.launch,
+    recover.recover,
+    replay.replay,
     status.status,
+    view.view,
     *operate.COMMANDS,
 ):
     command.add_command(subcommand)

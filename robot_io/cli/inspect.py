@@ -1,40 +1,60 @@
+from pathlib import Path
 from typing import Any
 
 import click
 
 from robot_io.cli.output import json_option, print_json, print_table, printable
+from robot_io.errors import InputError
 
 
 @click.command()
 @click.argument("bag")
+@click.option("--html", metavar="FILE", help="Also write a report, with plots and thumbnails.")
 @json_option
-def inspect(bag: str, as_json: bool) -> None:
-    """Show what is in a bag."""
+def inspect(bag: str, html: str | None, as_json: bool) -> None:
+    """Show what is in a bag, and whether it is fit to train on.
+
+    BAG is an episode, a folder of episodes, or any other rosbag2 folder or .mcap file.
+    """
+    from robot_io.recording import wording
+    from robot_io.recording.bag import find_bags
+    from robot_io.recording.report import Report
     from robot_io.recording.summary import summarize
     from robot_io.station.yaml_file import expand_path
 
-    summary = summarize(expand_path(bag))
-    print_json(summary) if as_json else print_summary(summary)
+    bags = find_bags(path := expand_path(bag))
+    report = Report(expand_path(html)) if html else None
+    examine = report.add if report else summarize
+
+    def examine_among_others(path: Path) -> dict[str, Any]:
+        try:
+            return examine(path)
+        except InputError as error:
+            return {"path": str(path), "verdict": "poor", "reasons": [str(error)]}
+
+    alone = bags == [path]
+    summaries = [examine(path)] if alone else [examine_among_others(path) for path in bags]
+    if report:
+        report.save(path.name, summaries)
+    if as_json:
+        return print_json(summaries[0] if alone else {"path": str(path), "episodes": summaries})
+    if alone:
+        print_summary(summaries[0])
+    else:
+        print_table(*wording.episode_table(summaries))
+        click.echo(f"\n{wording.tally(summaries)}")
+    if report:
+        click.echo(printable(f"Report: {report.path}"))
 
 
 def print_summary(summary: dict[str, Any]) -> None:
-    def number(value: float | None, scale: float = 1) -> str:
-        return "" if value is None else f"{value * scale:.1f}"
+    from robot_io.recording import wording
 
-    print_table(
-        ("topic", "messages", "rate, Hz", "skew, ms", "dropped"),
-        (
-            (
-                name,
-                topic["count"],
-                number(topic.get("rate")),
-                number(topic.get("skew"), 1000),
-                topic.get("dropped"),
-            )
-            for name, topic in summary["topics"].items()
-        ),
-    )
-    click.echo("\nSafety events:")
-    for event in summary["events"]:
-        click.echo(printable(f"  {event['time']:6.2f} s  {event['state']}: {event['reason']}"))
-    click.echo(printable(f"Bag: {summary['path']} ({summary['duration']:.1f} s)"))
+    print_table(*wording.topic_table(summary))
+    lines = [""]
+    for title, section in wording.sections(summary).items():
+        lines += [f"{title}:", *(f"  {line}" for line in section)]
+    lines += [f"{label}: {text}" for label, text in wording.labels(summary).items()]
+    lines += [f"Verdict: {summary['verdict']}", *(f"  {reason}" for reason in summary["reasons"])]
+    lines.append(f"Bag: {summary['path']} ({wording.headline(summary)})")
+    click.echo("\n".join(map(printable, lines)))

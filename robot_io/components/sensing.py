@@ -53,7 +53,11 @@ class Sensing:
                 return
             stamp = min(sample.stamp, arrival) - self._latency
             if stamp <= self._stamps[kind]:
-                return  # time does not go back, and a sample is not new twice
+                # Time does not go back, and a sample is not new twice.
+                age = (arrival - sample.stamp) / SECOND
+                if not self.health.error and age > 0.2:
+                    self.health.error = f"its stamps do not advance, and were {age:.1f} s behind"
+                return
             self._stamps[kind] = stamp
             raw, sample = sample, self._tared(msgspec.structs.replace(sample, stamp=stamp))
             if self.health.accept(sample):

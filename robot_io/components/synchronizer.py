@@ -1,61 +1,64 @@
 """Publishes aligned frames, and records every stream at its own rate."""
 
-from collections import deque
 from pathlib import Path
 
-from robot_io.components.component import Component
+from robot_io.components.component import Component, refuse_if
 from robot_io.components.plan import Plan
-from robot_io.components.transforms import Frames
+from robot_io.control.episodes import NOT_RECORDING
 from robot_io.control.operator import SYNCHRONIZER
 from robot_io.control.sockets import Message
+from robot_io.errors import InputError, StationError
 from robot_io.hal.samples import Sample
 from robot_io.hal.status import SafetyStatus
-from robot_io.recording.folders import new_episode
-from robot_io.recording.recorder import Recorder
-from robot_io.safety.health import stale_after
+from robot_io.recording import layout
+from robot_io.recording.episodes import PRE_ROLL, Episodes
+from robot_io.recording.layout import FRAMES, SAFETY
 from robot_io.sync.aligner import Track
-from robot_io.sync.frames import FrameMaker
-from robot_io.timing.clock import SECOND
+from robot_io.sync.frames import HISTORY, FrameMaker, in_force
+from robot_io.timing.clock import NEVER, SECOND, nanoseconds
 from robot_io.timing.rate import Rate
 from robot_io.transport import streams
-from robot_io.transport.bus import Bus
+from robot_io.transport.bus import Bus, Subscriber
 
-_PRE_ROLL = SECOND
+_LONGEST_CATCH_UP = 2 * SECOND  # as much as a stream keeps for a reader
 
 
 class Synchronizer(Component):
     def __init__(self, plan: Plan, bus: Bus, now: int) -> None:
         super().__init__(SYNCHRONIZER, plan, bus)
-        station = plan.station
-        self._streams: dict[str, streams.Stream] = {}
-        """By their name in frames and bags."""
-        self._tracks: dict[str, Track] = {}
-        for device in station.devices.values():
-            for stream in streams.measured_by(device):
-                self._streams[stream.topic] = stream
-                if not stream.topic.endswith("camera_info"):
-                    self._tracks[stream.topic] = Track(stale_after(device))
-            if device.actuated:
-                asked, sent = streams.command(device).topic, streams.sent(device)
-                self._streams |= {asked: streams.requested(device), sent.topic: sent}
-                self._tracks |= {
-                    topic: Track(stale_after(device), held=True) for topic in (asked, sent.topic)
-                }
+        station, rules = plan.station, plan.station.recording
+        self._topics = layout.aligned_topics(station)
+        self._episodes: Episodes | None = None
         if plan.record:
-            extras = [streams.SAFETY_STATUS, streams.DIAGNOSTICS]
-            extras += [streams.JOINT_STATES] * station.publish_joint_states + [
-                streams.TF
-            ] * station.publish_tf
-            self._streams |= {stream.topic: stream for stream in extras}
-            self._static = Frames(station).static(now)
-        self._subscribers = {topic: self.listen(stream) for topic, stream in self._streams.items()}
-        self._patience = max(stale_after(device) for device in station.devices.values())
+            self._topics = layout.recorded_topics(station, plan.namespace)
+            self._episodes = Episodes(
+                Path(plan.record),
+                self._topics,
+                plan.time_offset,
+                plan.facts,
+                rules.min_free,
+                blocking=plan.lockstep,
+            )
+        self._tracks = {
+            name[1:]: Track(nanoseconds(role.tolerance), role.held, HISTORY)
+            for name, topic in self._topics.items()
+            if (role := topic.role)
+        }
+        self._subscribers: dict[str, Subscriber] = {}
+        for name, topic in self._topics.items():
+            if topic.stream.ros_type:  # the station does not wait for other nodes
+                self._subscribers[name] = bus.subscriber(topic.stream)
+            elif self._episodes and topic.stream is streams.TF_STATIC:
+                from robot_io.components.transforms import Frames  # it brings in MuJoCo
+
+                self._episodes.put(name, Frames(station).static(now), now)
+            elif name != FRAMES:
+                self._subscribers[name] = self.listen(topic.stream)
+        self._patience = layout.patience(station)
         self._frames: FrameMaker | None = None
         self._publisher = bus.publisher(streams.FRAMES)
-        self._rate = Rate(max(station.recording.frame_rate, 50))
-        self._recent: deque[tuple[str, Sample]] = deque()
-        self._recorder: Recorder | None = None
-        self._heard_at = now
+        self._rate = Rate(max(rules.frame_rate, 50))
+        self._heard_at, self._awaiting_enable = now, True
 
     @property
     def deadline(self) -> int:
@@ -67,64 +70,107 @@ class Synchronizer(Component):
         self.send_heartbeat(now)
 
     def status(self, now: int) -> SafetyStatus:
-        warnings = (self._recorder.failure,) if self._recorder and self._recorder.failure else ()
+        warnings = self._episodes.warnings if self._episodes else []
+        if self._frames and not self.exiting_since:
+            warnings += self._frames.complaints
         cause = "exit" if self.exiting_since else ""
         return SafetyStatus(
-            stamp=now, state="idle", reason="", cause=cause, since=0, warnings=warnings
+            stamp=now, state="idle", reason="", cause=cause, since=0, warnings=tuple(warnings)
         )
+
+    def begin_exit(self, now: int) -> None:
+        self._collect(now)
+        super().begin_exit(now)
+        if self._episodes and self._episodes.current:
+            self._episodes.stop(now, {})
 
     def can_exit(self, now: int) -> bool:
         """It stays to record the stop."""
-        return not self._recorder or now - self._heard_at > SECOND // 5
+        return not (self._episodes and self._episodes.writing) or now - self._heard_at > SECOND // 5
 
     def close(self, now: int) -> None:
         self._collect(now)
-        if self._recorder:
-            self._recorder.close()
+        if self._episodes:
+            self._make_frames(now + self._patience, until=self.exiting_since or now)
+            self._episodes.close(now)
+            if self._episodes.failures:
+                raise InputError(" ".join(self._episodes.failures.values()))
 
     def on_episodes(self, request: Message, now: int) -> Message:
-        return {"paths": [str(self._recorder.folder)] if self._recorder else []}
+        episodes = self._recording(now)
+        return {"writing": episodes.writing, "failures": episodes.failures}
+
+    def on_start_episode(self, request: Message, now: int) -> Message:
+        refuse_if("The station is shutting down." if self.exiting_since else "")
+        path = self._recording(now).start(now, request["labels"])
+        self._awaiting_enable = False
+        return {"path": str(path)}
+
+    def on_stop_episode(self, request: Message, now: int) -> Message:
+        return self._ended(self._recording(now).stop(now, request["labels"]), now)
+
+    def on_discard_episode(self, request: Message, now: int) -> Message:
+        return self._ended(self._recording(now).discard(now, request["labels"]), now)
+
+    def _recording(self, now: int) -> Episodes:
+        if self._episodes is None:
+            raise StationError(NOT_RECORDING)
+        self._collect(now)
+        return self._episodes
+
+    def _ended(self, path: Path, now: int) -> Message:
+        if self._episodes and self.plan.lockstep:  # nothing is on its way, and time stands still
+            self._make_frames(now + self._patience, until=now)
+            self._episodes.advance(NEVER - 1)
+        return {"path": str(path)}
 
     def _collect(self, now: int) -> None:
-        for topic, subscriber in self._subscribers.items():
-            dropped = subscriber.dropped
-            for sample in subscriber.take():
-                self._heard_at = now
-                if topic in self._tracks and getattr(sample, "mode", "") != "dropped":
-                    self._tracks[topic].add(sample)
-                self._record(topic, sample, now)
-            if self._recorder and topic != streams.SAFETY_STATUS.topic:
-                self._recorder.dropped[f"/{topic}"] += subscriber.dropped - dropped
-        if self._frames is None and all(track.covers(0) for track in self._tracks.values()):
-            self._frames = FrameMaker(
-                self._tracks, self.station.recording.frame_rate, self._patience, now
-            )
-        for frame in self._frames.make(now) if self._frames else ():
-            self._publisher.publish(frame)
-            self._record(streams.FRAMES.topic, frame, now)
+        for name, subscriber in self._subscribers.items():
+            dropped, samples = subscriber.dropped, subscriber.take()
+            if self._episodes and name != SAFETY:  # whose publishers each count for themselves
+                self._episodes.count_lost(name, subscriber.dropped - dropped)
+            if self._episodes and subscriber.latched:
+                self._episodes.latch(name)
+            for sample in samples:
+                self._take(name, sample, now)
+        tracks = self._tracks.values()
+        if self._frames is None and all(track.held or track.samples for track in tracks):
+            self._begin_frames(now)
+        self._make_frames(now, until=now)
+        if self._frames and self._episodes and not self.exiting_since:
+            self._episodes.advance(self._frames.time)
 
-    def _record(self, topic: str, sample: Sample, now: int) -> None:
-        if self._recorder:
-            self._recorder.put(f"/{topic}", sample, now)
-        elif self.plan.record:
-            self._recent.append((topic, sample))
-            while self._recent[0][1].stamp < now - _PRE_ROLL and len(self._recent) > 1:
-                self._recent.popleft()
-            if isinstance(sample, SafetyStatus) and sample.state == "active":
-                self._start(sample.since, now)
+    def _take(self, name: str, sample: Sample, now: int) -> None:
+        topic = self._topics[name]
+        if not topic.stream.ros_type:
+            self._heard_at = now
+        if topic.role:
+            device = self.station.devices.get(topic.role.device)
+            light = Sample(stamp=sample.stamp, sequence=sample.sequence)  # frames carry no pixels
+            kept = light if topic.stream.is_picture else sample
+            if usable := in_force(kept, device.joints if device else ()):
+                self._tracks[name[1:]].add(usable)
+        if self._episodes:
+            self._episodes.put(name, sample, now)
+        if isinstance(sample, SafetyStatus) and sample.state == "active" and self._awaiting_enable:
+            self._awaiting_enable, start = False, max(sample.since, now - PRE_ROLL)
+            if self._frames is None:
+                self._begin_frames(start)
+            if self._episodes and not self.exiting_since:
+                self._episodes.start_unasked(start)
 
-    def _start(self, since: int, now: int) -> None:
-        recorded = {**self._streams, **{s.topic: s for s in (streams.FRAMES, streams.TF_STATIC)}}
-        self._recorder = recorder = Recorder(
-            new_episode(Path(self.plan.record)),
-            {f"/{topic}": stream for topic, stream in recorded.items()},
-            self.plan.time_offset,
-            self.plan.facts,
-            blocking=self.plan.lockstep,
-        )
-        self._static.stamp = since
-        recorder.put(f"/{streams.TF_STATIC.topic}", self._static, now)
-        for topic, sample in self._recent:
-            if sample.stamp >= since:
-                recorder.put(f"/{topic}", sample, now)
-        self._recent.clear()
+    def _begin_frames(self, start: int) -> None:
+        rules = self.station.recording
+        camera = rules.frame_camera and f"{rules.frame_camera}/image_raw"
+        self._frames = FrameMaker(self._tracks, rules.frame_rate, self._patience, start, camera)
+
+    def _make_frames(self, now: int, until: int) -> None:
+        if self._frames is None:
+            return
+        skipped = self._frames.skip_to(until - self._patience - _LONGEST_CATCH_UP)
+        if self._episodes:
+            self._episodes.count_lost(FRAMES, skipped)
+        for frame in self._frames.make(now, until):
+            self._publisher.publish(sample := frame.as_sample())
+            if self._episodes:
+                self._episodes.put(FRAMES, sample, now)

@@ -6,6 +6,7 @@ host's monotonic clock.
 
 from robot_io.errors import DeviceError
 from robot_io.hal.device import Device, JointLimits
+from robot_io.hal.device_clock import DeviceClock
 from robot_io.hal.driver import Connection, Driver, Setpoint
 from robot_io.hal.samples import (
     CameraInfo,
@@ -24,6 +25,7 @@ __all__ = [
     "Connection",
     "Depth",
     "Device",
+    "DeviceClock",
     "DeviceError",
     "Driver",
     "Image",

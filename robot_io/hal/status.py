@@ -53,6 +53,12 @@ class SyncedFrame(Sample, kw_only=True):
     streams: list[AlignedStream]
 
 
+class Serialized(Sample, kw_only=True):
+    """A message of another node's topic, as CDR. `stamp` is when it arrived."""
+
+    data: bytes
+
+
 class Transform(Struct, frozen=True):
     parent: str
     child: str

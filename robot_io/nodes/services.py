@@ -4,12 +4,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from robot_io_msgs.srv import Episode
 from std_srvs.srv import Trigger
 
 from robot_io.components.plan import Plan
-from robot_io.control.operator import COORDINATOR, POLICY, Operator
+from robot_io.control.episodes import ACTS, act_on_episode
+from robot_io.control.operator import COORDINATOR, POLICY, SYNCHRONIZER, Operator
 from robot_io.control.run_folder import RunFolder
-from robot_io.errors import StationError
+from robot_io.errors import InputError, StationError
 from robot_io.transport.graph import Graph
 
 
@@ -27,11 +29,13 @@ def add_services(graph: Graph, name: str, plan: Plan, run: RunFolder) -> None:
         acts |= {"enable": operator.enable, "disable": operator.disable, "reset": operator.reset}
     if name == POLICY:
         acts |= {"policy/start": operator.start_policy, "policy/stop": operator.stop_policy}
-    if acts:
+    if acts or name == SYNCHRONIZER:
         # A node of their own, since an act waits for others and must not hold up the topics.
         node = graph.node(f"{name}_services")
         for service, act in acts.items():
             node.create_service(Trigger, service, partial(_serve, act))
+        for verb in ACTS if name == SYNCHRONIZER else ():
+            node.create_service(Episode, f"episode/{verb}", partial(_serve_episode, operator, verb))
         graph.spin(node)
 
 
@@ -39,5 +43,14 @@ def _serve(act: Callable[[], str], request: Any, response: Any) -> Any:
     try:
         response.success, response.message = True, act()
     except StationError as refusal:
+        response.success, response.message = False, str(refusal)
+    return response
+
+
+def _serve_episode(operator: Operator, verb: str, request: Any, response: Any) -> Any:
+    try:
+        path = act_on_episode(operator, verb, request.task, request.outcome, request.notes)
+        response.success, response.message, response.path = True, ACTS[verb].format(path), str(path)
+    except (InputError, StationError) as refusal:
         response.success, response.message = False, str(refusal)
     return response

@@ -1,108 +1,84 @@
-"""Writes one rosbag2 folder: an MCAP file and its metadata.yaml."""
+"""Writes one MCAP file."""
 
-import json
+import contextlib
+import fcntl
 import os
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import yaml
+import msgspec
+from mcap.data_stream import RecordBuilder
+from mcap.records import Metadata
 from mcap.writer import CompressionType, Writer
 
-FORMAT_VERSION = 1
-RECORD = "robot_io"
-"""The name of our metadata records. Their values are JSON, and later ones override earlier."""
+from robot_io.recording.folders import sync_folder
+from robot_io.recording.layout import RECORD
+from robot_io.recording.metadata import QOS, Channel, Contents
 
-_FOREVER = {"sec": 9223372036, "nsec": 854775807}
-# Integers and version 8, because Humble, Jazzy and Kilted all read those.
-_LATCHED = {
-    "history": 1,
-    "depth": 1,
-    "reliability": 1,
-    "durability": 1,
-    "deadline": dict(_FOREVER),
-    "lifespan": dict(_FOREVER),
-    "liveliness": 1,
-    "liveliness_lease_duration": dict(_FOREVER),
-    "avoid_ros_namespace_conventions": False,
-}
+
+def _as_json(facts: dict[str, Any]) -> dict[str, str]:
+    return {key: msgspec.json.encode(value).decode() for key, value in facts.items()}
 
 
 class BagWriter:
-    def __init__(self, folder: Path) -> None:
-        self._folder, self._name = folder, f"{folder.name}_0.mcap"
-        self._file = (folder / self._name).open("xb")
-        self._writer = Writer(self._file, compression=CompressionType.ZSTD)
-        self._writer.start("ros2", "robot_io")
-        self._schemas: dict[str, int] = {}
-        self._channels: dict[str, tuple[int, str, str]] = {}
-        self.counts: Counter[str] = Counter()
-        self._first, self._last = 2**63, 0
+    """The file is locked while it is open, so that nobody takes it for a torn one."""
 
-    def add_topic(self, topic: str, type_name: str, definition: str, latched: bool) -> None:
-        if type_name not in self._schemas:
-            self._schemas[type_name] = self._writer.register_schema(
-                type_name, "ros2msg", definition.encode()
-            )
-        qos = yaml.safe_dump([_LATCHED], sort_keys=False) if latched else ""
-        channel = self._writer.register_channel(
-            topic, "cdr", self._schemas[type_name], {"offered_qos_profiles": qos}
+    def __init__(self, path: Path) -> None:
+        self._path, self._file = path, path.open("xb")
+        with contextlib.suppress(OSError):  # some network file systems have no locks
+            fcntl.flock(self._file, fcntl.LOCK_EX)
+        self.mcap = Writer(self._file, compression=CompressionType.ZSTD)
+        self.mcap.start("ros2", "robot_io")
+        self.channels: dict[str, Channel] = {}
+        self.contents = Contents(path.name)
+        self._schemas: dict[tuple[str, str, bytes], int] = {}
+        self._ids: dict[str, int] = {}
+        self._flushes: deque[tuple[int, Counter[str]]] = deque(maxlen=16)
+
+    def add_channel(self, channel: Channel) -> None:
+        schema = channel.type, channel.schema_encoding, channel.definition
+        if schema not in self._schemas:
+            self._schemas[schema] = self.mcap.register_schema(*schema) if channel.type else 0
+        self.channels[channel.topic] = channel
+        self._ids[channel.topic] = self.mcap.register_channel(
+            channel.topic, channel.encoding, self._schemas[schema], {QOS: channel.qos}
         )
-        self._channels[topic] = channel, type_name, qos
 
-    def write(self, topic: str, time: int, data: bytes, sequence: int) -> None:
-        self._writer.add_message(self._channels[topic][0], time, data, time, sequence % 2**32)
-        self.counts[topic] += 1
-        self._first, self._last = min(self._first, time), max(self._last, time)
+    def write(self, topic: str, time: int, stamp: int, sequence: int, data: bytes) -> None:
+        self.mcap.add_message(self._ids[topic], time, data, stamp, sequence % 2**32)
+        self.contents.add(topic, time)
 
     def describe(self, **facts: Any) -> None:
-        self._writer.add_metadata(RECORD, {key: json.dumps(value) for key, value in facts.items()})
+        self.mcap.add_metadata(RECORD, _as_json(facts))
 
     def flush(self) -> None:
-        self._writer.flush()
-        self._file.flush()
+        self.mcap.flush()
         os.fsync(self._file.fileno())
+        if not self._flushes:
+            sync_folder(self._path.parent)
+            sync_folder(self._path.parent.parent)
+        self._flushes.append((self._file.tell(), self.contents.counts.copy()))
 
     def close(self) -> None:
-        with self._file:
-            self._writer.finish()
-            self._file.flush()
-            os.fsync(self._file.fileno())
-        text = yaml.safe_dump({"rosbag2_bagfile_information": self._metadata()}, sort_keys=False)
-        (self._folder / "metadata.yaml").write_text(text)
+        self.mcap.finish()
+        self._file.flush()
+        os.fsync(self._file.fileno())
+        self._file.close()
 
-    def _metadata(self) -> dict[str, Any]:
-        first = min(self._first, self._last)
-
-        def extent() -> dict[str, Any]:
-            return {
-                "starting_time": {"nanoseconds_since_epoch": first},
-                "duration": {"nanoseconds": self._last - first},
-                "message_count": self.counts.total(),
-            }
-
-        topics = [
-            {
-                "topic_metadata": {
-                    "name": topic,
-                    "type": type_name,
-                    "serialization_format": "cdr",
-                    "offered_qos_profiles": qos,
-                    "type_description_hash": "",
-                },
-                "message_count": self.counts[topic],
-            }
-            for topic, (_, type_name, qos) in self._channels.items()
-        ]
-        return {
-            "version": 8,
-            "storage_identifier": "mcap",
-            **extent(),
-            "topics_with_message_count": topics,
-            "compression_format": "",
-            "compression_mode": "",
-            "relative_file_paths": [self._name],
-            "files": [{"path": self._name, **extent()}],
-            "custom_data": {"robot_io_format": str(FORMAT_VERSION)},
-            "ros_distro": "jazzy",
-        }
+    def abandon(self, last_words: Callable[[Counter[str]], dict[str, Any]]) -> None:
+        """After a failed write: cuts the file back to the latest flush after which there is room
+        for `last_words`, which is told how many messages the file then holds."""
+        with contextlib.suppress(OSError):
+            self._file.close()
+        for size, counts in reversed(self._flushes):
+            record = RecordBuilder()
+            Metadata(name=RECORD, metadata=_as_json(last_words(counts))).write(record)
+            with contextlib.suppress(OSError), self._path.open("r+b") as file:
+                file.truncate(size)
+                file.seek(size)
+                file.write(record.end())
+                file.flush()
+                os.fsync(file.fileno())
+                return

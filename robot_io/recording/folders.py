@@ -1,24 +1,33 @@
-"""Numbers the episodes in a recording folder."""
+"""The episodes in a recording folder: their numbers, and where discarded ones go."""
 
 import os
 import re
+import shutil
 from pathlib import Path
 
 from robot_io.errors import InputError
 
+DISCARDED = "discarded"
 
-def check_writable(folder: Path) -> None:
+
+def check_ready(folder: Path, min_free: int) -> None:
     existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
     if not existing.is_dir():
         raise InputError(f"record: {existing} is a file. Name a folder.")
     if not os.access(existing, os.W_OK | os.X_OK):
         raise InputError(f"record: {existing} can't be written to. Name another folder.")
+    if (free := shutil.disk_usage(existing).free) < min_free:
+        raise InputError(
+            f"record: {existing} has {free // 10**6} MB free, and an episode needs "
+            f"{min_free // 10**6} MB to start. Make room, or lower recording.min_free_mb."
+        )
 
 
 def new_episode(folder: Path) -> Path:
     """Makes the folder after the highest that is there, so nothing is ever overwritten."""
     folder.mkdir(parents=True, exist_ok=True)
-    matches = (re.fullmatch(r"episode_([0-9]+)", path.name) for path in folder.iterdir())
+    paths = (*folder.iterdir(), *folder.glob(f"{DISCARDED}/*"))
+    matches = (re.fullmatch(r"episode_([0-9]+)", path.name) for path in paths)
     number = max((int(match[1]) for match in matches if match), default=-1)
     while True:
         number += 1
@@ -27,3 +36,21 @@ def new_episode(folder: Path) -> Path:
         except FileExistsError:  # another station records here too
             continue
         return path
+
+
+def discarded_path(episode: Path) -> Path:
+    return episode.parent / DISCARDED / episode.name
+
+
+def discard(episode: Path) -> None:
+    discarded_path(episode).parent.mkdir(exist_ok=True)
+    episode.rename(discarded_path(episode))
+
+
+def sync_folder(folder: Path) -> None:
+    """Makes the names in it outlast a power cut."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,6 +1,7 @@
-"""Writes an episode on a thread of its own, so that nothing waits for the disk."""
+"""Writes an episode on a thread of its own, so that nothing waits for an encoder or the disk."""
 
 import queue
+import shutil
 import threading
 from collections import Counter
 from collections.abc import Mapping
@@ -8,76 +9,177 @@ from pathlib import Path
 from typing import Any
 
 from robot_io.hal.samples import Sample
-from robot_io.recording.bag_writer import FORMAT_VERSION, BagWriter
+from robot_io.recording.bag_writer import BagWriter
+from robot_io.recording.layout import FORMAT_VERSION, Topic
+from robot_io.recording.metadata import write_metadata
+from robot_io.recording.serializers import channel_of, serializer_for
 from robot_io.timing import clock
-from robot_io.transport import cdr
-from robot_io.transport.messages import converter_for
-from robot_io.transport.streams import Stream
+from robot_io.timing.clock import SECOND
 
-FLUSH_PERIOD = clock.SECOND // 2
-BACKLOG_BYTES = 256 << 20
+FLUSH_PERIOD = SECOND // 2
+SLOW = SECOND
+"""The operator is told when the bag is this far behind."""
+PICTURE_BACKLOG, OTHER_BACKLOG = 256 << 20, 64 << 20
+"""The bytes that may wait for the disk. Apart, so that pictures can't crowd out the joints."""
+LOCKSTEP_BACKLOG = 1 << 20
+_LARGE = 1 << 14
+HEADROOM = 16 << 20
+"""What is left free on a full disk, so that the bag can be closed and indexed."""
 
 
 class Recorder:
+    """Each sample is written or counted as dropped. A `blocking` one waits for a slow disk."""
+
     def __init__(
         self,
         folder: Path,
-        streams: Mapping[str, Stream],
+        topics: Mapping[str, Topic],
         offset: int,
         facts: dict[str, Any],
-        blocking: bool,
+        files: Mapping[str, bytes],
+        blocking: bool = False,
     ) -> None:
-        """`streams` are by their topic in the bag. A `blocking` recorder drops nothing."""
-        self.folder, self._streams, self._offset, self._blocking = folder, streams, offset, blocking
-        self.dropped: Counter[str] = Counter()
+        self.folder, self._topics, self._offset, self._blocking = folder, topics, offset, blocking
         self.failure = ""
-        self._queue: queue.Queue[tuple[str, Sample, int] | None] = queue.Queue()
-        self._queued_bytes = self._written_bytes = 0
-        self._thread = threading.Thread(target=self._run, args=(facts,), daemon=True)
+        """Why the bag is not whole, though the disk was given time."""
+        self._queue: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._room = threading.Event()
+        self._closing_facts: dict[str, Any] = {}
+        # Each counter has one thread that writes it. The lists are [others, pictures].
+        self._sent, self._refused = dict.fromkeys(topics, 0), dict.fromkeys(topics, 0)
+        self._unwritten = dict.fromkeys(topics, 0)
+        self._queued, self._taken = [0, 0], [0, 0]
+        self._reached, self._full = clock.now(), False
+        self._first_lost, self._slow_until, self._finished = "", 0, False
+        self._thread = threading.Thread(target=self._run, args=(facts, files), daemon=True)
         self._thread.start()
 
-    def put(self, topic: str, sample: Sample, now: int) -> None:
-        if self._queued_bytes - self._written_bytes > BACKLOG_BYTES:
-            if not self._blocking:
-                self.dropped[topic] += 1
-                return
-            self._queue.join()
-        self._queued_bytes += self._streams[topic].size
-        self._queue.put((topic, sample, min(sample.stamp, now) + self._offset))
+    def put(self, topic: str, sample: Sample, time: int) -> None:
+        """`time` is its place in the bag's order."""
+        stream = self._topics[topic].stream
+        size = len(sample.data) + 256 if stream.ros_type else stream.size  # type: ignore[attr-defined]
+        large = size > _LARGE
+        while self._blocking and self._queued[large] - self._taken[large] > LOCKSTEP_BACKLOG:
+            self._room.wait(0.01)
+            self._room.clear()
+        if self._queued[large] - self._taken[large] > (OTHER_BACKLOG, PICTURE_BACKLOG)[large]:
+            return self.count_lost(topic, 1)
+        self._sent[topic] += 1
+        self._queued[large] += size
+        self._queue.put((topic, sample, time, size, clock.now()))
 
-    def close(self) -> None:
+    def count_lost(self, topic: str, count: int) -> None:
+        self._sent[topic] += count
+        self._refused[topic] += count
+        self._first_lost = self._first_lost or topic
+
+    def describe(self, **facts: Any) -> None:
+        self._closing_facts |= facts
+        self._queue.put(facts)
+
+    def finish(self) -> None:
         self._queue.put(None)
-        self._thread.join()
 
-    def _run(self, facts: dict[str, Any]) -> None:
+    def wait(self, timeout: float | None = 0) -> bool:
+        """Whether the bag is closed."""
+        self._thread.join(timeout)
+        return not self._thread.is_alive()
+
+    @property
+    def warning(self) -> str:
+        """Its words stay the same while its cause lasts."""
+        name, now = self.folder.name, clock.now()
+        if self.failure:
+            return self.failure
+        if self._first_lost:
+            return f"{name} has lost samples, first of {self._first_lost}: recording fell behind."
+        if not self._blocking and now - self._reached > SLOW:
+            self._slow_until = now + 2 * SLOW
+        if now < self._slow_until:
+            return f"{name} is over a second behind: the disk or the computer is too slow."
+        return ""
+
+    def _run(self, facts: dict[str, Any], files: Mapping[str, bytes]) -> None:
+        bag = None
         try:
-            self._write(facts)
+            bag = BagWriter(self.folder / f"{self.folder.name}_0.mcap")
+            bag.describe(format=FORMAT_VERSION, **facts)
+            for name, data in files.items():
+                bag.mcap.add_attachment(0, 0, name, "application/octet-stream", data)
+            for name, topic in self._topics.items():
+                bag.add_channel(channel_of(name, topic))
+            bag.flush()
+            self._write(bag)
+            bag.describe(sent=self._sent, dropped=self._dropped())
+            bag.close()
+        except Exception as error:  # whatever it is, the samples must be counted and the cause told
+            self._fail(error)
+            while not self._finished:
+                self._take(None)
+            if bag:
+                bag.abandon(self._last_words)
+            return
+        try:
+            write_metadata(self.folder, bag.channels.values(), [bag.contents])
         except OSError as error:
-            self.failure = f"Recording to {self.folder} failed: {error.strerror}."
-            self._blocking, self._queued_bytes = False, 2 * BACKLOG_BYTES + self._queued_bytes
-            while not self._queue.empty():
-                self._queue.get()
-                self._queue.task_done()
+            self._fail(error)
 
-    def _write(self, facts: dict[str, Any]) -> None:
-        bag = BagWriter(self.folder)
-        bag.describe(format=FORMAT_VERSION, **facts)
-        converters = {topic: converter_for(s, self._offset) for topic, s in self._streams.items()}
-        for topic, converter in converters.items():
-            kind = converter.message_type
-            bag.add_topic(
-                topic, cdr.type_name(kind), cdr.definition(kind), converter.stream.latched
-            )
-        flushed = clock.now()
-        while (item := self._queue.get()) is not None:
-            self._queue.task_done()
-            topic, sample, time = item
-            bag.write(
-                topic, time, cdr.serialize(converters[topic].to_message(sample)), sample.sequence
-            )
-            self._written_bytes += self._streams[topic].size
-            if clock.now() - flushed > FLUSH_PERIOD:
+    def _write(self, bag: BagWriter) -> None:
+        serializers = {name: serializer_for(t, self._offset) for name, t in self._topics.items()}
+        flush_at, told, unchecked = clock.now() + FLUSH_PERIOD, self._dropped(), HEADROOM
+        while not self._finished:
+            item = self._take(max(flush_at - clock.now(), 0) / SECOND)
+            if unchecked > HEADROOM // 8:
+                self._check_room()
+                unchecked = 0
+            if isinstance(item, dict):
+                bag.describe(**item)
+            elif item and self._full:
+                self._unwritten[item[0]] += 1  # before the encoder, so that video stays decodable
+            elif item:
+                topic, sample, time = item[:3]
+                data, stamp = serializers[topic](sample), max(sample.stamp + self._offset, 0)
+                bag.write(topic, time + self._offset, stamp, sample.sequence, data)
+                unchecked += len(data)
+            if (began := clock.now()) >= flush_at:
+                if (dropped := self._dropped()) != told and not self._full:
+                    bag.describe(dropped=(told := dropped))  # for a bag that never gets closed
                 bag.flush()
-                flushed = clock.now()
-        bag.describe(dropped={topic: self.dropped[topic] for topic in self._streams})
-        bag.close()
+                # A disk that takes the whole period must still leave time to work off the queue.
+                flush_at = max(began + FLUSH_PERIOD, clock.now() + FLUSH_PERIOD // 2)
+                unchecked = HEADROOM
+
+    def _take(self, timeout: float | None) -> Any:
+        try:
+            item = self._queue.get(timeout=timeout)
+        except queue.Empty:
+            self._reached = clock.now()
+            return None
+        self._finished = item is None
+        if isinstance(item, tuple):
+            size, self._reached = item[3:]
+            self._taken[size > _LARGE] += size
+            if self._blocking and self._queue.empty():
+                self._room.set()
+        return item
+
+    def _check_room(self) -> None:
+        self._full = shutil.disk_usage(self.folder).free < HEADROOM * (1 + self._full)
+        if self._full:
+            self.failure = (
+                f"The disk filled up during {self.folder}. "
+                "Samples are dropped and counted while it is full."
+            )
+
+    def _dropped(self) -> dict[str, int]:
+        return {topic: self._refused[topic] + self._unwritten[topic] for topic in self._topics}
+
+    def _fail(self, error: Exception) -> None:
+        cause = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
+        self.failure = (
+            f"Recording to {self.folder} failed: {cause}. `robot-io recover` indexes what it holds."
+        )
+
+    def _last_words(self, written: Counter[str]) -> dict[str, Any]:
+        dropped = {topic: sent - written[topic] for topic, sent in self._sent.items()}
+        return {**self._closing_facts, "sent": self._sent, "dropped": dropped}

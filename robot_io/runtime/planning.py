@@ -1,14 +1,14 @@
 """Checks everything that can be checked before anything moves, and makes the run's plan."""
 
 import shutil
-from importlib.metadata import version
 from typing import Any
 
 from robot_io.components.plan import Plan
 from robot_io.control.arguments import Arguments
 from robot_io.control.run_folder import SHARED_MEMORY
 from robot_io.errors import InputError
-from robot_io.recording.folders import check_writable
+from robot_io.recording import provenance
+from robot_io.recording.folders import check_ready
 from robot_io.station.load import load_station
 from robot_io.station.station import Station
 from robot_io.station.yaml_file import expand_path
@@ -25,12 +25,15 @@ def make_plan(arguments: Arguments, station: Station | None = None) -> Plan:
         raise InputError(
             "clock: lockstep is for a simulated station with no stop button. Use clock:=real."
         )
+    time_offset = 0 if lockstep else wall_offset()
     facts: dict[str, Any] = {
-        "station": station.name,
-        "task": arguments.task,
+        "task": provenance.storable(arguments.task),
+        "outcome": "unknown",
+        "notes": "",
         "seed": arguments.seed,
         "clock": arguments.clock,
-        "versions": {name: version(name) for name in ("robot_io", "mujoco")},
+        "namespace": arguments.namespace,
+        "time_offset": time_offset,
     }
     manifest = record = ""
     if arguments.policy:
@@ -39,7 +42,9 @@ def make_plan(arguments: Arguments, station: Station | None = None) -> Plan:
         manifest = str(path := find_manifest(arguments.policy))
         facts["policy_sha256"] = Policy(path, station).sha256()
     if arguments.record:
-        check_writable(folder := expand_path(arguments.record))
+        check_ready(folder := expand_path(arguments.record), station.recording.min_free)
+        facts |= provenance.describe_station(station)
+        facts["files"] = provenance.gather_files(station, manifest)
         record = str(folder)
     return Plan(
         station=station,
@@ -51,7 +56,7 @@ def make_plan(arguments: Arguments, station: Station | None = None) -> Plan:
         enable=not station.on_hardware if arguments.enable is None else arguments.enable,
         duration=arguments.duration,
         seed=arguments.seed,
-        time_offset=0 if lockstep else wall_offset(),
+        time_offset=time_offset,
         facts=facts,
     )
 

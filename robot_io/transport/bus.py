@@ -29,6 +29,8 @@ class Subscriber(ABC):
     """A reader that falls behind loses the oldest samples, and `dropped` counts them."""
 
     dropped = 0
+    latched = False
+    """Whether another node's topic has turned out to keep its last message for newcomers."""
     _sequence = 0
 
     def take(self) -> list[Any]:

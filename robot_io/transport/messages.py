@@ -18,6 +18,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from robot_io.hal import commands, samples, status
 from robot_io.timing.clock import SECOND
+from robot_io.transport import cdr
 from robot_io.transport.streams import Stream
 
 Fields = dict[str, Any]
@@ -328,6 +329,10 @@ _CONVERTERS: dict[type, type[Converter]] = {
     status.Transforms: _Transforms,
     status.Diagnostics: _Diagnostics,
 }
+
+
+SAMPLE_TYPES = {cdr.type_name(c.message_type): k for k, c in _CONVERTERS.items() if c is not _Depth}
+"""By the name of their ROS type. Depth shares its type with colour."""
 
 
 def converter_for(stream: Stream, offset: int) -> Converter:

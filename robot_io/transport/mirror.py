@@ -47,6 +47,8 @@ class MirroredBus(Bus):
     def subscriber(
         self, stream: Stream, wakes: bool = False, depth: int | None = None
     ) -> Subscriber:
+        if stream.ros_type:
+            return self._ros.subscriber(stream)
         inner = self._inner.subscriber(stream, wakes, depth)
         return (
             _Input(inner, self._ros.subscriber(stream, wakes, depth)) if stream.is_input else inner

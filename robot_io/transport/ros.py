@@ -11,7 +11,10 @@ from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from robot_io.hal.commands import Trajectory
+from robot_io.hal.status import Serialized
+from robot_io.timing import clock
 from robot_io.timing.alarm import Alarm
+from robot_io.transport import cdr
 from robot_io.transport.bus import Bus, Publisher, Subscriber, drain
 from robot_io.transport.messages import Converter, converter_for
 from robot_io.transport.streams import Stream
@@ -93,6 +96,52 @@ class _Subscriber(Subscriber):
         return self.handles[0].get_publisher_count() > 0
 
 
+class _Foreign(Subscriber):
+    """Subscribes once a publisher is seen, and asks for no more than that one offers."""
+
+    def __init__(self, node: Any, stream: Stream, offset: int) -> None:
+        self._node, self._stream, self._offset = node, stream, offset
+        self._type = cdr.message_class(stream.ros_type)
+        self._handle: Any = None
+        self.receive()
+
+    def receive(self) -> list[Any]:
+        if self._handle is None and not self._subscribe():
+            return []
+        if self._handle.get_publisher_count() > 1:
+            self._sequence = 0  # each counts for itself, so a gap would show nothing
+        samples: list[Serialized] = []
+        while len(samples) < self._stream.depth:
+            if (taken := self._handle.take_message(self._type, True)) is None:
+                break
+            data, info = taken
+            stamp = min(info["received_timestamp"] - self._offset, clock.now())
+            sequence = info["publication_sequence_number"] or 0
+            samples.append(Serialized(stamp=stamp, sequence=sequence, data=data))
+        for sample in samples if self._handle.get_publisher_count() > 1 else ():
+            sample.sequence = 0
+        return samples
+
+    @property
+    def connected(self) -> bool:
+        return self._handle is not None
+
+    def _subscribe(self) -> bool:
+        topic = self._node.resolve_topic_name(self._stream.topic)
+        offers = [info.qos_profile for info in self._node.get_publishers_info_by_topic(topic)]
+        if offers:
+            reliable = all(o.reliability == ReliabilityPolicy.RELIABLE for o in offers)
+            self.latched = all(o.durability == DurabilityPolicy.TRANSIENT_LOCAL for o in offers)
+            self._handle = self._node.create_subscription(
+                self._type,
+                topic,
+                lambda message: None,
+                _qos(self._stream.depth, reliable, self.latched),
+                event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
+            ).handle
+        return bool(offers)
+
+
 class RosBus(Bus):
     """No executor may spin the node. rclpy's fast one gives no sequence numbers, and the others
     cost three times as much, so one thread waits for the subscriptions that can't be polled."""
@@ -116,6 +165,8 @@ class RosBus(Bus):
     def subscriber(
         self, stream: Stream, wakes: bool = False, depth: int | None = None
     ) -> Subscriber:
+        if stream.ros_type:
+            return _Foreign(self._node, stream, self._offset)
         converter = converter_for(stream, self._offset)
         subscriber = _Subscriber(self._node, converter, depth or stream.depth)
         if wakes or stream.is_input:

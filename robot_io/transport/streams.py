@@ -17,6 +17,8 @@ class Stream(Struct, frozen=True):
     latched: bool = False
     is_input: bool = False
     """Other ROS nodes may publish it."""
+    ros_type: str = ""
+    """For another node's topic, whose messages stay `Serialized`."""
 
     @property
     def is_picture(self) -> bool:
@@ -75,6 +77,10 @@ def requested(device: Device) -> Stream:
 
 def sent(device: Device) -> Stream:
     return Stream(f"{device.name}/sent", commands.JointCommand, 2 * device.rate)
+
+
+def foreign(topic: str, ros_type: str) -> Stream:
+    return Stream(topic, status.Serialized, ros_type=ros_type)
 
 
 def heartbeat(node: str) -> Stream:

@@ -1,0 +1,116 @@
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from robot_io.cli.output import json_option, namespace_option, print_json, printable
+from robot_io.control.arguments import split_words
+from robot_io.errors import InputError, StationError
+
+if TYPE_CHECKING:
+    from robot_io.api import Robot
+    from robot_io.recording.bag import Bag
+
+_APPROACH_PATIENCE = 30.0
+_POLL = 0.1
+
+
+@click.command()
+@click.argument("bag")
+@click.argument("words", nargs=-1, metavar="[ARGUMENT:=VALUE]...")
+@namespace_option
+@json_option
+def replay(bag: str, words: tuple[str, ...], namespace: str | None, as_json: bool) -> None:
+    """Send a bag's commands to a station, through safety.
+
+    It uses the station that is running, or given launch arguments such as station:=so101, starts
+    one. Arms and grippers first move to where the episode began. The exit status is 3 if safety
+    stopped it.
+    """
+    from robot_io import api
+    from robot_io.recording.bag import Bag
+    from robot_io.recording.commands import commands_of
+    from robot_io.station.yaml_file import expand_path
+
+    arguments = split_words(words)
+    if arguments and "station" not in arguments:
+        raise InputError("station: this argument is required, such as station:=so101.")
+    with Bag(expand_path(bag)) as opened:
+        # All of it is read before anything moves, so damage can't end a motion half way.
+        devices = sorted({name for name, command in commands_of(opened) if not command.release})
+        if not devices:
+            raise InputError(f"{opened.path} holds no commands.")
+        if arguments:
+            robot = api.start(arguments.pop("station"), **{"namespace": namespace, **arguments})
+        else:
+            robot = api.connect(namespace)
+        with robot:
+            _check_fit(robot, opened, devices)
+            report = _play(robot, opened, devices)
+    if as_json:
+        print_json(report)
+    else:
+        click.echo(printable(report["message"]), err=not report["success"])
+    raise SystemExit(0 if report["success"] else 3)
+
+
+def _check_fit(robot: "Robot", bag: "Bag", devices: list[str]) -> None:
+    for name in devices:
+        joints, device = bag.facts["devices"][name]["joints"], robot.devices.get(name)
+        if not (device and device.actuated and set(device.joints) == set(joints)):
+            raise InputError(
+                f"{bag.path} commands {name} ({', '.join(joints)}), and the station has no "
+                f"such device. It was recorded on {bag.facts['station']}."
+            )
+    if (status := robot.status())["state"] != "active":
+        raise StationError(f"The station is {status['state']}. Run `robot-io enable` first.")
+
+
+def _play(robot: "Robot", bag: "Bag", devices: list[str]) -> dict[str, Any]:
+    from robot_io.hal.commands import ARRAYS
+    from robot_io.recording.commands import commands_of
+
+    sent, began = 0, None
+    try:
+        _go_to_start(robot, bag, devices)
+        began = robot.time
+        for device, command in commands_of(bag):
+            robot.sleep(max(began + command.stamp / 1e9 - robot.time, 0))
+            if command.release:
+                robot.release(device)
+                continue
+            arrays: dict[str, Any] = {
+                field: dict(zip(command.name, values, strict=True))
+                for field in ARRAYS
+                if (values := getattr(command, field)) is not None
+            }
+            robot.command(device, period=command.period, **arrays)
+            sent += 1
+        _wait_until_free(robot, devices)
+    except StationError as refusal:
+        status = robot.status()
+        cause = refusal if status["state"] == "active" else f"{status['state']}: {status['reason']}"
+        return {"success": False, "commands": sent, "message": f"The replay was stopped. {cause}"}
+    message = f"Replayed {sent} commands in {robot.time - began:.1f} s."
+    return {"success": True, "commands": sent, "message": message}
+
+
+def _go_to_start(robot: "Robot", bag: "Bag", devices: list[str]) -> None:
+    from robot_io.recording.reader import frames_of
+
+    arms = [name for name in devices if robot.devices[name].kind in ("arm", "gripper")]
+    for name, first in next(frames_of(bag, 1000, arms), {}).items():
+        robot.command(name, position=dict(zip(first.name, first.position, strict=True)))
+    _wait_until_free(robot, arms)
+
+
+def _wait_until_free(robot: "Robot", devices: list[str]) -> None:
+    """A goal releases its device on arrival."""
+    deadline = robot.time + _APPROACH_PATIENCE
+    while devices:
+        robot.sleep(_POLL)  # the status is as old as the last heartbeat
+        status = robot.status()
+        if status["state"] != "active":
+            raise StationError(status["reason"])
+        devices = [name for name in devices if status["devices"][name]["owner"]]
+        if devices and robot.time > deadline:
+            raise StationError(f"{devices[0]} did not come to rest.")

@@ -1,0 +1,22 @@
+import click
+
+from robot_io.cli.output import printable
+
+
+@click.command()
+@click.argument("bag")
+@click.option("--save", metavar="FILE", help="Write a .rrd file, and open no window.")
+def view(bag: str, save: str | None) -> None:
+    """Open an episode in Rerun."""
+    from robot_io.recording.extras import require
+
+    require("rerun", "rerun-sdk", "robot-io view")
+
+    from robot_io.recording import rerun_view
+    from robot_io.station.yaml_file import expand_path
+
+    if save:
+        rerun_view.save(expand_path(bag), expand_path(save))
+        click.echo(printable(f"Wrote {expand_path(save)}."))
+    else:
+        raise SystemExit(rerun_view.show(expand_path(bag)))

@@ -1,0 +1,190 @@
+"""Starts, stops and discards episodes, with no gap between the command and the first sample."""
+
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from robot_io.errors import InputError, StationError
+from robot_io.hal.samples import Sample
+from robot_io.recording import folders
+from robot_io.recording.layout import FRAMES, Topic
+from robot_io.recording.recorder import Recorder
+from robot_io.timing import clock
+from robot_io.timing.clock import NEVER, SECOND
+
+PRE_ROLL = SECOND
+"""How long ago an episode can start: the news of an enable takes a moment to arrive."""
+CLOSING_TIME = 3 * SECOND
+
+
+@dataclass
+class _Episode:
+    recorder: Recorder
+    start: int
+    first: int
+    """Its start as it was at first, before which no message is placed."""
+    end: int = NEVER
+    finishing: bool = False
+    discarded: bool = False
+    vacant: bool = False
+    """It began by itself, and nobody has commanded anything in it."""
+
+    def put(self, topic: str, sample: Sample, time: int) -> None:
+        if not self.finishing and (topic != FRAMES or self.start <= sample.stamp <= self.end):
+            self.recorder.put(topic, sample, max(time, self.first))
+
+
+class Episodes:
+    """A stopped episode stays open until its last frame is made, beside the next one."""
+
+    def __init__(
+        self,
+        folder: Path,
+        topics: dict[str, Topic],
+        offset: int,
+        facts: Mapping[str, Any],
+        min_free: int,
+        blocking: bool,
+    ) -> None:
+        self._folder, self._topics, self._offset = folder, topics, offset
+        self._facts = {key: value for key, value in facts.items() if key != "files"}
+        self._files, self._min_free, self._blocking = facts["files"], min_free, blocking
+        self._recent: dict[str, deque[tuple[Sample, int]]] = {name: deque() for name in topics}
+        self._open: list[_Episode] = []
+        self._last: Path | None = None
+        self.failures: dict[str, str] = {}
+        """By the name of the episode."""
+        self._unhealed = ""
+
+    @property
+    def current(self) -> _Episode | None:
+        return self._open[-1] if self._open and self._open[-1].end == NEVER else None
+
+    @property
+    def writing(self) -> list[str]:
+        return [episode.recorder.folder.name for episode in self._open]
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(filter(None, [self._unhealed, *(e.recorder.warning for e in self._open)]))
+
+    def put(self, topic: str, sample: Sample, now: int) -> None:
+        time = min(sample.stamp, getattr(sample, "received", 0) or now)
+        recent = self._recent[topic]
+        recent.append((sample, time))
+        while len(recent) > 1 and recent[1][1] <= now - PRE_ROLL:
+            recent.popleft()
+        for episode in self._open:
+            episode.put(topic, sample, time)
+            episode.vacant &= not topic.endswith("/command")
+
+    def latch(self, topic: str) -> None:
+        """Another node's topic keeps its last message, so later episodes start with it."""
+        if not (known := self._topics[topic]).stream.latched:
+            latched = Topic(msgspec.structs.replace(known.stream, latched=True))
+            self._topics = {**self._topics, topic: latched}
+
+    def count_lost(self, topic: str, count: int) -> None:
+        for episode in self._open:
+            if count and not episode.finishing:
+                episode.recorder.count_lost(topic, count)
+
+    def start_unasked(self, start: int) -> None:
+        try:
+            self.start(start, {})
+            commands = (r for topic, r in self._recent.items() if topic.endswith("/command"))
+            self._open[-1].vacant = not any(r and r[-1][1] >= start for r in commands)
+        except StationError as refusal:
+            self._note_failure("", f"Nothing is being recorded. {refusal}")
+
+    def start(self, start: int, labels: Mapping[str, str]) -> Path:
+        if (episode := self.current) and not episode.vacant:
+            raise StationError(f"{episode.recorder.folder.name} is being recorded. Stop it first.")
+        if episode:
+            episode.start, episode.vacant = start, False
+            episode.recorder.describe(start=start + self._offset, **labels)
+            return episode.recorder.folder
+        try:
+            folders.check_ready(self._folder, self._min_free)
+            folder = folders.new_episode(self._folder)
+        except (InputError, OSError) as error:
+            raise StationError(str(error)) from None
+        facts = {**self._facts, "start": start + self._offset, **labels}
+        recorder = Recorder(folder, self._topics, self._offset, facts, self._files, self._blocking)
+        self._open.append(episode := _Episode(recorder, start, start))
+        self._unhealed = ""
+        for topic, recent in self._recent.items():
+            # The last one before the start is the command in force, or one to interpolate from.
+            earlier = sum(time <= start for _, time in recent)
+            if self._topics[topic].role is None and not self._topics[topic].stream.latched:
+                earlier = sum(time < start for _, time in recent) + 1
+            for sample, time in list(recent)[max(earlier - 1, 0) :]:
+                episode.put(topic, sample, time)
+        return folder
+
+    def stop(self, now: int, labels: Mapping[str, str]) -> Path:
+        if not (episode := self.current):
+            raise StationError("No episode is being recorded.")
+        episode.end = now
+        episode.recorder.describe(end=now + self._offset, **labels)
+        return episode.recorder.folder
+
+    def discard(self, now: int, labels: Mapping[str, str]) -> Path:
+        """The one being recorded, or else the last. Returns where it goes."""
+        if self.current:
+            self.stop(now, labels)
+        if self._open and not self._open[-1].discarded:
+            self._open[-1].discarded = True
+            return folders.discarded_path(self._open[-1].recorder.folder)
+        if self._open or self._last is None:
+            raise StationError("There is no episode to discard.")
+        try:
+            folders.discard(last := self._last)
+        except OSError as error:
+            raise StationError(f"{self._last} can't be moved: {error.strerror}.") from None
+        self._last = None
+        return folders.discarded_path(last)
+
+    def advance(self, framed_until: int) -> None:
+        """Closes the episodes that have all of their frames."""
+        for episode in self._open:
+            if episode.end <= framed_until and not episode.finishing:
+                episode.finishing = True
+                episode.recorder.finish()
+        while self._open and self._open[0].finishing:
+            if not self._open[0].recorder.wait(None if self._blocking else 0):
+                return
+            self._put_away(self._open.pop(0))
+
+    def close(self, now: int) -> None:
+        if self.current:
+            self.stop(now, {})
+        self.advance(NEVER)
+        deadline = clock.now() + CLOSING_TIME
+        for episode in self._open:
+            if episode.recorder.wait(max(deadline - clock.now(), 0) / SECOND):
+                self._put_away(episode)
+            else:
+                folder = episode.recorder.folder
+                self._note_failure(
+                    folder.name,
+                    f"The disk was too slow to close {folder}. Run `robot-io recover` on it.",
+                )
+
+    def _put_away(self, episode: _Episode) -> None:
+        folder = episode.recorder.folder
+        self._last = None if episode.discarded else folder
+        self._note_failure(folder.name, episode.recorder.failure)
+        try:
+            if episode.discarded:
+                folders.discard(folder)
+        except OSError as error:
+            self._note_failure(folder.name, f"{folder} could not be moved aside: {error.strerror}.")
+
+    def _note_failure(self, name: str, failure: str) -> None:
+        if failure:
+            self.failures[name] = self._unhealed = failure

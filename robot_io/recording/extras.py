@@ -1,0 +1,13 @@
+"""Packages that only some commands need."""
+
+import importlib.util
+import shlex
+import sys
+
+from robot_io.errors import InputError
+
+
+def require(module: str, package: str, command: str) -> None:
+    if importlib.util.find_spec(module) is None:
+        python = shlex.quote(sys.executable)
+        raise InputError(f"{command} needs {package}. Run: {python} -m pip install {package}")

@@ -1,0 +1,1 @@
+"""Private. Exports episodes as a LeRobotDataset v3."""

@@ -1,0 +1,108 @@
+"""Chooses the episodes, and writes the dataset whole or not at all."""
+
+import json
+import os
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import av
+import yaml
+
+from robot_io.errors import InputError
+from robot_io.recording.bag import Bag
+from robot_io.recording.lerobot.dataset import Dataset
+from robot_io.recording.lerobot.features import Features
+from robot_io.recording.provenance import storable
+from robot_io.recording.reader import Frame, frames_of
+from robot_io.recording.summary import summary_of
+from robot_io.recording.verdict import POOR
+
+MANIFEST, PROVENANCE = "meta/robot_io_policy.yaml", "meta/robot_io.json"
+_KEPT = ("path", "station", "outcome", "notes", "seed", "policy_sha256", "verdict", "reasons")
+
+
+@dataclass(frozen=True)
+class Options:
+    fps: int | None = None
+    units: str = "si"
+    action: str = "command"
+    task: str = ""
+    include_poor: bool = False
+
+
+def export_dataset(
+    paths: Sequence[Path], out: Path, options: Options, progress: Callable[[float], None]
+) -> dict[str, Any]:
+    """`progress` is told how many episodes are done, in fractions."""
+    out = out.resolve()
+    draft = out.with_name(f".{out.name}.{os.getpid()}.partial")
+    try:
+        if out.exists() and not (out.is_dir() and not any(out.iterdir())):
+            raise InputError(f"{out} exists, and is never overwritten. Name a new folder.")
+        draft.mkdir(parents=True)
+        report = _Export(draft, options, progress).run(paths)
+        draft.rename(out)
+    except (OSError, av.FFmpegError) as error:
+        raise InputError(f"{out} can't be written: {error.strerror or error}.") from None
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return {"path": str(out), "manifest": str(out / MANIFEST), **report}
+
+
+class _Export:
+    def __init__(self, root: Path, options: Options, progress: Callable[[float], None]) -> None:
+        self._root, self._options, self._progress = root, options, progress
+        self._dataset: Dataset | None = None
+
+    def run(self, paths: Sequence[Path]) -> dict[str, Any]:
+        episodes, left_out = [], []
+        for done, path in enumerate(paths):
+            try:
+                with Bag(path) as bag:
+                    episodes.append(self._add(bag, done))
+            except InputError as error:
+                left_out.append({"path": str(path), "reason": str(error)})
+                if not episodes:  # the first that is exported sets the columns
+                    self._dataset = None
+            self._progress(done + 1)
+        if not (dataset := self._dataset):
+            reasons = "".join(f"\n{item['path']}: {item['reason']}" for item in left_out)
+            shown = "".join(c if c.isprintable() or c == "\n" else " " for c in reasons)
+            raise InputError(f"No episode could be exported.{shown}")
+        dataset.finish()
+        report = {**asdict(self._options), "fps": dataset.fps, "frames": dataset.frames}
+        report |= {"episodes": episodes, "left_out": left_out}
+        (self._root / PROVENANCE).write_text(json.dumps(report, indent=2))
+        manifest = yaml.safe_dump(
+            dataset.features.manifest(), sort_keys=False, default_flow_style=None, width=100
+        )
+        advice = "# For a policy trained on this dataset. Set `model`, and remove unused inputs.\n"
+        (self._root / MANIFEST).write_text(advice + manifest)
+        return report
+
+    def _add(self, bag: Bag, done: int) -> dict[str, Any]:
+        bag.require_ours()
+        options, summary = self._options, summary_of(bag)
+        if summary["verdict"] == POOR and not options.include_poor:
+            raise InputError(f"{' '.join(summary['reasons'][:3])} (--include-poor takes it.)")
+        fps = options.fps or max(round(bag.facts["sync"]["rate"]), 1)
+        fps = self._dataset.fps if self._dataset else fps
+        features = Features(bag, fps, options.units, options.action)
+        self._dataset = self._dataset or Dataset(self._root, features, fps, bag.facts["station"])
+        ours, theirs = features.declared, self._dataset.features.declared
+        for key in sorted(ours.keys() | theirs.keys()):
+            if ours.get(key) != theirs.get(key):
+                raise InputError(f"Its {key} does not match that of the first episode.")
+
+        def frames() -> Iterator[Frame]:
+            for frame in frames_of(bag, fps, features.devices):
+                self._progress(done + min(frame.time / max(summary["duration"], 1e-3), 1))
+                yield frame
+
+        task = summary["task"] or storable(options.task)
+        length = self._dataset.add_episode(frames(), features, task)
+        kept = {key: summary[key] for key in _KEPT if key in summary}
+        return {**kept, "frames": length, "scaling": features.scaling}

@@ -1,0 +1,71 @@
+"""The statistics that LeRobot normalises with, in constant memory."""
+
+import numpy as np
+
+QUANTILES = {"q01": 0.01, "q10": 0.1, "q50": 0.5, "q90": 0.9, "q99": 0.99}
+_SAMPLE = 20_000
+
+
+class ValueStatistics:
+    """Exact, but for the quantiles of over 20,000 rows, which come from a random sample."""
+
+    def __init__(self, size: int) -> None:
+        self._count, self._mean, self._squares = 0, np.zeros(size), np.zeros(size)
+        self._low, self._high = np.full(size, np.inf), np.full(size, -np.inf)
+        self._rows, self._keys = np.empty((0, size)), np.empty(0)
+
+    def add(self, rows: np.ndarray, random: np.random.Generator) -> None:
+        batch, rows = ValueStatistics(0), rows.astype(np.float64)
+        batch._count, batch._mean = len(rows), rows.mean(axis=0)
+        batch._squares = ((rows - batch._mean) ** 2).sum(axis=0)
+        batch._low, batch._high = rows.min(axis=0), rows.max(axis=0)
+        batch._rows, batch._keys = rows, random.random(len(rows))
+        self.merge(batch)
+
+    def merge(self, other: "ValueStatistics") -> None:
+        count, shift = self._count + other._count, other._mean - self._mean
+        self._squares += other._squares + shift**2 * self._count * other._count / count
+        self._mean, self._count = self._mean + shift * other._count / count, count
+        self._low, self._high = (
+            np.minimum(self._low, other._low),
+            np.maximum(self._high, other._high),
+        )
+        keys = np.concatenate([self._keys, other._keys])
+        kept = np.argsort(keys)[:_SAMPLE]
+        self._rows, self._keys = np.concatenate([self._rows, other._rows])[kept], keys[kept]
+
+    def result(self) -> dict[str, list]:
+        figures = {"min": self._low, "max": self._high, "mean": self._mean}
+        figures["std"] = np.sqrt(self._squares / self._count)
+        figures |= {name: np.quantile(self._rows, q, axis=0) for name, q in QUANTILES.items()}
+        return {**{name: v.tolist() for name, v in figures.items()}, "count": [self._count]}
+
+
+class PictureStatistics:
+    """Per channel and from 0 to 1, over every fourth pixel of every fourth line."""
+
+    def __init__(self) -> None:
+        self._count, self._histogram = 0, np.zeros((3, 256), np.int64)
+
+    def add(self, image: np.ndarray) -> None:
+        self._count += 1
+        for channel in range(3):
+            self._histogram[channel] += np.bincount(image[::4, ::4, channel].ravel(), minlength=256)
+
+    def merge(self, other: "PictureStatistics") -> None:
+        self._count += other._count
+        self._histogram += other._histogram
+
+    def result(self) -> dict[str, list]:
+        levels, seen = np.arange(256) / 255, self._histogram > 0
+        shares = self._histogram / self._histogram.sum(axis=1, keepdims=True)
+        mean, below = shares @ levels, shares.cumsum(axis=1)
+        figures = {
+            "min": levels[seen.argmax(axis=1)],
+            "max": levels[::-1][seen[:, ::-1].argmax(axis=1)],
+            "mean": mean,
+            "std": np.sqrt((shares * (levels - mean[:, None]) ** 2).sum(axis=1)),
+            **{name: levels[(below >= q).argmax(axis=1)] for name, q in QUANTILES.items()},
+        }
+        shaped = {name: values.reshape(3, 1, 1).tolist() for name, values in figures.items()}
+        return {**shaped, "count": [self._count]}

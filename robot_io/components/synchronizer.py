@@ -55,6 +55,8 @@ class Synchronizer(Component):
             elif name != FRAMES:
                 self._subscribers[name] = self.listen(topic.stream)
         self._patience = layout.patience(station)
+        # A device node tells of a command on its next tick, and a frame must not miss it.
+        self._echo_time = max((round(SECOND / d.rate) for d in station.actuated), default=0)
         self._frames: FrameMaker | None = None
         self._publisher = bus.publisher(streams.FRAMES)
         self._rate = Rate(max(rules.frame_rate, 50))
@@ -136,7 +138,7 @@ class Synchronizer(Component):
         tracks = self._tracks.values()
         if self._frames is None and all(track.held or track.samples for track in tracks):
             self._begin_frames(now)
-        self._make_frames(now, until=now)
+        self._make_frames(now, until=now - self._echo_time)
         if self._frames and self._episodes and not self.exiting_since:
             self._episodes.advance(self._frames.time)
 

@@ -67,7 +67,7 @@ class Bag(contextlib.ExitStack):
         self.facts: dict[str, Any] = {}
         try:
             self.files = [McapFile(self._open(file), str(file), salvage) for file in self.paths]
-            self._read_facts(salvage)
+            self._read_facts()
         except BaseException:
             self.close()
             raise
@@ -139,15 +139,9 @@ class Bag(contextlib.ExitStack):
         except (OSError, zstandard.ZstdError) as error:
             raise InputError(f"{path}: {getattr(error, 'strerror', error)}.") from None
 
-    def _read_facts(self, salvage: bool) -> None:
-        for file in self.files:
-            for record in file.metadata:
-                for key, text in record.metadata.items() if record.name == RECORD else ():
-                    try:
-                        self.facts[key] = json.loads(text)
-                    except (ValueError, RecursionError):
-                        if not salvage:
-                            raise InputError(f"{file.name}: its `{key}` is damaged.") from None
+    def _read_facts(self) -> None:
+        for record in (r for file in self.files for r in file.metadata if r.name == RECORD):
+            self.facts |= {key: json.loads(text) for key, text in record.metadata.items()}
         if self.facts.get("format", FORMAT_VERSION) not in range(1, FORMAT_VERSION + 1):
             raise InputError(
                 f"{self.path}: this is format {self.facts['format']}, and this robot_io reads "

@@ -14,12 +14,13 @@ from mcap.records import Metadata
 from mcap.writer import CompressionType, Writer
 
 from robot_io.recording.folders import sync_folder
-from robot_io.recording.layout import RECORD
+from robot_io.recording.layout import RECORD, checksum
 from robot_io.recording.metadata import QOS, Channel, Contents
 
 
 def _as_json(facts: dict[str, Any]) -> dict[str, str]:
-    return {key: msgspec.json.encode(value).decode() for key, value in facts.items()}
+    record = {key: msgspec.json.encode(value).decode() for key, value in facts.items()}
+    return {**record, "crc32": checksum(record)}
 
 
 class BagWriter:

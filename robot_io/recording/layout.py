@@ -1,5 +1,8 @@
 """What a station's bags hold, and under which names. docs/recording.md describes the format."""
 
+import zlib
+from collections.abc import Mapping
+
 from msgspec import Struct
 
 from robot_io.hal.device import Device
@@ -13,6 +16,12 @@ FORMAT_VERSION = 1
 RECORD = "robot_io"
 """The name of our metadata records. Their values are JSON, and later ones override earlier."""
 FRAMES, SAFETY = f"/{streams.FRAMES.topic}", f"/{streams.SAFETY_STATUS.topic}"
+
+
+def checksum(record: Mapping[str, str]) -> str:
+    """MCAP gives a metadata record none, so ours have one under `crc32`."""
+    text = "".join(key + value for key, value in sorted(record.items()) if key != "crc32")
+    return str(zlib.crc32(text.encode()))
 
 
 class Role(Struct, frozen=True):

@@ -19,6 +19,7 @@ from mcap.opcode import Opcode
 from mcap.writer import MCAP0_MAGIC as MAGIC
 
 from robot_io.errors import InputError
+from robot_io.recording.layout import RECORD, checksum
 from robot_io.recording.metadata import QOS, Channel
 
 LARGEST = 512 << 20
@@ -86,7 +87,10 @@ class McapFile:
     def attachments(self) -> Iterator[records.Attachment]:
         for span in self._attachments:
             try:
-                yield _parse(records.Attachment, self._body(span))
+                body = self._body(span)
+                if int.from_bytes(body[-4:], "little") not in (0, zlib.crc32(body[:-4])):
+                    raise ValueError
+                yield _parse(records.Attachment, body)
             except _UNREADABLE:
                 self._lose(span, "an attachment can't be read")
 
@@ -121,7 +125,11 @@ class McapFile:
             elif span.opcode == Opcode.ATTACHMENT:
                 self._attachments.append(span)
             elif span.opcode == Opcode.METADATA:
-                self.metadata.append(_parse(records.Metadata, self._body(span)))
+                record = _parse(records.Metadata, self._body(span))
+                entries = record.metadata
+                if record.name == RECORD and entries.get("crc32") != checksum(entries):
+                    raise ValueError
+                self.metadata.append(record)
             elif span.opcode in (Opcode.SCHEMA, Opcode.CHANNEL):
                 self._define(span.opcode, self._body(span))
             self._loose |= span.opcode == Opcode.MESSAGE

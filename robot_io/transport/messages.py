@@ -184,7 +184,8 @@ class _JointCommand(Converter):
             message.received = self.time(sample.received)
 
     def read(self, message: Any) -> Fields:
-        return {"source": message.source[:60] or "ros", "received": self.stamp(message.received)}
+        source = message.source[:60] or "ros" * self.stream.is_input
+        return {"source": source, "received": self.stamp(message.received)}
 
 
 class _Trajectory(Converter):

@@ -1,0 +1,187 @@
+import hashlib
+import json
+from pathlib import Path
+
+import av
+import mujoco
+import numpy as np
+import pytest
+import yaml
+import zstandard
+from bags import counts, counts_by_rosbags, decoded, lockstep, mcap_of, seconds, wave
+from mcap.reader import make_reader
+
+import robot_io
+from robot_io import InputError, StationError
+from robot_io.recording.layout import FORMAT_VERSION
+from robot_io.station.files import config_folder
+
+
+def test_other_readers_decode_every_message_and_count_the_same(episode, cli):
+    summary = cli("inspect", episode, "--json")
+    assert counts(summary) == counts_by_rosbags(episode)
+    assert counts(summary) == {topic: len(found) for topic, found in decoded(episode).items()}
+    for name, rate in {
+        "/arm/joint_states": 100,
+        "/arm/command": 50,
+        "/wrist/image_raw": 30,
+    }.items():
+        assert summary["topics"][name]["rate"] == pytest.approx(rate, abs=0.1)
+    assert all(t["dropped"] == 0 and t["sent"] == t["count"] for t in summary["topics"].values())
+    assert (summary["verdict"], summary["duration"], summary["seed"]) == ("good", 3, 7)
+
+
+def test_the_folder_is_one_that_rosbag2_accepts(episode):
+    listing = yaml.safe_load((episode / "metadata.yaml").read_text())["rosbag2_bagfile_information"]
+    assert (listing["version"], listing["relative_file_paths"]) == (8, [mcap_of(episode).name])
+    topics = {
+        t["topic_metadata"]["name"]: t["topic_metadata"]
+        for t in listing["topics_with_message_count"]
+    }
+    assert {topic["serialization_format"] for topic in topics.values()} == {"cdr"}
+    (qos,) = yaml.safe_load(topics["/tf_static"]["offered_qos_profiles"])
+    assert (qos["durability"], qos["history"], len(qos)) == (1, 1, 9)
+
+
+def test_a_bag_stands_alone(write, tmp_path):
+    write("arm.json", '{"calibrated": true}')
+    text = "extends: so101\ndevices: {wrist: null, arm: {hardware: {calibration: arm.json}}}"
+    with lockstep(write("mine.yaml", text), policy="so101_demo", record=tmp_path / "r") as robot:
+        write("arm.json", "edited during the run")
+        robot.sleep(0.2)
+    with mcap_of(tmp_path / "r/episode_000000").open("rb") as file:
+        reader = make_reader(file)
+        files = {item.name: item.data for item in reader.iter_attachments()}
+        facts = {k: json.loads(v) for m in reader.iter_metadata() for k, v in m.metadata.items()}
+    assert files["station/0/mine.yaml"] == text.encode() and "station/1/so101.yaml" in files
+    assert files["calibration/gripper/arm.json"] == b'{"calibrated": true}'
+    compiled = {"m.mjb": zstandard.decompress(files["model.mjb.zst"])}
+    assert mujoco.MjModel.from_binary_path("m.mjb", compiled).joint("elbow_flex")
+    policy = (config_folder() / "policies/so101_demo.onnx").read_bytes()
+    assert facts["policy_sha256"] == hashlib.sha256(policy).hexdigest()
+    assert (facts["format"], facts["versions"]["mujoco"]) == (1, mujoco.__version__)
+
+
+@pytest.mark.parametrize(
+    ("stored", "size", "error"),
+    [("raw", [96, 64], 0), ("jpeg", [97, 63], 3), ("h264", [96, 64], 3), ("h264", [97, 63], 3)],
+)
+def test_pictures_come_back_and_depth_is_lossless(write, tmp_path, stored, size, error):
+    text = f"extends: so101\ndevices: {{wrist: {{size: {size}, depth: true}}}}\nrecording: {{cameras: {stored}}}"
+    with lockstep(write("s.yaml", text), record=tmp_path) as robot:
+        robot.command("arm", position={"shoulder_pan": 0.8})
+        seen = []
+        for _ in range(5):
+            seen.append(robot.observe()["wrist"])
+            robot.sleep(0.1)
+    bag = tmp_path / "episode_000000"
+    frames = list(robot_io.read_frames(bag, rate=10))
+    assert np.abs(seen[0].image.astype(int) - seen[4].image).mean() > 3
+    for live, frame in zip(seen, frames[:5], strict=True):
+        assert np.abs(frame["wrist"].image.astype(int) - live.image).mean() <= error
+        assert frame["wrist"].depth.tobytes() == live.depth.tobytes()
+    assert counts_by_rosbags(bag) == {
+        topic: len(decoded(bag).get(topic, ())) for topic in counts_by_rosbags(bag)
+    }
+
+
+def test_each_video_message_is_one_picture_from_a_keyframe_on(session):
+    codec = av.CodecContext.create("h264", "r")
+    for message in decoded(session / "episode_000001")["/wrist/image_raw"]:
+        assert (message.format, message.frame_id) == ("h264", "wrist_optical_frame")
+        assert [f.width for f in codec.decode(av.Packet(bytes(message.data)))] == [96]
+
+
+def test_episodes_follow_each_other_with_no_sample_lost(blind_so101, tmp_path):
+    with lockstep(blind_so101, record=tmp_path / "r") as robot:
+        bags = []
+        for _ in range(3):
+            bags.append(robot.start_episode())
+            wave(robot, 0.5)
+            robot.stop_episode()
+        assert robot.status()["state"] == "active"
+    assert [bag.name for bag in bags] == ["episode_000000", "episode_000001", "episode_000002"]
+    for number, bag in enumerate(bags):
+        stamps = [seconds(m.header.stamp) for m in decoded(bag)["/arm/joint_states"]]
+        assert stamps == pytest.approx(1 + number / 2 + np.arange(51) / 100)
+        assert next(robot_io.read_frames(bag)).time == 0
+        assert len(decoded(bag)["/tf_static"]) == 1
+        assert seconds(decoded(bag)["/sync/frame"][0].header.stamp) == 1 + number / 2
+
+
+def test_an_episode_starts_with_the_command_in_force(blind_so101, tmp_path, cli):
+    with lockstep(blind_so101, record=tmp_path / "r") as robot:
+        robot.command("gripper", position=0.2)
+        robot.sleep(0.1)
+        with pytest.raises(StationError, match="episode_000000 is being recorded"):
+            robot.start_episode()
+        robot.stop_episode()
+        robot.sleep(5)
+        bag = robot.start_episode()
+        robot.sleep(0.5)
+    assert next(robot_io.read_frames(bag))["gripper"].command.position == [0.2]
+    assert cli("inspect", bag, "--json")["duration"] == 0.5
+
+
+def test_an_idle_first_episode_is_taken_over_from_that_moment(blind_so101, tmp_path, cli):
+    with lockstep(blind_so101, record=tmp_path / "r") as robot:
+        robot.sleep(2)
+        bag = robot.start_episode("Later")
+        robot.sleep(1)
+    summary = cli("inspect", bag, "--json")
+    assert (bag.name, summary["task"], summary["duration"]) == ("episode_000000", "Later", 1)
+    assert summary["frames"] == len(list(robot_io.read_frames(bag))) == 31
+
+
+def test_discarding_moves_aside_and_numbering_resumes(blind_so101, tmp_path, cli):
+    folder = tmp_path / "r"
+    with lockstep(blind_so101, record=folder) as robot:
+        robot.sleep(0.2)
+        robot.stop_episode("success", "Kept.")
+        robot.start_episode()
+        robot.sleep(0.2)
+        assert robot.discard_episode() == folder / "discarded/episode_000001"
+        robot.start_episode()
+        robot.sleep(0.2)
+        robot.stop_episode()
+        aside = robot.discard_episode()
+        with pytest.raises(StationError, match="no episode to discard"):
+            robot.discard_episode()
+        with pytest.raises(StationError, match="No episode is being recorded"):
+            robot.stop_episode()
+    assert cli("inspect", aside, "--json")["reasons"] == ["It was discarded."]
+    with lockstep(blind_so101, record=folder) as robot:
+        assert robot.start_episode().name == "episode_000003"
+    kept, _ = cli("inspect", folder, "--json")["episodes"]
+    assert (kept["outcome"], kept["notes"]) == ("success", "Kept.")
+
+
+def test_bad_labels_are_refused_and_the_episode_goes_on(blind_so101, tmp_path):
+    with lockstep(blind_so101, record=tmp_path / "r") as robot:
+        robot.sleep(0.1)
+        with pytest.raises(InputError, match='Did you mean "success"'):
+            robot.stop_episode("sucess")
+        with pytest.raises(InputError, match="limit of 10000"):
+            robot.stop_episode(notes="x" * 10_001)
+        assert robot.stop_episode(notes="caf\udce9").name == "episode_000000"
+    with lockstep(blind_so101) as robot, pytest.raises(StationError, match="record:=FOLDER"):
+        robot.start_episode()
+
+
+def test_free_space_is_checked_before_anything_starts(write, tmp_path):
+    station = write("s.yaml", "extends: so101\nrecording: {min_free_mb: 1e9}")
+    with pytest.raises(InputError, match="MB free, and an episode needs 1000000000 MB"):
+        lockstep(station, record=tmp_path / "r")
+    assert not (tmp_path / "r").exists()
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_bag_of_every_format_version_still_opens(version, cli, tmp_path):
+    bag = Path(__file__).parent / f"formats/version_{version}"
+    summary = cli("inspect", bag, "--json")
+    assert (summary["format"], summary["verdict"], summary["task"]) == (version, "good", "Turn")
+    assert counts(summary) == counts_by_rosbags(bag)
+    last = list(robot_io.read_frames(bag))[-1]
+    assert last["arm"].command.position[0] == 0.1 and 0.05 < last["arm"].position[0] < 0.11
+    assert last["wrist"].image.shape == (16, 16, 3)
+    assert cli("export", "lerobot", bag, "--out", tmp_path / "d", "--json")["frames"] == 7

@@ -106,6 +106,7 @@ class Synchronizer(Component):
         refuse_if("The station is shutting down." if self.exiting_since else "")
         path = self._recording(now).start(now, request["labels"])
         self._awaiting_enable = False
+        self._begin_frames(now)
         return {"path": str(path)}
 
     def on_stop_episode(self, request: Message, now: int) -> Message:
@@ -135,8 +136,7 @@ class Synchronizer(Component):
                 self._episodes.latch(name)
             for sample in samples:
                 self._take(name, sample, now)
-        tracks = self._tracks.values()
-        if self._frames is None and all(track.held or track.samples for track in tracks):
+        if all(track.held or track.samples for track in self._tracks.values()):
             self._begin_frames(now)
         self._make_frames(now, until=now - self._echo_time)
         if self._frames and self._episodes and not self.exiting_since:
@@ -156,15 +156,16 @@ class Synchronizer(Component):
             self._episodes.put(name, sample, now)
         if isinstance(sample, SafetyStatus) and sample.state == "active" and self._awaiting_enable:
             self._awaiting_enable, start = False, max(sample.since, now - PRE_ROLL)
-            if self._frames is None:
-                self._begin_frames(start)
+            self._begin_frames(start)
             if self._episodes and not self.exiting_since:
                 self._episodes.start_unasked(start)
 
     def _begin_frames(self, start: int) -> None:
-        rules = self.station.recording
-        camera = rules.frame_camera and f"{rules.frame_camera}/image_raw"
-        self._frames = FrameMaker(self._tracks, rules.frame_rate, self._patience, start, camera)
+        """Once every stream has been heard, or sooner if an episode can't wait for that."""
+        if self._frames is None:
+            rules = self.station.recording
+            camera = rules.frame_camera and f"{rules.frame_camera}/image_raw"
+            self._frames = FrameMaker(self._tracks, rules.frame_rate, self._patience, start, camera)
 
     def _make_frames(self, now: int, until: int) -> None:
         if self._frames is None:

@@ -43,6 +43,14 @@ def describe_station(station: Station) -> dict[str, Any]:
     }
 
 
+def check_definitions(station: Station) -> None:
+    """Of other nodes' topics, so that a missing one is found before anything moves."""
+    for name in station.recording.topics.values():
+        from robot_io.transport import cdr  # it brings in rclpy
+
+        cdr.definition(cdr.message_class(name))
+
+
 def gather_files(station: Station, manifest: str) -> dict[str, bytes]:
     """Read at launch: a file that is edited during the run must not pass for the one in use."""
     paths = {f"station/{i}/{Path(file).name}": file for i, file in enumerate(station.files)}

@@ -10,7 +10,7 @@ import numpy as np
 from robot_io.errors import InputError, suggest
 from robot_io.hal.commands import ARRAYS
 from robot_io.recording.bag import Bag
-from robot_io.recording.decoding import Decoding
+from robot_io.recording.decoding import Decoding, is_depth
 from robot_io.recording.layout import SAFETY
 from robot_io.station.yaml_file import expand_path
 from robot_io.sync import frames
@@ -81,8 +81,7 @@ def frames_of(bag: Bag, rate: float | None, devices: list[str]) -> Iterator[Fram
             joints = bag.facts["devices"].get(roles[message.topic]["device"], {}).get("joints", ())
             if (sample := decoding.sample(message)) and (sample := frames.in_force(sample, joints)):
                 tracks[message.topic].add(sample)
-            if now < start:  # an episode that was taken over began long before
-                tracks[message.topic].forget(now)
+            tracks[message.topic].forget(min(now, maker.needs_from))
     if bag.torn or "recovered" in bag.facts:  # its streams were cut at different times
         ends = [t.samples[-1].stamp for t in tracks.values() if t.samples and not t.held]
         end = min(end, max(min(ends, default=now), now - patience))
@@ -100,9 +99,10 @@ def _present(aligned: frames.Frame, devices: dict[str, str], start: int) -> Fram
             if device in frame:
                 names = (*ARRAYS, "source", "mode", "filters")
                 setattr(frame[device], last, part and _fields(part, names, start))
-        elif part and device in frame:
-            frame[device].depth = part.value.depth.copy()
-            frame[device].stale |= part.stale
+        elif is_depth(topic):
+            if device in frame:
+                frame[device].depth = part and part.value.depth.copy()
+                frame[device].stale |= not part or part.stale
         elif part:
             names = part.value.__struct_fields__
             frame[device] = fields = _fields(part, names, start)

@@ -24,7 +24,7 @@ def show(path: Path) -> int:
         raise InputError("There is no display. Use --save FILE.rrd, and open that in Rerun.")
     with tempfile.TemporaryDirectory() as scratch:
         save(path, file := Path(scratch, "episode.rrd"))
-        # The viewer also listens for data, by default on every interface.
+        # The viewer also listens for data; older ones do so on every interface.
         return subprocess.call([sys.executable, "-m", "rerun", "--bind", "127.0.0.1", str(file)])
 
 

@@ -157,7 +157,8 @@ class _Station:
 
     def _add_request(self, topic: str, device: str, command: JointCommand) -> None:
         if command.mode == "dropped":
-            self._flags[topic]["refused"] += command.received <= self._end
+            # At an exit, a device may stop a moment before the source and the recorder do.
+            self._flags[topic]["refused"] += command.received < self._end - SECOND // 10
         elif command.received:  # else it is a trajectory's point, which nobody sent
             self._unsent[device].append(command)
 

@@ -43,6 +43,7 @@ def make_plan(arguments: Arguments, station: Station | None = None) -> Plan:
         facts["policy_sha256"] = Policy(path, station).sha256()
     if arguments.record:
         check_ready(folder := expand_path(arguments.record), station.recording.min_free)
+        provenance.check_definitions(station)
         facts |= provenance.describe_station(station)
         facts["files"] = provenance.gather_files(station, manifest)
         record = str(folder)

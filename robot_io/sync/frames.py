@@ -96,6 +96,11 @@ class FrameMaker:
         """A sentence for each stream that has spoilt a frame in the last second."""
         return [text for text, at in self._blamed.values() if self.time - at < SECOND]
 
+    @property
+    def needs_from(self) -> int:
+        """No frame to come is earlier."""
+        return self.time if self._camera else self._rate.deadline
+
     def make(self, now: int, until: int) -> Iterator[Frame]:
         while (time := self._next_time()) <= until and (
             now - time >= self._patience or all(t.covers(time) for t in self._tracks.values())

@@ -10,6 +10,8 @@ from typing import Any
 from rclpy.serialization import deserialize_message as deserialize
 from rclpy.serialization import serialize_message
 
+from robot_io.errors import InputError
+
 __all__ = ["definition", "deserialize", "message_class", "serialize", "type_name"]
 
 
@@ -75,7 +77,9 @@ def definition(message_type: Any) -> str:
             text += f"\n{'=' * 80}\nMSG: {package}/{kind}\n"
         module = Path(str(importlib.import_module(package).__file__))
         files = (prefix / "share" / package / "msg" / f"{kind}.msg" for prefix in module.parents)
-        text += next(file for file in files if file.is_file()).read_text("utf-8")
+        if not (file := next((file for file in files if file.is_file()), None)):
+            raise InputError(f"{package} does not install {kind}.msg, which a bag must hold.")
+        text += file.read_text("utf-8")
         for field in current.get_fields_and_field_types().values():
             for nested in map(message_class, re.findall(r"\w+/\w+", field)):
                 if nested not in types:

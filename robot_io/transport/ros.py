@@ -108,7 +108,7 @@ class _Foreign(Subscriber):
     def receive(self) -> list[Any]:
         if self._handle is None and not self._subscribe():
             return []
-        if self._handle.get_publisher_count() > 1:
+        if shared := self._handle.get_publisher_count() > 1:
             self._sequence = 0  # each counts for itself, so a gap would show nothing
         samples: list[Serialized] = []
         while len(samples) < self._stream.depth:
@@ -116,10 +116,8 @@ class _Foreign(Subscriber):
                 break
             data, info = taken
             stamp = min(info["received_timestamp"] - self._offset, clock.now())
-            sequence = info["publication_sequence_number"] or 0
+            sequence = 0 if shared else info["publication_sequence_number"] or 0
             samples.append(Serialized(stamp=stamp, sequence=sequence, data=data))
-        for sample in samples if self._handle.get_publisher_count() > 1 else ():
-            sample.sequence = 0
         return samples
 
     @property

@@ -99,6 +99,19 @@ def test_options_choose_episodes_rate_and_actions(session, tmp_path, cli):
     np.testing.assert_allclose(columns(tmp_path / "d", 1)["action"][:, :5], sent, atol=1e-6)
 
 
+def test_rows_are_whole_across_batches(blind_so101, tmp_path, cli):
+    with lockstep(blind_so101, record=tmp_path / "r") as robot:
+        wave(robot, 2.5)
+    cli("export", "lerobot", tmp_path / "r", "--out", tmp_path / "d", "--fps", 1000)
+    rows, frames = (
+        columns(tmp_path / "d"),
+        robot_io.read_frames(tmp_path / "r/episode_000000", 1000),
+    )
+    assert rows["frame_index"].tolist() == list(range(2501))
+    expected = [frame["arm"].position for frame in frames]
+    np.testing.assert_allclose(rows["observation.state"][:, :5], expected, atol=1e-6)
+
+
 def calibrated(write, tmp_path, file):
     text = f"extends: so101\ndevices: {{wrist: null, arm: {{hardware: {{calibration: {file}}}}}}}"
     with lockstep(write("s.yaml", text), record=tmp_path / "r") as robot:

@@ -1,9 +1,8 @@
 """The files of a LeRobotDataset v3. Each episode has a data file and videos of its own."""
 
 import contextlib
-import itertools
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -136,39 +135,44 @@ class Dataset:
                 )
                 for key in features.cameras
             }
-
-            def rows() -> Iterator[dict[str, Any]]:
-                # A stream may begin a moment after the episode does.
-                whole = (f for f in frames if all(name in f for name in features.devices))
-                for index, frame in enumerate(whole):
-                    if index == 0:
-                        first = frame.time
-                    for key, name in features.cameras.items():
-                        videos[key].add(frame[name].image)
-                        statistics[key].add(frame[name].image)
-                    yield features.values(frame, first) | {
-                        "timestamp": index / self.fps,
-                        "frame_index": index,
-                        "episode_index": len(self._episodes),
-                        "index": self.frames + index,
-                        "task_index": task,
-                    }
-
-            remaining = rows()
-            while batch := list(itertools.islice(remaining, _ROWS_AT_ONCE)):
-                arrays = []
-                for key, feature in self._columns.items():
-                    values = np.array([row[key] for row in batch], feature["dtype"])
-                    statistics[key].add(values.reshape(len(batch), -1), self._random)
-                    flat, size = pa.array(values.ravel()), feature["shape"][0]
-                    arrays.append(
-                        pa.FixedSizeListArray.from_arrays(flat, size) if size > 1 else flat
-                    )
-                table.write_table(pa.Table.from_arrays(arrays, schema=self._schema))
-                length += len(batch)
+            # Filled in place: small arrays kept between large pictures would fragment the heap.
+            batch = {
+                key: np.empty((_ROWS_AT_ONCE, *feature["shape"]), feature["dtype"])
+                for key, feature in self._columns.items()
+            }
+            for frame in frames:
+                if not all(name in frame for name in features.devices):
+                    continue  # a stream may begin a moment after the episode does
+                if length == 0:
+                    first = frame.time
+                for key, name in features.cameras.items():
+                    videos[key].add(frame[name].image)
+                    statistics[key].add(frame[name].image)
+                row = features.values(frame, first) | {
+                    "timestamp": length / self.fps,
+                    "frame_index": length,
+                    "episode_index": len(self._episodes),
+                    "index": self.frames + length,
+                    "task_index": task,
+                }
+                for key, value in row.items():
+                    batch[key][length % _ROWS_AT_ONCE] = value
+                length += 1
+                if length % _ROWS_AT_ONCE == 0:
+                    table.write_table(self._table(batch, _ROWS_AT_ONCE, statistics))
+            if rest := length % _ROWS_AT_ONCE:
+                table.write_table(self._table(batch, rest, statistics))
         if not length:
             raise InputError("It has no frame with every device in it.")
         return length, statistics
+
+    def _table(self, batch: dict[str, np.ndarray], rows: int, statistics: dict[str, Any]) -> Any:
+        arrays = []
+        for key, values in batch.items():
+            statistics[key].add(values[:rows], self._random)
+            flat, size = pa.array(values[:rows].ravel()), values.shape[1]
+            arrays.append(pa.FixedSizeListArray.from_arrays(flat, size) if size > 1 else flat)
+        return pa.Table.from_arrays(arrays, schema=self._schema)
 
     def _no_statistics(self) -> dict[str, Any]:
         values = {key: ValueStatistics(f["shape"][0]) for key, f in self._columns.items()}

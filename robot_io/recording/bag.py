@@ -44,15 +44,18 @@ def _is_bag(folder: Path) -> bool:
 
 def find_bags(path: Path) -> list[Path]:
     """The path itself if it is a bag, or else the bags in it."""
-    if os.path.isfile(path) or (os.path.isdir(path) and _is_bag(path)):
+    if os.path.isfile(path):
         return [path]
     if not os.path.isdir(path) or not os.access(path, os.R_OK | os.X_OK):
         raise InputError(f"{path}: there is no such bag or folder to read. Check the path.")
-    if any(path.glob("*.db3*")):
+    files, inner = _files_in(path), list(filter(_is_bag, path.iterdir()))
+    if files and (not inner or (path / metadata.NAME).exists()):
+        return [path]
+    if not inner and any(path.glob("*.db3*")):
         raise InputError(f"{path}: this bag is SQLite. Make it MCAP with `ros2 bag convert`.")
-    if not (bags := _in_natural_order(filter(_is_bag, path.iterdir()))):
+    if not inner:
         raise InputError(f"{path}: there is no bag here. Name an episode, or a folder of them.")
-    return bags
+    return _in_natural_order([*inner, *files])
 
 
 class Bag(contextlib.ExitStack):

@@ -25,7 +25,7 @@ def serialize(message: Any) -> bytes:
     """rclpy leaves room to align each empty array of doubles, which CDR does not do. That room
     comes out as stray bytes at the end, and strict readers refuse the message for them."""
     data = serialize_message(message)
-    return data[: _HEADER + _skip(data, 0, _layout(type(message)))]
+    return data[: _HEADER + _skip(data, 0, _layout(message.__class__))]
 
 
 @cache

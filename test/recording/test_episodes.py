@@ -67,7 +67,8 @@ def test_a_bag_stands_alone(write, tmp_path):
     [("raw", [96, 64], 0), ("jpeg", [97, 63], 3), ("h264", [96, 64], 3), ("h264", [97, 63], 3)],
 )
 def test_pictures_come_back_and_depth_is_lossless(write, tmp_path, stored, size, error):
-    text = f"extends: so101\ndevices: {{wrist: {{size: {size}, depth: true}}}}\nrecording: {{cameras: {stored}}}"
+    text = f"extends: so101\ndevices: {{wrist: {{size: {size}, depth: true}}}}\n"
+    text += f"recording: {{cameras: {stored}}}"
     with lockstep(write("s.yaml", text), record=tmp_path) as robot:
         robot.command("arm", position={"shoulder_pan": 0.8})
         seen = []

@@ -115,17 +115,16 @@ def test_the_jitter_and_gaps_of_a_real_arm_are_measured(data):
     assert durations.gaps == pytest.approx((intervals > 1.8 * np.median(intervals)).sum(), abs=1)
 
 
-def camera_station(write, options):
+def with_camera(write, folder, options):
     camera = f"{{size: [32, 32], hardware: {{driver: clocked, jitter: 0, {options}}}}}"
-    return write("s.yaml", f"extends: so101\ndevices: {{wrist: {camera}}}")
+    station = write("s.yaml", f"extends: so101\ndevices: {{wrist: {camera}}}")
+    robot = on_simulated_time(station, backend="sim,wrist:hardware", record=folder, enable=False)
+    robot.sleep(1)
+    return robot
 
 
 def test_a_slow_camera_is_reported_at_its_true_rate_and_marked_as_repeated(write, tmp_path, cli):
-    station = camera_station(write, "rate: 18")
-    with on_simulated_time(
-        station, backend="sim,wrist:hardware", record=tmp_path, enable=False
-    ) as robot:
-        robot.sleep(1)
+    with with_camera(write, tmp_path, "rate: 18") as robot:
         bag = robot.start_episode()
         robot.sleep(5)
     summary = cli("inspect", bag, "--json")
@@ -136,11 +135,7 @@ def test_a_slow_camera_is_reported_at_its_true_rate_and_marked_as_repeated(write
 
 
 def test_a_stream_of_zero_stamps_is_named_and_spoils_the_episode(write, tmp_path, cli):
-    station = camera_station(write, "zero_stamps_from: 3")
-    with on_simulated_time(
-        station, backend="sim,wrist:hardware", record=tmp_path, enable=False
-    ) as robot:
-        robot.sleep(1)
+    with with_camera(write, tmp_path, "zero_stamps_from: 3") as robot:
         bag = robot.start_episode()
         robot.sleep(3)
         warnings = " ".join(robot.status()["warnings"])

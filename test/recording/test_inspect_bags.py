@@ -29,6 +29,11 @@ def test_other_tools_bags_are_read(data, cli, tmp_path, bag, total, topic, count
     assert topic in (tmp_path / "r.html").read_text()
 
 
+def test_a_folder_of_bags_and_lone_files_lists_them_all(data, cli):
+    bags = cli("inspect", data / "mcap_rosbag2", "--json")["episodes"]
+    assert [sum(counts(bag).values()) for bag in bags] == [10, 7, 3177, 7, 20, 6074]
+
+
 def test_missing_splits_are_told_and_compressed_messages_give_thumbnails(data, cli, tmp_path):
     summary = cli("inspect", data / "mcap_image", "--html", tmp_path / "r.html", "--json")
     assert len(summary["missing_files"]) == 12

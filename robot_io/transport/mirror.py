@@ -11,7 +11,7 @@ from robot_io.transport.streams import Stream
 class _Publisher(Publisher):
     def __init__(self, inner: Publisher, ros: Publisher, stream: Stream) -> None:
         self._inner, self._ros, self._latched = inner, ros, stream.latched
-        self._own_readers = int(stream.is_input)  # the device node listens for other publishers
+        self._own_readers = 2 * stream.is_input  # the device node's, for other publishers
 
     def send(self, sample: Any) -> None:
         self._inner.send(sample)

@@ -10,7 +10,6 @@ from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallba
 from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from robot_io.hal.commands import Trajectory
 from robot_io.hal.status import Serialized
 from robot_io.timing import clock
 from robot_io.timing.alarm import Alarm
@@ -26,6 +25,16 @@ def _qos(depth: int, reliable: bool = True, latched: bool = False) -> QoSProfile
         reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
         durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
     )
+
+
+def _reliabilities(stream: Stream, depth: int) -> tuple[bool, ...]:
+    """One for each subscription to make."""
+    if stream.is_input:
+        # Best effort matches every publisher, but a goal is sent once and must not be lost.
+        return False, True
+    # A reader that wants only the newest must not wait, for seconds, for the repair of a loss.
+    only_newest = stream.topic.endswith("/heartbeat") or depth < stream.depth
+    return (stream.is_picture or not only_newest,)
 
 
 class _Publisher(Publisher):
@@ -54,9 +63,7 @@ class _Subscriber(Subscriber):
         self._queue: deque = deque(maxlen=depth)
         self._seen: deque = deque(maxlen=64)
         self.pumped = False
-        # Best effort matches every publisher. A trajectory is sent once and must not be lost,
-        # so it is also heard reliably, and the second copy is ignored.
-        self._twice = self._stream.type is Trajectory
+        self._newest = 0
         self.handles = [
             node.create_subscription(
                 converter.message_type,
@@ -65,7 +72,7 @@ class _Subscriber(Subscriber):
                 _qos(depth, reliable),
                 event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
             ).handle
-            for reliable in ((True, False) if self._twice else (not self._stream.is_input,))
+            for reliable in _reliabilities(self._stream, depth)
         ]
 
     def fetch(self, handle: Any) -> None:
@@ -75,10 +82,12 @@ class _Subscriber(Subscriber):
                 return
             message, info = taken
             identity = info["source_timestamp"], info["publication_sequence_number"] or 0
-            if self._twice:
-                if identity in self._seen:
+            if self._stream.is_input:
+                overtaken = handle is self.handles[1] and identity[0] < self._newest
+                if overtaken or identity in self._seen:
                     continue
                 self._seen.append(identity)
+                self._newest = identity[0]
             self._queue.append((message, identity[1]))
 
     def receive(self) -> list[Any]:

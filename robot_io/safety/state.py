@@ -32,10 +32,6 @@ class StateMachine:
         self._enter("idle", "start", "Waiting to be enabled.", now)
         self.cleared = 0
 
-    @property
-    def stopped(self) -> bool:
-        return self.state in ("fallback", "estopped")
-
     def stop(self, state: State, fault: Fault, at: int) -> bool:
         """Enters fallback or estopped. Returns whether that is worse than before."""
         if _gravity(state, fault.cause) > _gravity(self.state, self.cause):

@@ -173,8 +173,10 @@ def test_with_no_solution_it_stops(so101, monkeypatch):
 
 def test_an_arm_that_falls_toward_the_table_under_effort_is_caught(so101):
     with so101("collisions: {tool_contact: false}") as robot:
-        robot.command("arm", effort=0, period=1)
-        assert all("cube" in pair for pair in touched(robot, 2))
+        robot.command("arm", position={"shoulder_pan": 1})
+        robot.sleep(1)
+        robot.command("arm", effort=[0, 0.2, 0.2, 0, 0], period=1)
+        assert not touched(robot, 2)
         assert "its collision limit" in robot.status()["reason"]
 
 

@@ -5,17 +5,20 @@ import json
 import msgspec
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 from world import components, listen, positions, sent
 
 import robot_io
 from robot_io import StationError
 from robot_io.control.arguments import parse_arguments
-from robot_io.hal import CameraInfo, Device, Image, Wrench
+from robot_io.hal import CameraInfo, Device, Image, Imu, Wrench
 from robot_io.hal.status import SafetyStatus
 from robot_io.runtime.planning import make_plan
 from robot_io.runtime.sessions import InLockstep
 from robot_io.safety.health import Health
+from robot_io.safety.monitors import monitors_for
 from robot_io.safety.node_safety import NodeSafety
+from robot_io.station.station import Rules
 from robot_io.transport import streams
 
 SECOND = 1_000_000_000
@@ -278,3 +281,15 @@ def test_a_cameras_other_streams_do_not_hide_that_its_pictures_have_stopped():
     assert health.accept(Image(stamp=1, image=np.zeros((8, 8, 3), np.uint8)))
     assert health.accept(CameraInfo(stamp=SECOND, width=8, height=8, intrinsics=np.ones(4)))
     assert health.problem(SECOND)
+
+
+@pytest.mark.parametrize(
+    ("roll", "reason"), [(0.9, ""), (-1.1, "tilted by 1.10 rad; the limit is 1.")]
+)
+def test_tilt_counts_from_the_attitude_at_home_and_ignores_heading(roll, reason):
+    (monitor,) = monitors_for(
+        Device(name="imu", kind="imu", rate=100), Rules(tilt=1, up=(0, 0, -1))
+    )
+    upside_down = Rotation.from_euler("xz", [np.pi + roll, 2]).as_quat()
+    sample = Imu(stamp=1, orientation=upside_down, angular_velocity=None, linear_acceleration=None)
+    assert monitor.check(sample).removeprefix("imu is ") == reason

@@ -92,7 +92,7 @@ def test_files_work_as_people_save_them(write, monkeypatch, tmp_path, encoding):
     write("mes modèles/part.xml", f"<mujoco><worldbody>{part}</worldbody></mujoco>")
     write("mes modèles/Arm.XML", model.encode(encoding))
     text = "---\nmodel: ~/mes modèles/Arm.XML\ndevices:\n"
-    text += "  arm: {kind: arm, limits: {velocity: 1e-3}}\n"
+    text += "\xa0 arm:\xa0{kind: arm, limits: {velocity: 1e-3}}\n"
     write("été 2/a b.yaml", text.replace("\n", "\r\n").encode(encoding))
     limits = load_station("~/été 2/a b.yaml").devices["arm"].limits
     assert (limits.velocity, limits.upper) == ((0.001,), (math.pi / 2,))

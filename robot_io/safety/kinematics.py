@@ -9,6 +9,8 @@ from robot_io.hal.device import Device
 from robot_io.hal.samples import JointState, Vector
 from robot_io.station.station import tool_site
 
+_YZX, _ZXY = np.array([1, 2, 0]), np.array([2, 0, 1])
+
 
 class Kinematics:
     """Arrays over joints cover all of the model's, unless they are called `own`."""
@@ -81,10 +83,12 @@ class Kinematics:
         return self.data.site_xpos[self.tool]
 
     def tool_jacobian(self) -> np.ndarray:
-        carried = self.moves[self.model.site_bodyid[self.tool]]
-        return self.rates(np.tile(self.tool_position(), (3, 1)), np.eye(3), carried)
+        jacobian = np.empty((3, self.model.nv))
+        mujoco.mj_comPos(self.model, self.data)
+        mujoco.mj_jacSite(self.model, self.data, jacobian, None, self.tool)
+        return jacobian[:, self.model.jnt_dofadr] @ self.own_drives
 
 
 def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Of rows; np.cross takes three times as long."""
-    return a[:, [1, 2, 0]] * b[:, [2, 0, 1]] - a[:, [2, 0, 1]] * b[:, [1, 2, 0]]
+    """Of rows; np.cross takes many times as long."""
+    return a.take(_YZX, 1) * b.take(_ZXY, 1) - a.take(_ZXY, 1) * b.take(_YZX, 1)

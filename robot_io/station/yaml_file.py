@@ -88,7 +88,8 @@ class Document:
 
 
 def read_yaml(path: Path) -> Document:
-    text = read_text(path)
+    # Text copied from a web page has no-break spaces in its indentation and after its colons.
+    text = re.sub(r"(?m)(?:^|(?<=[:,-]))[ \xa0]+", lambda m: " " * len(m[0]), read_text(path))
     document = Document(path)
     try:
         _refuse_deep_nesting(text, path)

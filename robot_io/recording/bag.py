@@ -23,6 +23,8 @@ from robot_io.recording.mcap_file import McapFile, Message, inflate
 from robot_io.recording.metadata import Channel
 
 ZSTD = b"\x28\xb5\x2f\xfd"
+MOST_WAITING = 256 << 20
+"""The bytes of messages that are held to put them in order."""
 _SUFFIXES = (".mcap", ".mcap.zstd")
 
 
@@ -36,6 +38,10 @@ def _files_in(folder: Path) -> list[Path]:
         for path in folder.iterdir()
         if path.name.endswith(_SUFFIXES) and not path.name.startswith("._") and path.is_file()
     )
+
+
+def _footprint(message: Message) -> int:
+    return len(message.data) + 256
 
 
 def _is_bag(folder: Path) -> bool:
@@ -106,15 +112,17 @@ class Bag(contextlib.ExitStack):
         return [name for name in names if not os.path.exists(self.path / name)]
 
     def messages(self) -> Iterator[Message]:
-        """In order of time. Only chunks that overlap in time are in memory together."""
+        """In order of time, as far as `MOST_WAITING` allows: overlapping chunks are merged."""
         for file in self.files:
             waiting: list[tuple[int, int, Message]] = []
-            order = itertools.count()
+            order, size = itertools.count(), 0
             for batch, horizon in itertools.chain(file.batches(), [([], 2**64)]):
                 for message in batch or ():
                     heapq.heappush(waiting, (message.time, next(order), message))
-                while waiting and waiting[0][0] <= horizon:
-                    yield self._plain(heapq.heappop(waiting)[2])
+                    size += _footprint(message)
+                while waiting and (waiting[0][0] <= horizon or size > MOST_WAITING):
+                    size -= _footprint(message := heapq.heappop(waiting)[2])
+                    yield self._plain(message)
 
     def _plain(self, message: Message) -> Message:
         """rosbag2 may compress each message, and says so only in metadata.yaml."""

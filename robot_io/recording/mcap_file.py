@@ -25,10 +25,23 @@ from robot_io.recording.metadata import QOS, Channel
 LARGEST = 512 << 20
 """Of a record, also once it is decompressed."""
 
-_RECORD, _MESSAGE, _CHUNK = struct.Struct("<BQ"), struct.Struct("<HIQQ"), struct.Struct("<QQQII")
+_RECORD, _MESSAGE = struct.Struct("<BQ"), struct.Struct("<HIQQ")
+# These state their length twice: their fixed bytes before, the widths of their inner lengths, and
+# their fixed bytes after.
+_LAYOUTS: dict[int, tuple[int, tuple[int, ...], int]] = {
+    Opcode.CHUNK: (28, (4, 8), 0),
+    Opcode.MESSAGE_INDEX: (2, (4,), 0),
+    Opcode.METADATA: (0, (4, 4), 0),
+    Opcode.ATTACHMENT: (16, (4, 4, 8), 4),
+}
 _BLOCK = 1 << 20
-# A compressed chunk, or one of our metadata records: where reading can resume after damage.
-_LANDMARK = re.compile(rb"\x06.{36}(\x04\0{3}zstd|\x03\0{3}lz4)|\x0c.{8}\x08\0{3}robot_io", re.S)
+# Where reading can resume after damage.
+_LANDMARK = re.compile(
+    rb"\x06.{36}(?:\x04\0{3}zstd|\x03\0{3}lz4)"  # a compressed chunk
+    rb"|\x06.{4}\0{4}.{16}(?!\0{4})(.{4}\0{4}).{4}\0{4}\1"  # a plain one, whose two sizes agree
+    rb"|\x0c.{8}\x08\0{3}robot_io",  # one of our metadata records
+    re.S,
+)
 _UNREADABLE = (ValueError, EOFError, RuntimeError, struct.error, McapError, zstandard.ZstdError)
 
 
@@ -54,6 +67,10 @@ class _Span(NamedTuple):
     earliest: int
     """Of a chunk's messages."""
 
+    @property
+    def end(self) -> int:
+        return self.offset + _RECORD.size + self.length
+
 
 def inflate(source: Any) -> bytes:
     """Reads a decompressing stream in blocks, so memory follows the data and not a claim."""
@@ -73,6 +90,7 @@ class McapFile:
         if not MAGIC.startswith(self._read(0, len(MAGIC))):
             raise InputError(f"{name}: this is not an MCAP file.")
         self._ends_well = self.size > len(MAGIC) and self._read(self.size - 8, 8) == MAGIC
+        self._written = self._before_zeros()
         self.finished = False
         self.losses: dict[int, Loss] = {}
         self.channels: dict[int, Channel] = {}
@@ -130,7 +148,7 @@ class McapFile:
                 if record.name == RECORD and entries.get("crc32") != checksum(entries):
                     raise ValueError
                 self.metadata.append(record)
-            elif span.opcode in (Opcode.SCHEMA, Opcode.CHANNEL):
+            elif span.opcode in (Opcode.SCHEMA, Opcode.CHANNEL) and span.end <= self._written:
                 self._define(span.opcode, self._body(span))
             self._loose |= span.opcode == Opcode.MESSAGE
         except _UNREADABLE:
@@ -139,10 +157,10 @@ class McapFile:
     def _spans(self) -> Iterator[_Span]:
         offset = len(MAGIC)
         while True:
-            head = self._read(offset, 80)
+            head = self._read(offset, _RECORD.size + 8)
             opcode, length = _RECORD.unpack_from(head.ljust(_RECORD.size, b"\0"))
             end = offset + _RECORD.size + length
-            impossible = length > LARGEST or not _is_consistent(opcode, length, head[9:])
+            impossible = length > LARGEST or not self._is_consistent(opcode, end - length, end)
             if opcode and not impossible and end <= self.size:
                 if opcode == Opcode.FOOTER and self._ends_well and end + 8 == self.size:
                     self.finished = True
@@ -150,7 +168,8 @@ class McapFile:
                 yield _Span(opcode, offset, length, int.from_bytes(head[9:17], "little"))
                 offset = end
                 continue
-            is_footer = MAGIC.startswith(head[:8])  # what is left of the closing magic
+            rest = head[: max(self._written - offset, 0)]
+            is_footer = MAGIC.startswith(rest[:8])  # what is left of the closing magic
             cut = is_footer or (opcode == Opcode.CHUNK and not impossible)
             resume = None if cut else self._landmark(offset + 1)
             if not self._ends_well and resume is None and (cut or not (opcode and impossible)):
@@ -162,6 +181,28 @@ class McapFile:
                 return
             offset = resume
 
+    def _is_consistent(self, opcode: int, start: int, end: int) -> bool:
+        """Whether a record's fields fill its length. True also where too little is left to tell."""
+        if opcode not in _LAYOUTS or start >= self._written:
+            return True
+        before, widths, after = _LAYOUTS[opcode]
+        position = start + before
+        for width in widths:
+            if position + width > end:
+                return False
+            if position + width > self._written:
+                return True
+            position += width + int.from_bytes(self._read(position, width), "little")
+        return position + after == end
+
+    def _before_zeros(self) -> int:
+        """A power cut can leave zeros where the file's end was to be."""
+        for end in range(self.size, 0, -_BLOCK):
+            start = max(end - _BLOCK, 0)
+            if data := self._read(start, end - start).rstrip(b"\0"):
+                return start + len(data)
+        return 0
+
     def _landmark(self, start: int) -> int | None:
         for offset in range(start, self.size, _BLOCK):
             if match := _LANDMARK.search(self._read(offset, _BLOCK + 64)):
@@ -170,7 +211,8 @@ class McapFile:
 
     def _lose(self, span: _Span, cause: str) -> None:
         loss = Loss(span.offset, _RECORD.size + span.length, cause)
-        if not self._ends_well and self._chunks[-1:] == [span]:  # a power cut left it half written
+        is_last = self._chunks[-1:] == [span] or span.end > self._written
+        if is_last and not self._ends_well:  # a power cut left it half written
             self.losses[span.offset] = loss._replace(cause="")
         else:
             self._damage(loss)
@@ -235,16 +277,6 @@ class _Exact(ReadDataStream):
 
 def _parse(kind: Any, body: bytes) -> Any:
     return kind.read(_Exact(io.BytesIO(body)))
-
-
-def _is_consistent(opcode: int, length: int, body: bytes) -> bool:
-    """A chunk states its length twice. True also where too little is left to tell."""
-    if opcode != Opcode.CHUNK or len(body) < _CHUNK.size:
-        return True
-    name = _CHUNK.unpack_from(body)[-1]
-    inner = body[_CHUNK.size + name :][:8]
-    stated = _CHUNK.size + name + 8 + int.from_bytes(inner, "little")
-    return name <= 16 and (len(inner) < 8 or stated == length)
 
 
 def _decompressed(body: bytes) -> bytes:

@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 from bags import counts, counts_by_rosbags, cut, decoded, index_of, mcap_of
 from mcap.reader import make_reader
+from mcap.writer import CompressionType, Writer
 
 import robot_io
 from robot_io import InputError
+from robot_io.recording import bag as bag_module
 from robot_io.recording.bag_writer import BagWriter
 from robot_io.recording.mcap_file import McapFile
 from robot_io.recording.metadata import Channel
@@ -51,22 +53,90 @@ def overwrite(bag, offset, data):
         file.write(data)
 
 
-def test_a_cut_at_any_byte_leaves_every_whole_chunk(tmp_path):
-    writer = BagWriter(tmp_path / "a.mcap")
+def numbered(folder, padding=0):
+    """Writes 20 messages in 4 chunks, and returns the file's bytes."""
+    writer, chance = BagWriter(folder / "a.mcap"), random.Random(0)
     writer.describe(format=1)
     writer.mcap.add_attachment(0, 0, "notes", "text/plain", b"attached")
     writer.add_channel(Channel("/n", "std_msgs/msg/UInt8", b"uint8 data"))
     for number in range(20):
-        writer.write("/n", number, number, number, bytes([0, 1, 0, 0, number]))
+        data = bytes([0, 1, 0, 0, number]) + chance.randbytes(padding)
+        writer.write("/n", number, number, number, data)
         if number % 5 == 4:
             writer.flush()
+    writer.describe(end=20)
     writer.close()
-    data, ends = (tmp_path / "a.mcap").read_bytes(), chunk_ends(tmp_path)
+    return (folder / "a.mcap").read_bytes()
+
+
+def test_a_cut_at_any_byte_leaves_every_whole_chunk(tmp_path):
+    data, ends = numbered(tmp_path), chunk_ends(tmp_path)
     for size in range(len(data) + 1):
         file = McapFile(io.BytesIO(data[:size]), "cut")
         found = [message.sequence for batch, _ in file.batches() for message in batch]
         assert found == list(range(5 * sum(end <= size for end in ends))), size
         assert file.finished == (size == len(data)) == (not file.losses)
+
+
+def test_zeros_from_any_byte_on_are_a_torn_end(tmp_path):
+    data, ends = numbered(tmp_path), chunk_ends(tmp_path)
+    for size in range(8, len(data)):
+        file = McapFile(io.BytesIO(data[:size] + bytes(4096)), "zeroed")
+        found = [message.sequence for batch, _ in file.batches() for message in batch or ()]
+        list(file.attachments())
+        assert found == list(range(len(found))) and not file.finished, size
+        assert len(found) >= 5 * sum(end <= size for end in ends), size
+
+
+@pytest.mark.parametrize("record", ["metadata", "attachment", "message index"])
+def test_a_damaged_length_between_chunks_costs_no_chunk_and_no_memory(tmp_path, record):
+    size, index = len(numbered(tmp_path, padding=2 << 20)), index_of(tmp_path)
+    offset = {
+        "metadata": index.metadata_indexes[0].offset,
+        "attachment": index.attachment_indexes[0].offset,
+        "message index": chunk_ends(tmp_path)[0],
+    }[record]
+    overwrite(tmp_path, offset + 1, struct.pack("<Q", size - (4 << 20)))
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match=f"is damaged at byte {offset}: a record claims"):
+            summarize(tmp_path)
+        assert tracemalloc.get_traced_memory()[1] < 5e6
+    finally:
+        tracemalloc.stop()
+    assert recover(tmp_path)["messages"] == 20
+
+
+def test_recover_goes_on_after_damage_in_an_uncompressed_bag(tmp_path):
+    with (tmp_path / "a.mcap").open("wb") as file:  # as `ros2 bag record` writes by default
+        writer = Writer(file, compression=CompressionType.NONE, enable_crcs=False)
+        writer.start("ros2")
+        schema = writer.register_schema("std_msgs/msg/UInt8", "ros2msg", b"uint8 data")
+        channel = writer.register_channel("/n", "cdr", schema)
+        for number in range(20):
+            writer.add_message(channel, number, bytes([0, 1, 0, 0, number]), number)
+            if number % 5 == 4:
+                writer.flush()
+        writer.finish()
+    overwrite(tmp_path, index_of(tmp_path).chunk_indexes[1].chunk_start_offset, b"\xff" * 16)
+    recover(tmp_path)
+    assert [m.data for m in decoded(tmp_path)["/n"]] == [*range(5), *range(10, 20)]
+
+
+def test_a_bag_far_out_of_order_is_not_held_in_memory(tmp_path, monkeypatch):
+    writer = BagWriter(tmp_path / "a.mcap")
+    writer.add_channel(Channel("/n", "std_msgs/msg/UInt8", b"uint8 data"))
+    for number in range(40):
+        writer.write("/n", number + 1, 0, 0, bytes(1 << 20))
+    writer.write("/n", 0, 0, 0, bytes(5))
+    writer.close()
+    monkeypatch.setattr(bag_module, "MOST_WAITING", 4 << 20, raising=False)
+    tracemalloc.start()
+    try:
+        assert summarize(tmp_path)["topics"]["/n"]["count"] == 41
+        assert tracemalloc.get_traced_memory()[1] < 20e6
+    finally:
+        tracemalloc.stop()
 
 
 def test_recover_indexes_a_cut_episode_and_keeps_the_original(chunked, tmp_path):

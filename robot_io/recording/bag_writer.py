@@ -1,6 +1,7 @@
 """Writes one MCAP file."""
 
 import contextlib
+import errno
 import fcntl
 import os
 from collections import Counter, deque
@@ -16,6 +17,9 @@ from mcap.writer import CompressionType, Writer
 from robot_io.recording.folders import sync_folder
 from robot_io.recording.layout import RECORD, checksum
 from robot_io.recording.metadata import QOS, Channel, Contents
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_BLOCK = 4096
 
 
 def _as_json(facts: dict[str, Any]) -> dict[str, str]:
@@ -69,17 +73,21 @@ class BagWriter:
         self._file.close()
 
     def abandon(self, last_words: Callable[[Counter[str]], dict[str, Any]]) -> None:
-        """After a failed write: cuts the file back to the latest flush after which there is room
-        for `last_words`, which is told how many messages the file then holds."""
+        """After a failed write: cuts the file back to its last flush, and adds `last_words`, which
+        is told how many messages that leaves. It cuts further only as far as they need the room."""
         with contextlib.suppress(OSError):
             self._file.close()
         for size, counts in reversed(self._flushes):
             record = RecordBuilder()
             Metadata(name=RECORD, metadata=_as_json(last_words(counts))).write(record)
+            data = record.end()
+            try:
+                os.truncate(self._path, size)
+                with self._path.open("ab") as file:
+                    file.write(data)
+            except OSError as error:
+                if error.errno in _NO_ROOM and self._flushes[-1][0] - size < len(data) + _BLOCK:
+                    continue
             with contextlib.suppress(OSError), self._path.open("r+b") as file:
-                file.truncate(size)
-                file.seek(size)
-                file.write(record.end())
-                file.flush()
                 os.fsync(file.fileno())
-                return
+            return

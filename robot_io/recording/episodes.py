@@ -9,7 +9,9 @@ from typing import Any
 import msgspec
 
 from robot_io.errors import InputError, StationError
+from robot_io.hal.commands import JointCommand
 from robot_io.hal.samples import Sample
+from robot_io.hal.status import SafetyStatus
 from robot_io.recording import folders
 from robot_io.recording.layout import FRAMES, Topic
 from robot_io.recording.recorder import Recorder
@@ -19,6 +21,16 @@ from robot_io.timing.clock import NEVER, SECOND
 PRE_ROLL = SECOND
 """How long ago an episode can start: the news of an enable takes a moment to arrive."""
 CLOSING_TIME = 3 * SECOND
+_MOST_STATIC_TRANSFORMS = 64
+
+
+def _is_refused(sample: Sample) -> bool:
+    return isinstance(sample, JointCommand) and sample.mode == "dropped"
+
+
+def _accumulates(topic: Topic) -> bool:
+    """Each of the nodes that publish static transforms says its part once."""
+    return topic.stream.latched and topic.stream.ros_type == "tf2_msgs/msg/TFMessage"
 
 
 @dataclass
@@ -54,6 +66,11 @@ class Episodes:
         self._facts = {key: value for key, value in facts.items() if key != "files"}
         self._files, self._min_free, self._blocking = facts["files"], min_free, blocking
         self._recent: dict[str, deque[tuple[Sample, int]]] = {name: deque() for name in topics}
+        self._commands = {
+            name: self._recent[name]
+            for name, topic in topics.items()
+            if topic.role and name.endswith("/command")
+        }
         self._open: list[_Episode] = []
         self._last: Path | None = None
         self.failures: dict[str, str] = {}
@@ -74,13 +91,10 @@ class Episodes:
 
     def put(self, topic: str, sample: Sample, now: int) -> None:
         time = min(sample.stamp, getattr(sample, "received", 0) or now)
-        recent = self._recent[topic]
-        recent.append((sample, time))
-        while len(recent) > 1 and recent[1][1] <= now - PRE_ROLL:
-            recent.popleft()
+        self._remember(topic, sample, time, now)
         for episode in self._open:
             episode.put(topic, sample, time)
-            episode.vacant &= not topic.endswith("/command")
+            episode.vacant &= topic not in self._commands
 
     def latch(self, topic: str) -> None:
         """Another node's topic keeps its last message, so later episodes start with it."""
@@ -96,7 +110,7 @@ class Episodes:
     def start_unasked(self, start: int) -> None:
         try:
             self.start(start, {})
-            commands = (r for topic, r in self._recent.items() if topic.endswith("/command"))
+            commands = self._commands.values()
             self._open[-1].vacant = not any(r and r[-1][1] >= start for r in commands)
         except StationError as refusal:
             self._note_failure("", f"Nothing is being recorded. {refusal}")
@@ -104,25 +118,23 @@ class Episodes:
     def start(self, start: int, labels: Mapping[str, str]) -> Path:
         if (episode := self.current) and not episode.vacant:
             raise StationError(f"{episode.recorder.folder.name} is being recorded. Stop it first.")
-        if episode:
-            episode.start, episode.vacant = start, False
-            episode.recorder.describe(start=start + self._offset, **labels)
-            return episode.recorder.folder
         try:
             folders.check_ready(self._folder, self._min_free)
+            if episode and not episode.recorder.spoilt:
+                episode.start, episode.vacant = start, False
+                episode.recorder.describe(start=start + self._offset, **labels)
+                return episode.recorder.folder
             folder = folders.new_episode(self._folder)
         except (InputError, OSError) as error:
             raise StationError(str(error)) from None
+        if episode:
+            self.stop(start, {})
         facts = {**self._facts, "start": start + self._offset, **labels}
         recorder = Recorder(folder, self._topics, self._offset, facts, self._files, self._blocking)
         self._open.append(episode := _Episode(recorder, start, start))
         self._unhealed = ""
-        for topic, recent in self._recent.items():
-            # The last one before the start is the command in force, or one to interpolate from.
-            earlier = sum(time <= start for _, time in recent)
-            if self._topics[topic].role is None and not self._topics[topic].stream.latched:
-                earlier = sum(time < start for _, time in recent) + 1
-            for sample, time in list(recent)[max(earlier - 1, 0) :]:
+        for topic in self._recent:
+            for sample, time in self._recall(topic, start):
                 episode.put(topic, sample, time)
         return folder
 
@@ -174,6 +186,30 @@ class Episodes:
                     folder.name,
                     f"The disk was too slow to close {folder}. Run `robot-io recover` on it.",
                 )
+
+    def _remember(self, topic: str, sample: Sample, time: int, now: int) -> None:
+        """Keeps what an episode would begin with that starts up to `PRE_ROLL` ago."""
+        recent = self._recent[topic]
+        recent.append((sample, time))
+        least = _MOST_STATIC_TRANSFORMS if _accumulates(self._topics[topic]) else 1
+        while len(recent) > least and recent[1][0].stamp <= now - PRE_ROLL:
+            del recent[1 if _is_refused(recent[1][0]) else 0]
+        if isinstance(sample, SafetyStatus) and sample.state != "active":
+            for commands in self._commands.values():  # a stop voids them
+                while commands and commands[0][1] <= sample.since:
+                    commands.popleft()
+
+    def _recall(self, name: str, start: int) -> list[tuple[Sample, int]]:
+        topic, recent = self._topics[name], self._recent[name]
+        if topic.role is None and not topic.stream.latched:
+            return [(sample, time) for sample, time in recent if time >= start]
+        kept: list[tuple[Sample, int]] = []
+        for sample, time in recent:
+            if sample.stamp <= start and not (_is_refused(sample) or _accumulates(topic)):
+                kept.clear()  # this is the command in force, or a sample to interpolate from
+            if time >= start or not _is_refused(sample):
+                kept.append((sample, time))
+        return kept
 
     def _put_away(self, episode: _Episode) -> None:
         folder = episode.recorder.folder

@@ -86,6 +86,10 @@ class Recorder:
         return not self._thread.is_alive()
 
     @property
+    def spoilt(self) -> bool:
+        return bool(self.failure or self._first_lost)
+
+    @property
     def warning(self) -> str:
         """Its words stay the same while its cause lasts."""
         name, now = self.folder.name, clock.now()

@@ -6,6 +6,8 @@ from typing import Any
 GOOD, FAIR, POOR = "good", "fair", "poor"
 MOST_STALE = 0.01
 LOWEST_RATE = 0.9
+LONGEST_GAP = 0.25
+"""Seconds, or three periods if that is more. A gap must be twice this to make a frame stale."""
 
 
 def judge(summary: dict[str, Any]) -> tuple[str, list[str]]:
@@ -53,5 +55,7 @@ def _station_findings(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
         rate, expected = topic["rate"], topic.get("expected_rate", 0)
         if rate and rate < LOWEST_RATE * expected:
             yield FAIR, f"{name} came at {rate:.1f} Hz, not {expected:g}."
+        if expected and (gap := topic["longest_interval"] or 0) > max(LONGEST_GAP, 3 / expected):
+            yield FAIR, f"{name} has a gap of {gap * 1000:.0f} ms."
         if refused := topic.get("refused"):
             yield FAIR, f"Safety refused {refused} of the commands on {name}."

@@ -1,10 +1,13 @@
 """Slow, full and failing disks."""
 
+import errno
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,7 +18,9 @@ import robot_io
 from robot_io.hal import Wrench
 from robot_io.recording import recorder
 from robot_io.recording.bag import Bag
+from robot_io.recording.bag_writer import BagWriter
 from robot_io.recording.layout import Topic
+from robot_io.recording.metadata import Channel
 from robot_io.recording.summary import summarize
 from robot_io.transport.streams import Stream
 
@@ -56,7 +61,8 @@ def small_disk(tmp_path):
     (disk := tmp_path / "disk").mkdir()
     mounting = ["mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", disk]
     if subprocess.run(mounting, capture_output=True).returncode:
-        pytest.skip("a small file system can't be mounted here")
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up("a small file system can't be mounted here")
     yield disk
     subprocess.run(["umount", "--lazy", disk], check=True)
 
@@ -122,6 +128,32 @@ def test_after_a_failed_write_the_accounts_are_still_stored(blind_so101, tmp_pat
     assert running.end() == 3
     assert assert_accounts_add_up(bag)["/arm/joint_states"]["dropped"]
     assert cli("recover", bag, "--json")["lost_messages"] == 0
+
+
+@pytest.mark.parametrize("cause", [errno.EIO, errno.ENOSPC])
+def test_a_disk_that_keeps_failing_costs_nothing_that_was_flushed(tmp_path, monkeypatch, cause):
+    writer = BagWriter(tmp_path / "a.mcap")
+    writer.add_channel(Channel("/n", "std_msgs/msg/UInt8", b"uint8 data"))
+    for number in range(20):
+        writer.write("/n", number, number, number, bytes([0, 1, 0, 0, number]))
+        writer.flush()
+
+    def fail(file):
+        raise OSError(cause, os.strerror(cause))
+
+    monkeypatch.setattr(os, "fsync", fail)
+    writer.abandon(lambda written: {"sent": written})
+    assert summarize(tmp_path)["topics"]["/n"]["count"] == 20
+
+
+def test_an_idle_episode_is_not_taken_over_on_a_disk_without_room(
+    blind_so101, tmp_path, monkeypatch
+):
+    with lockstep(blind_so101, record=tmp_path) as robot:
+        robot.sleep(0.2)
+        monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=100 * 10**6))
+        with pytest.raises(robot_io.StationError, match="an episode needs 200 MB"):
+            robot.start_episode()
 
 
 def test_what_a_stalled_recorder_missed_is_counted(blind_so101, tmp_path, launch):

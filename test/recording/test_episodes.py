@@ -9,12 +9,21 @@ import pytest
 import yaml
 import zstandard
 from bags import counts, counts_by_rosbags, decoded, lockstep, mcap_of, seconds, wave
+from geometry_msgs.msg import TransformStamped
 from mcap.reader import make_reader
+from tf2_msgs.msg import TFMessage
 
 import robot_io
 from robot_io import InputError, StationError
-from robot_io.recording.layout import FORMAT_VERSION
+from robot_io.hal import Wrench
+from robot_io.hal.commands import JointCommand
+from robot_io.hal.status import Serialized
+from robot_io.recording.bag import Bag
+from robot_io.recording.episodes import Episodes
+from robot_io.recording.layout import FORMAT_VERSION, Topic
 from robot_io.station.files import config_folder
+from robot_io.transport import cdr, streams
+from robot_io.transport.streams import Stream
 
 
 def test_other_readers_decode_every_message_and_count_the_same(episode, cli):
@@ -122,6 +131,76 @@ def test_an_episode_starts_with_the_command_in_force(blind_so101, tmp_path, cli)
         robot.sleep(0.5)
     assert next(robot_io.read_frames(bag))["gripper"].command.position == [0.2]
     assert cli("inspect", bag, "--json")["duration"] == 0.5
+
+
+@pytest.mark.parametrize("pause", [0.1, 3])
+def test_a_refused_command_does_not_hide_the_one_in_force(blind_so101, tmp_path, pause):
+    with lockstep(blind_so101, record=tmp_path) as robot:
+        robot.command("gripper", position=0.2)
+        robot.sleep(0.1)
+        robot.stop_episode()
+        for _ in range(2):
+            with pytest.raises(StationError):
+                robot.command("gripper", position=1e9)
+            robot.sleep(pause)
+        bag = robot.start_episode()
+        robot.sleep(0.2)
+    assert next(robot_io.read_frames(bag))["gripper"].command.position == [0.2]
+    assert len(decoded(bag)["/gripper/command"]) == 1
+
+
+def test_an_episode_has_the_commands_that_were_planned_before_it(blind_so101, tmp_path):
+    with lockstep(blind_so101, record=tmp_path) as robot:
+        robot.sleep(0.1)
+        robot.stop_episode()
+        run = robot._session.run
+        publisher = run.bus.publisher(streams.command(robot.devices["gripper"]))
+        for step in range(1, 5):
+            target, stamp = np.array([step / 10]), run.now + step * 10**9
+            publisher.publish(JointCommand(stamp=stamp, name=("gripper",), position=target))
+        robot.sleep(1.5)
+        bag = robot.start_episode()
+        robot.sleep(3)
+    asked = [frame["gripper"].command for frame in robot_io.read_frames(bag, rate=2)]
+    assert [c and c.position[0] for c in asked] == [0.1, 0.2, 0.2, 0.3, 0.3, 0.4]
+
+
+def test_a_goal_that_a_stop_voided_is_no_part_of_the_next_episode(blind_so101, tmp_path, cli):
+    with lockstep(blind_so101, record=tmp_path) as robot:
+        robot.command("arm", position={"shoulder_pan": 1.5})
+        robot.sleep(0.1)
+        robot.estop()
+        robot.stop_episode("failure")
+        robot.sleep(1)
+        robot.reset()
+        robot.enable()
+        bag = robot.start_episode()
+        robot.sleep(0.5)
+    assert all(frame["arm"].command is None for frame in robot_io.read_frames(bag))
+    assert "holds no commands" in cli("replay", bag, status=2)
+
+
+def test_every_episode_has_the_static_transforms_of_every_other_node(tmp_path):
+    topics = {"/tf_static": Topic(streams.foreign("/tf_static", "tf2_msgs/msg/TFMessage"))}
+    episodes = Episodes(tmp_path, topics, 0, {"files": {}}, 0, blocking=True)
+    episodes.latch("/tf_static")
+    for second, child in enumerate(("camera", "table", "tool"), 1):
+        data = cdr.serialize(TFMessage(transforms=[TransformStamped(child_frame_id=child)]))
+        episodes.put("/tf_static", Serialized(stamp=second * 10**10, data=data), second * 10**10)
+    bag = episodes.start(10**11, {})
+    episodes.close(10**11 + 1)
+    children = [m.transforms[0].child_frame_id for m in decoded(bag)["/tf_static"]]
+    assert children == ["camera", "table", "tool"]
+
+
+def test_an_idle_episode_that_lost_samples_is_not_taken_over(tmp_path):
+    episodes = Episodes(tmp_path, {"/w": Topic(Stream("w", Wrench))}, 0, {"files": {}}, 0, True)
+    episodes.start_unasked(1)
+    episodes.count_lost("/w", 3)
+    bag = episodes.start(2, {})
+    episodes.close(3)
+    with Bag(bag) as opened:
+        assert (bag.name, opened.facts["dropped"]) == ("episode_000001", {"/w": 0})
 
 
 def test_an_idle_first_episode_is_taken_over_from_that_moment(blind_so101, tmp_path, cli):

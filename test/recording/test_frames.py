@@ -134,6 +134,21 @@ def test_a_slow_camera_is_reported_at_its_true_rate_and_marked_as_repeated(write
     assert summary["reasons"] == ["/wrist/image_raw came at 18.0 Hz, not 30."]
 
 
+def test_a_camera_that_stalls_too_briefly_to_be_stale_is_still_flagged(
+    write, tmp_path, cli, monkeypatch
+):
+    with with_camera(write, tmp_path, "rate: 30") as robot:
+        bag = robot.start_episode()
+        robot.sleep(3)
+        with monkeypatch.context() as patch:
+            patch.setattr("clocked_driver.ClockedDriver.measure", lambda *_: [])
+            robot.sleep(0.4)
+        robot.sleep(3)
+    summary = cli("inspect", bag, "--json")
+    assert summary["verdict"] == "fair"
+    assert "/wrist/image_raw has a gap of 433 ms." in summary["reasons"]
+
+
 def test_a_stream_of_zero_stamps_is_named_and_spoils_the_episode(write, tmp_path, cli):
     with with_camera(write, tmp_path, "zero_stamps_from: 3") as robot:
         bag = robot.start_episode()

@@ -1,6 +1,7 @@
 import json
 import math
 import sys
+from pathlib import Path
 
 import av
 import numpy as np
@@ -173,6 +174,12 @@ def test_episodes_of_another_station_are_left_out(episode, blind_so101, tmp_path
         robot.sleep(0.2)
     report = cli("export", "lerobot", episode, tmp_path / "r", "--out", tmp_path / "d", "--json")
     assert "does not match that of the first episode" in report["left_out"][0]["reason"]
+
+
+def test_an_empty_folder_is_filled_and_not_replaced(episode, tmp_path, cli, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # nor could a mount point be replaced
+    cli("export", "lerobot", episode, "--out", ".")
+    assert sorted(path.name for path in Path().iterdir()) == ["data", "meta", "videos"]
 
 
 def test_bad_requests_write_nothing(episode, data, write, tmp_path, cli, monkeypatch):

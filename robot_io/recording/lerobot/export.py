@@ -38,13 +38,18 @@ def export_dataset(
 ) -> dict[str, Any]:
     """`progress` is told how many episodes are done, in fractions."""
     out = out.resolve()
-    draft = out.with_name(f".{out.name}.{os.getpid()}.partial")
+    there = os.path.isdir(out)  # then it is kept: it may be a mount point, or the working folder
+    draft = (out if there else out.parent) / f".{out.name}.{os.getpid()}.partial"
     try:
-        if out.exists() and not (out.is_dir() and not any(out.iterdir())):
+        if out.exists() and (not there or any(out.iterdir())):
             raise InputError(f"{out} exists, and is never overwritten. Name a new folder.")
         draft.mkdir(parents=True)
         report = _Export(draft, options, progress).run(paths)
-        draft.rename(out)
+        if there:
+            for part in sorted(draft.iterdir(), key=lambda part: part.name == "meta"):
+                part.rename(out / part.name)
+        else:
+            draft.rename(out)
     except (OSError, av.FFmpegError) as error:
         raise InputError(f"{out} can't be written: {error.strerror or error}.") from None
     finally:

@@ -3,6 +3,7 @@
 import atexit
 import os
 from collections.abc import Callable, Mapping
+from numbers import Real
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -113,7 +114,7 @@ class Robot:
         joints = len(self._device(device, lambda d: d.actuated).joints)
         arrays = {"position": position, "velocity": velocity, "effort": effort, "kp": kp, "kd": kd}
         values = {name: _plain(name, given, joints) for name, given in arrays.items()}
-        self._send(device, period=float(period), takeover=bool(takeover), **values)
+        self._send(device, period=_seconds("period", period), takeover=bool(takeover), **values)
 
     def release(self, device: str) -> None:
         """Ends this program's stream or goal: the device brakes, holds, and is free for others."""
@@ -122,9 +123,7 @@ class Robot:
 
     def sleep(self, seconds: float) -> None:
         """In lockstep, this alone moves time."""
-        if not 0 <= seconds < 1e9:
-            raise InputError(f"sleep: {seconds} is not a number of seconds, zero or more.")
-        self._session.sleep(nanoseconds(seconds))
+        self._session.sleep(nanoseconds(_seconds("sleep", seconds)))
 
     def status(self) -> dict[str, Any]:
         """What `robot-io status --json` prints: `state`, `reason`, `devices` and more."""
@@ -207,6 +206,13 @@ class Robot:
         return all(track.samples for _, track in pairs)
 
 
+def _seconds(name: str, value: Any) -> float:
+    is_number = isinstance(value, Real)
+    if not (is_number and 0 <= value < 1e9):
+        raise InputError(f"{name}: {value!r} is not a number of seconds, zero or more.")
+    return float(value)
+
+
 def _own(value: object) -> object:
     return value.copy() if isinstance(value, np.ndarray) else value
 
@@ -216,7 +222,7 @@ def _plain(name: str, values: _Values, joints: int) -> object:
         if isinstance(values, Mapping):
             return {str(joint): float(value) for joint, value in values.items()}
         array = None if values is None else np.asarray(values, float)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InputError(f"{name}: give numbers, or {{joint: number}}.") from None
     return (
         None

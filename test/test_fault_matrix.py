@@ -306,6 +306,28 @@ def test_the_stop_button(launch, write):
     assert station.end() == 3
 
 
+def test_the_stop_button_works_while_the_arm_goes_home_at_exit(launch, write, observer):
+    button = Button()
+    try:
+        arm = "{fallback: home, limits: {velocity: {shoulder_pan: 1}}}"
+        text = f"extends: so101\ndevices: {{wrist: null, arm: {arm}}}\n"
+        station = launch(
+            "station", station=write("a.yaml", text + f"stop_button: {{port: {button.port}}}")
+        )
+        sent = observer.heard["arm/sent"]
+        observer.publisher("arm/command", JointCommand).publish(
+            JointCommand(name=JOINTS, position=[1.5, *HOME[1:]])
+        )
+        wait_for(lambda: sent and sent[-1].position[0] == 1.5)
+        station.process.send_signal(signal.SIGINT)
+        wait_for(lambda: sent[-1].position[0] < 1.35)
+        button.answer = lambda _: b""
+        assert station.process.wait(30) == 3
+        assert sent[-1].position[0] > 1.0
+    finally:
+        button.unplug()
+
+
 def test_the_space_bar(blind_so101, observer):
     keyboard, terminal = pty.openpty()
     settings = termios.tcgetattr(terminal)

@@ -122,7 +122,8 @@ def test_duration_ends_a_lockstep_run(manifest, blind_so101):
     with robot_io.start(blind_so101, policy=manifest(), clock="lockstep", duration=1.5) as robot:
         start = robot.time
         robot.sleep(60)
-        assert robot.time - start == pytest.approx(1.5, abs=0.05)
+        assert robot.status()["since"] - start == pytest.approx(1.5)
+        assert (robot.time - start, robot.observe()["arm"].stale) == (60, True)
         assert robot.status()["cause"] == "exit"
 
 

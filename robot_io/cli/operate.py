@@ -50,6 +50,10 @@ def estop(namespace: str | None, as_json: bool) -> None:
             outcomes.append((True, where + Operator.of(run).estop("`robot-io estop` was run.")))
         except StationError as error:
             outcomes.append((False, where + str(error)))
+    stopped = [run.path for run in runs]
+    for run in RunFolder.running() if runs else ():
+        if run.path not in stopped and run.index["domain"] == runs[0].index["domain"]:
+            outcomes.append((True, f"The station in /{run.index['namespace']} was not stopped."))
     _report(outcomes, as_json)
 
 

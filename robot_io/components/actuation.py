@@ -110,9 +110,11 @@ class Actuation:
                     raise StationError(
                         f'{self.device.name} has no joint "{joint}". {suggest(joint, joints)}'
                     )
+                if name in ("kp", "kd") and len(values) < len(joints):
+                    raise StationError(f"{name}: give every joint a gain, or the rest would fall.")
                 rest = [0.0] * len(joints)
                 if name == "position":
-                    goal = schedule.target.position if schedule and schedule.target else None
+                    goal = schedule.goal if schedule else None
                     rest = self.guard.position if goal is None else goal.tolist()
                 values = [values.get(joint, kept) for joint, kept in zip(joints, rest, strict=True)]
             if values is not None:

@@ -73,6 +73,7 @@ class DeviceNode(SafetyNode):
             for device in station.actuated
             if self._steering and device.name not in self._sensing
         }
+        self._hosts = plan.device_nodes
         self._joint_states: dict[str, JointState] = {}
         driver = load_driver(connection.driver)
         options = driver_options(driver, connection.options)
@@ -148,7 +149,9 @@ class DeviceNode(SafetyNode):
 
     def unready_to_move(self, now: int) -> str:
         for name in self._elsewhere:
-            state = self._joint_states.get(name)
+            state, last = self._joint_states.get(name), self.safety.heard.get(self._hosts[name])
+            if last and last.cause == "exit" and self.exiting_since:
+                continue  # it has come to rest, and holds there
             if state is None or now - state.stamp > stale_after(self.station.devices[name]):
                 return f"{name}'s joints are not being heard, so it can't be avoided."
         return ""

@@ -56,6 +56,9 @@ class StopButton(SafetyNode):
     def unready(self, now: int) -> str:
         return self.unready_to_move(now) or super().unready(now)
 
+    def can_exit(self, now: int) -> bool:
+        return self.outlasted((device.name for device in self.station.actuated), now)
+
     def close(self, now: int) -> None:
         if self._port:
             with contextlib.suppress(OSError):

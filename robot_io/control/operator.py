@@ -38,6 +38,7 @@ class Operator:
         return cls(partial(ask, run), time.monotonic_ns, nodes, guards, devices, run)
 
     def estop(self, reason: str) -> str:
+        reason = reason[:500].encode(errors="replace").decode()  # no text may keep it from working
         if self.run:
             self.run.set_latch(reason)
         request = {"action": "estop", "reason": reason, "at": self.now()}
@@ -67,9 +68,15 @@ class Operator:
     def reset(self) -> str:
         at = self.now()
         self._ask_guards("may_reset", at)
+        latch = self.run.latch if self.run else None
         if self.run:
             self.run.clear_latch()
-        self._ask_guards("reset", at)
+        try:
+            self._ask_guards("reset", at)
+        except StationError:
+            if self.run and latch:
+                self.run.set_latch(latch)
+            raise
         return "Reset: the station is idle."
 
     def status(self, patience: float = 0.5) -> Message:

@@ -120,13 +120,16 @@ class RunFolder:
     def latch(self) -> str | None:
         """Why the station is e-stopped, if it is. A file, so that it outlives any node."""
         try:
-            return (self.path / "estop").read_text() or "The e-stop is latched."
+            return (self.path / "estop").read_text("utf-8") or "The e-stop is latched."
         except FileNotFoundError:
             return None
 
     def set_latch(self, reason: str) -> None:
         # A full disk must not keep the stop from being sent.
-        with contextlib.suppress(OSError), (self.path / "estop").open("x") as file:
+        with (
+            contextlib.suppress(OSError),
+            (self.path / "estop").open("x", encoding="utf-8") as file,
+        ):
             file.write(reason)
 
     def clear_latch(self) -> None:

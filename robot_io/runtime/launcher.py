@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from robot_io.components.plan import Plan
 from robot_io.errors import InputError, StationError
+from robot_io.runtime.countdown import EXIT_FAULT
 from robot_io.runtime.supervisor import Supervisor
 from robot_io.runtime.terminal import space_bar
 from robot_io.timing.clock import SECOND, sleep
@@ -75,7 +76,11 @@ def _in_lockstep(plan: Plan, parent: int | None) -> int:
         while run.exit_status is None and not stopping.is_set():
             run.run_until(run.now + SECOND // 10)
     finally:
-        exit_status = run.stop()
+        try:
+            exit_status = run.stop()
+        except InputError as loss:  # of a recording
+            say(str(loss))
+            raise SystemExit(EXIT_FAULT) from None
     if exit_status:
         say(f"[{(status := run.operator.status())['state']}] {status['reason']}")
     return exit_status

@@ -45,7 +45,9 @@ class InLockstep(Session):
         self.run.start()
 
     def sleep(self, duration: int) -> None:
-        self.run.run_until(self.run.now + duration)
+        end = self.run.now + duration
+        self.run.run_until(end)
+        self.run.now = max(self.run.now, end)  # time goes on after the run, and data gets old
 
     def close(self) -> None:
         self.run.stop()

@@ -102,6 +102,7 @@ class Supervisor:
             if self._status and process.returncode:
                 clean = False
                 self._say(self.run.last_words(node) or f"The node {node} {_ending(process)}.")
+        clean &= self.run.latch is None  # an e-stop on the way out counts too
         self.run.leave()
         self.exit_status = 0 if clean else EXIT_FAULT
         return self.exit_status

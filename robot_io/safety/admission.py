@@ -17,6 +17,8 @@ PLAUSIBLE = 1e6
 """No joint value in SI units is this large: a source that sends one has broken down."""
 DEFAULT_TIMEOUT = 0.25
 LONGEST_PERIOD = 2.0
+FARTHEST_STRAY = 0.5
+"""Radians by which feed-forward may carry a joint past its setpoint, if the host dies."""
 
 _MODES: dict[frozenset[str], Mode] = {
     frozenset(arrays.split()): mode  # type: ignore[misc]
@@ -121,8 +123,10 @@ def admit(command: JointCommand, device: Device, rules: Rules, now: int) -> Targ
 
 
 def _check_mode(mode: Mode, arrays: dict[str, Vector], device: Device, rules: Rules) -> None:
-    # With no stiffness, a PD setpoint is a velocity or an effort under another name.
-    runs_on = mode in ("velocity", "effort") or (mode == "pd" and not arrays["kp"].all())
+    runs_on = mode in ("velocity", "effort")
+    if mode == "pd":  # with little stiffness, it is one of those under another name
+        push = np.abs(arrays["effort"] + arrays["kd"] * arrays["velocity"])
+        runs_on = bool((push >= arrays["kp"] * FARTHEST_STRAY * rules.per_radian).any())
     if runs_on and not rules.allow_rate_modes:
         raise Drop(
             "mode_refused",

@@ -34,7 +34,10 @@ def choose_pairs(kinematics: Kinematics, rules: CollisionRules) -> Pairs:
     moved_by = {name: np.abs(signs) @ d.any(axis=1) > 0 for name, d in kinematics.drives.items()}
     shared = np.zeros(len(geoms), bool)
     for other in kinematics.others:
-        shared |= moved_by[other.name] & (other.kind != "gripper")
+        carries_it = kinematics.moves[
+            model.jnt_bodyid[kinematics.own[0]], kinematics.ids[other.name]
+        ]
+        shared |= moved_by[other.name] & (other.kind != "gripper" and not carries_it.all())
 
     tools, roots = _tools(kinematics), model.body_rootid[bodies]
     one_tool = tools[:, bodies].all(axis=2).any(axis=0)

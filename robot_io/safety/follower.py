@@ -63,30 +63,13 @@ class Follower:
         return self._setpoint(target, state, target.source)
 
     def brake(self, gains: Target | None, state: JointState) -> Setpoint:
-        """Slows to rest and holds there, with the gains and feed-forward of `gains` if given."""
+        """Slows to rest and holds there, with the gains of `gains` if given."""
         self._low_pass = None
         if self._limiter and not self.motion.resting:
             self._commit(self._limiter.brake(self.motion))
         else:
             self.motion = Motion.at_rest(self.motion.position)
         return self._setpoint(gains, state, "")
-
-    def limit_at_risk(self, state: JointState) -> str:
-        """For effort and PD, where no filter chooses the motion: the limit about to be broken."""
-        if self._limiter is None:
-            return ""
-        position, limits = state.position, self._device.limits
-        velocity = self._zero if state.velocity is None else state.velocity
-        if np.any(np.abs(velocity) > 1.25 * self._top):
-            return "velocity"
-        rest = position + velocity * np.abs(velocity) / (2 * np.array(limits.acceleration))
-        outward = np.where(velocity > 0, rest - limits.upper, limits.lower - rest)
-        if np.any((outward > 0) & (np.abs(velocity) > 0.05 * self._top)):
-            return "range"
-        if self._steering and np.any(np.abs(velocity) > 0.05 * self._top):
-            actual = Motion.at_rest(position.tolist())._replace(velocity=velocity.tolist())
-            return self._steering.steer(actual, actual, velocity, lambda _: actual)[1]
-        return ""
 
     def _smooth(self, target: Target, wanted: Vector, start: Vector, now: int) -> Vector:
         if self._rules.low_pass == math.inf:
@@ -179,10 +162,12 @@ class Follower:
         if target is None or target.mode != "pd":
             mode = target.mode if target else "position"
             return Setpoint(mode=mode, position=position, velocity=velocity, source=source)
-        if source and self._limiter is None:
+        kp, effort = np.asarray(target.kp), np.asarray(target.effort)
+        if not source:  # a stop: nothing of the source's may go on pushing
+            effort = self._zero
+        elif self._limiter is None:
             velocity = self._clip_speed(np.asarray(target.velocity))
             self._report("motion_limits", np.asarray(target.velocity).tolist(), velocity.tolist())
-        kp, effort = np.asarray(target.kp), np.asarray(target.effort)
         setpoint = Setpoint(
             mode="pd",
             position=position,

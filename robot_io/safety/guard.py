@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from robot_io.hal.device import Device
 from robot_io.hal.driver import Setpoint, Stop
 from robot_io.hal.samples import JointState, Vector
 from robot_io.safety.admission import Drop, Target, is_stream
+from robot_io.safety.compliance import Compliance
 from robot_io.safety.follower import Follower
 from robot_io.safety.interventions import Interventions
 from robot_io.safety.schedule import Schedule
@@ -22,12 +24,13 @@ HOME_SPEED = 0.25  # of the velocity limit
 TRACKING_PATIENCE = SECOND // 10
 BLOCKED_PATIENCE = SECOND
 _STILL = 2e-3  # rad/s or m/s
-_SAME_POSE = 0.35  # beyond this, a device that was holding has been moved
+_SAME_POSE = 0.35  # radians; beyond this, a device that was holding has been moved
 
 
 class Guard:
     def __init__(self, device: Device, rules: Rules, steering: Steering | None = None) -> None:
-        self.device, self._rules = device, rules
+        self.device, self._rules, self._steering = device, rules, steering
+        self._scale = np.broadcast_to(rules.per_radian, len(device.joints))
         self.interventions = Interventions(device)
         self._follower = Follower(device, rules, steering, self.interventions.report)
         self.schedule: Schedule | None = None
@@ -40,12 +43,15 @@ class Guard:
         self._let_go: Stop | None = None
         self._going_to: Vector | None = None
         self._last: Target | None = None
+        self._compliance: Compliance | None = None
         self._lagging_since = self._moving_at = 0
         self._before, self._yielding = self.position, False
 
     @property
     def moving(self) -> bool:
-        return self._powered and (self._going_to is not None or not self._follower.motion.resting)
+        adrift = self._compliance is not None and self.device.kind != "gripper"
+        underway = self._going_to is not None or not self._follower.motion.resting
+        return self._powered and (underway or adrift)
 
     @property
     def position(self) -> list[float]:
@@ -57,10 +63,11 @@ class Guard:
         held = np.array(self.position) if self._powered else state.target
         if held is None:
             held = state.position
-        moved = (np.abs(held - state.position) > _SAME_POSE) & (self.device.kind != "gripper")
+        moved = np.abs(held - state.position) > _SAME_POSE * self._scale
+        moved &= self.device.kind != "gripper"  # its grasp is a target that it can't reach
         if moved.any() or not self._powered:
             self._follower.seed(np.where(moved, state.position, held).tolist())
-            self._last = None
+            self._last = self._compliance = None
         self._powered, self._let_go, self._going_to, self._yielding = True, None, None, False
         self._lagging_since = self._moving_at = at
         self.schedule = Schedule(self.device, self._rules, at)
@@ -77,9 +84,7 @@ class Guard:
             # It stops pushing, and so won't spring when it is freed.
             self._going_to, self._yielding = state.position, True
         elif own:
-            self._let_go = (
-                "hold"  # once braked: a device that recovers must not be sent old targets
-            )
+            self._let_go = "hold"  # once braked; if it recovers, it must get no old targets
         elif fallback == "home" and fault.cause in MAY_GO_HOME:
             self._going_to = np.array(self.device.home)
 
@@ -110,34 +115,28 @@ class Guard:
 
     def watch(self, state: JointState, now: int, tick: int) -> None:
         """Brings due commands into force, and sets `fault` if the device must stop."""
-        name, schedule = self.device.name, self.schedule
+        name, schedule, compliance = self.device.name, self.schedule, self._compliance
         if schedule:
-            schedule.advance(
-                now,
-                tick,
-                lambda: (np.array(self.position), np.array(self._follower.motion.velocity)),
-            )
+            schedule.advance(now, tick, partial(self._start_of_path, state))
             if silence := schedule.silence(now):
-                owner, milliseconds = schedule.ownership.owner, silence // 1_000_000
-                self.fault = Fault(
-                    "stale_command", f"{name}: no command from {owner} for {milliseconds} ms."
-                )
-        target = schedule.target if schedule else None
-        compliant = target is not None and target.mode in ("effort", "pd")
-        if compliant and (limit := self._follower.limit_at_risk(state)):
-            self.fault = Fault(
-                "out_of_control",
-                f"{name}: under effort or PD control, it was about to break its {limit} limit.",
-            )
+                lost = f"no command from {schedule.ownership.owner} for {silence // 1_000_000} ms"
+                self.fault = Fault("stale_command", f"{name}: {lost}.")
+        watched = schedule and schedule.target and self._rules.smooth
+        if (
+            compliance
+            and watched
+            and (limit := compliance.limit_at_risk(state, self._steering, now))
+        ):
+            reason = f"{name}: under effort or PD control, it was about to break its {limit} limit."
+            self.fault = Fault("out_of_control", reason)
         error = np.abs(state.position - self.position)
-        stiff = self._last is None or self._last.mode in ("position", "velocity")
-        driven = stiff and (schedule or self.moving) and not self._yielding
-        if not driven or error.max() <= self._rules.tracking_error:
+        worst = int((error / self._scale).argmax())
+        driven = (schedule or self.moving) and not (compliance or self._yielding)
+        if not driven or error[worst] <= self._rules.tracking_error * self._scale[worst]:
             self._lagging_since = now
         elif now - self._lagging_since > TRACKING_PATIENCE:
-            joint = self.device.joints[int(error.argmax())]
-            reason = f"{name}: {joint} is {error.max():.2f} from where it was sent. Is it blocked?"
-            self.fault = Fault("tracking_error", reason, name)
+            lag = f"{self.device.joints[worst]} is {error[worst]:.2f} from where it was sent"
+            self.fault = Fault("tracking_error", f"{name}: {lag}. Is it blocked?", name)
 
     def output(self, state: JointState, now: int, ticked: bool) -> Setpoint | Stop | None:
         """What to tell the driver. Between ticks, only what must not wait for one."""
@@ -155,25 +154,29 @@ class Guard:
             return self._go_slowly(self._going_to, state, now)
         return self._hold(state, now)
 
+    def _start_of_path(self, state: JointState) -> tuple[Vector, Vector]:
+        self._stiffen(state)
+        return np.array(self.position), np.array(self._follower.motion.velocity)
+
     def _follow(
         self, schedule: Schedule, target: Target, state: JointState, now: int, ticked: bool
     ) -> Setpoint:
-        if self._is_slack(self._last) and not self._is_slack(target):
-            self._follower.seed(state.position.tolist(), state.velocity)
+        if not self._is_compliant(target):
+            self._stiffen(state)
+        elif self._compliance is None:
+            motion = self._follower.motion
+            self._compliance = Compliance(self.device, self._rules, motion, state, now)
         setpoint = self._follower.follow(target, state, now, ticked)
         self._last = target
-        arrived = self._follower.motion.resting and self.interventions.filters.keys() <= {
-            "joint_range"
-        }
+        held_back = self.interventions.filters.keys() - {"joint_range"}
+        arrived = self._follower.motion.resting and not held_back
         if self._is_blocked(0 if schedule.on_path else target.stamp, now) or arrived:
             schedule.finish_goal()
         return setpoint
 
     def _go_slowly(self, goal: Vector, state: JointState, now: int) -> Setpoint:
         """Along a straight line in joint space, through the filters."""
-        if self._is_slack(self._last):
-            self._follower.seed(state.position.tolist(), state.velocity)
-        self._last = None
+        self._stiffen(state)
         distance = goal - self.position
         seconds = float(np.max(np.abs(distance) / self.device.limits.velocity)) / HOME_SPEED
         if seconds > 0.1:
@@ -187,23 +190,26 @@ class Guard:
         return setpoint
 
     def _hold(self, state: JointState, now: int) -> Setpoint:
-        last = self._last
-        if last and self._is_slack(last):
-            stalled = state.velocity is not None and np.abs(state.velocity).max() < 10 * _STILL
-            if self.device.kind == "gripper" and stalled:  # on what it is grasping
-                setpoint = self._follower.follow(last, state, now, True)
-                setpoint.source = ""
-                return setpoint
-            self._follower.seed(state.position.tolist(), state.velocity)
-            self._last = last = None
-        return self._follower.brake(last if last and last.mode == "pd" else None, state)
+        last, compliance = self._last, self._compliance
+        if last and compliance and self.device.kind == "gripper" and compliance.is_grasping(state):
+            setpoint = self._follower.follow(last, state, now, True)
+            setpoint.source = ""
+            return setpoint
+        self._stiffen(state)
+        # Legs and hands have no other gains than those of their setpoints.
+        keeps_gains = self._last and self._last.mode == "pd"
+        return self._follower.brake(self._last if keeps_gains else None, state)
 
-    @staticmethod
-    def _is_slack(target: Target | None) -> bool:
+    def _is_compliant(self, target: Target) -> bool:
         """Whether it leaves the position to the world, so that there is none to go on from."""
-        return target is not None and (
-            target.mode == "effort" or (target.kp is not None and not target.kp.all())
-        )
+        is_soft = target.kp is not None and (self._rules.smooth or not target.kp.all())
+        return target.mode == "effort" or is_soft
+
+    def _stiffen(self, state: JointState) -> None:
+        """Takes the position back, from where it is, with the device's own gains."""
+        if self._compliance:
+            self._follower.seed(self._compliance.holding_position(state), state.velocity)
+            self._compliance = self._last = None
 
     def _is_blocked(self, commanded_at: int, now: int) -> bool:
         before, self._before = self._before, self.position

@@ -59,14 +59,13 @@ class NodeSafety:
                 self.stop(Fault(monitor.cause, reason, culprit), now)
 
     def check(self, now: int) -> None:
-        for node in self._peers:
-            if (
-                node in self.heard
-                and self.heard[node].cause != "exit"
-                and self.is_silent(node, now)
-            ):
+        for node, outcome in self._peers.items():
+            # A peer may leave in good order, but the stop button not while anything moves.
+            has_left = node in self.heard and self.heard[node].cause == "exit"
+            excused = has_left and not (outcome == "estopped" and self.moving)
+            if node in self.heard and not excused and self.is_silent(node, now):
                 reason = f"The node {node} has gone silent."
-                self.stop(Fault("silent_node", reason), now, self._peers[node])
+                self.stop(Fault("silent_node", reason), now, outcome)
         for device, health in self._needed.items() if self.watching else ():
             if problem := health.problem(now):
                 self.stop(Fault("stale_sensor", problem, device), now)
@@ -111,7 +110,7 @@ class NodeSafety:
         return refusal
 
     def disable(self, cause: str, reason: str, at: int, now: int) -> None:
-        if self.machine.disable(cause, reason, at):
+        if self.machine.disable(cause, reason, at) or cause == "disable":  # it ends homing too
             self.stop_guards(Fault(cause, reason), now)
 
     def state_of(self, guard: Guard) -> JointState:

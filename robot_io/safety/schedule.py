@@ -55,6 +55,11 @@ class Schedule:
         return self._waiting[0].stamp if self._waiting else NEVER
 
     @property
+    def goal(self) -> Vector | None:
+        """The position last asked for, due or not."""
+        return getattr(self._waiting[-1] if self._waiting else self.target, "position", None)
+
+    @property
     def on_path(self) -> bool:
         return self._path is not None
 

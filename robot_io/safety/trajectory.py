@@ -1,7 +1,8 @@
 """Samples a trajectory: cubic between points that have velocities, and linear otherwise."""
 
 import bisect
-import itertools
+
+import numpy as np
 
 from robot_io.hal.commands import Trajectory, Waypoint
 from robot_io.hal.device import Device
@@ -17,23 +18,23 @@ class Path:
         if len(trajectory.points) > MOST_POINTS:
             raise Drop("bad_shape", f"a trajectory may have {MOST_POINTS} points at most")
         order = joint_order(trajectory.name, device)
-        self._points = [
-            Waypoint(
-                point.time,
-                in_order(point.position, "a point's position", order),
-                None if point.velocity is None else in_order(point.velocity, "a velocity", order),
-            )
-            for point in trajectory.points
+        points, self._order = list(trajectory.points), order
+        arrays = [p.position for p in points] + [
+            p.velocity for p in points if p.velocity is not None
         ]
-        self._times = [point.time for point in self._points]
-        if not (self._times[0] >= 0 and all(a < b for a, b in itertools.pairwise(self._times))):
+        # Checked all at once, since this runs in the control loop.
+        in_order(max(arrays, key=lambda values: len(values) != len(order)), "a point", order)
+        in_order(np.abs(arrays).max(axis=0), "a point", order)
+        self._points, self._times = points, [point.time for point in points]
+        if not (self._times[0] >= 0 and (np.diff(self._times) > 0).all()):
             raise Drop("bad_value", "the points' times must start at zero or later, and increase")
         self.stamp, self.source = trajectory.stamp or now, trajectory.source
 
     def begin(self, position: Vector, velocity: Vector) -> None:
         """The path leads from where the device is to the first point."""
         if self._times[0] > 0:
-            self._points.insert(0, Waypoint(0.0, position, velocity))
+            as_named = np.argsort(self._order)
+            self._points.insert(0, Waypoint(0.0, position[as_named], velocity[as_named]))
             self._times.insert(0, 0.0)
 
     def sample(self, now: int) -> Target:
@@ -41,7 +42,9 @@ class Path:
         time = max(now - self.stamp, 0) / SECOND
         index = bisect.bisect_right(self._times, time)
         if index == len(self._points):
-            return Target(now, self.source, "position", position=self._points[-1].position)
+            return Target(
+                now, self.source, "position", position=self._points[-1].position[self._order]
+            )
         start, end = self._points[index - 1], self._points[index]
         span = end.time - start.time
         s, step = (time - start.time) / span, end.position - start.position
@@ -49,4 +52,4 @@ class Path:
         if start.velocity is not None and end.velocity is not None:
             leaving, arriving = span * start.velocity - step, span * end.velocity - step
             position = position + s * (1 - s) * ((1 - s) * leaving - s * arriving)
-        return Target(now, self.source, "position", dense=True, position=position)
+        return Target(now, self.source, "position", dense=True, position=position[self._order])

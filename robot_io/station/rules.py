@@ -34,7 +34,7 @@ def rules_for(
     document: Document,
 ) -> Rules:
     if isinstance(entry, schema.ActuatorEntry):
-        return _actuator_rules(device, entry, driver, document)
+        return _actuator_rules(device, entry, driver, model, document)
     if not isinstance(entry, schema.SensorEntry):
         return Rules()
     frozen_after = math.inf if driver.noiseless else entry.frozen_after
@@ -67,12 +67,17 @@ def _guards_tilt(sensor: Device, devices: Mapping[str, Device], model: mujoco.Mj
 
 
 def _actuator_rules(
-    device: Device, entry: schema.ActuatorEntry, driver: type[Driver], document: Document
+    device: Device,
+    entry: schema.ActuatorEntry,
+    driver: type[Driver],
+    model: mujoco.MjModel,
+    document: Document,
 ) -> Rules:
     limits, is_arm, key = entry.limits, device.kind == "arm", ("devices", device.name)
     box = limits.workspace
     if box and not all(low < high for low, high in zip(box.min, box.max, strict=True)):
         raise document.error((*key, "limits", "workspace"), "`min` must be below `max` throughout.")
+    slides = [model.joint(j).type[0] == mujoco.mjtJoint.mjJNT_SLIDE for j in device.joints]
     follows_smoothly = device.kind in ("arm", "gripper")
     return Rules(
         fallback=entry.fallback or ("damp" if device.kind == "legs" else "hold"),
@@ -86,5 +91,6 @@ def _actuator_rules(
         workspace=(box.min, box.max) if box else None,
         allow_rate_modes=driver.has_watchdog or entry.allow_without_watchdog,
         tracking_error=limits.tracking_error or (ARM_TRACKING_ERROR if is_arm else math.inf),
+        per_radian=tuple(0.1 if sliding else 1.0 for sliding in slides),
         temperature=limits.temperature,
     )

@@ -25,6 +25,8 @@ class Rules(Struct, frozen=True, kw_only=True):
     allow_rate_modes: bool = True
     """Velocity and effort commands, which would outlive a crash but for a watchdog."""
     tracking_error: float = math.inf
+    per_radian: tuple[float, ...] = (1.0,)
+    """For each joint, what a threshold of one radian stands for: 0.1 m, if it slides."""
     temperature: float = math.inf
     force: float = math.inf
     torque: float = math.inf

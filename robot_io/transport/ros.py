@@ -88,17 +88,15 @@ class _Subscriber(Subscriber):
                     continue
                 self._seen.append(identity)
                 self._newest = identity[0]
-            self._queue.append((message, identity[1]))
+            sample = self._converter.from_message(message)
+            if not self._stream.is_input:
+                sample.sequence = identity[1]
+            self._queue.append(sample)
 
     def receive(self) -> list[Any]:
         if not self.pumped:
             self.fetch(self.handles[0])
-        samples = []
-        for message, sequence in drain(self._queue):
-            samples.append(self._converter.from_message(message))
-            if not self._stream.is_input:
-                samples[-1].sequence = sequence
-        return samples
+        return drain(self._queue)
 
     @property
     def connected(self) -> bool:

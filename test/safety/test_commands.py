@@ -173,8 +173,12 @@ def test_modes_that_outlive_a_crash_need_a_watchdog_or_an_opt_in():
         {"position": GO, "kp": [1, 0, 1], "kd": ONES},
     ):
         assert "allow_without_watchdog" in rig.send(**command)
-    assert not rig.send(position=GO, kp=ONES, kd=ZEROS)
-    assert rig.guard.dropped == {"mode_refused": 3}
+    pd = {"position": GO, "kp": [2, 2, 2], "kd": [4, 4, 4]}
+    assert rig.send(**pd, effort=[0, -1, 0]) and rig.send(
+        **pd, effort=[0.2, 0, 0], velocity=[0.2, 0, 0]
+    )
+    assert not rig.send(**pd, effort=[0.9, 0, 0], velocity=[0, 0.2, 0])
+    assert rig.guard.dropped == {"mode_refused": 5}
 
 
 def test_an_effort_needs_a_limit():
@@ -197,6 +201,13 @@ def test_a_gentle_trajectory_is_followed_exactly():
     assert all(abs(asked - sent) < 1e-4 for asked, sent in rig.interventions().values())
 
 
+def test_a_trajectorys_joints_are_matched_by_name():
+    rig = Rig(start=[0.1, 0.2, 0.3], smooth=False)
+    rig.send_path((1, [0.5, 0.3, 0.4]), name=("c", "a", "b"))
+    assert rig.tick(51).position == pytest.approx([0.2, 0.3, 0.4])
+    assert rig.tick(60).position == pytest.approx([0.3, 0.4, 0.5])
+
+
 def test_a_trajectory_with_no_velocities_is_linear_and_keeps_the_device_through_a_pause():
     rig = Rig(smooth=False)
     rig.send_path((0, [0.2, 0, 0]), (1, [0.4, 0, 0]), (3, [0.4, 0, 0]), (4, ZEROS, ZEROS))
@@ -212,7 +223,7 @@ def test_a_trajectory_with_no_velocities_is_linear_and_keeps_the_device_through_
     [
         ([(1, GO), (1, GO)], "and increase"),
         ([(-0.1, GO)], "and increase"),
-        ([(1, [0, 0])], "2 values"),
+        ([(0.5, GO), (1, [0, 0])], "2 values"),
         ([(1, GO, [math.nan] * 3)], "holds nan"),
         ([(n, GO) for n in range(10_001)], "10000 points at most"),
     ],

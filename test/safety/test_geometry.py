@@ -245,3 +245,19 @@ def test_a_peer_is_given_room_for_how_far_it_may_have_moved_unheard(tmp_path):
         lost = spare(0) - spare(0.1)
     assert lost.min() == 0
     assert 0.02 < lost.max() < 0.06
+
+
+def test_the_makers_gripper_opens_and_closes(so101, data):
+    with so101(f"model: {data}/urdf_so101/so101_new_calib.urdf") as robot:
+        for goal in (0.3, 1.2, -0.1, 0.8, 0):
+            robot.command("gripper", position=goal)
+            robot.sleep(1)
+            assert robot.observe()["gripper"].position == pytest.approx([goal], abs=0.02)
+
+
+def test_a_soft_arm_that_creeps_out_of_its_workspace_is_stopped(so101):
+    with so101("  arm: {limits: {workspace: {min: [0, -0.02, 0], max: [1, 0.02, 1]}}}") as robot:
+        soft = {"kp": [0.01, 20, 20, 20, 20], "kd": [2, 1, 1, 1, 1], "effort": [0.27, 0, 0, 0, 0]}
+        robot.command("arm", position=robot.devices["arm"].home, period=2, **soft)
+        assert np.abs(tool_track(robot, 4)[:, 1]).max() < 0.023
+        assert "its workspace limit" in robot.status()["reason"]

@@ -217,7 +217,7 @@ def test_no_effort_toward_a_limit_that_is_reached(position, velocity, pushed, pu
 def test_an_arm_that_runs_away_under_effort_is_caught_and_braked(position, velocity, limit):
     rig = Rig(start=[position, 0, 0])
     rig.follows, rig.state.velocity = False, np.array([velocity, 0.0, 0])
-    output = rig.tick(effort=ZEROS)
+    output = rig.tick(2, effort=ZEROS)
     assert [(fault.cause, f"its {limit} limit" in fault.reason) for fault in rig.faults] == [
         ("out_of_control", True)
     ] * bool(limit)
@@ -349,32 +349,69 @@ def test_a_blocked_arm_stops_pushing():
     ]
 
 
-def test_a_compliant_arm_may_lag_and_holds_with_its_gains():
-    rig = Rig(tracking_error=0.1)
+@pytest.mark.parametrize("smooth", [True, False])
+def test_a_stop_ends_the_feed_forward_and_an_arm_also_drops_the_gains(smooth):
+    rig = Rig(tracking_error=0.1 if smooth else math.inf, smooth=smooth)
     rig.follows = False
-    pd = {"position": [0.5, 0, 0], "velocity": ONES, "kp": ONES, "kd": ONES, "effort": [0.2, 0, 0]}
-    rig.tick(100, **pd)
-    assert not rig.faults
+    rig.tick(100, position=[0.5, 0, 0], velocity=ONES, kp=ONES, kd=ONES, effort=[0.2, 0, 0])
+    assert not rig.faults, "a compliant arm may lag"
     stop(rig, "estop")
-    held = rig.tick(100)
-    assert (held.mode, list(held.velocity), held.position[0], held.effort[0]) == (
-        "pd",
-        ZEROS,
-        0.5,
-        0.2,
-    )
+    assert rig.guard.moving == smooth
+    held = rig.tick()
+    assert list(held.velocity) == ZEROS
+    if smooth:
+        assert (held.mode, held.position[0], held.kp) == ("position", 0, None)
+    else:
+        assert (held.mode, held.position[0], list(held.kp), list(held.effort)) == (
+            "pd",
+            0.5,
+            ONES,
+            ZEROS,
+        )
 
 
-@pytest.mark.parametrize(
-    "slack", [{"effort": ZEROS}, {"position": ZEROS, "kp": [1, 0, 1], "kd": ONES}]
-)
-@pytest.mark.parametrize("then", ["stop", "goal"])
+@pytest.mark.parametrize(("moved", "held"), [(0.09, 0.09), (0.11, 0.05), (-0.11, -0.17)])
+def test_near_where_it_went_slack_an_arm_takes_up_its_load_again(moved, held):
+    rig = Rig()
+    rig.follows, rig.state.position = False, np.array([-0.06, 0, 0])
+    rig.tick(2, effort=ZEROS)
+    rig.state.position = np.array([moved - 0.06, 0, 0])
+    stop(rig, "estop")
+    assert rig.tick().position[0] == pytest.approx(held)
+
+
+@pytest.mark.parametrize("velocity", [None, np.zeros(3)])
+@pytest.mark.parametrize(("step", "limit"), [(1e-4, "range"), (-1e-4, "range"), (0.03, "velocity")])
+def test_a_creep_or_a_velocity_that_is_not_measured_is_caught_too(velocity, step, limit):
+    rig = Rig(start=[np.sign(step) * 0.95, 0.6, 0])
+    rig.follows, rig.state.velocity = False, velocity
+    while not rig.faults:
+        rig.tick(effort=ZEROS)
+        rig.state.position = rig.state.position + np.array([step, abs(step) / 10, 0])
+    assert f"its {limit} limit" in rig.faults[0].reason
+    assert 1 < abs(rig.state.position[0]) < 1.02
+
+
+def test_a_sliding_joint_has_a_tenth_of_the_tracking_error():
+    rig = Rig(tracking_error=0.3, per_radian=(1, 0.1, 1))
+    rig.follows = False
+    rig.tick(50, position=[0.2, 0.04, 0])
+    assert "b is 0.04 from" in rig.faults[0].reason
+
+
+@pytest.mark.parametrize("slack", [{"effort": ZEROS}, {"position": ZEROS, "kp": ONES, "kd": ONES}])
+@pytest.mark.parametrize("then", ["stop", "goal", "path"])
 def test_after_a_slack_mode_it_goes_on_from_where_it_is(slack, then):
     rig = Rig()
     rig.follows = False
     rig.tick(5, **slack)
     rig.state.position = np.array([0.7, 0, 0])
-    stop(rig, "estop") if then == "stop" else rig.send(position=ZEROS)
+    {
+        "stop": lambda: stop(rig, "estop"),
+        "goal": lambda: rig.send(position=ZEROS),
+        "path": lambda: rig.send_path((1, ZEROS)),
+    }[then]()
+    rig.guard._compliance._checked = rig.state.position, rig.now  # it did not get there in a tick
     output = rig.tick()
     assert (output.mode, output.position[0]) == ("position", pytest.approx(0.7, abs=1e-3))
 
@@ -390,5 +427,7 @@ def test_a_gripper_keeps_its_grasp():
     stop(rig, "estop")
     held = rig.tick(100)
     assert (held.effort[0], held.source) == (-2, "")
-    rig.state.velocity = np.array([-0.5, 0, 0])
+    rig.state.position, rig.state.velocity = np.array([-0.019, 0, 0]), None
+    assert rig.tick().mode == "effort"
+    rig.state.position = np.array([-0.021, 0, 0])
     assert rig.tick().mode == "position", "with nothing in it, it does not snap shut"

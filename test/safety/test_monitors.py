@@ -1,6 +1,7 @@
 """A station's safety as a whole, in lockstep, with devices that misbehave on cue."""
 
 import json
+from types import SimpleNamespace
 
 import msgspec
 import numpy as np
@@ -293,3 +294,34 @@ def test_tilt_counts_from_the_attitude_at_home_and_ignores_heading(roll, reason)
     upside_down = Rotation.from_euler("xz", [np.pi + roll, 2]).as_quat()
     sample = Imu(stamp=1, orientation=upside_down, angular_velocity=None, linear_acceleration=None)
     assert monitor.check(sample).removeprefix("imu is ") == reason
+
+
+def test_disabling_ends_the_way_home(robot):
+    robot.command("arm", position={"shoulder_pan": 1.5})
+    robot.command("arm", position={"wrist_roll": 0.1})
+    robot.sleep(2)
+    robot.command("arm", position={}, period=0.02)
+    robot.sleep(1)
+    robot.disable()
+    robot.sleep(3)
+    assert 1 < robot.observe()["arm"].position[0] < 1.3
+
+
+def test_no_reason_keeps_an_estop_from_working(robot):
+    robot.estop("cannot open \udce9.csv")
+    assert (states(robot), robot.status()["reason"]) == ({"estopped"}, "cannot open ?.csv")
+
+
+def test_gains_for_only_some_joints_are_refused(robot):
+    with pytest.raises(StationError, match="give every joint a gain"):
+        robot.command("arm", position={}, kp={"wrist_roll": 5}, kd=1)
+
+
+@pytest.mark.parametrize(("moving", "state"), [(True, "estopped"), (False, "idle")])
+def test_the_stop_button_may_not_leave_while_anything_moves(moving, state):
+    guard = SimpleNamespace(moving=moving, fault=None)
+    safety = NodeSafety({"button": "estopped"}, 0, [guard])
+    safety.stop_guards = lambda *_: None
+    safety.hear("button", beat(1, cause="exit"), 1)
+    safety.check(SECOND)
+    assert safety.machine.state == state

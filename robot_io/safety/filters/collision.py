@@ -11,6 +11,7 @@ from robot_io.safety.filters.barrier import Barrier, Gaps
 from robot_io.safety.kinematics import Kinematics
 
 _FAR = 10.0
+_NO_LEVER = 1e-3  # m/rad; such a joint must not be blocked by a gap that it hardly changes
 _NOISE = 1e-5  # of a distance between convex shapes
 
 
@@ -49,6 +50,7 @@ class Collision(Barrier):
         ends = self._ends[near]
         normals = (ends[:, 3:] - ends[:, :3]) / np.where(distance == 0, 1, distance)[:, None]
         rates = kinematics.rates(ends[:, :3], normals, pairs.signs[near])
+        rates[np.abs(rates) < _NO_LEVER] = 0
         really = distance + np.minimum(rates @ error, 0)  # the nearer of sent and measured
         spare = (really - margin[near]) * pairs.share[near]
         floor = pairs.margin[near] - np.abs(pairs.margin[near]) / 2

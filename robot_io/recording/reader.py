@@ -71,13 +71,20 @@ def frames_of(bag: Bag, rate: float | None, devices: list[str]) -> Iterator[Fram
     patience = nanoseconds(sync["patience"])
     maker = frames.FrameMaker(tracks, rate or sync["rate"], patience, start, camera or "")
     wanted = {topic: role["device"] for topic, role in roles.items() if role["device"] in devices}
-    now = 0
+    now = changed = 0
+
+    def present(made: Iterable[frames.Frame]) -> Iterator[Frame]:
+        nonlocal changed
+        for frame in made:
+            if (safety := frame.parts[SAFETY]) and safety.value.since < frame.time:
+                changed = safety.value.since
+            yield _present(frame, wanted, start, changed)
+
     for message in bag.messages():
         if message.topic in tracks:
             if message.time - decoding.offset > now:  # so all of the last instant has been added
                 now = message.time - decoding.offset
-                for frame in maker.make(now - 1, min(now - 1, end)):
-                    yield _present(frame, wanted, start)
+                yield from present(maker.make(now - 1, min(now - 1, end)))
             joints = bag.facts["devices"].get(roles[message.topic]["device"], {}).get("joints", ())
             if (sample := decoding.sample(message)) and (sample := frames.in_force(sample, joints)):
                 tracks[message.topic].add(sample)
@@ -85,17 +92,19 @@ def frames_of(bag: Bag, rate: float | None, devices: list[str]) -> Iterator[Fram
     if bag.torn or "recovered" in bag.facts:  # its streams were cut at different times
         ends = [t.samples[-1].stamp for t in tracks.values() if t.samples and not t.held]
         end = min(end, max(min(ends, default=now), now - patience))
-    for frame in maker.make(NEVER, min(end, now + patience)):
-        yield _present(frame, wanted, start)
+    yield from present(maker.make(NEVER, min(end, now + patience)))
 
 
-def _present(aligned: frames.Frame, devices: dict[str, str], start: int) -> Frame:
+def _present(aligned: frames.Frame, devices: dict[str, str], start: int, changed: int) -> Frame:
+    """`changed` is when the safety state last did, before this frame."""
     frame, safety = Frame(), aligned.parts[SAFETY]
     frame.time, frame.index = (aligned.time - start) / SECOND, aligned.number
     frame.state = safety.value.state if safety else None
     for topic, device in devices.items():  # a device's main stream comes first
         part, last = aligned.parts[topic], topic.rpartition("/")[2]
         if last in ("command", "sent"):
+            if last == "command" and part and (part.value.received or part.value.stamp) < changed:
+                part = None  # no command outlasts a change of state
             if device in frame:
                 names = (*ARRAYS, "source", "mode", "filters")
                 setattr(frame[device], last, part and _fields(part, names, start))

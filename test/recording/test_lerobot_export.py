@@ -176,6 +176,20 @@ def test_episodes_of_another_station_are_left_out(episode, blind_so101, tmp_path
     assert "does not match that of the first episode" in report["left_out"][0]["reason"]
 
 
+def test_a_goal_is_no_action_once_a_stop_has_voided_it(blind_so101, tmp_path, cli):
+    with lockstep(blind_so101, record=tmp_path / "r") as robot:
+        robot.command("arm", position={"shoulder_pan": 1.5})
+        robot.sleep(0.1)
+        robot.disable()
+        robot.sleep(0.5)
+        robot.enable()
+        robot.sleep(0.5)
+    cli("export", "lerobot", tmp_path / "r", "--out", tmp_path / "d")
+    first, *_, last = pq.read_table(tmp_path / "d/data/chunk-000/file-000.parquet").to_pylist()
+    assert first["action"][0] == 1.5
+    assert last["action"] == pytest.approx(last["observation.state"], abs=0.02)
+
+
 def test_an_empty_folder_is_filled_and_not_replaced(episode, tmp_path, cli, monkeypatch):
     monkeypatch.chdir(tmp_path)  # nor could a mount point be replaced
     cli("export", "lerobot", episode, "--out", ".")

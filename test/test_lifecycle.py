@@ -2,8 +2,10 @@
 
 import json
 import os
+import resource
 import signal
 from collections import namedtuple
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -74,6 +76,13 @@ def test_too_little_shared_memory_is_found_before_launch(monkeypatch):
     with pytest.raises(robot_io.InputError, match=r"has 20 MiB free.*--shm-size"):
         robot_io.start("so101", namespace="small")
     assert "small" not in [run.index["namespace"] for run in RunFolder.running()]
+
+
+def test_a_lockstep_run_that_loses_its_recording_exits_with_3(blind_so101, tmp_path):
+    words = f"station:={blind_so101} clock:=lockstep record:={tmp_path} duration:=3".split()
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (100_000, 100_000))
+    result = run("launch", "station", *words, preexec_fn=limit)
+    assert (result.returncode, "Traceback" in result.stderr) == (3, False)
 
 
 def test_a_device_that_is_not_there_is_named(write):

@@ -41,7 +41,7 @@ def _on_end(stop: Callable[[], None], parent: int | None) -> None:
 
 
 def _in_real_time(plan: Plan, parent: int | None) -> int:
-    supervisor = Supervisor(plan, say)
+    supervisor = Supervisor(plan, say, warn=say)
 
     def estop() -> None:
         try:
@@ -72,15 +72,15 @@ def _in_lockstep(plan: Plan, parent: int | None) -> int:
     _on_end(stopping.set, parent)
     run = Lockstep(plan)
     try:
-        run.start()
-        while run.exit_status is None and not stopping.is_set():
-            run.run_until(run.now + SECOND // 10)
-    finally:
         try:
+            run.start()
+            while run.exit_status is None and not stopping.is_set():
+                run.run_until(run.now + SECOND // 10)
+        finally:
             exit_status = run.stop()
-        except InputError as loss:  # of a recording
-            say(str(loss))
-            raise SystemExit(EXIT_FAULT) from None
+    except InputError as loss:  # of a recording
+        say(str(loss))
+        return EXIT_FAULT
     if exit_status:
         say(f"[{(status := run.operator.status())['state']}] {status['reason']}")
     return exit_status

@@ -1,5 +1,6 @@
 """How a Python program has a station: in lockstep, as its own, or as a guest."""
 
+import logging
 import os
 import threading
 from abc import ABC, abstractmethod
@@ -11,6 +12,7 @@ from robot_io.control.run_folder import RunFolder
 from robot_io.timing import clock
 from robot_io.transport.bus import Bus
 
+_log = logging.getLogger("robot_io")
 _FIRST_DATA_TIMEOUT = 10 * clock.SECOND
 
 
@@ -85,7 +87,7 @@ class Supervised(Attached):
     def __init__(self, plan: Plan) -> None:
         from robot_io.runtime.supervisor import Supervisor
 
-        self._supervisor = Supervisor(plan)
+        self._supervisor = Supervisor(plan, _log.info, _log.warning)
         self._thread = threading.Thread(target=self._supervise, daemon=True)
         try:
             self._supervisor.spawn()

@@ -28,8 +28,8 @@ _POLL = 0.1
 
 
 class Supervisor:
-    def __init__(self, plan: Plan, say: Callable[[str], None] = lambda _: None) -> None:
-        self.plan, self._say = plan, say
+    def __init__(self, plan: Plan, say: Callable[[str], None], warn: Callable[[str], None]) -> None:
+        self.plan, self._say, self._warn = plan, say, warn
         self.stopping = threading.Event()
         self.exit_status: int | None = None
         self._processes: dict[str, subprocess.Popen] = {}
@@ -70,7 +70,7 @@ class Supervisor:
         try:
             self.operator.enable()
         except StationError as refusal:
-            self._say(f"Not enabled: {refusal}")
+            self._warn(f"Not enabled: {refusal}")
             self._failed = plan.duration is not None
             self._countdown.start(clock.now())
 
@@ -96,12 +96,12 @@ class Supervisor:
             while process.poll() is None and clock.now() - began < patience * SECOND:
                 clock.sleep(0.01)
             if process.poll() is None:
-                self._say(f"The node {node} did not end, and was killed.")
+                self._warn(f"The node {node} did not end, and was killed.")
                 process.kill()
                 process.wait()
             if self._status and process.returncode:
                 clean = False
-                self._say(self.run.last_words(node) or f"The node {node} {_ending(process)}.")
+                self._warn(self.run.last_words(node) or f"The node {node} {_ending(process)}.")
         clean &= self.run.latch is None  # an e-stop on the way out counts too
         self.run.leave()
         self.exit_status = 0 if clean else EXIT_FAULT
@@ -159,7 +159,7 @@ class Supervisor:
             again = self._restarts[node] <= MOST_RESTARTS
             cause = self.run.last_words(node)
             outcome = "restarting it" if again else "giving up"
-            self._say(f"The node {node} {_ending(process)}; {outcome}. {cause}".strip())
+            self._warn(f"The node {node} {_ending(process)}; {outcome}. {cause}".strip())
             if not again:
                 self._failed = True
                 del self._processes[node]
@@ -179,7 +179,7 @@ class Supervisor:
                 self._say(f"[{status['state']}] {status['reason']}")
             for warning in status["warnings"]:
                 if warning not in before.get("warnings", ()):
-                    self._say(f"[warning] {warning}")
+                    self._warn(f"[warning] {warning}")
 
 
 def _ending(process: subprocess.Popen) -> str:

@@ -55,6 +55,7 @@ def reach_at_random(station, reaches):
     return bad, faults, arrived
 
 
+@pytest.mark.no_cover
 @pytest.mark.timeout(900)
 def test_a_thousand_random_reaches_of_two_arms_touch_nothing(tmp_path):
     station = two_arms(tmp_path, collisions={"tool_contact": False})
@@ -63,6 +64,7 @@ def test_a_thousand_random_reaches_of_two_arms_touch_nothing(tmp_path):
     assert arrived > 10, "the arms are not just kept still"
 
 
+@pytest.mark.no_cover
 def test_without_the_filter_the_same_reaches_collide(tmp_path):
     assert reach_at_random(two_arms(tmp_path, {"avoid_collisions": False}), 200)[0] > 25
 

@@ -56,6 +56,7 @@ def bombard(rig, seed, count, forms):
     ("seed", "start", "rules"),
     [(0, ZEROS, {}), (1, [1.2, -2.3, 0], {}), (2, ZEROS, {"low_pass": 5, "fallback": "home"})],
 )
+@pytest.mark.no_cover
 def test_no_command_breaks_a_motion_limit(seed, start, rules):
     rig = Rig(start=start, **rules)
     bombard(rig, seed, 25_000, ["position", "velocity", "position velocity"])

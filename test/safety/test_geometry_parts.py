@@ -1,0 +1,277 @@
+"""The parts of steering, each against figures worked out another way."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+from robot_io.bench.stations import two_arms
+from robot_io.hal import JointLimits, JointState
+from robot_io.safety.assembly import steering_for
+from robot_io.safety.filters.barrier import Barrier, Gaps
+from robot_io.safety.filters.motion_limits import Motion, MotionLimits
+from robot_io.safety.steering import Steering
+from robot_io.station.load import load_station
+
+# A cart on x carries a ball on y. A peer's ball slides on x too, a metre away.
+GANTRY = """
+<mujoco><worldbody>
+  <geom name="wall" type="box" size="0.1 2 2" pos="-0.6 0 0"/>
+  <geom name="picture" size="0.1" contype="0" conaffinity="0"/>
+  <geom name="rail" type="box" size="3 0.01 0.01" pos="0 0 0.561"/>
+  <body name="loose" pos="0 1 1"><freejoint/><geom size="0.1"/></body>
+  <body name="cart"><joint name="x" type="slide" axis="1 0 0" range="-1 1"/>
+    <geom name="cart" size="0.05" pos="0 0 0.5"/>
+    <body name="ball"><joint name="y" type="slide" axis="0 1 0" range="-1 1"/>
+      <geom name="ball" size="0.1" contype="0"/>
+    </body>
+  </body>
+  <body pos="1 0 0"><joint name="p" type="slide" axis="1 0 0" range="-1 1"/>
+    <geom name="peer" size="0.1" conaffinity="0"/>
+  </body>
+</worldbody></mujoco>"""
+STATION = """
+model: gantry.xml
+devices:
+  arm: {kind: arm, joints: [x, y], limits: {workspace: {min: [-1, -0.5, -1], max: [1, 0.2, 1]}}}
+  peer: {kind: arm, joints: [p]}
+collisions: {margin: 0.02, press_depth: 0.01, %s}
+"""
+FAR = np.full(2, 9.0)
+
+
+@pytest.fixture
+def gantry(write):
+    def build(collisions="tool_contact: false"):
+        write("gantry.xml", GANTRY)
+        station = load_station(str(write("gantry.yaml", STATION % collisions)))
+        return steering_for(station.devices["arm"], station, station.model())
+
+    return build
+
+
+def pairs_of(steering):
+    model, pairs = steering.kinematics.model, steering._barriers[-1]._pairs
+    names = [" ".join(model.geom(geom).name for geom in pair) for pair in pairs.geoms]
+    return dict(zip(names, zip(pairs.margin, pairs.share, strict=True), strict=True))
+
+
+def gaps_at(steering, position, travel=FAR, measured=None):
+    state = JointState(stamp=0, name=(), position=np.array(measured or position, float))
+    steering.kinematics.tell("arm", state, 0)
+    steering.kinematics.place(position)
+    return [barrier.gaps(travel) for barrier in steering._barriers]
+
+
+def test_which_pairs_are_kept_apart(gantry):
+    assert pairs_of(gantry("keep_out: {k: {sphere: 0.1, xyz: [0, 3, 0]}}")) == {
+        "wall cart": (0.02, 1),
+        "wall ball": (-0.01, 1),
+        "rail ball": (-0.01, 1),
+        "keep_out/k cart": (0.02, 1),
+        "keep_out/k ball": (0.02, 1),
+        "cart peer": (0.02, 0.5),
+        "ball peer": (0.02, 0.5),
+    }
+    allowed = pairs_of(gantry("tool_contact: false, allow: [[peer, ball], [wall, cart]]"))
+    assert allowed == {"wall ball": (0.02, 1), "rail ball": (0.02, 1), "cart peer": (0.02, 0.5)}
+
+
+def test_gaps_are_distances_less_margins_tracking_error_and_the_peers_travel(gantry):
+    steering = gantry()
+    index = list(pairs_of(steering)).index
+
+    def spare(**options):
+        return gaps_at(steering, [0.1, 0], **options)[1].spare[
+            [index("wall ball"), index("ball peer")]
+        ]
+
+    assert spare() == pytest.approx([0.48, 0.34])
+    assert spare(measured=[0, 0]) == pytest.approx([0.38, 0.34])
+    assert spare(measured=[0.2, 0]) == pytest.approx([0.48, 0.29])
+    peer = JointState(stamp=0, name=(), position=np.array([-0.1]), velocity=np.array([-2.0]))
+    steering.kinematics.tell("peer", peer, 0.05)
+    assert spare() == pytest.approx([0.48, 0.24])
+    box = gaps_at(steering, [0.1, 0])[0]
+    assert box.spare == pytest.approx(np.array([1.1, 0.5, 1, 0.9, 0.2, 1]) - 0.002)
+    assert box.rates[[1, 3]].tolist() == [[0, 1], [-1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("travel", "measured", "counts"), [(0.38, 0, False), (0.4, 0, True), (0.3, 0.1, True)]
+)
+def test_a_pair_is_left_out_only_if_it_is_out_of_reach(gantry, travel, measured, counts):
+    steering = gantry()
+    gaps_at(steering, [0, 0], np.array([travel, 0]), [measured, 0])
+    assert (list(pairs_of(steering)).index("ball peer") in steering._barriers[1]._near) == counts
+
+
+@pytest.mark.parametrize(
+    ("barrier", "start", "allowed", "refused"),
+    [
+        (1, [0, 0], [-0.389, 0], [-0.391, 0]),  # half of the margin from the wall
+        (1, [0, 0], [0.394, 0], [0.396, 0]),  # half of the way to that, toward a peer
+        (1, [-0.42, 0], [-0.42, 0.1], [-0.4201, 0]),  # inside: no deeper
+        (0, [0, 0], [0, 0.2], [0, 0.2001]),
+        (0, [0, -0.6], [0, -0.6], [0, -0.6001]),
+    ],
+)
+def test_where_braking_may_end(gantry, barrier, start, allowed, refused):
+    steering = gantry()
+    gaps_at(steering, start)
+    allows = steering._barriers[barrier].allows
+    assert [allows(end, np.abs(np.subtract(end, start))) for end in (allowed, refused)] == [
+        True,
+        False,
+    ]
+
+
+@pytest.fixture(scope="module")
+def arms(tmp_path_factory):
+    station = load_station(str(two_arms(tmp_path_factory.mktemp("arms"))))
+    return cache(lambda name: steering_for(station.devices[name], station, station.model()))
+
+
+def test_an_arms_pairs_and_a_grippers(arms):
+    arm, gripper = pairs_of(arms("left")), pairs_of(arms("left_gripper"))
+    assert arm["left_base left_palm"] == arm["left_upper_arm left_moving_finger"] == (0.005, 1)
+    assert (
+        arm["left_palm right_moving_finger"]
+        == gripper["left_moving_finger right_palm"]
+        == (0.01, 0.5)
+    )
+    assert (arm["table left_moving_finger"], arm["table left_wrist"]) == ((-0.004, 1), (0.01, 1))
+    assert gripper["left_base left_moving_finger"] == (0.005, 1)
+    assert not {"left_base left_shoulder", "left_wrist left_palm", "table right_wrist"} & arm.keys()
+    assert not {"table left_moving_finger", "left_fixed_finger left_moving_finger"} & gripper.keys()
+
+
+def test_rates_agree_with_finite_differences_and_levers_bound_them(arms):
+    steering, pose, step = arms("left"), np.array([0.3, -0.4, 0.2, 0.7, 0.5]), 1e-4
+    kinematics, collision = steering.kinematics, steering._barriers[0]
+    kinematics.measured = pose
+    kinematics.place(pose)
+    rates, jacobian = collision.gaps(np.full(5, 99.0)).rates[:-1], kinematics.tool_jacobian()
+    assert (np.abs(rates) <= collision._levers).all()
+    assert collision._levers.max() < 0.5
+    for joint, nudge in enumerate(np.eye(5) * step):
+        ends = []
+        for position in (pose + nudge, pose - nudge):
+            kinematics.place(position)
+            ends.append(np.append(collision._measure(collision._near), kinematics.tool_position()))
+        error = (ends[0] - ends[1]) / (2 * step) - np.append(rates[:, joint], jacobian[:, joint])
+        assert np.percentile(np.abs(error), 90) < 2e-3
+        assert error[-3:] == pytest.approx(0, abs=1e-6)
+
+
+def test_links_that_lie_in_each_other_count_as_one_gap(arms):
+    steering, folded = arms("left"), np.array([0, -0.9, 1.69, 1.65, 0])
+    kinematics, collision = steering.kinematics, steering._barriers[0]
+    kinematics.measured = folded
+    kinematics.place(folded)
+    gaps = collision.gaps(np.full(5, 99.0))
+    assert 1 < collision._inside.sum() == len(collision._near) + 1 - len(gaps.spare)
+    assert (collision._before[collision._inside] < 0.005).all()
+    assert gaps.spare[-1] == 0
+    out = 0.01 * gaps.rates[-1] / np.linalg.norm(gaps.rates[-1])
+    assert [collision.allows(folded + move, np.abs(move)) for move in (out, 0 * out, -out)] == [
+        True,
+        True,
+        False,
+    ]
+
+
+def test_a_mimic_moves_with_its_leader(write):
+    coupling = (
+        '<equality><joint joint1="y" joint2="x" polycoef="0.1 -2 0 0 0"/></equality></mujoco>'
+    )
+    write("gantry.xml", GANTRY.replace("</mujoco>", coupling))
+    station = load_station(
+        str(
+            write(
+                "a.yaml",
+                "model: gantry.xml\ndevices: {arm: {kind: arm, joints: [x], tool: {link: ball}}}",
+            )
+        )
+    )
+    kinematics = steering_for(station.devices["arm"], station, station.model()).kinematics
+    kinematics.place([0.2])
+    assert kinematics.tool_position() == pytest.approx([0.2, -0.3, 0])
+    assert kinematics.tool_jacobian()[:, 0] == pytest.approx([1, -2, 0])
+
+
+class Wall(Barrier):
+    """Across x, at a given distance."""
+
+    name = "wall"
+
+    def __init__(self, spare, end=np.inf):
+        self.spare, self.end = spare, end
+
+    def gaps(self, travel):
+        self.travel = travel
+        return Gaps(np.array([self.spare]), np.array([[-1.0, 0]]))
+
+    def allows(self, position, travel):
+        assert travel == pytest.approx(np.abs(position))
+        return position[0] <= self.end
+
+
+@pytest.fixture
+def steer(gantry):
+    """At 10 m/s² and 1000 m/s³, a velocity within 0.1 m/s is in reach, and 1 m/s stops in 0.16 s."""
+    limiter = MotionLimits(
+        JointLimits((-9, -9), (9, 9), (2, 2), (10, 10), (1000, 1000), (1, 1)), 0.01
+    )
+    kinematics = gantry().kinematics
+
+    def steer(wall, velocity, wanted, tool_speed=np.inf, acceleration=(0, 0)):
+        motion = Motion.at_rest([0, 0])._replace(velocity=velocity, acceleration=acceleration)
+        steering = Steering(kinematics, limiter, [wall], tool_speed)
+        result, blame = steering.steer(
+            motion, motion, np.array(wanted, float), lambda v: motion._replace(velocity=v)
+        )
+        return (
+            "brake"
+            if result == limiter.brake(motion) and any(velocity)
+            else pytest.approx(result.velocity)
+        ), blame
+
+    return steer
+
+
+def test_a_gap_may_close_at_its_size_over_the_time_to_stop(steer):
+    assert steer(wall := Wall(0.161), [1, 0], [2, 2]) == ([1, 0], "")
+    assert wall.travel == pytest.approx([1.3 * 0.16, 0.3 * 0.16])
+    assert steer(Wall(0.152), [1, 0], [2, 2]) == ([0.95, 0.1], "wall")
+    assert steer(Wall(0.152), [1, 0], [-2, -2]) == ([0.9, -0.1], "wall")
+    assert steer(Wall(0.152), [1, -2], [1, -9]) == ("brake", "wall")
+    assert steer(Wall(0.26 * 0.95), [1, 2], [1, 9]) == ([0.95, 2], "wall")
+    assert steer(Wall(0.26 * 0.95), [1, -2], [1, -9]) == ([0.95, -2], "wall")
+    assert steer(Wall(0.005), [0.1, 0], [1, 0]) == ([0.05, 0], "wall")
+
+
+def test_the_speed_that_an_acceleration_will_still_add_counts(steer):
+    for spare, blame in ((0.101 * 0.1125, ""), (0.099 * 0.1125, "wall")):
+        assert steer(Wall(spare), [0.1, 0], [0, 0], acceleration=(5, 0))[1] == blame
+
+
+def test_inside_a_margin_it_may_slide_and_is_eased_out(steer):
+    assert steer(Wall(-0.01), [0, 0.3], [0, 0.3]) == ([0, 0.3], "")
+    assert steer(Wall(-0.01), [0.05, 0.3], [1, 0.3]) == ([-0.02, 0.3], "wall")
+    assert steer(Wall(-0.01), [0.09, 0.3], [1, 0.3]) == ([0, 0.3], "wall")
+    assert steer(Wall(-0.01), [0.11, 0.3], [1, 0.3]) == ("brake", "wall")
+
+
+def test_a_motion_whose_braking_would_not_end_clear_is_not_taken(steer):
+    assert steer(Wall(9, end=0.056), [1, 0], [1, 0]) == ([1, 0], "")
+    assert steer(Wall(9, end=0.054), [1, 0], [0, 0]) == ([0.9, 0], "wall")
+    assert steer(Wall(9, end=0.054), [1, 0], [1, 0]) == ("brake", "wall")
+
+
+def test_the_tools_speed_is_scaled_down_along_its_direction(steer):
+    assert steer(Wall(9), [0.3, 0.4], [3, 4], tool_speed=0.5) == ([0.3, 0.4], "")
+    assert steer(Wall(9), [0.3, 0.4], [3, 4], tool_speed=0.45) == ([0.27, 0.36], "tool_speed")
+    assert steer(Wall(9), [0.3, 0.4], [3, 4], tool_speed=0.1)[0] == list(
+        np.array([2, 3]) / np.hypot(20, 30)
+    )

@@ -42,9 +42,9 @@ FAR = np.full(2, 9.0)
 
 @pytest.fixture
 def gantry(write):
-    def build(collisions="tool_contact: false"):
-        write("gantry.xml", GANTRY)
-        station = load_station(str(write("gantry.yaml", STATION % collisions)))
+    def build(collisions="tool_contact: false", model=GANTRY, text=STATION):
+        write("gantry.xml", model)
+        station = load_station(str(write("gantry.yaml", text % collisions)))
         return steering_for(station.devices["arm"], station, station.model())
 
     return build
@@ -75,6 +75,46 @@ def test_which_pairs_are_kept_apart(gantry):
     }
     allowed = pairs_of(gantry("tool_contact: false, allow: [[peer, ball], [wall, cart]]"))
     assert allowed == {"wall ball": (0.02, 1), "rail ball": (0.02, 1), "cart peer": (0.02, 0.5)}
+
+
+def test_the_models_exclusions_count_and_a_close_pair_stays_if_it_can_get_closer(gantry):
+    exclusion = '<contact><exclude body1="other" body2="cart"/></contact></mujoco>'
+    model = GANTRY.replace('<body pos="1', '<body name="other" pos="1').replace(
+        "</mujoco>", exclusion
+    )
+    pairs = pairs_of(gantry(model=model.replace('0 0.561"', '0 0.565" euler="0 0.2 0"')))
+    assert ("cart peer" in pairs, "ball peer" in pairs, "rail cart" in pairs) == (False, True, True)
+
+
+def test_all_of_a_hand_is_tool(gantry):
+    text = STATION.replace(
+        "kind: arm, joints: [x", "kind: hand, avoid_collisions: true, joints: [x"
+    )
+    assert list(pairs_of(gantry("", text=text))) == ["cart peer", "ball peer"]
+
+
+def test_steering_starts_from_home_at_the_devices_rate(gantry):
+    steering = gantry(text=STATION + "home: {p: -0.5}")
+    assert steering._limiter.period == 0.01
+    index = list(pairs_of(steering)).index("ball peer")
+    gaps_at(steering, [0.25, 0], np.array([0.02, 0]))
+    assert dict(zip(steering._barriers[1]._near, steering._barriers[1]._before, strict=True))[
+        index
+    ] == pytest.approx(0.05)
+
+
+@pytest.mark.parametrize(
+    "equality",
+    [
+        '<joint joint1="y" joint2="x" polycoef="0 5 0 0 0"/>',
+        '<connect body1="cart" body2="ball" anchor="0 0 0"/>',
+    ],
+)
+def test_a_commanded_joint_is_no_mimic(gantry, equality):
+    model = GANTRY.replace("</mujoco>", f"<equality>{equality}</equality></mujoco>")
+    kinematics = gantry(model=model).kinematics
+    kinematics.place([0.2, 0.1])
+    assert kinematics.tool_position() == pytest.approx([0.2, 0.1, 0])
 
 
 def test_gaps_are_distances_less_margins_tracking_error_and_the_peers_travel(gantry):
@@ -219,7 +259,7 @@ class Wall(Barrier):
 
 @pytest.fixture
 def steer(gantry):
-    """At 10 m/s² and 1000 m/s³, a velocity within 0.1 m/s is in reach, and 1 m/s stops in 0.16 s."""
+    """Here a velocity within 0.1 m/s is in reach, and 1 m/s has a horizon of 0.16 s."""
     limiter = MotionLimits(
         JointLimits((-9, -9), (9, 9), (2, 2), (10, 10), (1000, 1000), (1, 1)), 0.01
     )

@@ -137,3 +137,50 @@ def test_a_trajectory_starts_from_where_the_device_is_and_may_have_ten_thousand_
     rig = Rig(smooth=False)
     assert not rig.send_path(*((0.5 + n, [0.5, 0, 0]) for n in range(10_000)))
     assert [rig.tick(n).position[0] for n in (1, 25, 30)] == pytest.approx([0, 0.25, 0.5])
+
+
+@pytest.mark.parametrize(("period", "passes"), [(0.014, True), (0.016, False), (0, False)])
+def test_only_a_stream_at_the_devices_rate_may_pass_unchanged(period, passes):
+    assert (Rig().tick(position=[4e-4, 0, 0], period=period).position[0] == 4e-4) == passes
+
+
+def test_feed_forward_may_carry_a_slide_a_tenth_as_far():
+    rig = Rig(allow_rate_modes=False, per_radian=(1, 0.1, 1))
+    assert rig.send(position=[0, 0, 0], kp=[1, 1, 1], kd=[1, 1, 1], effort=[0, 0.06, 0])
+
+
+def test_a_velocity_that_is_not_smoothed_is_integrated_tick_by_tick():
+    assert Rig(smooth=False).tick(10, velocity=[0, 0, 2]).position[2] == pytest.approx(0.2)
+
+
+@pytest.mark.parametrize("send", ["goal", "path"])
+def test_what_can_make_no_progress_is_given_up_after_a_second(send):
+    rig = Rig()
+    rig.guard._follower._limiter.toward = lambda motion, _: motion
+    rig.tick(500)
+    rig.send(position=[1, 0, 0]) if send == "goal" else rig.send_path((0.5, [1, 0, 0]))
+    rig.tick(45)
+    assert rig.owner == "me"
+    rig.tick(60)
+    assert rig.owner == ""
+
+
+def test_an_arm_that_is_pushed_from_its_place_while_it_holds_has_a_tracking_error():
+    rig = Rig(start=[0.8, 0, 0], tracking_error=0.3)
+    rig.follows = False
+    rig.tick(30)
+    assert not rig.faults
+    rig.state.position = np.array([0.4, 0, 0])
+    rig.tick(12)
+    assert [fault.cause for fault in rig.faults] == ["tracking_error"]
+
+
+def test_a_slide_that_was_moved_by_centimetres_is_enabled_where_it_is():
+    rig = Rig(per_radian=(1, 0.1, 1))
+    rig.guard.enable(state_at([0.04, 0.04, 0]), rig.now)
+    assert rig.guard.position == [0, 0.04, 0]
+
+
+def test_a_dropped_command_says_how_far_off_its_stamp_is():
+    rig = Rig()
+    assert "is 2.000 s old" in rig.send(stamp=rig.now - 2000 * MS, position=[0, 0, 0])

@@ -325,3 +325,30 @@ def test_the_stop_button_may_not_leave_while_anything_moves(moving, state):
     safety.hear("button", beat(1, cause="exit"), 1)
     safety.check(SECOND)
     assert safety.machine.state == state
+
+
+def test_an_idle_arm_may_be_pushed_and_a_hot_one_goes_on_holding(robot, script):
+    robot.disable()
+    script("wrist_ft", force=90)
+    robot.sleep(0.1)
+    assert states(robot) == {"idle"}
+    robot.enable()
+    script("arm", temperature=90)
+    robot.sleep(0.1)
+    commands = sent(robot, "arm")
+    robot.sleep(0.1)
+    assert (states(robot), len(commands.take())) == ({"fallback"}, 10)
+
+
+def test_a_reset_that_is_older_than_the_stop_is_refused():
+    safety = NodeSafety({}, 0)
+    safety.hear("peer", beat(5, "estopped", since=5), 5)
+    assert "stopped again" in safety.reset(4, 6)
+
+
+def test_a_sensor_is_frozen_only_after_its_time():
+    health, problems = Health(Device(name="ft", kind="force_torque", rate=10), 1), []
+    for stamp in (5 * SECOND, 6 * SECOND, 6 * SECOND + 1):
+        health.accept(Wrench(stamp=stamp, force=np.ones(3), torque=np.ones(3)))
+        problems.append("frozen" in health.problem(stamp))
+    assert problems == [False, False, True]

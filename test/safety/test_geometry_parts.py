@@ -93,6 +93,13 @@ def test_all_of_a_hand_is_tool(gantry):
     assert list(pairs_of(gantry("", text=text))) == ["cart peer", "ball peer"]
 
 
+def test_a_tool_that_lags_may_press_less_deep(gantry):
+    steering = gantry("")
+    index = list(pairs_of(steering)).index("wall ball")
+    spare = [gaps_at(steering, [0, 0], measured=[0, y])[1].spare[index] for y in (0.015, 0.035)]
+    assert spare == pytest.approx([0.41, 0.39])
+
+
 def test_steering_starts_from_home_at_the_devices_rate(gantry):
     steering = gantry(text=STATION + "home: {p: -0.5}")
     assert steering._limiter.period == 0.01

@@ -12,6 +12,7 @@ from robot_io.safety.kinematics import Kinematics
 
 _FAR = 10.0
 _NO_LEVER = 1e-3  # m/rad; such a joint must not be blocked by a gap that it hardly changes
+_DRAG = 0.015  # m
 _NOISE = 1e-5  # of a distance between convex shapes
 
 
@@ -52,6 +53,9 @@ class Collision(Barrier):
         rates = kinematics.rates(ends[:, :3], normals, pairs.signs[near])
         rates[np.abs(rates) < _NO_LEVER] = 0
         really = distance + np.minimum(rates @ error, 0)  # the nearer of sent and measured
+        # A tool that sticks to the table is lifted before it is far from where it was sent.
+        dragged = np.maximum(own_levers[near] @ np.abs(error) - _DRAG, 0)
+        really -= dragged * (pairs.margin[near] < 0)
         spare = (really - margin[near]) * pairs.share[near]
         floor = pairs.margin[near] - np.abs(pairs.margin[near]) / 2
         self._near, self._before, self._levers = near, distance, own_levers[near]

@@ -7,7 +7,7 @@ host's monotonic clock.
 from robot_io.errors import DeviceError
 from robot_io.hal.device import Device, JointLimits, ModelJoint
 from robot_io.hal.device_clock import DeviceClock
-from robot_io.hal.driver import Connection, Driver, Report, Review, Setpoint
+from robot_io.hal.driver import Connection, Driver, Identity, Report, Review, Setpoint
 from robot_io.hal.samples import (
     CameraInfo,
     Depth,
@@ -19,6 +19,7 @@ from robot_io.hal.samples import (
     Sample,
     Wrench,
 )
+from robot_io.hal.servo import ServoLaw
 
 __all__ = [
     "CameraInfo",
@@ -28,6 +29,7 @@ __all__ = [
     "DeviceClock",
     "DeviceError",
     "Driver",
+    "Identity",
     "Image",
     "Imu",
     "JointLimits",
@@ -38,6 +40,7 @@ __all__ = [
     "Report",
     "Review",
     "Sample",
+    "ServoLaw",
     "Setpoint",
     "Wrench",
 ]

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from robot_io.hal.device import Device, Kind
 from robot_io.hal.samples import Sample, Vector
+from robot_io.hal.servo import ServoLaw
 
 Mode = Literal["position", "velocity", "effort", "pd"]
 MODES: tuple[Mode, ...] = ("position", "velocity", "effort", "pd")
@@ -65,6 +66,22 @@ class Report(Struct, frozen=True):
     lost: Mapping[str, int] = {}
     """Counts since opening, by cause, such as `bad_packets`."""
     warning: str = ""
+
+
+class Identity(Struct, frozen=True, kw_only=True):
+    """What a device, or one of its motors, says of itself. What it does not say is left empty."""
+
+    part: str = ""
+    """A joint's name, or nothing for the whole device."""
+    model: str = ""
+    serial: str = ""
+    firmware: str = ""
+    supply: float | None = None
+    """In volts."""
+    supply_range: tuple[float, float] | None = None
+    """The volts that it needs, to work as the station expects."""
+    problem: str = ""
+    """What does not fit the station, and what to do about it."""
 
 
 class Driver(ABC):
@@ -132,6 +149,18 @@ class Driver(ABC):
     def report(self, device: Device) -> Report:
         """For the station's status, 20 times a second. It must not use the connection."""
         return Report()
+
+    def identify(self, device: Device) -> Sequence[Identity]:
+        """For `robot-io bringup`. It may use the connection, but powers and moves nothing."""
+        return ()
+
+    def servo_laws(self, device: Device) -> Sequence[ServoLaw] | None:
+        """How each joint follows a position, if softly enough to lag and sag.
+
+        The tracking error is then counted from where such a servo should be. This is asked
+        20 times a second, and must not use the connection.
+        """
+        return None
 
     @abstractmethod
     def close(self) -> None:

@@ -62,7 +62,7 @@ class DynamixelEmulator(ServoEmulator):
     def _boot(self, servo: EmulatedServo) -> None:
         data = servo.table
         data[table.TORQUE.address :] = bytes(table.SIZE - table.TORQUE.address)
-        table.VOLTAGE.store(data, 120)
+        table.VOLTAGE.store(data, round(10 * (self.truth.supply or 12)))
         table.TEMPERATURE.store(data, 35)
         table.GOAL_CURRENT.store(
             data, table.CURRENT_LIMIT.decode(data) * (_mode(servo) != "current")

@@ -44,7 +44,7 @@ class FeetechEmulator(ServoEmulator):
         for register, value in {
             table.TORQUE_LIMIT: 1000,
             table.LOCK: 1,
-            table.VOLTAGE: 120,
+            table.VOLTAGE: round(10 * (self.truth.supply or 12)),
             table.TEMPERATURE: 35,
         }.items():
             register.store(data, value)  # its goal is zero, so torque alone makes it leap

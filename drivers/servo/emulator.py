@@ -11,7 +11,8 @@ import numpy as np
 from robot_io.emulation import Joints, SerialEmulator
 from robot_io.timing import clock
 from robot_io_drivers.servo.driver import ServoDriver
-from robot_io_drivers.servo.joints import TICK, ServoJoint, ids_of, plan_joints
+from robot_io_drivers.servo.joints import TICK, ServoJoint, ids_of
+from robot_io_drivers.servo.truth import swapped_port, true_joints, truth_of
 
 _LATE = 0.04  # seconds
 _GEAR_DAMPING = 0.3  # of the gain that it has when powered
@@ -82,7 +83,8 @@ class ServoEmulator(SerialEmulator):
         bus = self.Driver.Bus
         self._id, self._baud = bus.ID, bus.BAUD
         self.baud = self.Driver.bus_options(self.options).baud
-        joints = plan_joints(self.devices, self.options, self.Driver.Servo)[0]
+        self.truth = truth_of(self.options)
+        joints = true_joints(self.devices, self.options, self.Driver.Servo)
         is_leader = self.devices[0].kind == "leader"
         self._moved = None if is_leader else self.world.joints([j.name for j in joints])
         self._period = clock.nanoseconds(1 / max(device.rate for device in self.devices))
@@ -98,7 +100,7 @@ class ServoEmulator(SerialEmulator):
                 bus.BAUD.store(servo.table, bus.BAUDS.index(self.baud))
         self._targets = self._sense()
         self._restart()
-        return super().open()
+        return super().open() | swapped_port(self.folder, self.devices)
 
     def tick(self, now: int) -> int:
         if self.faults.take("power_cycle"):

@@ -31,6 +31,37 @@ class ServoOptions(BaseModel):
     format's positive angles. `so101` and `koch` set it."""
 
 
+class TrueServo(BaseModel):
+    """How an emulated servo is really fitted. What is left out is as the station believes."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    sign: Literal[1, -1] | None = None
+    """The `sign` that would be right."""
+    offset: Angle | None = None
+    """The `offset` that would be right."""
+    zero: Annotated[int, Field(ge=0, le=4095)] | None = None
+    """The encoder's own tick at the model's zero, whatever any offset or calibration says."""
+    turns: Annotated[int, Field(ge=-3, le=3)] = 0
+    """Whole turns that it has counted since power-up, as if turned through its seam."""
+
+
+class TrueBus(BaseModel):
+    """What is physically true of an emulated bus. The driver never reads it."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    supply: Annotated[float, Field(ge=3, le=30)] | None = None
+    """In volts. Default: what the servos' kit comes with."""
+    registers: Literal["station", "factory", "lerobot"] = "station"
+    """Who last set the servos up: `calibrate servos`, nobody, or LeRobot. IDs and baud rates are
+    always the station's."""
+    swapped_with: str | None = None
+    """A device on another servo bus, whose cable is in this one's socket, and the reverse."""
+    servos: dict[str, TrueServo] = Field(default_factory=dict)
+    """For each joint."""
+
+
 class BusOptions(BaseModel):
     port: Path | None = None
     """The serial port. After a replug, the adapter is found by its serial number, or else by its
@@ -40,3 +71,5 @@ class BusOptions(BaseModel):
     calibration: Path | None = None
     """A file of [either of LeRobot's formats](docs/servos.md#calibration). With none, zero is tick
     2048."""
+    emulated: TrueBus = TrueBus()
+    """Under emulation, [what is physically true](docs/servos.md#rehearsing-a-faulty-robot)."""

@@ -38,8 +38,20 @@ def fault(
 @click.argument("values", nargs=-1, type=float, required=True)
 @namespace_option
 def move(device: str, values: tuple[float, ...], namespace: str | None) -> None:
-    """Pose a leader's joints; push a force sensor, with three forces and three torques; or work
-    an input, with eight axes and eight buttons."""
+    """Pose a leader, or an arm or gripper whose torque is off; push a force sensor, with three
+    forces and three torques; or work an input, with eight axes and eight buttons."""
     from robot_io import emulation
 
     emulation.move(device, values, namespace)
+
+
+@emulate.command()
+@click.argument("device")
+@click.argument("joint")
+@click.option("--free", is_flag=True, help="Take the obstacle away.")
+@namespace_option
+def block(device: str, joint: str, free: bool, namespace: str | None) -> None:
+    """Jam a JOINT of DEVICE where it is."""
+    from robot_io import emulation
+
+    emulation.block(device, joint, not free, namespace)

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from robot_io.components.opening import OpenDriver
-from robot_io.emulation.remote import inject_at
+from robot_io.emulation.remote import Values, block_at, inject_at, move_at
 from robot_io.emulation.world import World
 from robot_io.errors import DeviceError
 from robot_io.hal import Sample, Setpoint
@@ -62,6 +62,13 @@ class Rig:
 
     def inject(self, fault: str, value: float | None = None, seconds: float | None = None) -> None:
         inject_at(self.emulators.folder, self.device.name, fault, value, seconds)
+
+    def move(self, values: Values) -> None:
+        """As `robot_io.emulation.move`."""
+        move_at(self.emulators.folder, self.device.name, values)
+
+    def block(self, joint: str, blocked: bool = True) -> None:
+        block_at(self.emulators.folder, self.device.name, joint, blocked)
 
     def tick(self) -> list[Any]:
         """Reads, writes, and sleeps for the rest of a period. Returns the new main samples."""

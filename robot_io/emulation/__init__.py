@@ -1,8 +1,8 @@
 """Wire emulators: what one is built from, and how to upset or move one that runs. Public."""
 
 from robot_io.emulation.emulator import Emulator, Faults
-from robot_io.emulation.remote import inject, move
+from robot_io.emulation.remote import block, inject, move
 from robot_io.emulation.serial_line import SerialEmulator
 from robot_io.emulation.world import Joints, World
 
-__all__ = ["Emulator", "Faults", "Joints", "SerialEmulator", "World", "inject", "move"]
+__all__ = ["Emulator", "Faults", "Joints", "SerialEmulator", "World", "block", "inject", "move"]

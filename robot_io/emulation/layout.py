@@ -9,8 +9,10 @@ import numpy as np
 
 from robot_io.hal.device import Device
 
-DRIVE = ("position", "velocity", "effort", "most_effort", "kd", "kp")
+DRIVE = ("position", "velocity", "effort", "most_effort", "damping", "kd", "kp", "powered")
 """The rows of `drive`, in the order written. Read backwards, a gain never precedes its target."""
+GEARS = ("friction", "armature")
+"""The rows of `gears`. They are NaN for a joint that is left as the model has it."""
 
 
 class Wire(msgspec.Struct, frozen=True):
@@ -50,4 +52,6 @@ class Layout(msgspec.Struct, frozen=True):
             numbers = np.frombuffer(mmap.mmap(file.fileno(), 0), float)
         parts = np.split(numbers, np.cumsum(list(self.sizes.values()))[:-1])
         state = dict(zip(self.sizes, parts, strict=True))
-        return state | {"drive": state["drive"].reshape(len(DRIVE), len(self.servos))}
+        for name, rows in (("drive", DRIVE), ("gears", GEARS)):
+            state[name] = state[name].reshape(len(rows), len(self.servos))
+        return state

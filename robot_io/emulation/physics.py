@@ -6,10 +6,12 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
-from robot_io.emulation.layout import DRIVE, Layout, Servo, Wire
+from robot_io.emulation.holding import Holding
+from robot_io.emulation.layout import DRIVE, GEARS, Layout, Servo, Wire
 from robot_io.hal.device import Device
+from robot_io.hal.dynamics import JointDynamics
 from robot_io.timing import clock
-from robot_io_drivers.mujoco.dynamics import LateColumns, Physique
+from robot_io_drivers.mujoco.dynamics import FRICTION_IMPEDANCE, LateColumns, Physique
 from robot_io_drivers.mujoco.posing import pose_pinned
 from robot_io_drivers.mujoco.tuning import LONGEST_CATCH_UP, make_implicit
 
@@ -49,12 +51,32 @@ def lay_out(model: mujoco.MjModel, devices: dict[str, Device], wires: dict[str, 
             "effort": model.nv,
             "sensors": model.nsensordata,
             "drive": len(DRIVE) * len(servos),
+            "gears": len(GEARS) * len(servos),
+            "hand": len(servos),
+            "blocked": len(servos),
             **{f"hand/{d.name}": by_hand[d.kind](d) for d in devices.values() if d.kind in by_hand},
         },
     )
 
 
+def _overlay(layout: Layout) -> dict[str, np.ndarray]:
+    """What the devices' `dynamics` put in the model's place, by servo. NaN where they don't."""
+    given = {
+        name: joint
+        for device in layout.devices.values()
+        if device.dynamics
+        for name, joint in zip(device.joints, device.dynamics.joints, strict=True)
+    }
+    joints = [given.get(name, JointDynamics()) for name in layout.servos]
+    return {
+        field: np.array([getattr(joint, field) for joint in joints], float)
+        for field in ("damping", "armature", "friction", "saturation")
+    }
+
+
 class Physics:
+    """Steps the model in real time, as the emulators drive it and as hands and obstacles let it."""
+
     def __init__(self, folder: Path) -> None:
         layout = Layout.load(folder)
         self._state = state = layout.map_state(folder)
@@ -74,14 +96,18 @@ class Physics:
         model.actuator_forcelimited[self._actuators] = True
         for servo in layout.servos.values():
             state["drive"][:, servo.index] = (
-                *(data.qpos[servo.qpos], 0, 0, math.inf),
-                *(servo.kd, servo.kp),
+                *(data.qpos[servo.qpos], 0, 0, math.inf, math.nan),
+                *(servo.kd, servo.kp, False),
             )
+        state["gears"][:] = state["hand"][:] = math.nan
+        self._gears = state["gears"].copy()
+        self._overlay = _overlay(layout)
         for device in layout.devices.values():
             if device.kind == "leader":
                 state[f"hand/{device.name}"][:] = device.home
         self._qpos = np.array([servo.qpos for servo in layout.servos.values()], int)
         self._dofs = np.array([servo.dof for servo in layout.servos.values()], int)
+        self._holding = Holding(model, data, self._qpos, self._dofs)
         self._damping = model.dof_damping[self._dofs]
         # Many models give a motor no kd, and write that as its joint's damping.
         self._kd_in_joint = self._damping * (model.actuator_biasprm[self._actuators, 2] == 0)
@@ -100,25 +126,58 @@ class Physics:
         steps = (clock.now() - self._time) // self._step
         self._time += steps * self._step
         self._obey()
-        if steps and self._state["unpinned"][0]:
-            most = math.ceil(LONGEST_CATCH_UP / self._model.opt.timestep)
-            self._physique.step(self._data, min(steps, most))
+        if steps:
+            self._advance(min(steps, math.ceil(LONGEST_CATCH_UP / self._model.opt.timestep)))
         self._publish()
 
+    def _advance(self, steps: int) -> None:
+        state = self._state
+        seconds = steps * self._model.opt.timestep
+        is_held = self._holding.begin(state["hand"].copy(), state["blocked"] > 0, seconds)
+        if state["unpinned"][0]:
+            self._physique.step(self._data, steps)
+        if is_held:
+            self._holding.end()
+
+    def _fit_gears(self) -> None:
+        """An emulator's own take the place of the model's, and the station's `dynamics` of both."""
+        self._gears = self._state["gears"].copy()
+        model = self._model
+        friction, armature = self._gears
+        for name, given, array in (
+            ("friction", friction, model.dof_frictionloss),
+            ("armature", armature, model.dof_armature),
+        ):
+            own = ~np.isnan(given) & np.isnan(self._overlay[name])
+            array[self._dofs[own]] = given[own]
+        geared = ~np.isnan(armature)
+        model.dof_solimp[self._dofs[geared], :2] = FRICTION_IMPEDANCE
+        self._strength[geared] = np.nan_to_num(self._overlay["saturation"], nan=1e9)[geared]
+        mujoco.mj_setConst(model, mujoco.MjData(model))
+        self._driven = b""
+
     def _obey(self) -> None:
+        if self._state["gears"].tobytes() != self._gears.tobytes():
+            self._fit_gears()
         drive = self._late(self._state["drive"][::-1].copy(), self._time)
         if drive.tobytes() != self._driven:
             self._driven, model, actuators = drive.tobytes(), self._model, self._actuators
-            kp, kd, most_effort, effort, velocity, position = drive
+            powered, kp, kd, damping, most_effort, effort, velocity, position = drive
+            self._state["hand"][powered > 0] = math.nan
             kp, kd = self._physique.gains(actuators, kp, kd)
             model.actuator_biasprm[actuators, 1], model.actuator_biasprm[actuators, 2] = -kp, -kd
             model.actuator_forcerange[actuators] = np.outer(
                 np.minimum(most_effort, self._strength), (-1, 1)
             )
-            model.dof_damping[self._dofs] = self._damping - np.minimum(self._kd_in_joint, kd)
+            model.dof_damping[self._dofs] = np.where(
+                np.isnan(damping) | ~np.isnan(self._overlay["damping"]),
+                self._damping - np.minimum(self._kd_in_joint, kd),
+                damping,
+            )
             self._data.ctrl[actuators] = kp * position + kd * velocity + effort
             if not self._state["unpinned"][0] and kp.any():
-                pose_pinned(model, self._data, self._qpos[kp > 0], position[kp > 0])
+                posed = (kp > 0) & np.isnan(self._state["hand"])
+                pose_pinned(model, self._data, self._qpos[posed], position[posed])
                 mujoco.mj_forward(model, self._data)
 
     def _publish(self) -> None:

@@ -8,6 +8,7 @@ import select
 import struct
 import tty
 from abc import abstractmethod
+from pathlib import Path
 from typing import Any
 
 from robot_io.emulation.emulator import Emulator
@@ -16,6 +17,10 @@ from robot_io.timing import clock
 _BITS = 10  # 8N1
 _IDLE = clock.SECOND // 50
 _TCGETS2, _TERMIOS2 = 0x802C542A, struct.Struct("4I20s2I")
+
+
+def link_to(folder: Path, first_device: str) -> Path:
+    return folder / f"{first_device}.tty"
 
 
 class SerialEmulator(Emulator):
@@ -33,7 +38,7 @@ class SerialEmulator(Emulator):
         return clock.NEVER
 
     def open(self) -> dict[str, Any]:
-        self._link = self.folder / f"{self.devices[0].name}.tty"
+        self._link = link_to(self.folder, self.devices[0].name)
         self._ends: tuple[int, ...] = ()
         self._busy_until = self._messages = 0
         self._random = random.Random(0)

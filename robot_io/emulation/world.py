@@ -56,11 +56,39 @@ class Joints:
         velocity: ArrayLike = 0.0,
         effort: ArrayLike = 0.0,
         most_effort: ArrayLike = math.inf,
+        damping: ArrayLike = math.nan,
     ) -> None:
-        """Exerts kp (position - q) + kd (velocity - dq) + effort, until told otherwise."""
-        rows = (position, velocity, effort, most_effort, kd, kp)
+        """Exerts kp (position - q) + kd (velocity - dq) + effort, until told otherwise.
+
+        `damping` takes the place of the joint's own in the model, and `most_effort` does not
+        bound it. A joint that is only damped counts as unpowered.
+        """
+        powered = np.logical_or(np.logical_or(kp, effort), np.multiply(kd, velocity))
+        rows = (position, velocity, effort, most_effort, damping, kd, kp, powered)
         for row, values in zip(self._state["drive"], rows, strict=True):
             row[self._index] = values
+
+    @property
+    def powered(self) -> np.ndarray:
+        return self._state["drive"][-1, self._index] > 0
+
+    def set_gears(self, *, friction: ArrayLike, armature: ArrayLike) -> None:
+        """For an emulator that knows its motors better than the model does. The model's bound on
+        their effort then goes too."""
+        for row, values in zip(self._state["gears"], (friction, armature), strict=True):
+            row[self._index] = values
+
+    def hold(self, position: ArrayLike) -> None:
+        """A hand takes the joints there, and keeps each there until it is powered."""
+        self._state["hand"][self._index] = position
+
+    def block(self, blocked: bool = True) -> None:
+        """The joints can't move, whatever their motors do."""
+        self._state["blocked"][self._index] = blocked
+
+    @property
+    def blocked(self) -> np.ndarray:
+        return self._state["blocked"][self._index] > 0
 
 
 class World:

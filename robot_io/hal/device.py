@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from robot_io.hal.dynamics import Dynamics
+from robot_io.hal.servo import ServoLaw
 
 Kind = Literal[
     "arm", "gripper", "hand", "legs", "camera", "force_torque", "imu", "pose", "leader", "input"
@@ -57,6 +58,8 @@ class Device(Struct, frozen=True, kw_only=True):
     simulate_latency: bool = False
     """The simulator delays this device by both latencies."""
     dynamics: Dynamics | None = None
+    servos: tuple[ServoLaw, ...] | None = None
+    """Its soft servos, as the station gives them. With None, `sim` has the model's actuators."""
 
     @property
     def actuated(self) -> bool:

@@ -1,5 +1,7 @@
 """How a real device differs from its model. Only simulated and emulated worlds use it. Private."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 
@@ -21,6 +23,8 @@ class Dynamics(Struct, frozen=True, kw_only=True):
     delay: float = 0.0
     residual: bytes = b""
     """An ONNX network, from `state` (joints, RESIDUAL_INPUTS) to `effort` (joints)."""
+    of: Literal["model", "servo"] = "model"
+    """What it differs from: the model's own actuators, or the station's soft servos."""
 
 
 RESIDUAL_INPUTS = ("position", "velocity", "motor effort", "bias effort")

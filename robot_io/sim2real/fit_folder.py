@@ -105,6 +105,8 @@ class FitFolder:
     ) -> list[str]:
         """Returns the names of the files that are for the user."""
         (self.path / "recordings").mkdir(parents=True, exist_ok=True)
+        if any(device.servos for device in devices.values()):
+            hybrid = {n: msgspec.structs.replace(d, of="servo") for n, d in hybrid.items()}
         state = _State(base, [self._keep(recording) for recording in recordings])
         state.dynamics = {n: msgspec.structs.replace(d, residual=b"") for n, d in hybrid.items()}
         draft = self.path / f".{STATE}"
@@ -157,7 +159,7 @@ class _Plain(yaml.SafeDumper):
 
 
 def overlay_of(device: Device, dynamics: Dynamics) -> dict[str, Any]:
-    overlay: dict[str, Any] = {"delay": dynamics.delay}
+    overlay: dict[str, Any] = {"of": dynamics.of, "delay": dynamics.delay}
     for name in JointDynamics.__struct_fields__:
         values = zip(device.joints, (getattr(j, name) for j in dynamics.joints), strict=True)
         if changed := {j: v for j, v in values if v != getattr(JointDynamics(), name)}:

@@ -17,7 +17,7 @@ from robot_io.station.files import find_station, read_station
 from robot_io.station.hosts_schema import place_nodes
 from robot_io.station.imperfect_worlds import within_reach
 from robot_io.station.imperfections import read_imperfections
-from robot_io.station.limits import LimitTable, require_own_joints
+from robot_io.station.limits import LimitTable
 from robot_io.station.overlay import add_dynamics
 from robot_io.station.realtime_schema import scheduling_for, share_processes
 from robot_io.station.recording_schema import recording_rules
@@ -25,11 +25,13 @@ from robot_io.station.reviewing import bare_devices, review_connection
 from robot_io.station.robot import RobotModel, find_model, load_robot, quiet_mujoco
 from robot_io.station.ros_robot import description_of, what_to_publish
 from robot_io.station.rules import is_smoothed, rules_for
+from robot_io.station.servo_model import choose_servo_model
+from robot_io.station.servo_schema import for_each_joint, read_servo_laws
 from robot_io.station.stage import Stage
 from robot_io.station.station import CollisionRules, ConnectionPlan, Station
 from robot_io.station.teleop_pairing import teleop_rules
 from robot_io.station.teleop_schema import is_on_a_topic
-from robot_io.station.validation import EVERY, unknown_key, validate
+from robot_io.station.validation import unknown_key, validate
 from robot_io.station.world import World
 from robot_io.station.yaml_file import Document
 
@@ -96,6 +98,7 @@ def _load(
             devices[device] = _describe(bare[device], entry, limits, world, document)
             world.fit(devices[device], entry)
     files += add_dynamics(devices, document)
+    notes += choose_servo_model(file.servo_model, devices, hosts, robot, document)
     model = world.compile(devices, limits)
     _check_allowed_contacts(file.collisions, model, document)
     imperfections, read = read_imperfections(
@@ -261,19 +264,20 @@ def _describe(
     def gain(which: str) -> tuple[float, ...] | None:
         if not (isinstance(entry, schema.ActuatorEntry) and entry.gains):
             return None
-        values, key = getattr(entry.gains, which), ("devices", name, "gains", which)
-        require_own_joints(values, joints, document, key)
-        for joint in joints if EVERY not in values else ():
-            if joint not in values:
-                raise document.error(key, f'"{joint}" is missing; give every joint a gain.')
-        return tuple(values.get(joint, values.get(EVERY)) for joint in joints)
+        key = ("devices", name, "gains", which)
+        return for_each_joint(getattr(entry.gains, which), joints, document, key, "gain")
 
+    servos = None
+    if isinstance(entry, schema.ActuatorEntry) and entry.servo:
+        efforts = limits.of(joints).effort
+        servos = read_servo_laws(entry.servo, joints, efforts, document, ("devices", name, "servo"))
     return msgspec.structs.replace(
         bare,
         limits=limits.of(joints),
         home=tuple(world.home_of(joint, limits) for joint in joints),
         kp=gain("kp"),
         kd=gain("kd"),
+        servos=servos,
     )
 
 

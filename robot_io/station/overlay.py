@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from pydantic import Field
@@ -26,6 +26,9 @@ _LARGEST_RESIDUAL = 1 << 20  # every bag carries it
 
 
 class Overlay(Section):
+    of: Literal["model", "servo"] = "model"
+    """What the values below change: the model's own actuators, or the device's soft `servo`.
+    Values `of: model` give the whole station the model's actuators."""
     delay: Annotated[NotNegative, Field(le=LONGEST_DELAY)] = 0
     """Seconds from a write to its effect. `simulate_latency` adds to it."""
     kp_scale: PositivePerJoint = Field(default_factory=dict)
@@ -96,7 +99,7 @@ def _read(overlay: Overlay, device: Device, document: Document, key: Key) -> Dyn
                 f"writes them: {' '.join(str(error).split())[:200]}"
             )
             raise document.error((*key, "residual"), problem) from None
-    return Dynamics(joints=tuple(joints), delay=overlay.delay, residual=residual)
+    return Dynamics(joints=tuple(joints), delay=overlay.delay, residual=residual, of=overlay.of)
 
 
 def _read_residual(path: Path, joints: int) -> bytes:

@@ -11,6 +11,7 @@ from robot_io.hal.registry import driver_options, load_driver
 from robot_io.station import schema
 from robot_io.station.force_model import wrench_rules
 from robot_io.station.limit_schema import ARM_TOOL_SPEED, ARM_TRACKING_ERROR, LEGGED_TILT
+from robot_io.station.servo_schema import for_each_joint
 from robot_io.station.station import ConnectionPlan, Rules
 from robot_io.station.yaml_file import Document
 
@@ -72,6 +73,17 @@ def _guards_tilt(sensor: Device, devices: Mapping[str, Device], model: mujoco.Mj
     return aboard[:1] == [sensor]
 
 
+def _rest_pose(
+    device: Device, entry: schema.ActuatorEntry, document: Document
+) -> tuple[float, ...] | None:
+    key = ("devices", device.name, "rest")
+    if entry.rest is None:
+        return None
+    if device.kind != "arm":
+        raise document.error(key, "only an arm has a rest pose.")
+    return for_each_joint(entry.rest, device.joints, document, key, "position")
+
+
 def _actuator_rules(
     device: Device,
     entry: schema.ActuatorEntry,
@@ -87,6 +99,7 @@ def _actuator_rules(
     follows_smoothly = device.kind in ("arm", "gripper")
     return Rules(
         fallback=entry.fallback or ("damp" if device.kind == "legs" else "hold"),
+        rest=_rest_pose(device, entry, document),
         timeout=entry.timeout,
         smooth=is_smoothed(entry),
         low_pass=entry.low_pass,

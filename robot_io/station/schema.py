@@ -15,6 +15,7 @@ from robot_io.station.hosts_schema import HostsKey, NodeEntry
 from robot_io.station.limit_schema import ActuatorLimits, ForceLimits, TiltLimits
 from robot_io.station.realtime_schema import ProcessName, Realtime
 from robot_io.station.recording_schema import Recording, Sync
+from robot_io.station.servo_schema import Servo
 from robot_io.station.teleop_schema import Cartesian, Pairing
 from robot_io.station.validation import (
     GainPerJoint,
@@ -69,12 +70,18 @@ class ActuatorEntry(DeviceEntry):
     """The tightest of the model's, the calibration's, the `file`'s and these wins."""
     gains: Gains | None = None
     """For commands that bring none. Default: the model's or the driver's."""
+    servo: Servo | None = None
+    """For [soft servos](docs/safety.md#soft-servos), which lag and sag. `sim` then has them in
+    place of the model's actuators."""
     actuation_latency: Annotated[NotNegative, Field(le=0.9)] = 0
     """Seconds from a write to its effect. A policy's [chunks](docs/policies.md#chunks) are sent
     that much earlier."""
     fallback: Literal["hold", "home", "damp", "limp"] | None = None
     """What it does on [leaving `active`](docs/safety.md#states). Default: `damp` for legs, else
     `hold`."""
+    rest: dict[str, Number] | None = None
+    """Each joint's position in the pose where an arm lies still with its torque off. [`robot-io
+    relax`](docs/safety.md#switching-the-torque-off) goes there."""
     timeout: Annotated[Positive, Field(le=10)] | None = None
     """Seconds after which a stream of commands is stale. Default: 0.25, or three of its periods."""
     low_pass: Threshold = math.inf
@@ -187,6 +194,9 @@ class StationFile(Section):
     home: Any = None
     """Where the simulator starts, and where `fallback: home` goes. Takes a keyframe's name, or
     `{joint: value}`. Default: the keyframe `home`, or zero."""
+    servo_model: Literal["soft", "stiff"] | None = None
+    """`stiff` gives `sim` the model's own actuators, whatever each device's `servo` is. Default:
+    `soft`, unless the `dynamics` are `of: model`."""
     dynamics: Any = None
     """How the real joints differ from the model. Takes [`{DEVICE:
     keys}`](docs/reference/simulation.md#dynamics), or a file of that."""

@@ -4,10 +4,11 @@ The actuator `servo/JOINT` exerts ctrl - kp q - kd dq, which serves every mode o
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import mujoco
 
+from robot_io.hal.servo import ServoLaw
 from robot_io.station.limits import LimitTable
 from robot_io.station.robot import RobotModel
 
@@ -15,11 +16,15 @@ _BANDWIDTH = 100.0  # rad/s, for joints whose model gives no gains
 _ERROR_AT_FULL_EFFORT = (0.05, 0.005)  # for a hinge, and for a slide
 
 
-def add_servos(robot: RobotModel, joints: Sequence[str], limits: LimitTable) -> None:
+def add_servos(
+    robot: RobotModel, joints: Sequence[str], limits: LimitTable, laws: Mapping[str, ServoLaw]
+) -> None:
     for joint in joints:
         effort = limits.of([joint]).effort[0]
-        kp, kd = _own_gains(robot, joint)
-        if kp <= 0:
+        kp, kd = own_gains(robot, joint)
+        if law := laws.get(joint):
+            kp, kd, effort = law.stiffness, 0.0, law.effort
+        elif kp <= 0:
             kp, kd = _invent_gains(robot, joint, effort)
         servo = robot.spec.add_actuator(name=f"servo/{joint}", target=joint)
         servo.trntype = mujoco.mjtTrn.mjTRN_JOINT
@@ -32,14 +37,19 @@ def add_servos(robot: RobotModel, joints: Sequence[str], limits: LimitTable) -> 
         servo.forcerange = [-effort, effort] if math.isfinite(effort) else [0, 0]
 
 
-def finish_servos(robot: RobotModel, joints: Sequence[str], model: mujoco.MjModel) -> None:
+def finish_servos(
+    robot: RobotModel, joints: Sequence[str], laws: Mapping[str, ServoLaw], model: mujoco.MjModel
+) -> None:
     """Silences the actuators that the servos replace; sensors may still refer to them."""
+    # A soft servo's damping is its joint's, since back-EMF acts however hard it is driven.
+    for joint, law in laws.items():
+        model.joint(joint).damping = law.damping
     for joint in joints:
         for actuator in robot.actuators_of(joint, through_tendons=True):
             model.actuator_gainprm[actuator] = model.actuator_biasprm[actuator] = 0
 
 
-def _own_gains(robot: RobotModel, joint: str) -> tuple[float, float]:
+def own_gains(robot: RobotModel, joint: str) -> tuple[float, float]:
     model, kp, kd = robot.model, 0.0, 0.0
     for actuator in robot.actuators_of(joint):
         if model.actuator_biastype[actuator] == mujoco.mjtBias.mjBIAS_AFFINE:

@@ -23,6 +23,8 @@ class Rules(Struct, frozen=True, kw_only=True):
     """A device's safety settings besides its joint limits. Infinity turns a check off."""
 
     fallback: Literal["hold", "home", "damp", "limp"] = "hold"
+    rest: tuple[float, ...] | None = None
+    """The pose in which an arm lies still with its torque off."""
     timeout: float | None = None
     smooth: bool = False
     low_pass: float = math.inf

@@ -68,7 +68,13 @@ class World:
         robot = self._robot
         commanded = [joint for d in devices.values() if d.actuated for joint in d.joints]
         servos = list(dict.fromkeys([*commanded, *robot.actuated_joints()]))
-        add_servos(robot, servos, limits)
+        laws = {
+            joint: law
+            for device in devices.values()
+            if device.servos
+            for joint, law in zip(device.joints, device.servos, strict=True)
+        }
+        add_servos(robot, servos, limits, laws)
         for key in list(self._spec.keys):  # the scene's
             self._spec.delete(key)
         self._spec.add_key(name="home")
@@ -77,7 +83,7 @@ class World:
         except ValueError as error:
             problem = f"the robot, the scene and the devices don't fit together: {one_line(error)}"
             raise self._document.error(("model",), problem) from None
-        finish_servos(robot, servos, model)
+        finish_servos(robot, servos, laws, model)
         self._write_home(model, limits)
         return model
 

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from robot_io.control.arguments import parse_arguments
 from robot_io.control.episodes import act_on_episode
+from robot_io.control.relaxing import relax
 from robot_io.control.run_folder import RunFolder
 from robot_io.errors import InputError, StationError, suggest
 from robot_io.hal.device import Device
@@ -181,6 +182,13 @@ class Robot:
 
     def reset(self) -> None:
         self._operator.reset()
+
+    def relax(self, rest: bool = True) -> None:
+        """Brings each arm to its rest pose, and then switches every device's torque off.
+
+        With `rest=False` it lets go where it is, so an arm must be supported.
+        """
+        relax(self._operator, self.sleep, bool(rest))
 
     def start_policy(self) -> None:
         self._operator.start_policy()

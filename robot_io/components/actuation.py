@@ -1,5 +1,7 @@
 """Carries one device's commands through its guard to the driver, and publishes both ends."""
 
+import math
+
 import msgspec
 import numpy as np
 
@@ -13,6 +15,7 @@ from robot_io.hal.samples import JointState
 from robot_io.safety.deadlines import Deadlines
 from robot_io.safety.guard import Guard
 from robot_io.safety.state import Fault
+from robot_io.station.station import Station
 from robot_io.timing.clock import NEVER, SECOND
 from robot_io.transport import streams
 from robot_io.transport.bus import Bus
@@ -64,6 +67,30 @@ class Actuation:
             self._tooling.accepted(command, now)
         return refusal
 
+    def relax(self, driver: Driver, now: int) -> None:
+        """Switches the torque off. If the driver refuses, the device goes on holding."""
+        try:
+            driver.stop(self.device, "limp", now)
+        except Exception as error:
+            problem = f"{self.device.name}'s torque could not be switched off: {describe(error)}."
+            raise StationError(problem) from None
+        self._unsent = None
+        self.guard.relax()
+        self._publish_sent("limp", now)
+
+    def follow_servo_laws(self, driver: Driver, station: Station) -> None:
+        """Keeps the guard's idea of the servos up with what the driver has read from them."""
+        device, tracking = self.device, self.guard.tracking
+        if device.kind != "arm" and self.guard.rules.tracking_error == math.inf:
+            return
+        laws = driver.servo_laws(device) or device.servos
+        if laws and tracking.servos is None:
+            from robot_io.safety.soft_servos import SoftServos  # it brings in MuJoCo
+
+            tracking.servos = SoftServos(station.model(), device, laws)
+        elif laws and tracking.servos and laws != tracking.servos.laws:
+            tracking.servos.obey(laws)
+
     def publish_tool_pose(self) -> None:
         if self._tooling and (state := self.state):
             self._tooling.publish_pose(state)
@@ -84,7 +111,7 @@ class Actuation:
             reason = (
                 f"{self.device.name}: its loop {lateness}. Lower its rate, or free the computer."
             )
-            self.guard.fault = Fault("missed_deadlines", reason)
+            self.guard.faults.append(Fault("missed_deadlines", reason))
 
     def drive(self, driver: Driver, now: int) -> None:
         written = self._write(driver, now)
@@ -123,7 +150,7 @@ class Actuation:
             self._unsent, self._failing_since = output, self._failing_since or now
             if now - self._failing_since >= _WRITE_PATIENCE:
                 reason = f"{self.device.name} can't be commanded: {describe(error)}."
-                guard.fault = Fault("device_fault", reason, self.device.name)
+                guard.faults.append(Fault("device_fault", reason, self.device.name))
             return None
         self._unsent = self._failing_since = None
         return output

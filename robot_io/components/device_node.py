@@ -89,6 +89,8 @@ class DeviceNode(SafetyNode):
             self._closing = stack.pop_all()
         self._drivers = {d.name: o.driver for o in opened for d in o.driver.connection.devices}
         self._opened, self._driver = opened[0], opened[0].driver  # of whatever moves
+        for actuation in self._actuation.values():
+            actuation.follow_servo_laws(self._driver, station)
 
     @property
     def priority(self) -> int:
@@ -150,6 +152,7 @@ class DeviceNode(SafetyNode):
             warnings += [problem, report.warning and f"{name}: {report.warning}"]
             warnings.append(sensing.warning(now))
             if actuation := self._actuation.get(name):
+                actuation.follow_servo_laws(self._driver, self.station)
                 guard = actuation.guard
                 device.dropped, device.last_drop = device.dropped | guard.dropped, guard.last_drop
                 if guard.schedule:
@@ -192,6 +195,28 @@ class DeviceNode(SafetyNode):
     def on_command(self, request: Message, now: int) -> None:
         actuation = self._actuation[request["device"]]
         refuse_if(actuation.submit(actuation.command_from(request), now))
+
+    def on_may_rest(self, request: Message, now: int) -> None:
+        self.hear(now)
+        refuse_if("The station is shutting down." if self.exiting_since else "")
+        refuse_if(self.safety.refuses_rest(now) or self.unready_to_move(now))
+
+    def on_rest(self, request: Message, now: int) -> None:
+        self.on_may_rest(request, now)
+        refuse_if(self.safety.go_to_rest(now))
+
+    def on_motion(self, request: Message, now: int) -> Message:
+        refuse_if(self.safety.refuses_relax())
+        return {"moving": self.safety.moving}
+
+    def on_confirm_rest(self, request: Message, now: int) -> None:
+        refuse_if(self.safety.distance_from_rest(now))
+
+    def on_relax(self, request: Message, now: int) -> None:
+        refuse_if(self.safety.refuses_relax())
+        for actuation in self._actuation.values():
+            actuation.relax(self._driver, now)
+        self.safety.machine.end_rest("The torque is off.", now)
 
     def on_tare(self, request: Message, now: int) -> None:
         sensing = self._sensing[request["device"]]

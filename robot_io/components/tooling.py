@@ -52,4 +52,5 @@ class Tooling:
     def check(self) -> None:
         if problem := self._solver.problem:
             self._solver.problem = ""
-            self._guard.fault = Fault("tool_control", f"{self._guard.device.name}: {problem}")
+            reason = f"{self._guard.device.name}: {problem}"
+            self._guard.faults.append(Fault("tool_control", reason))

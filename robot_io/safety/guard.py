@@ -1,14 +1,13 @@
 """One device's only way to its driver: it follows, holds, goes home, or lets go."""
 
 import math
-import operator
 from collections import Counter
 from functools import partial
 
 import numpy as np
 
 from robot_io.hal.commands import Command, Trajectory
-from robot_io.hal.device import Device
+from robot_io.hal.device import Device, JointLimits
 from robot_io.hal.driver import Setpoint, Stop
 from robot_io.hal.samples import JointState, Vector
 from robot_io.safety.admission import Drop, Target, is_stream
@@ -16,14 +15,15 @@ from robot_io.safety.compliance import Compliance
 from robot_io.safety.follower import Follower
 from robot_io.safety.interventions import Interventions
 from robot_io.safety.reach import ToolSolver
+from robot_io.safety.resting import distance_from_rest
 from robot_io.safety.schedule import Schedule
 from robot_io.safety.state import MAY_GO_HOME, Fault
 from robot_io.safety.steering import Steering
+from robot_io.safety.tracking import Tracking
 from robot_io.station.station import Rules
 from robot_io.timing.clock import SECOND
 
 HOME_SPEED = 0.25  # of the velocity limit
-TRACKING_PATIENCE = SECOND // 10
 BLOCKED_PATIENCE = SECOND
 _STILL = 2e-3  # rad/s or m/s
 _SAME_POSE = 0.35  # radians; beyond this, a device that was holding has been moved
@@ -32,10 +32,10 @@ _ALWAYS_SENT = ("restart", "estop", "disable")
 
 class Guard:
     def __init__(self, device: Device, rules: Rules, steering: Steering | None = None) -> None:
-        self.device, self._rules, self._steering = device, rules, steering
+        self.device, self.rules, self._steering = device, rules, steering
         self._scale = np.broadcast_to(rules.per_radian, len(device.joints))
         self._still = _STILL / device.rate
-        self._most_error = (rules.tracking_error * self._scale).tolist()
+        self.tracking = Tracking(device, rules)
         self.interventions = Interventions(device)
         self._follower = Follower(device, rules, steering, self.interventions.report)
         self.schedule: Schedule | None = None
@@ -43,14 +43,14 @@ class Guard:
         self.solver: ToolSolver | None = None
         self.dropped: Counter[str] = Counter()
         self.last_drop = ""
-        self.fault: Fault | None = None
-        """Set for the node to take."""
+        self.faults: list[Fault] = []
+        """For the node to take. None replaces another, so that the worst decides."""
         self._powered = False
         self._let_go: Stop | None = None
         self._going_to: Vector | None = None
         self._last: Target | None = None
         self._compliance: Compliance | None = None
-        self._lagging_since = self._moving_at = 0
+        self._moving_at = 0
         self._before, self._yielding = self.position, False
 
     @property
@@ -65,23 +65,48 @@ class Guard:
         return self._follower.motion.position
 
     def enable(self, state: JointState, at: int) -> None:
+        self._take_hold(state, at)
+        self.schedule = Schedule(self.device, self.rules, at, self.solver)
+
+    def go_to_rest(self, state: JointState, now: int) -> None:
+        """Slowly, and through the filters. Any stop ends it."""
+        lies_there = state.target is None and not distance_from_rest(self.device, self.rules, state)
+        if self.rules.rest is not None and (self._powered or not lies_there):
+            self._take_hold(state, now)
+            self._going_to = self.within_range(self._holding(np.array(self.rules.rest)))
+
+    def relax(self) -> None:
+        """For the node, once it has switched the torque off."""
+        self._powered = False
+        self._let_go = self._going_to = None
+
+    def _take_hold(self, state: JointState, at: int) -> None:
         """Goes on from what is held, so as not to sag; else from where it is, not to jump."""
+        here = self._holding(state.position)
         held = np.array(self.position) if self._powered else state.target
         if held is None:
-            held = state.position
+            held = here
         moved = np.abs(held - state.position) > _SAME_POSE * self._scale
         moved &= self.device.kind != "gripper"  # its grasp is a target that it can't reach
         if moved.any() or not self._powered:
-            self._follower.seed(np.where(moved, state.position, held).tolist())
+            self._follower.seed(np.where(moved, here, held).tolist())
             self._last = self._compliance = None
         self._powered, self._let_go, self._going_to, self._yielding = True, None, None, False
-        self._lagging_since = self._moving_at = at
-        self.schedule = Schedule(self.device, self._rules, at, self.solver)
+        self._moving_at = at
+        self.tracking.rest(at)
+
+    def within_range(self, position: Vector) -> Vector:
+        """No further out of range than what was last sent."""
+        return _no_further_out(position, self.device.limits, np.array(self.position))
+
+    def _holding(self, position: Vector) -> Vector:
+        """The setpoint that keeps it where it is. It is no further out of range than that."""
+        return _no_further_out(position + self.tracking.sag(position), self.device.limits, position)
 
     def stop(self, fault: Fault, state: JointState | None, now: int) -> None:
         self.schedule = self._going_to = None
         self._moving_at = now
-        fallback, own = self._rules.fallback, fault.device == self.device.name
+        fallback, own = self.rules.fallback, fault.device == self.device.name
         is_driven = self._powered and state is not None
         if fallback == "damp" or fallback == "limp":
             # Legs that we never powered may still obey what a dead node last sent them.
@@ -91,7 +116,7 @@ class Guard:
             return
         elif own and fault.cause == "tracking_error":
             # It stops pushing, and so won't spring when it is freed.
-            self._going_to, self._yielding = state.position, True
+            self._going_to, self._yielding = self._holding(state.position), True
         elif own:
             self._let_go = "hold"  # once braked; if it recovers, it must get no old targets
         elif fallback == "home" and fault.cause in MAY_GO_HOME:
@@ -99,7 +124,7 @@ class Guard:
 
     def let_go(self) -> Stop | None:
         """How to leave the device when its node ends, for whatever reason."""
-        powered, self._powered, fallback = self._powered, False, self._rules.fallback
+        powered, self._powered, fallback = self._powered, False, self.rules.fallback
         return ("hold" if fallback == "home" else fallback) if powered else None
 
     def submit(self, command: Command, now: int) -> str:
@@ -118,36 +143,30 @@ class Guard:
                 and not isinstance(command, Trajectory)
                 and is_stream(command)
             ):
-                self.fault = Fault("bad_command", self.last_drop)
+                self.faults.append(Fault("bad_command", self.last_drop))
             return self.last_drop
         return ""
 
     def watch(self, state: JointState, now: int, tick: int) -> None:
-        """Brings due commands into force, and sets `fault` if the device must stop."""
+        """Brings due commands into force, and adds to `faults` if the device must stop."""
         name, schedule, compliance = self.device.name, self.schedule, self._compliance
         if schedule:
             schedule.advance(now, tick, partial(self._start_of_path, state))
             if silence := schedule.silence(now):
                 lost = f"no command from {schedule.ownership.owner} for {silence // 1_000_000} ms"
-                self.fault = Fault("stale_command", f"{name}: {lost}.")
-        watched = schedule and schedule.target and self._rules.smooth
+                self.faults.append(Fault("stale_command", f"{name}: {lost}."))
+        watched = schedule and schedule.target and self.rules.smooth
         if (
             compliance
             and watched
             and (limit := compliance.limit_at_risk(state, self._steering, now))
         ):
             reason = f"{name}: under effort or PD control, it was about to break its {limit} limit."
-            self.fault = Fault("out_of_control", reason)
-        if self._rules.tracking_error == math.inf:
-            return
-        error = list(map(abs, map(operator.sub, state.position.tolist(), self.position)))
-        driven = (schedule or self.moving) and not (compliance or self._yielding)
-        if not driven or all(map(operator.le, error, self._most_error)):
-            self._lagging_since = now
-        elif now - self._lagging_since > TRACKING_PATIENCE:
-            worst = int((error / self._scale).argmax())
-            lag = f"{self.device.joints[worst]} is {error[worst]:.2f} from where it was sent"
-            self.fault = Fault("tracking_error", f"{name}: {lag}. Is it blocked?", name)
+            self.faults.append(Fault("out_of_control", reason))
+        if not (schedule or self.moving) or compliance or self._yielding:
+            self.tracking.rest(now)
+        elif fault := self.tracking.check(state.position, self.position, now, tick):
+            self.faults.append(fault)
 
     def output(self, state: JointState, now: int, ticked: bool) -> Setpoint | Stop | None:
         """What to tell the driver. Between ticks, only what must not wait for one."""
@@ -155,7 +174,7 @@ class Guard:
             how, self._let_go, self._powered = self._let_go, None, False
             return how
         target = self.schedule.target if self.schedule else None
-        is_news = target is not None and target is not self._last and not self._rules.smooth
+        is_news = target is not None and target is not self._last and not self.rules.smooth
         if not (self._powered and (ticked or is_news)):
             return None
         self.interventions.filters.clear()
@@ -176,7 +195,7 @@ class Guard:
             self._stiffen(state)
         elif self._compliance is None:
             motion = self._follower.motion
-            self._compliance = Compliance(self.device, self._rules, motion, state, now)
+            self._compliance = Compliance(self.device, self.rules, motion, state, now)
         eased = schedule.ease(target, self.position, now)
         setpoint = self._follower.follow(eased, state, now, ticked)
         self._last = target
@@ -215,7 +234,7 @@ class Guard:
 
     def _is_compliant(self, target: Target) -> bool:
         """Whether it leaves the position to the world, so that there is none to go on from."""
-        is_soft = target.kp is not None and (self._rules.smooth or not target.kp.all())
+        is_soft = target.kp is not None and (self.rules.smooth or not target.kp.all())
         return target.mode == "effort" or is_soft
 
     def _stiffen(self, state: JointState) -> None:
@@ -229,3 +248,7 @@ class Guard:
         if before is not self._before and math.dist(before, self._before) > self._still:
             self._moving_at = now
         return now - max(self._moving_at, commanded_at) > BLOCKED_PATIENCE
+
+
+def _no_further_out(position: Vector, limits: JointLimits, than: Vector) -> Vector:
+    return position.clip(np.minimum(limits.lower, than), np.maximum(limits.upper, than))

@@ -11,6 +11,7 @@ from robot_io.station.station import Rules
 from robot_io.timing.clock import SECOND
 
 BACKING_ROOM = 0.25  # of the limit
+HOT_SAMPLES = 3
 
 
 class Monitor(ABC):
@@ -37,9 +38,20 @@ class DeviceFault(Monitor):
 
 
 class Temperature(Monitor):
+    """A motor heats slowly, so a reading or two over the limit is a glitch."""
+
     cause = "temperature"
 
+    def __init__(self, device: Device, rules: Rules) -> None:
+        super().__init__(device, rules)
+        self._hot_samples = 0
+
     def check(self, sample: JointState) -> str:
+        reason = self.refuses_enable(sample)
+        self._hot_samples = self._hot_samples + 1 if reason else 0
+        return reason if self._hot_samples >= HOT_SAMPLES else ""
+
+    def refuses_enable(self, sample: JointState) -> str:
         degrees, limit = sample.temperature, self._rules.temperature
         if degrees is None or max(degrees.tolist()) <= limit:
             return ""

@@ -7,6 +7,7 @@ from robot_io.hal.status import SafetyStatus, State
 from robot_io.safety.guard import Guard
 from robot_io.safety.health import Health
 from robot_io.safety.monitors import Monitor
+from robot_io.safety.resting import distance_from_rest, refuses_rest
 from robot_io.safety.state import MAY_GO_HOME, SEVERITY, Fault, StateMachine
 from robot_io.timing.clock import SECOND
 
@@ -50,7 +51,8 @@ class NodeSafety:
     def watching(self) -> bool:
         """While any device may be moving: another node's may be on its way home."""
         machine = self.machine
-        return machine.state == "active" or machine.cause in MAY_GO_HOME or self.moving
+        may_move = machine.state == "active" or machine.cause in (*MAY_GO_HOME, "relax")
+        return may_move or self.moving
 
     @property
     def moving(self) -> bool:
@@ -75,9 +77,8 @@ class NodeSafety:
             if problem := health.problem(now):
                 self.stop(Fault("stale_sensor", problem, device), now)
         for guard in self._guards:
-            if guard.fault:
-                fault, guard.fault = guard.fault, None
-                self.stop(fault, now)
+            while guard.faults:
+                self.stop(guard.faults.pop(0), now)
 
     def unready(self, now: int) -> str:
         """What this node is waiting for, if anything."""
@@ -86,21 +87,43 @@ class NodeSafety:
         return next(filter(None, [*silent, *problems]), "")
 
     def refuses_enable(self, at: int, now: int) -> str:
-        objections = (m.refuses_enable(self._needed[m.device.name].latest) for m in self._monitors)
-        return (
-            self.machine.refuses_enable(at)
-            or self.unready(now)
-            or next(filter(None, objections), "")
-        )
+        return self.machine.refuses_enable(at) or self._refuses_motion(now)
 
     def enable(self, at: int, now: int) -> str:
         refusal = self.refuses_enable(at, now)
         if not refusal and self.machine.enable(at):
-            for monitor in self._monitors:
-                monitor.arm(self._needed[monitor.device.name].latest)
+            self._arm_monitors()
             for guard in self._guards:
                 guard.enable(self.state_of(guard), at)
         return refusal
+
+    def refuses_rest(self, now: int) -> str:
+        objections = (refuses_rest(g.device, g.rules, self.machine) for g in self._guards)
+        return next(filter(None, objections), "") or self._refuses_motion(now)
+
+    def go_to_rest(self, now: int) -> str:
+        refusal = self.refuses_relax() or self.refuses_rest(now)
+        if not refusal:
+            self.machine.begin_rest(now)
+            self._arm_monitors()
+            for guard in self._guards:
+                guard.go_to_rest(self.state_of(guard), now)
+        return refusal
+
+    def distance_from_rest(self, now: int) -> str:
+        distances = (distance_from_rest(g.device, g.rules, self.state_of(g)) for g in self._guards)
+        return self.refuses_rest(now) or next(filter(None, distances), "")
+
+    def refuses_relax(self) -> str:
+        return "The station has been enabled since." if self.machine.state == "active" else ""
+
+    def _refuses_motion(self, now: int) -> str:
+        objections = (m.refuses_enable(self._needed[m.device.name].latest) for m in self._monitors)
+        return self.unready(now) or next(filter(None, objections), "")
+
+    def _arm_monitors(self) -> None:
+        for monitor in self._monitors:
+            monitor.arm(self._needed[monitor.device.name].latest)
 
     def refuses_reset(self, at: int) -> str:
         if self.button_pressed:

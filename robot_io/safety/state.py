@@ -70,10 +70,21 @@ class StateMachine:
     def disable(self, cause: str, reason: str, at: int) -> bool:
         if cause == "disable":
             self._disabled = max(self._disabled, at)
+        if self.cause == "relax":
+            self._enter("idle", cause, reason, at)
+            return True
         if self.state != "active":
             return False
         self._enter("idle", cause, reason, at)
         return True
+
+    def begin_rest(self, at: int) -> None:
+        """Still idle, since no source is obeyed; but the arms are on their way to rest."""
+        self._enter("idle", "relax", "Going to the rest pose.", at)
+
+    def end_rest(self, reason: str, at: int) -> None:
+        if self.state == "idle":
+            self._enter("idle", "disable", reason, at)
 
     def _enter(self, state: State, cause: str, reason: str, at: int) -> None:
         self.state, self.cause, self.reason, self.since = state, cause, reason, at

@@ -64,8 +64,8 @@ class Rig:
             if resend:
                 self.send(**resend)
             self.guard.watch(self.state, self.now, self.now)
-            if fault := self.guard.fault:
-                self.guard.fault = None
+            while self.guard.faults:
+                fault = self.guard.faults.pop(0)
                 self.faults.append(fault)
                 self.guard.stop(fault, self.state, self.now)
             output = self.guard.output(self.state, self.now, True)

@@ -70,7 +70,7 @@ def test_steps_of_one_instant_all_count_and_a_joint_command_ends_the_series(rig)
 )
 def test_an_unsound_one_is_dropped_and_a_streams_bad_value_is_a_fault(rig, fields, cause):
     assert reach(rig, **{"period": 0.01, **fields})
-    assert rig.guard.dropped == {cause: 1} and bool(rig.guard.fault) == (cause == "bad_value")
+    assert rig.guard.dropped == {cause: 1} and bool(rig.guard.faults) == (cause == "bad_value")
     assert rig.guard.solver.aims == []
 
 

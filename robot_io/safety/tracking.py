@@ -1,0 +1,77 @@
+"""Tells a joint that is blocked from one that lags and sags as its servo must."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from robot_io.hal.device import Device
+from robot_io.hal.samples import Vector
+from robot_io.safety.state import Fault
+from robot_io.station.station import Rules
+from robot_io.timing.clock import SECOND
+
+if TYPE_CHECKING:
+    from robot_io.safety.soft_servos import SoftServos
+
+TRACKING_TIMEOUT = SECOND // 10
+
+
+class Tracking:
+    """A joint may be anywhere between its setpoint and where its servo should have got to.
+
+    The error is its distance from that span. The span is never wider than the limit on the error,
+    so an arm that its servos can't carry still stops.
+    """
+
+    def __init__(self, device: Device, rules: Rules) -> None:
+        self._device = device
+        self._scale = np.broadcast_to(rules.per_radian, len(device.joints))
+        self._limit = rules.tracking_error * self._scale
+        self._limits = self._limit.tolist()
+        self._is_on = rules.tracking_error < math.inf
+        self._within_at = 0
+        self._tick = 0
+        self._is_placed = False
+        self.servos: SoftServos | None = None
+        """None for a device that is where it was sent."""
+
+    def sag(self, position: Vector) -> Vector:
+        """How far beyond a position the setpoint must lie, to hold the device there."""
+        return self.servos.sag(position) if self.servos else np.zeros(len(position))
+
+    def rest(self, now: int) -> None:
+        """Nothing is driving it to a position."""
+        self._within_at = now
+        self._is_placed = False
+
+    def check(self, measured: Vector, sent: Sequence[float], now: int, tick: int) -> Fault | None:
+        if not self._is_on:
+            return None
+        if self.servos:
+            errors = self._beyond_lag(self.servos, measured, np.array(sent), tick).tolist()
+        else:
+            errors = [abs(q - goal) for q, goal in zip(measured.tolist(), sent, strict=True)]
+        if all(error <= limit for error, limit in zip(errors, self._limits, strict=True)):
+            self._within_at = now
+        if now - self._within_at <= TRACKING_TIMEOUT:
+            return None
+        worst = int((errors / self._scale).argmax())
+        name, joint = self._device.name, self._device.joints[worst]
+        lag = abs(measured[worst] - sent[worst])
+        reason = f"{name}: {joint} is {lag:.2f} from where it was sent. Is it blocked?"
+        return Fault("tracking_error", reason, name)
+
+    def _beyond_lag(
+        self, servos: "SoftServos", measured: Vector, sent: Vector, tick: int
+    ) -> Vector:
+        if not self._is_placed:
+            self._is_placed = True
+            servos.place(measured, sent)
+        elif tick != self._tick:
+            servos.step(sent)
+        self._tick = tick
+        lag = (servos.position - sent).clip(-self._limit, self._limit)
+        off = measured - sent
+        return np.abs(off - off.clip(np.minimum(lag, 0), np.maximum(lag, 0)))

@@ -20,6 +20,13 @@ def _bound(text: str) -> float:
     raise ValueError("give a positive number, or none.")
 
 
+def _gains(text: str) -> tuple[float, float]:
+    with contextlib.suppress(ValueError):
+        kp, kd = map(float, text.split(","))
+        return kp, kd
+    raise InputError(f'--gains: write "{text}" as two numbers, KP,KD.')
+
+
 @click.group()
 def policy() -> None:
     """Import a trained policy, pack it into one file, or verify it on a recording."""
@@ -37,6 +44,7 @@ def policy() -> None:
 @click.option("--term", "terms", multiple=True, help="TERM={KEY: VALUE, ...}: a term's keys.")
 @click.option("--unscaled", is_flag=True, help="For mjlab: no scale, clip or history but --term's.")
 @click.option("--clip-actions", type=_bound, metavar="N|none", help="The agent's clip_actions.")
+@click.option("--gains", multiple=True, help="PATTERN=KP,KD: the gains of the joints so named.")
 @click.option("--units", type=click.Choice(["si", "lerobot", "lerobot_percent"]), help="For ACT.")
 @click.option("--python", help="For ACT: the Python that has LeRobot. Default: this one.")
 @click.option("--force", is_flag=True, help="Overwrite files.")
@@ -52,7 +60,7 @@ def import_(
 ) -> None:
     """Write a manifest from what a trainer saved.
 
-    FILE is unitree_rl_lab's deploy.yaml, Isaac Lab's params/env.yaml, an .onnx from mjlab, or a
+    FILE is Unitree's deploy.yaml, Isaac Lab's params/env.yaml, an .onnx from mjlab, or a
     LeRobot ACT checkpoint.
     """
     from robot_io.cli.policy_report import print_policy, report_policy
@@ -71,6 +79,9 @@ def import_(
     given["terms"] = {
         name: parse_yaml(keys, Path("--term")).data
         for name, keys in _pairs("--term", given["terms"]).items()
+    }
+    given["gains"] = {
+        pattern: _gains(text) for pattern, text in _pairs("--gains", given["gains"]).items()
     }
     job = Job(file, out, load_station(station), model, **given)
     report = report_policy(import_policy(job)) | {"manifest": str(out), "notes": job.notes}

@@ -92,6 +92,8 @@ class ChunkedRollout(Rollout):
         self._sent: list[Any] = [None] * len(devices)
         self._played = [Played() for _ in devices]
         self._holding: dict[str, np.ndarray] = {}
+        self._origins: list[np.ndarray | None] = [None] * len(devices)
+        """For steps that follow the device, what they are added to until the next tick."""
         self._request: _Request | None = None
         self._ticks_since = NEVER
         self._rows = np.array([self.last_action])
@@ -111,6 +113,7 @@ class ChunkedRollout(Rollout):
             # Later targets are sent already, but the next chunk has their steps again.
             if (target := played.at(captured - self._period)) is not None and self._runs_on(now):
                 situation.values[action.requested] = target
+        self._origins = [self._origin(action) for action in self._policy.actions]
         memory.add(situation)
         self._outlet.tell(now, memory.ticks - 1, situation, None)
         self._ticks_since += 1
@@ -134,6 +137,10 @@ class ChunkedRollout(Rollout):
                 raise InferenceError(f"it gave no answer within {self._policy.timeout:g} s.")
         if self.commanding and self._sending.due(now):
             self._send(self._sending.deadline, now)
+
+    def _origin(self, action: Action) -> np.ndarray | None:
+        state = self._senses.joints(action.device.name)
+        return None if state is None else action.origin(state.position)
 
     def _effect(self, now: int) -> int:
         """When a target that is chosen now will take effect, at the earliest."""
@@ -163,6 +170,10 @@ class ChunkedRollout(Rollout):
             rest = self._sent[index]
             if not self.commanding:
                 rest = action.at_rest(self._senses.held(action.device.name), request.situation)
+            if (origin := self._origins[index]) is not None:  # the timeline holds the steps alone
+                observed = request.situation.samples[action.device.name].position
+                targets[index] = targets[index] - action.origin(observed)
+                rest = rest if self.commanding else rest - origin
             self._timelines[index].add(targets[index], start, effect + self._lead(index), rest)
             self._sent[index] = rest
         self.commanding = True
@@ -179,6 +190,8 @@ class ChunkedRollout(Rollout):
                 target = None if last is None else action.stopping(last)
             self._sent[index] = target
             if target is not None:
+                origin = self._origins[index]
+                target = target if origin is None else origin + target
                 self._played[index].add(stamp + self._early[index], target)
             self._outlet.send(action.device.name, self._command(action, target, stamp, period))
         self.warning = RAN_OUT if self._ran_out and now - self._ran_out < 2 * SECOND else ""

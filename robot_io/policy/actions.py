@@ -63,6 +63,10 @@ class Action(ABC):
         """What follows the last target, so that the device brakes and holds."""
         return target
 
+    def origin(self, position: Vector) -> Vector | None:
+        """If a chunk's targets move with the device: the one that holds it at this position."""
+        return None
+
     def to_joints(self, position: Vector, stamp: int, period: float) -> JointCommand:
         return JointCommand(
             stamp=stamp,
@@ -167,8 +171,8 @@ class Position(_JointAction):
 
 
 class Delta(Position):
-    """A step in each joint's position. Steps from what was requested add up through a chunk; others
-    are each from the one base."""
+    """A step in each joint's position. Steps from what was requested add up through a chunk, and
+    those from `latest` follow the device. Others are each from the one base."""
 
     Entry = manifest.DeltaOutput
 
@@ -176,14 +180,14 @@ class Delta(Position):
         super().__init__(entry, binding)
         self._base, limits = entry.relative_to, self.device.limits
         self._range = np.array([limits.lower, limits.upper])[:, self.joints]
-        if self._base == "measured":
+        if self._base in ("measured", "latest"):
             binding.observe(entry.device, ACTUATED)
         elif self._base == "sent":
             binding.needs.sent.add(entry.device)
 
     def targets(self, rows: np.ndarray, situation: Situation) -> np.ndarray:
         name, steps = self.device.name, self.in_si(rows)
-        if self._base == "measured":
+        if self._base in ("measured", "latest"):
             return self._spread(situation.samples[name].position[self.joints] + steps)
         target = situation.values[f"{name}/{self._base}"][self.joints]
         if self._base == "sent" or not np.isfinite(steps).all():
@@ -191,6 +195,12 @@ class Delta(Position):
         for row in steps:  # kept in range, or the sum would wind up against a limit
             row[:] = target = np.clip(target + row, *self._range)
         return self._spread(steps)
+
+    def origin(self, position: Vector) -> Vector | None:
+        return self._spread(position[None, self.joints])[0] if self._base == "latest" else None
+
+    def stopping(self, target: Vector) -> Vector | None:
+        return None if self._base == "latest" else target
 
 
 class Gripper(Position):

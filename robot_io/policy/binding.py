@@ -21,8 +21,15 @@ from robot_io.transport import streams
 from robot_io.transport.streams import Stream
 
 
+def widened(bounds: np.ndarray, value: Vector | float) -> np.ndarray:
+    """The lower bounds, then the upper, of the least ranges that also hold `value`."""
+    return np.array([np.minimum(bounds[0], value), np.maximum(bounds[1], value)])
+
+
 @dataclass(frozen=True)
 class Scaling:
+    """An offset, a scale and bounds for each value."""
+
     offset: Vector
     scale: Vector
     bounds: np.ndarray | None = None
@@ -36,6 +43,12 @@ class Scaling:
 
     def undo(self, values: Vector) -> Vector:
         return values / self.scale + self.offset
+
+    def keeping_zero(self) -> "Scaling":
+        """With its bounds widened, if need be, to take in a value of zero."""
+        if self.bounds is None:
+            return self
+        return replace(self, bounds=widened(self.bounds, -self.offset * self.scale))
 
     @cached_property
     def changes_nothing(self) -> bool:
@@ -67,6 +80,8 @@ class Needs:
     """Each device's mode."""
     actions: int = 0
     """The values in one step of the outputs."""
+    velocity_command: Callable[[Any], Vector] | None = None
+    """Reads the manifest's `command` term from a situation, if it has one."""
 
     @cached_property
     def model(self) -> Any:

@@ -120,8 +120,9 @@ class PositionOutput(JointOutput):
 
 
 class DeltaOutput(PositionOutput):
-    relative_to: Literal["measured", "requested", "sent"]
-    """What each step is from."""
+    relative_to: Literal["measured", "latest", "requested", "sent"]
+    """What each step is from. `measured` is the position that the policy observed, and `latest` is
+    the one measured when the step is played. They differ only in a chunk."""
 
 
 class GripperOutput(PositionOutput, Travel):
@@ -183,7 +184,8 @@ class Chunks(Section):
 
 class Server(Section):
     url: str
-    """Such as `ws://localhost:8000`, or `wss://…`."""
+    """Such as `ws://localhost:8000`, or `wss://…`. One on another computer must also be listed in
+    the environment variable `ROBOT_IO_POLICY_SERVERS`."""
     api_key_env: Annotated[str, AfterValidator(_meant_for_servers)] | None = None
     """The environment variable that holds the server's key. Its name must begin with
     `$KEY_PREFIX`, so that a manifest from someone else can't send off your other secrets."""

@@ -12,6 +12,7 @@ from robot_io.policy.normalization import normalization
 from robot_io.policy.term import MissingData, Situation
 from robot_io.policy.terms import TERMS, find_term
 from robot_io.policy.terms.pictures import Picture
+from robot_io.policy.terms.program import Command
 from robot_io.station.validation import validate
 
 MOST_VALUES = 1 << 26
@@ -39,6 +40,8 @@ class Part:
         self.size = math.prod(self.shape) * self.history
         home = term.home if term.home is None or not entry.pick else term.home[entry.pick]
         scaling = binding.scaling(entry, self.width, home) if term.size else None
+        if scaling and isinstance(term, Command):
+            scaling = scaling.keeping_zero()
         self.scalings = [scaling] if scaling and not scaling.changes_nothing else []
 
     def read(self, situation: Situation) -> np.ndarray:

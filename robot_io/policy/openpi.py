@@ -1,6 +1,7 @@
 """A policy on a server that speaks openpi's protocol: msgpack over a WebSocket."""
 
 import contextlib
+import ipaddress
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -18,6 +19,7 @@ FIRST_TIMEOUT = 120.0
 """Seconds for the first reply, before which a server may compile its model."""
 CONNECT_TIMEOUT = 5.0
 LARGEST_REPLY = 16 << 20
+ALLOWED_SERVERS = "ROBOT_IO_POLICY_SERVERS"
 
 
 class OpenPiEngine(Engine):
@@ -33,6 +35,11 @@ class OpenPiEngine(Engine):
         if not sound:
             raise InputError("write an address such as ws://localhost:8000.")
         self.where = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+        if not _is_loopback(parts.hostname or "") and self.where.lower() not in _allowed_servers():
+            raise InputError(
+                f"this would send what the policy observes to {self.where}, which is another "
+                f"computer. If you trust it, allow it with: export {ALLOWED_SERVERS}={self.where}"
+            )
         self._headers = {}
         if server.api_key_env:
             if not (key := os.environ.get(server.api_key_env, "").strip()):
@@ -92,6 +99,19 @@ class OpenPiEngine(Engine):
         )
         connection.recv(timeout)  # it speaks first, of itself
         return connection
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _allowed_servers() -> set[str]:
+    """The user's own word, which a manifest from someone else can't give."""
+    listed = os.environ.get(ALLOWED_SERVERS, "").lower().replace(",", " ").split()
+    return {url.rstrip("/") for url in listed}
 
 
 def encode(observation: Mapping[str, Any]) -> bytes:

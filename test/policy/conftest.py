@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import yaml
 from click.testing import CliRunner
 from turntable import MODEL
 
@@ -49,3 +50,13 @@ def report():
         return json.loads(result.stdout)
 
     return report
+
+
+@pytest.fixture
+def imported(report, tmp_path):
+    def imported(file, station, *words):
+        out = tmp_path / "imported.yaml"
+        report("policy", "import", file, "--station", station, "--out", out, *words)
+        return yaml.safe_load(out.read_text())
+
+    return imported

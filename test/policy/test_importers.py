@@ -4,7 +4,6 @@ import sys
 import numpy as np
 import onnx
 import pytest
-import yaml
 from policies import save_constant, walker
 from turntable import run, seen
 from world import components, listen
@@ -64,16 +63,6 @@ actions:
 commands:
   go: {ranges: {lin_vel_x: [-1, 1], lin_vel_y: [-0.5, 0.5], ang_vel_z: [-2, 2]}}
 """
-
-
-@pytest.fixture
-def imported(report, tmp_path):
-    def imported(file, station, *words):
-        out = tmp_path / "imported.yaml"
-        report("policy", "import", file, "--station", station, "--out", out, *words)
-        return yaml.safe_load(out.read_text())
-
-    return imported
 
 
 def test_unitree_rl_labs_g1_walks_as_it_is_imported(data, write, imported, tmp_path):

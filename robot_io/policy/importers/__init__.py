@@ -21,8 +21,12 @@ from robot_io.station.yaml_file import Document, missing_file
 
 def import_policy(job: Job) -> Policy:
     """The manifest is written only once it has been found to fit the model and the station."""
-    with _as_expected(job.file):
-        origin, body = _read(job)
+    try:
+        with _as_expected(job.file):
+            origin, body = _read(job)
+    except InputError:
+        job.require_answers()  # past an open question it reads on by a guess, which may be at fault
+        raise
     job.require_answers()
     model, out = job.model_file(), job.out
     near = model.is_relative_to(out.parent)
@@ -57,11 +61,11 @@ def _read(job: Job) -> tuple[str, dict[str, Any]]:
         return "mjlab's metadata", mjlab.read(job)
     data = read_python_yaml(job.file)
     if "joint_ids_map" in data:
-        return "unitree_rl_lab's deploy.yaml", unitree.read(job, data)
+        return "Unitree's deploy.yaml", unitree.read(job, data)
     if "decimation" in data:
         return "Isaac Lab's env.yaml", isaac_lab.read(job, data)
     raise InputError(
-        f"{job.file}: this is none of unitree_rl_lab's deploy.yaml, Isaac Lab's env.yaml, "
+        f"{job.file}: this is none of Unitree's deploy.yaml, Isaac Lab's env.yaml, "
         "mjlab's .onnx, and a LeRobot checkpoint."
     )
 

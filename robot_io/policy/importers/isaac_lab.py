@@ -28,24 +28,30 @@ def read(job: Job, data: dict[str, Any]) -> dict[str, Any]:
             if actuator.get(name) is not None:
                 found |= _by_joint(actuator[name], driven, 0)
     commands = data.get("commands") or {}
-    velocity = [c["ranges"] for c in commands.values() if c and "lin_vel_x" in c.get("ranges", {})]
-    default = _by_joint(robot["init_state"]["joint_pos"], joints, 0)
-    kp, kd = gains.values()
-    bound = action_bound(job, job.file.with_name("agent.yaml"))
-    training = Training(job, joints, default, kp, kd, velocity[0] if velocity else None, bound)
-    output = [
-        entry
-        for name, action in data["actions"].items()
-        if action
-        for entry in _output(training, name, action)
-    ]
     group = data["observations"]["policy"]
     observed = [
         _observed(name, term, group, joints, commands)
         for name, term in group.items()
         if isinstance(term, dict) and "func" in term
     ]
+    default = _by_joint(robot["init_state"]["joint_pos"], joints, 0)
+    kp, kd = gains.values()
+    bound = action_bound(job, job.file.with_name("agent.yaml"))
+    training = Training(job, joints, default, kp, kd, _ranges(observed, commands), bound)
+    output = []
+    for name, action in data["actions"].items():
+        if action and job.joints:  # without them, it would ask for the gains of the wrong joints
+            output += _output(training, name, action)
     return training.manifest(1 / (data["sim"]["dt"] * data["decimation"]), observed, output)
+
+
+def _ranges(observed: Sequence[Observed], commands: dict[str, Any]) -> dict[str, Any] | None:
+    """Under a curriculum, `ranges` are only its first stage, which grows to `limit_ranges`."""
+    for term in observed:
+        if term.function == "velocity_commands":
+            command = commands[term.params["command_name"]]
+            return command.get("limit_ranges") or command["ranges"]
+    return None
 
 
 def _output(training: Training, name: str, action: dict[str, Any]) -> list[dict]:
@@ -53,11 +59,6 @@ def _output(training: Training, name: str, action: dict[str, Any]) -> list[dict]
     if not (_OWN.match(kind) and kind.endswith(":JointPositionAction")):
         raise InputError(f"{job.file}: actions.{name} is {kind}; JointPositionAction is imported.")
     joints = _matching(action["joint_names"], training.joints, action.get("preserve_order"))
-    if lacking := [j for j in joints if j not in training.kp or j not in training.kd]:
-        raise InputError(
-            f"{job.file}: the gains of {lacking[0]} are in the robot's USD file, or in a learned "
-            "actuator. Write `stiffness` and `damping` under scene.robot.actuators."
-        )
     offset = training.default if action["use_default_offset"] else action["offset"]
     clip = action.get("clip") and [*_by_joint(action["clip"], joints, [-1e9, 1e9]).values()]
     offsets = [offset[j] for j in joints] if offset is training.default else _row(offset, joints, 0)

@@ -12,6 +12,8 @@ from robot_io.station.yaml_file import missing_file
 
 @dataclass
 class Job:
+    """What the user gave to one import, and what is still to be asked."""
+
     file: Path
     out: Path
     station: Station
@@ -31,6 +33,8 @@ class Job:
     """Terms of which the file says nothing have no scale, clip or history but those in `terms`."""
     clip_actions: float | None = None
     """The bound on the raw actions in training; infinity if there was none."""
+    gains: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """Stiffness and damping in place of the file's, by a regular expression of joints."""
 
     def ask(self, question: str) -> None:
         if question not in self.questions:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from robot_io.errors import InputError
+from robot_io.policy.importers.gains import gains_of
 from robot_io.policy.importers.job import Job
 
 _SENSED = {
@@ -22,12 +23,16 @@ _JOINTS = {
     "joint_vel": "joint_velocity",
     "joint_effort": "joint_effort",
 }
+_EXAMPLE = "{term: constant, value: 0, size: 3}"
+_PHASE_EXAMPLE = "{term: phase, frequency: HZ, pick: [1, 0], zero_below: SPEED}"
 _NO_BOUND = 1e9  # a manifest takes no larger number
 ByJoint = Mapping[str, float]
 
 
 @dataclass
 class Observed:
+    """One of the trainer's observation terms."""
+
     name: str
     function: str
     """Isaac Lab's name for what it computes."""
@@ -41,6 +46,8 @@ class Observed:
 
 @dataclass
 class Training:
+    """The robot as it was trained, from which a manifest's entries are made."""
+
     job: Job
     joints: list[str]
     """In the policy's order."""
@@ -91,9 +98,9 @@ class Training:
             clip = _within(
                 middle + reach, None if clip is None else self._sized("clip", clip, size)
             )
+        columns = {"offset": offset, "scale": scale, "clip": clip}
+        columns |= gains_of(self.job, joints, self.kp, self.kd)
         for device, run in self.job.runs(joints):
-            columns = {"offset": offset, "scale": scale, "clip": clip}
-            columns |= {name: [getattr(self, name)[j] for j in joints] for name in ("kp", "kd")}
             entry = {"device": device.name, "mode": "pd", "joints": self._shared(joints[run])}
             for name, values in columns.items():
                 if values is not None:
@@ -121,10 +128,17 @@ class Training:
             if self.ranges:
                 axes = ("lin_vel_x", "lin_vel_y", "ang_vel_z")
                 entry["ranges"] = [list(self.ranges[axis]) for axis in axes]
-        elif function == "gait_phase":  # its sine comes first
+        elif function == "gait_phase" and "period" in term.params:  # its sine comes first
             entry = {"term": "phase", "frequency": 1 / term.params["period"], "pick": [1, 0]}
+            if "zero_below" not in given:
+                job.ask(
+                    f"Is {term.name} zero while the robot is told to stand? In unitree_rl_mjlab it "
+                    f"is, so add: --term '{term.name}={{zero_below: 0.1}}'. In unitree_rl_lab it "
+                    f"runs on, so add: --term '{term.name}={{zero_below: 0}}'"
+                )
         else:
-            example = f"--term '{term.name}={{term: constant, value: 0, size: 3}}'"
+            keys = _PHASE_EXAMPLE if function.endswith("phase") else _EXAMPLE
+            example = f"--term '{term.name}={keys}'"
             job.ask(f"What is {term.name} ({function})? Give it as a term, such as: {example}")
             return []
         scale = np.atleast_1d(np.array(1 if term.scale is None else term.scale, float))

@@ -1,4 +1,4 @@
-"""unitree_rl_lab's params/deploy.yaml."""
+"""The params/deploy.yaml of unitree_rl_lab and of unitree_rl_mjlab."""
 
 from typing import Any
 

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from robot_io.hal.samples import Vector
+from robot_io.policy.binding import widened
 from robot_io.policy.manifest import Count, Numbers, Ranges
 from robot_io.policy.term import Binding, Situation, Term, TermEntry
-from robot_io.station.validation import Positive, Triple
+from robot_io.station.validation import NotNegative, Positive, Triple
 
 
 class LastAction(Term):
@@ -24,7 +25,8 @@ class CommandEntry(TermEntry):
     default: Triple = (0, 0, 0)
     """Until `cmd_vel` is heard."""
     ranges: Ranges | None = None
-    """It is clamped to these."""
+    """It is clamped to these. They and `clip` are widened to take in zero, so the policy is never
+    told to go faster than was asked, or the other way."""
 
 
 class Command(Term):
@@ -35,13 +37,15 @@ class Command(Term):
 
     def __init__(self, entry: CommandEntry, binding: Binding) -> None:
         self._default = np.array(entry.default, float)
-        self._ranges = binding.ranges("ranges", entry.ranges, 3)
+        ranges = binding.ranges("ranges", entry.ranges, 3)
+        self._ranges = None if ranges is None else widened(ranges, 0.0)
+        binding.needs.velocity_command = self.read
         stage = binding.station.stage
         self._most = np.array(stage.constraints.cmd_vel) if stage.constrained else None
 
     def read(self, situation: Situation) -> Vector:
         command = situation.values.get("cmd_vel", self._default)
-        if self._ranges is not None and command.any():
+        if self._ranges is not None:
             command = np.clip(command, *self._ranges)
         return command if self._most is None else np.clip(command, -self._most, self._most)
 
@@ -51,6 +55,8 @@ class PhaseEntry(TermEntry):
     """In Hz."""
     offsets: Numbers = [0.0]  # noqa: RUF012 - pydantic copies it
     """Of each phase, in radians."""
+    zero_below: NotNegative = 0
+    """All of it is zero while the norm of the velocity command is under this. The clock runs on."""
 
 
 class Phase(Term):
@@ -61,10 +67,19 @@ class Phase(Term):
     def __init__(self, entry: PhaseEntry, binding: Binding) -> None:
         self._speed, self._offsets = 2 * np.pi * entry.frequency, np.array(entry.offsets)
         self.size = 2 * len(entry.offsets)
+        self._zero_below = entry.zero_below
+        self._needs = binding.needs
 
     def read(self, situation: Situation) -> Vector:
+        if self._zero_below and np.linalg.norm(self._command(situation)) < self._zero_below:
+            return np.zeros(self.size)
         angles = self._offsets + self._speed * situation.elapsed
         return np.concatenate([np.cos(angles), np.sin(angles)])
+
+    def _command(self, situation: Situation) -> Vector:
+        if self._needs.velocity_command:
+            return self._needs.velocity_command(situation)
+        return situation.values.get("cmd_vel", np.zeros(3))
 
 
 class Time(Term):

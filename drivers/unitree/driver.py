@@ -21,7 +21,7 @@ from robot_io.hal import (
     Sample,
     Setpoint,
 )
-from robot_io.hal.driver import Stop
+from robot_io.hal.driver import Identity, Stop
 from robot_io.hal.extras import require
 from robot_io.hal.rotations import xyzw
 from robot_io.hal.samples import Vector
@@ -56,6 +56,7 @@ class UnitreeDriver(Driver):
 
     kinds = ("legs", "imu", "input")
     addresses = ("interface",)
+    back_drivable = True
     emulator = "robot_io_drivers.unitree.emulator:UnitreeEmulator"
 
     class Options(BaseModel):
@@ -80,6 +81,7 @@ class UnitreeDriver(Driver):
     def open(self) -> None:
         require("cyclonedds", "cyclonedds", "The unitree driver")
         from robot_io_drivers.unitree import dds
+        from robot_io_drivers.unitree.link import Link
 
         self._legs = legs = next(d for d in self.connection.devices if d.kind == "legs")
         self._options = options = self.connection.options[legs.name]
@@ -94,7 +96,8 @@ class UnitreeDriver(Driver):
         self._first_sent = clock.NEVER
         self._held: tuple[Vector, Any, Any] | None = None
         """The position, kp and kd that a hold would keep."""
-        self._dds, self._link = dds, dds.Link(options.interface, options.domain)
+        self._dds = dds
+        self._link = Link(options.interface, options.domain, dds.TYPES)
         try:
             self._link.advertise(dds.COMMANDS)
             self._wait_for_the_robot()
@@ -158,6 +161,14 @@ class UnitreeDriver(Driver):
 
     def report(self, device: Device) -> Report:
         return Report(lost=dict(self._lost) if device is self._legs else {})
+
+    def identify(self, device: Device) -> Sequence[Identity]:
+        """Its state has a number for its model, and each motor's volts, but no serial."""
+        if device is not self._legs:
+            return ()
+        volts = float(self._state["motors"]["vol"][self._slots].min())
+        model = f"G1, machine type {self._state['mode_machine']}"
+        return [Identity(model=model, supply=volts or None)]
 
     def close(self) -> None:
         try:

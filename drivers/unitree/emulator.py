@@ -3,6 +3,8 @@
 import contextlib
 import random
 import socket
+import struct
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,13 +13,31 @@ from robot_io.emulation import Emulator
 from robot_io.errors import DeviceError, InputError
 from robot_io.hal.extras import require
 from robot_io.timing import clock
-from robot_io_drivers.unitree.layout import BUTTONS, COMMAND, JOINTS, STATE, TICKS_PER_SECOND
 
 _DOMAINS = range(215, 232)  # their ports are above the kernel's own range, and ROS's usual ones
 _MACHINE = 5  # the model with 29 motors
 _PERIOD = clock.SECOND // 500
+_COMMANDS, _STATES = "rt/lowcmd", "rt/lowstate"
 _CHORDS = {"stand": ("L2", "up"), "start": ("R1", "X"), "damp": ("L2", "B")}
-_STICKS = {"forward": ("ly", 1), "left": ("lx", -1), "turn": ("rx", -1)}
+_KEY_BITS = {"R1": 0x1, "L2": 0x20, "B": 0x200, "X": 0x400, "up": 0x1000}
+_STICKS = {"forward": (20, 1), "left": (4, -1), "turn": (8, -1)}
+"""Where each float is in the remote's 40 bytes, and its sign. Right is positive there."""
+_LEG = ("hip_pitch", "hip_roll", "hip_yaw", "knee", "ankle_pitch", "ankle_roll")
+_ARM = ("shoulder_pitch", "shoulder_roll", "shoulder_yaw", "elbow")
+_WRIST = ("wrist_roll", "wrist_pitch", "wrist_yaw")
+_CHAINS = (
+    (0, "left", _LEG),
+    (6, "right", _LEG),
+    (12, "waist", ("yaw", "roll", "pitch")),
+    (15, "left", _ARM + _WRIST),
+    (22, "right", _ARM + _WRIST),
+)
+_SLOT_OF = {
+    f"{side}_{part}_joint": slot
+    for first, side, parts in _CHAINS
+    for slot, part in enumerate(parts, first)
+}
+_CELSIUS, _VOLTS = (35, 45), 51.5
 _NOISE = 1e-4
 
 
@@ -38,20 +58,24 @@ class UnitreeEmulator(Emulator):
             require("cyclonedds", "cyclonedds", "The unitree driver")
         except InputError as error:
             raise DeviceError(str(error)) from None
-        from robot_io_drivers.unitree import dds
+        from robot_io_drivers.unitree import emulated_messages
+        from robot_io_drivers.unitree.link import Link
 
-        self._dds, self._domain = dds, self._claim_domain()
+        self._domain = self._claim_domain()
+        self._connect = partial(Link, "lo", self._domain, emulated_messages.declared_types())
+        self._messages = emulated_messages.Messages()
         names = next(device.joints for device in self.devices if device.kind == "legs")
         self._joints = self.world.joints(names)
-        self._slots = np.array([JOINTS.index(name) for name in names])
+        self._slots = np.array([_SLOT_OF[name] for name in names])
         self._legs, self._imu = (
             next((d for d in self.devices if d.kind == kind), None) for kind in ("legs", "imu")
         )
-        self._state = STATE.blank()
-        self._state["mode_machine"], self._state["motors"]["temperature"] = _MACHINE, (35, 45)
+        self._motors = np.zeros((emulated_messages.SLOTS, 7))
+        self._motors[: len(_SLOT_OF), 3:6] = *_CELSIUS, _VOLTS
+        self._state = b""
         self._random, self._noise = random.Random(0), np.random.default_rng(0)
         self._link: Any = None
-        self._due = self._messages = 0
+        self._due = self._sent = 0
         self._plug()
         return {"interface": "lo", "domain": self._domain}
 
@@ -61,13 +85,13 @@ class UnitreeEmulator(Emulator):
         if "unplug" in self.faults:
             return self._unplug()
         self._plug()
-        data = self._link.take(self._dds.COMMANDS)
+        data = self._link.take(_COMMANDS)
         if "silence" in self.faults:
             return None
         if "builtin" in self.faults:
-            self._link.send(self._dds.COMMANDS, COMMAND.pack(COMMAND.blank()))
+            self._link.send(_COMMANDS, self._messages.limp_command(_MACHINE))
         if "freeze" not in self.faults:
-            self._obey(COMMAND.unpack(data) if data else None)
+            self._obey(self._messages.read_command(data) if data else None)
             self._measure()
         return self._publish()
 
@@ -85,9 +109,9 @@ class UnitreeEmulator(Emulator):
 
     def _plug(self) -> None:
         if self._link is None:
-            self._link = self._dds.Link("lo", self._domain)
-            self._link.advertise(self._dds.STATES)
-            self._link.advertise(self._dds.COMMANDS)
+            self._link = self._connect()
+            self._link.advertise(_STATES)
+            self._link.advertise(_COMMANDS)
 
     def _unplug(self) -> None:
         if self._link:
@@ -95,44 +119,49 @@ class UnitreeEmulator(Emulator):
         self._link = None
 
     def _obey(self, command: Any) -> None:
-        if command is None or (command["mode_machine"], command["mode_pr"]) != (_MACHINE, 0):
+        if command is None or (command.machine, command.ankle_mode) != (_MACHINE, 0):
             return
-        motors = command["motors"][self._slots]
-        is_on = motors["mode"] == 1
+        mode, position, velocity, effort, kp, kd = command.motors[self._slots].T
+        is_on = mode == 1
         self._joints.drive(
-            kp=motors["kp"] * is_on,
-            kd=motors["kd"] * is_on,
-            position=motors["q"],
-            velocity=motors["dq"],
-            effort=motors["tau"] * is_on,
+            kp=kp * is_on,
+            kd=kd * is_on,
+            position=position,
+            velocity=velocity,
+            effort=effort * is_on,
         )
 
     def _measure(self) -> None:
-        state, faults = self._state[0], self.faults
         joints: Any = self.world.read(self._legs)  # type: ignore[arg-type]
-        state["tick"] = joints.stamp * TICKS_PER_SECOND // clock.SECOND % 2**32
-        motors, imu, remote = state["motors"], state["imu"], state["remote"]
-        for name, values in (("q", joints.position), ("dq", joints.velocity)):
-            motors[name][self._slots] = values
-        motors["tau_est"][self._slots] = joints.effort
-        code = round(faults.value("motor", 1)) % 2**32 if "motor" in faults else 0
-        motors["motorstate"][self._slots[0]] = code
+        motion = joints.position, joints.velocity, joints.effort
+        self._motors[self._slots, :3] = np.transpose(motion)
+        code = round(self.faults.value("motor", 1)) % 2**32 if "motor" in self.faults else 0
+        self._motors[self._slots[0], 6] = code
+        imu = [0.0] * 10
         if self._imu:
             truth: Any = self.world.read(self._imu)
-            imu["quaternion"] = truth.orientation[[3, 0, 1, 2]]
-            imu["gyroscope"] = truth.angular_velocity + self._noise.normal(0, _NOISE, 3)
-            imu["accelerometer"] = truth.linear_acceleration
-        held = {key for name, keys in _CHORDS.items() if name in faults for key in keys}
-        remote["keys"] = sum(1 << BUTTONS.index(key) for key in held)
-        for name, (axis, sign) in _STICKS.items():
-            remote[axis] = sign * min(max(faults.value(name, 1), -1), 1) if name in faults else 0
+            x, y, z, w = truth.orientation
+            gyroscope = truth.angular_velocity + self._noise.normal(0, _NOISE, 3)
+            imu = [w, x, y, z, *gyroscope, *truth.linear_acceleration]
+        milliseconds = joints.stamp // 1_000_000 % 2**32
+        motors = self._motors.tolist()
+        self._state = self._messages.state(_MACHINE, milliseconds, imu, motors, self._remote())
+
+    def _remote(self) -> bytes:
+        remote = bytearray(40)
+        held = {key for name, keys in _CHORDS.items() if name in self.faults for key in keys}
+        struct.pack_into("<H", remote, 2, sum(_KEY_BITS[key] for key in held))
+        for name, (place, sign) in _STICKS.items():
+            if name in self.faults:
+                deflection = min(max(self.faults.value(name, 1), -1), 1)
+                struct.pack_into("<f", remote, place, sign * deflection)
+        return bytes(remote)
 
     def _publish(self) -> None:
-        self._messages += 1
-        data = bytearray(STATE.pack(self._state))
-        if self.faults.strikes(
-            "garbage", self._messages, 1
-        ):  # in a motor's angle, where only the CRC can tell
-            data[79 + 56 * self._random.randrange(len(JOINTS))] ^= self._random.randrange(1, 256)
-        if not self.faults.strikes("drop", self._messages, 200):
-            self._link.send(self._dds.STATES, bytes(data))
+        self._sent += 1
+        data = bytearray(self._state)
+        if data and self.faults.strikes("garbage", self._sent, 1):
+            angle = 79 + 56 * self._random.randrange(len(_SLOT_OF))  # only the CRC can tell
+            data[angle] ^= self._random.randrange(1, 256)
+        if data and not self.faults.strikes("drop", self._sent, 200):
+            self._link.send(_STATES, bytes(data))

@@ -53,6 +53,8 @@ def test_the_remote_stands_it_starts_the_imported_policy_steers_and_damps(write,
 def test_its_faults_are_named_and_its_stop_is_damping(write):
     with Rig(write("g1.yaml", STATION), "legs") as rig:
         joints, position = rig.world.joints(rig.device.joints), rig.fresh().position
+        (identity,) = rig.driver.identify(rig.device)
+        assert (identity.model, identity.supply) == ("G1, machine type 5", 51.5)
         rig.inject("freeze")
         rig.until(lambda: "is frozen: its tick stands" in rig.error, "the tick to be missed")
         rig.inject("none")

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from robot_io.errors import DeviceError, InputError
 from robot_io.station.load import load_station
-from robot_io_drivers.unitree import dds
+from robot_io_drivers.unitree import dds, emulated_messages, link
 from robot_io_drivers.unitree.layout import BUTTONS, COMMAND, JOINTS, STATE, crc
 
 
@@ -30,9 +30,11 @@ def slow_crc(data):
 def test_the_crc_is_the_bit_by_bit_one(data):
     words = data[: len(data) // 4 * 4]
     assert crc(words) == slow_crc(words)
+    if words:
+        assert emulated_messages.Checksum(len(words)).of(words) == slow_crc(words)
 
 
-def test_a_command_and_the_types_are_those_of_unitrees_sdk():
+def test_a_command_is_that_of_unitrees_sdk():
     """The figures are from its message classes and its CRC, in unitree_sdk2 1.0.1."""
     assert crc(bytes(1000)) == 0xFE172F9F
     command, index = COMMAND.blank(), np.arange(29)
@@ -42,11 +44,18 @@ def test_a_command_and_the_types_are_those_of_unitrees_sdk():
     data = COMMAND.pack(command)
     assert int.from_bytes(data[-4:], "little") == 0x5877B4C
     assert hashlib.sha256(data).hexdigest().startswith("7fe5cc224329366e")
-    infos = [kind.__idl__.get_type_info() for kind in dds.TYPES.values()]
-    assert [info.minimal.typeid_with_size.type_id.value.hex() for info in infos] == [
-        "fa968ef77641602adc6a4d1595e5",
-        "2d915113389330c54645b3d311cf",
-    ]
+    heard = emulated_messages.Messages().read_command(data)
+    assert heard.motors[8].tolist() == [1, 8 / 256, -1, 2, 48, 1.5]
+
+
+@pytest.mark.parametrize("types", [dds.TYPES, emulated_messages.declared_types()])
+def test_the_types_have_the_hashes_in_unitrees_headers(types):
+    """From `type_info_blob` in unitree_sdk2's idl/hg/LowCmd_.hpp and LowState_.hpp."""
+    infos = {topic: kind.__idl__.get_type_info() for topic, kind in types.items()}
+    assert {t: i.minimal.typeid_with_size.type_id.value.hex() for t, i in infos.items()} == {
+        "rt/lowcmd": "6569fc15f0d47aa8600b9e91fbbc",
+        "rt/lowstate": "2f38296b52aa0230b92d378b1e39",
+    }
 
 
 def published_state():
@@ -99,14 +108,14 @@ def test_on_hardware_there_is_no_default_interface(write):
     with pytest.raises(InputError, match="needs `interface`"):
         load_station(str(write("g1.yaml", STATION)), {"": "hardware"})
     with pytest.raises(DeviceError, match=r'no network interface "absent0"; there are: .*lo'):
-        dds.Link("absent0", 231)
+        link.Link("absent0", 231, dds.TYPES)
 
 
 def test_on_loopback_no_other_interface_is_heard():
-    link = dds.Link("lo", 232)
+    opened = link.Link("lo", 232, dds.TYPES)
     bound = [
         receiver.getsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, 16).rstrip(b"\0")
-        for receiver in dds._receivers(232)
+        for receiver in link._receivers(232)
     ]
-    link.close()
+    opened.close()
     assert len(bound) >= 2 and set(bound) == {b"lo"}

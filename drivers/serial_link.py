@@ -11,6 +11,7 @@ import serial
 
 from robot_io.hal import DeviceError
 from robot_io.timing import clock
+from robot_io_drivers import wire_log
 
 SERIAL_LINKS, USB_SERIAL = Path("/dev/serial"), Path("/sys/bus/usb-serial/devices")
 _FAILURES = (OSError, termios.error, ValueError)  # termios.error is no OSError
@@ -56,6 +57,7 @@ class SerialLink:
         """Seconds."""
         self._serial: serial.Serial | None = None
         self._tried, self._problem = -_RETRY, ""
+        self._log = wire_log.log_of(port.name)
         self.connect()
 
     def connect(self) -> int:
@@ -72,6 +74,8 @@ class SerialLink:
                 self._serial.set_low_latency_mode(True)
             self.latency = (latency_timer(self._path) or 1) / 1000
             self.openings += 1
+            if self._log:
+                self._log.opened("serial", port=str(self.port), baud=self.baud)
         return self._serial.fileno()
 
     def read(self, size: int = 4096, until: int = 0) -> bytes:
@@ -82,6 +86,8 @@ class SerialLink:
             if not select.select([descriptor], [], [], wait)[0]:
                 return b""
             if data := os.read(descriptor, size):
+                if self._log:
+                    self._log.add("received", data)
                 return data
             raise OSError(errno.ENODEV, "end of file")
         except _FAILURES as error:
@@ -94,10 +100,14 @@ class SerialLink:
                 raise OSError(errno.EAGAIN, "it takes no more data")
         except _FAILURES as error:
             raise self._fail(error) from None
+        if self._log:
+            self._log.add("sent", data)
 
     def discard_input(self) -> None:
         descriptor = self.connect()
         try:
+            if self._log and select.select([descriptor], [], [], 0)[0]:
+                self._log.add("discarded", os.read(descriptor, 4096))
             termios.tcflush(descriptor, termios.TCIFLUSH)
         except _FAILURES as error:
             raise self._fail(error) from None
@@ -111,6 +121,11 @@ class SerialLink:
         return size * 10 / self.baud
 
     def close(self) -> None:
+        self._disconnect()
+        if self._log:
+            self._log.flush()
+
+    def _disconnect(self) -> None:
         if self._serial:
             with contextlib.suppress(OSError, termios.error):
                 self._serial.close()
@@ -118,7 +133,7 @@ class SerialLink:
 
     def _fail(self, error: Exception) -> DeviceError:
         self._problem = self._explain(error)
-        self.close()
+        self._disconnect()
         return DeviceError(self._problem)
 
     def _explain(self, error: Exception) -> str:

@@ -8,6 +8,7 @@ if importlib.util.find_spec("pytest"):  # the benchmarks use the rig without it
     pytest.register_assert_rewrite("robot_io.conformance.suite", "robot_io.conformance.rig")
     from robot_io.conformance.suite import Conformance
 
+from robot_io.conformance.replay import Replay
 from robot_io.conformance.rig import Rig
 
-__all__ = ["Conformance", "Rig"]
+__all__ = ["Conformance", "Replay", "Rig"]

@@ -141,7 +141,7 @@ def test_an_estop_reaches_the_living_names_the_silent_and_outlives_them_all(
     nodes = station.nodes()
     for node in ("station", "gripper_driver"):
         os.kill(nodes[node], signal.SIGSTOP)
-    result = run("estop")
+    result = run("estop", "-n", "/")
     assert result.returncode == 1
     assert "no answer from the node gripper_driver (gripper), the node station." in result.stderr
     observer.status("estopped")

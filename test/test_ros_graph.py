@@ -104,7 +104,7 @@ def test_two_stations_run_side_by_side(launch, blind_so101):
     assert run("enable", "-n", "left").returncode == run("estop", "-n", "/right").returncode == 0
     assert (left.status()["state"], right.status()["state"]) == ("active", "estopped")
     assert run("enable", "-n", "right").returncode == 1
-    assert run_json("estop")["success"], "with no name, it stops them all"
+    assert run_json("estop", "-n", "left")["success"]
     assert run("reset", "-n", "right").returncode == 0
     assert (left.end(), right.end()) == (3, 0)
 

@@ -2,14 +2,16 @@
 
 import click
 
-from robot_io.cli.output import json_option, namespace_option, print_json
+from robot_io.cli.output import json_option, namespace_option, print_json, printable
+from robot_io.control.estop import estop_stations
 from robot_io.control.operator import Operator
 from robot_io.control.run_folder import RunFolder
 from robot_io.errors import StationError
 
 
 def _report(outcomes: list[tuple[bool, str]], as_json: bool) -> None:
-    success, message = all(ok for ok, _ in outcomes), "\n".join(text for _, text in outcomes)
+    success = all(ok for ok, _ in outcomes)
+    message = "\n".join(printable(text) for _, text in outcomes)
     if as_json:
         print_json({"success": success, "message": message})
     else:
@@ -37,24 +39,10 @@ def _act(name: str, method: str, description: str) -> click.Command:
 def estop(namespace: str | None, as_json: bool) -> None:
     """Stop every device, until `reset`.
 
-    With no --namespace it stops the station that has none, or else every station that is running.
+    With no --namespace it stops all of your stations on this computer, in every ROS domain. As root
+    it stops every user's. `--namespace /` names the station that has none.
     """
-    outcomes = []
-    try:
-        runs = RunFolder.find(namespace)
-    except StationError as error:
-        runs, outcomes = [], [(False, str(error))]
-    for run in runs:
-        where = f"/{run.index['namespace']}: " if len(runs) > 1 else ""
-        try:
-            outcomes.append((True, where + Operator.of(run).estop("`robot-io estop` was run.")))
-        except StationError as error:
-            outcomes.append((False, where + str(error)))
-    stopped = [run.path for run in runs]
-    for run in RunFolder.running() if runs else ():
-        if run.path not in stopped and run.index["domain"] == runs[0].index["domain"]:
-            outcomes.append((True, f"The station in /{run.index['namespace']} was not stopped."))
-    _report(outcomes, as_json)
+    _report(estop_stations(namespace, "`robot-io estop` was run."), as_json)
 
 
 COMMANDS = (

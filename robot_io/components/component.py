@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 
 from robot_io.components.plan import Plan
-from robot_io.control.sockets import Message, only_stops
+from robot_io.control import requests
+from robot_io.control.sockets import Message, only_stops, with_defaults
 from robot_io.errors import StationError
 from robot_io.hal.status import SafetyStatus
 from robot_io.timing.rate import Rate
@@ -17,6 +18,7 @@ class Component(ABC):
     """A runner calls `sense` and then `step`, at `deadline` or whenever a stream wakes it.
 
     A request with the action `x` goes to the method `on_x`, which raises StationError to refuse.
+    The keys that it reads are declared in `control/requests.py`.
     """
 
     def __init__(self, name: str, plan: Plan, bus: Bus) -> None:
@@ -83,13 +85,15 @@ class Component(ABC):
         """Always called, also after an error."""
 
     def handle(self, request: Message, now: int) -> Message:
-        handler = getattr(self, f"on_{request.get('action')}", None)
+        if not (isinstance(request, dict) and isinstance(request.get("action"), str)):
+            return {"error": "The request is malformed: it names no `action`."}
+        request = with_defaults(request, now)
+        handler = getattr(self, f"on_{request['action']}", None)
         try:
-            if handler is None:
-                raise StationError(
-                    f"{self.name} does not know the request {request.get('action')}."
-                )
-            if request.get("expires", now) < now and not only_stops(request):
+            if not callable(handler):
+                raise StationError(f"{self.name} does not know the request {request['action']}.")
+            requests.check(request, now)
+            if request["expires"] < now and not only_stops(request):
                 raise StationError("The request came too late.")  # its sender has given up on it
             return handler(request, now) or {}
         except StationError as refusal:

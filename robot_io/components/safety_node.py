@@ -159,7 +159,7 @@ class SafetyNode(Component):
         self.announce(now)
 
     def on_disable(self, request: Message, now: int) -> None:
-        self.safety.disable("disable", request.get("reason", "Disabled."), request["at"], now)
+        self.safety.disable("disable", request["reason"], request["at"], now)
         self.announce(now)
 
     def on_may_reset(self, request: Message, now: int) -> None:

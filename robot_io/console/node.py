@@ -62,7 +62,7 @@ class ConsoleNode(Component):
         """From a key or a button. The operator hears how it went."""
         if self.desk.collection is None:
             raise StationError(NOT_RECORDING)
-        self._errands.run(partial(self.desk.collection.act, request["act"]))
+        self._errands.run(partial(self.desk.collection.act, request.get("act", "")))
 
     def on_session(self, request: Message, now: int) -> Message:
         collection = self.desk.collection

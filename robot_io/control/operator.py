@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from robot_io.control.run_folder import RunFolder
-from robot_io.control.sockets import Message, ask
+from robot_io.control.sockets import Message, ask, storable_reason
 from robot_io.errors import StationError
 
 COORDINATOR = "station"
@@ -47,14 +47,18 @@ class Operator:
         return cls(partial(ask, run), time.monotonic_ns, nodes, guards, devices, run, *hosts)
 
     def estop(self, reason: str) -> str:
-        reason = reason[:500].encode(errors="replace").decode()  # no text may keep it from working
+        reason = storable_reason(reason)
         if self.run:
-            self.run.set_latch(reason)
+            self.run.latch_this_run(reason)
         request = {"action": "estop", "reason": reason, "at": self.now()}
         replies = self.ask(self.guards, request, ESTOP_TIMEOUT)
-        silent = [node for node, reply in replies.items() if reply is None]
+        # Only now, so that the stop waits for no disk; and not if it has been reset meanwhile.
+        unstored = self.run.set_latch(reason) if self.run and self.run.latch else ""
+        silent = [node for node, reply in replies.items() if reply is None or "error" in reply]
         hosts = ", ".join(sorted({self.elsewhere[n] for n in silent if n in self.elsewhere}))
         later = f" It may not have reached {hosts}, and will when the link is back." * bool(hosts)
+        if unstored:
+            later += f" {unstored}"
         if vital := [n for n in silent if n not in self.elsewhere or n in self.devices.values()]:
             raise StationError(
                 "The e-stop is latched, but there was no answer from "
@@ -82,15 +86,14 @@ class Operator:
         at = self.now()
         self._ask_guards("may_reset", at)
         latch = self.run.latch if self.run else None
-        if self.run:
-            self.run.clear_latch()
+        uncleared = self.run.clear_latch() if self.run else ""
         try:
             self._ask_guards("reset", at)
         except StationError:
             if self.run and latch:
                 self.run.set_latch(latch)
             raise
-        return "Reset: the station is idle."
+        return f"Reset: the station is idle. {uncleared}".strip()
 
     def status(self, patience: float = 0.5) -> Message:
         """The station's state, from the first node of this host that answers."""

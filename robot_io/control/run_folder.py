@@ -6,14 +6,18 @@ import hashlib
 import json
 import os
 import shutil
+import socket
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from robot_io.control import claims
+from robot_io.control.lasting_latch import LastingLatch, latch_folder
 from robot_io.errors import InputError, StationError
 
 SHARED_MEMORY = Path("/dev/shm")
+_RUNS = Path("/tmp")  # not $TMPDIR: an e-stop from any shell must find the station
 
 
 def domain() -> int:
@@ -24,8 +28,7 @@ def domain() -> int:
 
 
 def _root() -> Path:
-    # Not $TMPDIR: an e-stop from any shell of this user must find the station.
-    root = Path(f"/tmp/robot_io-{os.getuid()}")
+    root = _RUNS / f"robot_io-{os.getuid()}"
     root.mkdir(mode=0o700, exist_ok=True)
     found = root.lstat()
     if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
@@ -50,6 +53,7 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock: int | None = None
+        self._claim: socket.socket | None = None
 
     @classmethod
     def claim(cls, namespace: str) -> "RunFolder":
@@ -64,6 +68,7 @@ class RunFolder:
                     f'a station is already running in the namespace "/{namespace}". '
                     "Stop it, or give this one another, such as namespace:=second."
                 )
+            run._claim = claims.take(domain(), namespace)
             run.path.mkdir()
             run.join()
         return run
@@ -71,8 +76,17 @@ class RunFolder:
     @classmethod
     def running(cls) -> list["RunFolder"]:
         """This user's stations on this host. It takes no lock that a stopped process may hold."""
-        runs = [cls(path) for path in sorted(_root().iterdir())]
-        return [run for run in runs if (run.path / "index.json").exists() and _is_locked(run.path)]
+        return [cls(path) for path in sorted(_root().iterdir()) if _is_running(path)]
+
+    @classmethod
+    def reachable(cls) -> list["RunFolder"]:
+        """The stations that this user may stop, in any domain. For root, that is every user's."""
+        runs = []
+        for root in sorted(_RUNS.glob("robot_io-[0-9]*")):
+            with contextlib.suppress(OSError):  # another user's
+                if not root.is_symlink():
+                    runs += [cls(path) for path in sorted(root.iterdir()) if _is_running(path)]
+        return runs
 
     @classmethod
     def find(cls, namespace: str | None) -> list["RunFolder"]:
@@ -82,10 +96,10 @@ class RunFolder:
         named = [run for run in here if run.index["namespace"] == (namespace or "").strip("/")]
         if named or (namespace is None and here):
             return named or here
-        others = "".join(
-            f' One runs in "/{run.index["namespace"]}" with ROS_DOMAIN_ID={run.index["domain"]}.'
-            for run in runs
-        )
+        own = [run.place for run in runs]
+        others = "".join(f" One runs in {claims.describe(place)}." for place in own)
+        for place in sorted(claims.taken().difference(own)):
+            others += f" Another user has one in {claims.describe(place)}."
         raise StationError(f'no station is running in "/{(namespace or "").strip("/")}".{others}')
 
     @classmethod
@@ -106,6 +120,12 @@ class RunFolder:
         (self.path / "index.new").replace(self.path / "index.json")
 
     @property
+    def place(self) -> str:
+        """Its domain and namespace, as its claim spells them."""
+        index = self.index
+        return claims.place_of(index["domain"], index["namespace"])
+
+    @property
     def plan(self) -> Path:
         return self.path / "plan"
 
@@ -124,16 +144,64 @@ class RunFolder:
         except FileNotFoundError:
             return None
 
-    def set_latch(self, reason: str) -> None:
-        # A full disk must not keep the stop from being sent.
-        with (
-            contextlib.suppress(OSError),
-            (self.path / "estop").open("x", encoding="utf-8") as file,
-        ):
-            file.write(reason)
+    def recall_latch(self, robots: Sequence[str]) -> None:
+        """Ties this run's latch to these real robots, and takes up any that they were left with."""
+        if not robots:
+            return
+        lasting = LastingLatch(latch_folder(), robots)
+        lasting.prepare()
+        names = {"folder": str(latch_folder()), "robots": list(robots)}
+        (self.path / "robots.json").write_text(json.dumps(names))
+        if reason := lasting.read():
+            self.latch_this_run(reason)
 
-    def clear_latch(self) -> None:
-        (self.path / "estop").unlink(missing_ok=True)
+    def latch_this_run(self, reason: str) -> None:
+        # A full disk must not keep the stop from being sent.
+        with contextlib.suppress(OSError):
+            # Root comes here in other users' folders, so no link is followed.
+            folder = os.open(self.path, os.O_RDONLY | os.O_NOFOLLOW | os.O_DIRECTORY)
+            try:
+                file = os.open("estop", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644, dir_fd=folder)
+            finally:
+                os.close(folder)
+            with open(file, "w", encoding="utf-8", errors="replace") as text:
+                os.fchmod(file, 0o644)  # its owner must read it, whatever root's umask
+                text.write(reason)
+
+    def set_latch(self, reason: str) -> str:
+        """For this run, and for its real robots. Returns a warning if it could not be stored."""
+        self.latch_this_run(reason)
+        try:
+            if lasting := self._lasting_latch():
+                lasting.set(reason)
+        except OSError as error:
+            return (
+                f"It could not be stored ({error.strerror}), so a new launch will not know of it."
+            )
+        return ""
+
+    def clear_latch(self) -> str:
+        """Returns a warning if the robots' latch could not be cleared."""
+        try:
+            (self.path / "estop").unlink()
+            if lasting := self._lasting_latch():
+                lasting.clear()
+        except FileNotFoundError:  # it was not latched
+            pass
+        except OSError as error:
+            return (
+                f"The stored e-stop could not be removed ({error.strerror}), so a new launch will "
+                "need a reset too."
+            )
+        return ""
+
+    def _lasting_latch(self) -> LastingLatch | None:
+        """None in another user's run, whose nodes store it: root writes nowhere on their word."""
+        file = self.path / "robots.json"
+        if self.path.parent.name != f"robot_io-{os.getuid()}" or not file.exists():
+            return None
+        names = json.loads(file.read_text())
+        return LastingLatch(Path(names["folder"]), names["robots"])
 
     def set_last_words(self, node: str, words: str) -> None:
         (self.path / f"{node}.error").write_text(words)
@@ -170,6 +238,8 @@ class RunFolder:
                 os.close(self._lock)
                 self._lock = None
                 self._sweep_if_dead()
+                if self._claim:
+                    self._claim.close()
 
     def _sweep_if_dead(self) -> None:
         if _is_locked(self.path):
@@ -182,9 +252,13 @@ class RunFolder:
         shutil.rmtree(self.path, ignore_errors=True)
 
 
+def _is_running(path: Path) -> bool:
+    return os.path.isfile(path / "index.json") and _is_locked(path)
+
+
 def _is_locked(path: Path) -> bool:
     try:
-        probe = os.open(path, os.O_RDONLY)
+        probe = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     except FileNotFoundError:
         return False
     try:

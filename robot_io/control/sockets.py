@@ -11,17 +11,48 @@ from pathlib import Path
 from typing import Any
 
 from robot_io.control.run_folder import RunFolder
+from robot_io.timing.clock import NEVER, SECOND
 
 Message = dict[str, Any]
 """A request has an `action`. A reply has an `error` if it is a refusal."""
 
+LONGEST_LEAD = SECOND
+"""How far the time of an operator's act may be ahead of a node's own."""
 _LARGEST = 64 << 20
+_LONGEST_REASON = 500
+_RECEIVE_TIMEOUT = 10.0
+_DEFAULT_LIFETIME = 2 * SECOND
+_STOP_REASONS = {"estop": "An e-stop was requested.", "disable": "Disabled."}
 
 
 def only_stops(request: Message) -> bool:
     """Such a request is obeyed however late it comes: it can brake, and do nothing else."""
-    cancels = request["action"] == "command" and request.get("trajectory", {}).get("points") == []
-    return cancels or request["action"] in ("estop", "disable", "stop")
+    trajectory = request.get("trajectory")
+    if request.get("action") == "command" and isinstance(trajectory, dict):
+        return trajectory.get("points") == []
+    return request.get("action") in ("estop", "disable", "stop")
+
+
+def storable_reason(reason: str) -> str:
+    """No text may keep a stop from working."""
+    return reason[:_LONGEST_REASON].encode(errors="replace").decode()
+
+
+def with_defaults(request: Message, now: int) -> Message:
+    """Adds the times that a request lacks. Of a stop only the action counts: the rest is mended."""
+    times = {"asked": now, "expires": now + _DEFAULT_LIFETIME}
+    action = request.get("action")
+    if action not in ("estop", "disable", "stop"):
+        return times | request
+    stop: Message = {"action": action}
+    for key, default in (times | {"at": now}).items():
+        given = request.get(key)
+        latest = NEVER if key == "expires" else now + LONGEST_LEAD
+        stop[key] = given if type(given) is int and 0 < given <= latest else default
+    reason = request.get("reason")
+    if not (reason and isinstance(reason, str)):
+        reason = _STOP_REASONS.get(action, "")
+    return stop | {"reason": storable_reason(reason)}
 
 
 def ask(
@@ -51,11 +82,31 @@ def ask(
 
 
 def _receive(connection: socket.socket) -> Message:
-    with connection.makefile("rb") as file:
-        return json.loads(file.read(_LARGEST))
+    """Until the JSON is whole, so that a sender need not close its side. Raises ValueError."""
+    data = bytearray()
+    while chunk := connection.recv(1 << 18):
+        data += chunk
+        if len(data) > _LARGEST:
+            raise ValueError(f"it is larger than the limit of {_LARGEST >> 20} MiB")
+        if chunk.rstrip().endswith(b"}"):
+            with contextlib.suppress(ValueError):
+                return _decode(data)
+    return _decode(data)
+
+
+def _decode(data: bytearray) -> Message:
+    try:
+        message = json.loads(data)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    if not isinstance(message, dict):
+        raise ValueError('expected an object, such as {"action": "status"}')
+    return message
 
 
 class Server(socketserver.ThreadingUnixStreamServer):
+    """Answers each request on a thread of its own."""
+
     daemon_threads = True
     request_queue_size = 128
 
@@ -66,5 +117,12 @@ class Server(socketserver.ThreadingUnixStreamServer):
         threading.Thread(target=self.serve_forever, args=(None,), daemon=True).start()
 
     def finish_request(self, request: Any, client_address: object) -> None:
-        with contextlib.suppress(OSError, ValueError):  # the asker gave up
-            request.sendall(json.dumps(self._answer(_receive(request))).encode())
+        request.settimeout(_RECEIVE_TIMEOUT)
+        with contextlib.suppress(OSError):  # the asker gave up
+            request.sendall(json.dumps(self._reply_to(request)).encode())
+
+    def _reply_to(self, connection: socket.socket) -> Message:
+        try:
+            return self._answer(with_defaults(_receive(connection), time.monotonic_ns()))
+        except (ValueError, LookupError, TypeError) as error:
+            return {"error": f"The request is malformed: {error}."}

@@ -96,6 +96,9 @@ class Driver(ABC):
     """A pydantic model of the `hardware` keys besides `driver`. Paths are made absolute."""
     has_watchdog: ClassVar[bool] = False
     """The device stops by itself when this process dies."""
+    back_drivable: ClassVar[bool] = False
+    """After a `limp` stop its joints are still read, and a hand can move them. `robot-io bringup`
+    then checks them by hand. Leave it false for brakes, locking gears and whatever is unknown."""
     noiseless: ClassVar[bool] = False
     """Identical samples in a row are normal, and no sign of a frozen sensor."""
     addresses: ClassVar[tuple[str, ...]] = ()

@@ -5,7 +5,7 @@ host's monotonic clock.
 """
 
 from robot_io.errors import DeviceError
-from robot_io.hal.device import Device, JointLimits, ModelJoint
+from robot_io.hal.device import Device, End, JointLimits, ModelJoint
 from robot_io.hal.device_clock import DeviceClock
 from robot_io.hal.driver import Connection, Driver, Identity, Report, Review, Setpoint
 from robot_io.hal.samples import (
@@ -29,6 +29,7 @@ __all__ = [
     "DeviceClock",
     "DeviceError",
     "Driver",
+    "End",
     "Identity",
     "Image",
     "Imu",

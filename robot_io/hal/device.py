@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from robot_io.errors import DeviceError
 from robot_io.hal.dynamics import Dynamics
 from robot_io.hal.servo import ServoLaw
 
@@ -11,6 +12,11 @@ Kind = Literal[
     "arm", "gripper", "hand", "legs", "camera", "force_torque", "imu", "pose", "leader", "input"
 ]
 ACTUATED: tuple[Kind, ...] = ("arm", "gripper", "hand", "legs")
+End = Literal["lower", "upper"]
+UNKNOWN_END = (
+    "it is not known at which end of its range the gripper is closed. "
+    "Give it `closed_at: lower` or `closed_at: upper` in the station file"
+)
 
 
 class JointLimits(Struct, frozen=True):
@@ -31,7 +37,20 @@ class ModelJoint(Struct, frozen=True):
     upper: float
     slides: bool = False
     grips: bool = False
-    """It belongs to a gripper, which is closed at `lower`."""
+    """It belongs to a gripper."""
+    closed_at: End | None = "lower"
+    """Where its fingers meet, if that is known. A bag that does not say means `lower`."""
+    closed_at_stated: bool = False
+    """The station file says so itself."""
+
+    @property
+    def stroke(self) -> tuple[float, float]:
+        """Its position when closed, and when open."""
+        if self.closed_at is None:
+            raise DeviceError(UNKNOWN_END)
+        if self.closed_at == "upper":
+            return self.upper, self.lower
+        return self.lower, self.upper
 
 
 class Device(Struct, frozen=True, kw_only=True):

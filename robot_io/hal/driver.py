@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 
 from msgspec import Struct
 
-from robot_io.hal.device import Device, Kind
+from robot_io.hal.device import Device, End, Kind, ModelJoint
 from robot_io.hal.samples import Sample, Vector
 from robot_io.hal.servo import ServoLaw
 
@@ -123,6 +123,15 @@ class Driver(ABC):
     def command_modes(cls, device: Device, options: Mapping[str, Any]) -> Sequence[Mode]:
         """What `write` takes. A policy that needs another is refused, and a command dropped."""
         return MODES
+
+    @classmethod
+    def closed_end(cls, joint: ModelJoint, options: Any) -> End | None:
+        """The end of a gripper's joint that this driver gives for closed fingers.
+
+        `joint.closed_at` is what the station or the model's shape says, if either does. From
+        `review` on, it is this answer, and `joint.stroke` has the positions.
+        """
+        return joint.closed_at or "lower"
 
     @abstractmethod
     def open(self) -> None:

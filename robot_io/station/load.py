@@ -11,6 +11,7 @@ import numpy as np
 from robot_io.errors import InputError, suggest
 from robot_io.hal.device import Device
 from robot_io.station import schema
+from robot_io.station.closed_ends import with_closed_ends
 from robot_io.station.connections import plan_connections
 from robot_io.station.constraints import read_constraints
 from robot_io.station.files import find_station, read_station
@@ -61,7 +62,9 @@ def load_wiring(name: str) -> tuple[list[ConnectionPlan], dict[str, Device]]:
         wiring = plan_connections(driven, {"": "sim"}, document)
         for note in wiring.notes:  # a driver's options are wrong
             raise InputError(note)
-        return wiring.described, bare_devices(entries, joints, LimitTable(robot))
+        bare = bare_devices(entries, joints, LimitTable(robot))
+        bare = with_closed_ends(bare, entries, wiring.described, robot.model, document)
+        return wiring.described, bare
 
 
 def _load(
@@ -86,6 +89,7 @@ def _load(
     joints = _assign_joints(entries, file, robot, document)
     limits = LimitTable(robot)
     bare = bare_devices(entries, joints, limits)
+    bare = with_closed_ends(bare, entries, described, robot.model, document)
     for plan in described:
         notes += review_connection(plan, hosts.get(plan.devices[0]), strict, bare, limits, document)
     files += _read_limits(limits, entries, joints, document)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from robot_io.hal.device import Kind
+from robot_io.hal.device import End, Kind
 from robot_io.station.force_schema import PayloadKey
 from robot_io.station.geometry_schema import Base, Collisions, Mount, Tool
 from robot_io.station.geometry_schema import Box as Box
@@ -95,6 +95,9 @@ class ActuatorEntry(DeviceEntry):
     grippers."""
     allow_without_watchdog: bool = False
     """Permits velocity and effort commands on a device that would not stop by itself."""
+    closed_at: End | dict[str, End] | None = None
+    """The end of its range at which a gripper is [closed](docs/grippers.md#which-end-is-closed).
+    Takes `lower`, `upper`, or `{joint: end}`. Default: by the model's shape, or the driver."""
     cartesian: Cartesian | None = None
     """An arm's [Cartesian control and admittance](docs/teleop.md#cartesian-control)."""
 

@@ -37,6 +37,19 @@ def pytest_collection_finish():
     gc.freeze()  # a pass over all that is imported would stall the threads that play devices
 
 
+@pytest.fixture(scope="session", autouse=True)
+def latches_of_wider_fixtures(tmp_path_factory):
+    os.environ["ROBOT_IO_LATCH_DIR"] = str(tmp_path_factory.mktemp("state") / "latches")
+
+
+@pytest.fixture(autouse=True)
+def latches(latches_of_wider_fixtures, monkeypatch, request):
+    """An e-stop on hardware outlives its launch, so each test has a folder of its own for it."""
+    folder = Path(f"{os.environ['ROBOT_IO_LATCH_DIR']}-{abs(hash(request.node.nodeid))}")
+    monkeypatch.setenv("ROBOT_IO_LATCH_DIR", str(folder))
+    return folder
+
+
 @pytest.fixture
 def data():
     """Public models, policies and bags, which are kept beside the checkout."""

@@ -193,7 +193,9 @@ class DeviceNode(SafetyNode):
         self._closing.close()
 
     def on_command(self, request: Message, now: int) -> None:
-        actuation = self._actuation[request["device"]]
+        actuation = self._actuation.get(request["device"])
+        if actuation is None:
+            raise StationError(f'{self.name} moves no device "{request["device"]}".')
         refuse_if(actuation.submit(actuation.command_from(request), now))
 
     def on_may_rest(self, request: Message, now: int) -> None:
@@ -219,7 +221,9 @@ class DeviceNode(SafetyNode):
         self.safety.machine.end_rest("The torque is off.", now)
 
     def on_tare(self, request: Message, now: int) -> None:
-        sensing = self._sensing[request["device"]]
+        sensing = self._sensing.get(request["device"])
+        if sensing is None:
+            raise StationError(f'{self.name} reads no device "{request["device"]}".')
         refuse_if(sensing.health.problem(now))
         sensing.tare()
 

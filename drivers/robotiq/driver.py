@@ -9,7 +9,18 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
-from robot_io.hal import Device, DeviceError, Driver, JointState, Report, Review, Sample, Setpoint
+from robot_io.hal import (
+    Device,
+    DeviceError,
+    Driver,
+    End,
+    JointState,
+    ModelJoint,
+    Report,
+    Review,
+    Sample,
+    Setpoint,
+)
 from robot_io.hal.driver import Mode, Stop
 from robot_io.timing import clock
 from robot_io_drivers import modbus
@@ -41,8 +52,8 @@ class RobotiqDriver(Driver):
         id: Annotated[int, Field(ge=1, le=247)] = 9
         """Its Modbus address."""
         closed_at: Literal["lower", "upper"] | None = None
-        """The end of the joint's range in the model at which the fingers meet. Default: `upper` for
-        a hinge, `lower` for a slide."""
+        """The end of the joint's range in the model at which the fingers meet. Default: the device's
+        own `closed_at`, or the model's shape, or else `upper` for a hinge and `lower` for a slide."""
         counts: tuple[_Count, _Count] = (0, 255)
         """What the gripper reads when open, and when closed. A real one stops short of both. The
         joint is linear between them."""
@@ -57,6 +68,11 @@ class RobotiqDriver(Driver):
         return ("position", "velocity", "pd")
 
     @classmethod
+    def closed_end(cls, joint: ModelJoint, options: Any) -> End | None:
+        """Robotiq's own models of the 2F are open at zero, and those of the Hand-E closed."""
+        return options.closed_at or joint.closed_at or ("lower" if joint.slides else "upper")
+
+    @classmethod
     def review(cls, devices: Sequence[Device], options: Mapping[str, Any]) -> Review:
         require_one(devices, 1 / (2 * _SPACING))
         device, own = devices[0], options[devices[0].name]
@@ -66,9 +82,10 @@ class RobotiqDriver(Driver):
             raise DeviceError(f"{device.joints[0]} needs a range in the model, from open to closed")
         if own.counts[0] >= own.counts[1]:
             raise DeviceError("`counts` is [open, closed], and closed is the greater")
-        end = Stroke(device, own).closed_at
+        joint = device.model_joints[0]
+        end = joint.closed_at
         note = f"it is taken to be closed at {device.joints[0]}'s {end} end; see `closed_at`."
-        return Review(notes=[] if own.closed_at else [note])
+        return Review(notes=[] if own.closed_at or joint.closed_at_stated else [note])
 
     def open(self) -> None:
         device = self.connection.devices[0]

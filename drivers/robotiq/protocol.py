@@ -39,9 +39,7 @@ class Stroke:
     """Linear, from the counts when open and closed to the ends of the model's joint."""
 
     def __init__(self, device: Device, options: Any) -> None:
-        joint = device.model_joints[0]
-        self.closed_at = options.closed_at or ("lower" if joint.slides else "upper")
-        self._open, closed = (joint.lower, joint.upper)[:: 1 if self.closed_at == "upper" else -1]
+        closed, self._open = device.model_joints[0].stroke
         self._first, last = options.counts
         self.per_count = (closed - self._open) / (last - self._first)
 

@@ -4,7 +4,18 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from robot_io.errors import suggest
-from robot_io.hal import Device, DeviceError, Driver, JointState, Report, Review, Sample, Setpoint
+from robot_io.hal import (
+    Device,
+    DeviceError,
+    Driver,
+    End,
+    JointState,
+    ModelJoint,
+    Report,
+    Review,
+    Sample,
+    Setpoint,
+)
 from robot_io.hal.driver import Mode, Stop
 from robot_io.timing import clock
 from robot_io_drivers.ros2.options import Ros2Options, by_controller, resolve
@@ -25,6 +36,11 @@ class Ros2Driver(Driver):
     @classmethod
     def command_modes(cls, device: Device, options: Mapping[str, Any]) -> Sequence[Mode]:
         return ("position", "velocity")
+
+    @classmethod
+    def closed_end(cls, joint: ModelJoint, options: Any) -> End | None:
+        """The robot's own driver has its own custom."""
+        return joint.closed_at
 
     @classmethod
     def review(cls, devices: Sequence[Device], options: Mapping[str, Any]) -> Review:

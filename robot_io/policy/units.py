@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from robot_io.errors import InputError
+from robot_io.hal.device import End
 
 _TICKS = 4096
 _LEROBOT_TICKS = 4095
@@ -17,15 +18,16 @@ def joint_scaling(
     joints: Mapping[str, Mapping[str, Any]],
     travels: Mapping[str, int],
     percent: bool = False,
+    closed_at: Sequence[End] | None = None,
 ) -> list[tuple[float, float]]:
     """Each joint's (offset, scale), for (SI value - offset) * scale. Arguments are as in a bag.
 
-    Zero is the middle of a joint's calibrated range in both. A gripper is 0 at the model's lower
-    limit, and 100 after its calibrated travel, or with no calibration at the model's upper limit.
-    With `percent`, the other joints go from -100 to 100.
+    Zero is the middle of a joint's calibrated range in both. A gripper is 0 at the model's limit
+    where it is closed, and 100 after its calibrated travel, or with no calibration at the other.
+    `closed_at` overrides the device's own. With `percent`, the other joints go from -100 to 100.
     """
     scaling = []
-    for joint in device["joints"]:
+    for index, joint in enumerate(device["joints"]):
         model, motor = joints[joint], travels.get(joint)
         if travels and not motor:
             raise InputError(f"The calibration of {device['name']} has no motor {joint}.")
@@ -40,8 +42,23 @@ def joint_scaling(
         low, high = model["range"]
         travel = motor * math.tau / _TICKS if motor and turns else high - low
         middle = 0.0 if motor else (low + high) / 2
-        scaling.append((low, 100 / travel) if grips else (middle, 200 / travel))
+        if not grips:
+            scaling.append((middle, 200 / travel))
+        elif (closed_at[index] if closed_at else _closed_at(device, index)) == "upper":
+            scaling.append((high, -100 / travel))
+        else:
+            scaling.append((low, 100 / travel))
     return scaling
+
+
+def _closed_at(device: Mapping[str, Any], index: int) -> End:
+    end = device["model_joints"][index].get("closed_at", "lower")
+    if end is None:
+        raise InputError(
+            f"Its station did not know at which end {device['name']} is closed, so there is no "
+            "percent. Use --units si, and give the gripper `closed_at` in the station file."
+        )
+    return end
 
 
 def describe_joints(model: Any, names: Sequence[str]) -> dict[str, dict[str, Any]]:

@@ -32,6 +32,9 @@ class Jog:
         count = len(self._helm.devices[device].joints) if space == "joints" else 7
         if axes.shape != (count,) or not (np.abs(axes) <= 1).all():
             raise StationError(f"a jog takes {count} numbers from -1 to 1.")
+        gripper = self._tools[device].gripper if space != "joints" and axes[6] else ""
+        if gripper and self._joint_pilots[gripper].problem:
+            raise StationError(self._joint_pilots[gripper].problem)
         if axes.any() and self._is_taken(device):
             raise StationError(f"{device} is being driven. If a leader has it, pause the leaders.")
         if (device, space) != (self.device, self.space):
@@ -49,7 +52,7 @@ class Jog:
         else:
             self._tool_pilots[device].step(axes[:6] * TOP_SPEEDS * seconds, self.space, now)
             if gripper := self._tools[device].gripper:
-                self._joint_pilots[gripper].run(axes[6], seconds, now)
+                self._joint_pilots[gripper].open(axes[6], seconds, now)
         if now > self._until + nanoseconds(LONGEST_LEASE):
             self.let_go()
         numbers = list(self._helm.devices).index(device), SPACES.index(self.space)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from robot_io.hal.commands import JointCommand, ToolCommand
+from robot_io.hal.device import UNKNOWN_END
 from robot_io.hal.samples import Vector
 from robot_io.teleop.helm import Helm
 from robot_io.teleop.poses import quaternion
@@ -54,6 +55,15 @@ class JointPilot(_Pilot):
         self._limits = helm.devices[device].limits
         self._top = _JOG_SHARE * np.minimum(self._limits.velocity, _FASTEST_JOG)
         self._apart = 0.0
+        ends = [joint.closed_at for joint in helm.devices[device].model_joints]
+        self._opening = np.array([-1 if end == "upper" else 1 for end in ends])
+        self.problem = f"{device}: {UNKNOWN_END}." if None in ends else ""
+        """Why it can't be opened or closed."""
+
+    def open(self, rate: float, seconds: float, now: int) -> None:
+        """`rate` is from -1, to close, to 1."""
+        if not self.problem:
+            self.run(rate * self._opening, seconds, now)
 
     def run(self, rates: Vector | float, seconds: float, now: int) -> None:
         """`rates` are from -1 to 1."""
@@ -61,13 +71,15 @@ class JointPilot(_Pilot):
             self._send(self._position() + rates * self._top * seconds)
 
     def close_by(self, share: float, seconds: float, now: int) -> None:
-        """Of the range, from its upper end. Nothing moves until that has met the joints, or a
+        """Of the range, from its open end. Nothing moves until that has met the joints, or a
         trigger at rest would drop what the gripper holds."""
-        if self._drives(True, now):
+        if not self.problem and self._drives(True, now):
             lower, upper = np.clip([self._limits.lower, self._limits.upper], -np.pi, np.pi)
             position, stride = self._position(), 2 * self._top * seconds
-            way = upper + share * (lower - upper) - position
-            before, self._apart = self._apart, float(way.sum() / (upper - lower).sum())
+            shut, wide = np.where(self._opening > 0, [lower, upper], [upper, lower])
+            way = wide + share * (shut - wide) - position
+            before = self._apart
+            self._apart = float(way @ self._opening / (upper - lower).sum())
             met = abs(self._apart) < _MEETING or self._apart * before < 0
             if met or self._helm.holds(self, self.device):
                 self._send(position + np.clip(way, -stride, stride))

@@ -10,6 +10,7 @@ from pydantic import Field
 from robot_io.hal import Device, DeviceError, Setpoint
 from robot_io.timing import clock
 from robot_io_drivers.fault_latch import FaultLatch
+from robot_io_drivers.wire_log import tap_can
 
 if TYPE_CHECKING:
     import can
@@ -107,6 +108,7 @@ class CanLine:
         self._tried = self._drained = clock.now()
         try:
             self._buses = self._connect()
+            tap_can(self.channel, self._buses)
         except (self._can.CanError, OSError) as error:
             raise self._failure(error) from None
 

@@ -14,7 +14,7 @@ from robot_io.components.safety_node import SafetyNode
 from robot_io.control.operator import COORDINATOR, Operator
 from robot_io.control.run_folder import RunFolder
 from robot_io.control.sockets import Message, Server
-from robot_io.errors import InputError
+from robot_io.errors import InputError, StationError
 from robot_io.nodes.companions import add_companions
 from robot_io.nodes.dds import use_udp_alone
 from robot_io.nodes.garbage import collect_if_due, take_over_collection
@@ -50,6 +50,10 @@ class Loop:
         self._undertaker.start()
 
     def answer(self, request: Message) -> Message:
+        if request.get("action") == "estop" and not self._is_guard:  # it is passed on to them
+            with contextlib.suppress(StationError):
+                return {"message": Operator.of(self._run).estop(request["reason"])}
+            return {"error": "The e-stop is latched, but not every node has answered."}
         reply: Future[Message] = Future()
         self._requests.append((request, reply))
         self._bus.wake()
@@ -57,6 +61,7 @@ class Loop:
 
     def run(self, component: Component, bus: Bus, restarted: bool) -> None:
         self._bus, latched = bus, False
+        self._is_guard = component.name in component.plan.guards
         Server(self._run.socket(component.name), self.answer)
         if isinstance(component, SafetyNode):  # after the socket is up, so no e-stop falls between
             component.resume(self._run.latch, restarted, clock.now())

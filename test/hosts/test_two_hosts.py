@@ -172,7 +172,7 @@ def test_an_estop_in_a_partition_is_reported_and_arrives_later(hosts):
     robot, gpu, network = hosts
     network.cut()
     wait_for(lambda: is_cut_off(gpu, "robot"))
-    pressed = gpu.command("estop")
+    pressed = gpu.command("estop", "-n", "/")
     assert pressed.returncode == 1
     assert "It may not have reached robot" in pressed.stderr
     assert robot.wait_for_state("fallback")

@@ -52,8 +52,11 @@ class Goal:
         scale = np.broadcast_to(rules.per_radian, len(device.joints))
         # A grasp is a target that is never reached.
         near = GOAL_TOLERANCE if device.kind == "arm" else math.inf
-        self._on_path = self._bounds(tolerances.path, rules.tracking_error * scale)
-        self._at_goal = self._bounds(tolerances.goal, near * scale)
+        # A soft servo lags by up to the error that stalls it, and at rest sags by up to half that.
+        give = np.array([law.effort / law.stiffness for law in device.servos or ()] or [0.0])
+        give = np.minimum(give, rules.tracking_error * scale)
+        self._on_path = self._bounds(tolerances.path, rules.tracking_error * scale + give)
+        self._at_goal = self._bounds(tolerances.goal, near * scale + give / 2)
         self.desired: Vector | None = None
         self._taken, self._released = now, 0
 

@@ -72,7 +72,6 @@ def plain_receive(seconds: float) -> Figures:
 
 
 def _exchange(device: Device, route: Route, seconds: float) -> tuple[list[int], float, float]:
-    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     namespace = f"bench_{os.getpid()}"
     run = RunFolder.claim(namespace)
     try:

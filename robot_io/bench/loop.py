@@ -54,7 +54,6 @@ def our_cpu(seconds: float) -> Figures:
 
 
 def plain_cpu(seconds: float) -> Figures:
-    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     context, namespace = multiprocessing.get_context("spawn"), f"bench_{os.getpid()}"
     commanded = context.Event()
     loop = context.Process(target=plain_loop.run_loop, args=(namespace, RATE, JOINTS, commanded))

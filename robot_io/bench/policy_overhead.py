@@ -42,7 +42,6 @@ def _ours(folder: Path, seconds: float) -> Figures:
 
 
 def _plain(folder: Path, seconds: float) -> Figures:
-    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     namespace, steps = f"bench_{os.getpid()}", _WARM_UP + round(seconds * POLICY_RATE)
     station = load_station(str(folder / "legs.yaml"))
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:

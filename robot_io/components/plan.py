@@ -53,6 +53,8 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     """What each bag says of the run."""
     host: str = ""
     """Which of the station's hosts this is. Empty if it has none."""
+    key: str = ""
+    """The path of the key that the hosts share. Only the link reads it."""
     terms: dict[str, str] = {}
     """What every host's launch must agree on."""
     shares_graph: bool = False

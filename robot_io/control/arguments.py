@@ -142,6 +142,10 @@ class Arguments:
     host: str = field(
         default="", metadata=_about("Which of the station's `hosts` this computer is.")
     )
+    key: str = field(
+        default="",
+        metadata=_about("The file of the hosts' key (default: where `robot-io key` puts it)."),
+    )
 
 
 DESCRIPTIONS = {argument.name: argument.metadata["description"] for argument in fields(Arguments)}

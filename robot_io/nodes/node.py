@@ -16,9 +16,8 @@ from robot_io.control.run_folder import RunFolder
 from robot_io.control.sockets import Message, Server
 from robot_io.errors import InputError, StationError
 from robot_io.nodes.companions import add_companions
-from robot_io.nodes.dds import use_udp_alone
+from robot_io.nodes.dds import use_udp_alone, use_udp_and_shared_memory
 from robot_io.nodes.garbage import collect_if_due, take_over_collection
-from robot_io.nodes.link_dds import reach_hosts
 from robot_io.nodes.loop_timing import LoopTiming
 from robot_io.nodes.realtime import Breather, apply_scheduling, raise_above_loop
 from robot_io.nodes.services import add_services
@@ -106,9 +105,9 @@ class Loop:
 def run_node(name: str, run: RunFolder, supervisor: int, restarted: bool) -> None:
     loop, plan = Loop(run, supervisor), Plan.load(run.plan)
     sys.setswitchinterval(0.0005)  # a helper thread may keep the loop waiting this long
-    if name == plan.link:
-        reach_hosts(run.path / f"{name}.xml", plan.station.hosts, plan.host)
-    elif not plan.needs_dds_shared_memory(name):
+    if plan.needs_dds_shared_memory(name):
+        use_udp_and_shared_memory(run.path / f"{name}.xml")
+    else:
         use_udp_alone(run.path / f"{name}.xml")
     with contextlib.closing(Graph(plan.namespace)) as graph:
         try:

@@ -6,6 +6,7 @@ from typing import Any
 import rclpy
 from sensor_msgs.msg import JointState
 
+from robot_io.control import discovery
 from robot_io.nodes.plain_rclpy import schedule_as_ours
 from robot_io.timing.priority import MOTION_PRIORITY
 
@@ -39,8 +40,9 @@ def run_source(namespace: str, rate: int, joints: int) -> None:
 
 
 def _node(namespace: str, name: str) -> Any:
-    rclpy.init(args=[])
-    return rclpy.create_node(name, namespace=f"/{namespace}")
+    with discovery.as_chosen():
+        rclpy.init(args=[])
+        return rclpy.create_node(name, namespace=f"/{namespace}")
 
 
 def _spin(node: Any) -> None:

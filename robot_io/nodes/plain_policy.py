@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import rclpy
 
+from robot_io.control import discovery
 from robot_io.hal import JointState, Setpoint
 from robot_io.nodes.plain_rclpy import schedule_as_ours
 from robot_io.policy.policy import Policy
@@ -89,8 +90,9 @@ def _connect(
 
 @contextlib.contextmanager
 def _node(namespace: str, name: str) -> Iterator[Any]:
-    rclpy.init(args=[])
-    node = rclpy.create_node(name, namespace=f"/{namespace}")
+    with discovery.as_chosen():
+        rclpy.init(args=[])
+        node = rclpy.create_node(name, namespace=f"/{namespace}")
     try:
         yield node
     finally:

@@ -9,6 +9,7 @@ import numpy as np
 import rclpy
 from sensor_msgs.msg import Image, JointState
 
+from robot_io.control import discovery
 from robot_io.nodes.realtime import apply_scheduling
 from robot_io.station.station import Scheduling
 from robot_io.timing.clock import SECOND
@@ -48,8 +49,9 @@ def tune_fast_dds(profile: Path) -> None:
 
 class PlainRclpy:
     def __init__(self, namespace: str, role: str, pictures: bool) -> None:
-        rclpy.init(args=[])
-        self._node = rclpy.create_node(role, namespace=f"/{namespace}")
+        with discovery.as_chosen():
+            rclpy.init(args=[])
+            self._node = rclpy.create_node(role, namespace=f"/{namespace}")
         self._type = Image if pictures else JointState
 
     def writer(self, payload: np.ndarray) -> Callable[[int], None]:

@@ -32,7 +32,7 @@ def main(topic: str) -> str | None:
         return (
             f"nothing publishes {topic} in ROS domain {os.environ.get('ROS_DOMAIN_ID', 0)}. Start "
             "the robot's ROS driver, or name a URDF file. If the driver is on another computer, "
-            "set ROS_AUTOMATIC_DISCOVERY_RANGE=SUBNET."
+            "set ROBOT_IO_ROS_NETWORK=on."
         )
     sys.stdout.buffer.write(heard[0].data.encode())
     return None

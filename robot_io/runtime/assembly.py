@@ -1,5 +1,6 @@
 """Makes the component that goes by a node's name. Each imports only what it needs."""
 
+from pathlib import Path
 from typing import Any
 
 from robot_io.components.component import Component
@@ -19,14 +20,15 @@ from robot_io.transport.bus import Bus
 def make_component(
     name: str, plan: Plan, bus: Bus, operator: Operator, restarted: bool = False, node: Any = None
 ) -> Component:
-    """`node` is the process's ROS node, which a link and a gateway use beside their bus."""
+    """`node` is the process's ROS node, which a gateway uses beside its bus."""
     clock = operator.now
     if name == plan.link:
         from robot_io.components.link.node import Link
-        from robot_io.transport.wire import DdsWire
+        from robot_io.control.station_key import StationKey
+        from robot_io.transport.wire import DtlsWire
 
-        others = [host for host in plan.station.hosts.computers if host != plan.host]
-        return Link(plan, bus, operator, DdsWire(node, plan.host, others, bus.wake), restarted)
+        wire = DtlsWire(plan.station.hosts, plan.host, StationKey.load(Path(plan.key)), bus.wake)
+        return Link(plan, bus, operator, wire, restarted)
     if name == plan.gateway:
         from robot_io.components.link.gateway import Gateway
         from robot_io.transport.ros import RosBus

@@ -3,6 +3,7 @@
 import errno
 import hashlib
 import os
+import shlex
 import socket
 from importlib.metadata import version
 from typing import TYPE_CHECKING
@@ -11,10 +12,12 @@ from msgspec.structs import replace
 
 from robot_io.control.arguments import Arguments
 from robot_io.control.operator import CONSOLE, COORDINATOR, SYNCHRONIZER, TELEOP
+from robot_io.control.run_folder import domain
 from robot_io.errors import InputError, suggest
 from robot_io.runtime import releases
 from robot_io.station.hosts import Hosts
 from robot_io.station.station import Station
+from robot_io.station.yaml_file import expand_path
 
 if TYPE_CHECKING:
     from robot_io.policy.policy import Policy
@@ -83,27 +86,37 @@ def _check_launch(station: Station, arguments: Arguments) -> None:
 
 
 def _is_here(address: str) -> bool:
-    return _bind(address, 0) != errno.EADDRNOTAVAIL
-
-
-def _bind(address: str, port: int) -> int | None:
     with socket.socket(type=socket.SOCK_DGRAM) as probe:
         try:
-            probe.bind((address, port))
+            probe.bind((address, 0))
         except OSError as error:
-            return error.errno
-    return None
+            return error.errno != errno.EADDRNOTAVAIL
+    return True
 
 
 def check_ports(hosts: Hosts, here: str) -> None:
-    """DDS would quietly take others, where nobody looks for it."""
-    host = hosts.computers[here]
-    for port in range(host.port, host.port + 3):
-        if failure := _bind(host.address, port):
-            raise InputError(
-                f"host: can't listen on {host.address}:{port}: {os.strerror(failure)}. "
-                f"Give {here} another `port` in the station file."
-            )
+    """The link would fail too, but only once the other nodes have opened their devices."""
+    from robot_io.transport import wire  # only a station with hosts waits for OpenSSL
+
+    for port in range(wire.PORTS):
+        wire.listen(hosts, here, port).close()
+
+
+def checked_key(station: Station, arguments: Arguments) -> str:
+    """The path of the station's key, which is there and sound."""
+    from robot_io.control.station_key import StationKey, usual_path
+
+    path = expand_path(arguments.key).absolute() if arguments.key else usual_path(station.name)
+    if not os.path.lexists(path):
+        command = ["robot-io", "key", arguments.station]
+        if arguments.key:
+            command += ["--out", str(path)]
+        raise InputError(
+            f"key: the hosts of a station need a key, and there is no {path}. If another host "
+            f"has it, copy it from there. Otherwise make it with: {shlex.join(command)}"
+        )
+    StationKey.load(path)
+    return str(path)
 
 
 def terms_of(station: Station, arguments: Arguments, policy: "Policy | None") -> dict[str, str]:
@@ -113,6 +126,8 @@ def terms_of(station: Station, arguments: Arguments, policy: "Policy | None") ->
     kinds = [(c.devices, c.simulated, c.emulated) for c in station.connections]
     return {
         "robot_io version": version("robot_io"),
+        "ROS_DOMAIN_ID": str(domain()),
+        "namespace": arguments.namespace,
         "station's checksum": releases.fingerprint(files)[:12],
         "policy's checksum": releases.identity(station, policy)["policy"][:12] if policy else "",
         "backend's checksum": _checksum(repr(kinds)),

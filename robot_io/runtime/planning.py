@@ -3,6 +3,8 @@
 import shutil
 from typing import Any
 
+from msgspec.structs import replace
+
 from robot_io.components.plan import Plan
 from robot_io.control import discovery
 from robot_io.control.arguments import Arguments
@@ -12,7 +14,7 @@ from robot_io.control.run_folder import SHARED_MEMORY
 from robot_io.errors import InputError
 from robot_io.recording import provenance
 from robot_io.recording.folders import check_ready
-from robot_io.runtime.placing import placed, terms_of
+from robot_io.runtime.placing import checked_key, placed, terms_of
 from robot_io.runtime.staging import staged
 from robot_io.station.load import load_station
 from robot_io.station.ros_robot import check_names
@@ -62,6 +64,9 @@ def make_plan(arguments: Arguments, station: Station | None = None) -> Plan:
     elif arguments.shadow:
         raise InputError("shadow: this needs a policy to run. Add policy:=MANIFEST.")
     station = staged(placed(station, arguments), arguments, policy)
+    if not lockstep and (variable := discovery.opened_by()):
+        note = f"{variable} opens the ROS graph: whoever can reach it can command the robot."
+        station = replace(station, notes=(*station.notes, note))
     if station.stage.name:
         facts |= {"stage": station.stage.name, "stage_lifted": station.stage.lifted}
     if arguments.record or arguments.teleop:
@@ -92,6 +97,7 @@ def make_plan(arguments: Arguments, station: Station | None = None) -> Plan:
         time_offset=time_offset,
         facts=facts,
         host=here if hosts.computers else "",
+        key=checked_key(station, arguments) if hosts.computers else "",
         terms=terms_of(station, arguments, policy) if hosts.computers else {},
         shares_graph=not discovery.is_local(),
     )

@@ -1,7 +1,6 @@
 """A process's place in the ROS graph."""
 
 import contextlib
-import os
 import threading
 from typing import Any
 
@@ -10,28 +9,31 @@ from rclpy.exceptions import InvalidHandle
 from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
+from robot_io.control import discovery
+
 
 class Graph:
     def __init__(self, namespace: str) -> None:
-        os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
         self._namespace, self._context = f"/{namespace}", rclpy.Context()
         # By default a signal would shut the context down before the robot has stopped.
-        rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
+        signals = SignalHandlerOptions.NO
+        with discovery.as_chosen():
+            rclpy.init(args=[], context=self._context, signal_handler_options=signals)
         self._nodes: list[Any] = []
         self._threads: dict[threading.Thread, Any] = {}
         self._closing = False
 
     def node(self, name: str) -> Any:
-        self._nodes.append(
-            rclpy.create_node(
+        with discovery.as_chosen():
+            node = rclpy.create_node(
                 name,
                 namespace=self._namespace,
                 context=self._context,
                 enable_rosout=False,
                 start_parameter_services=False,
             )
-        )
-        return self._nodes[-1]
+        self._nodes.append(node)
+        return node
 
     def spin(self, node: Any) -> None:
         """Serves the node's services on a thread."""

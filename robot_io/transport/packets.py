@@ -65,13 +65,16 @@ class Reply(Packet, kw_only=True):
 
 
 class Wire(Protocol):
-    def send(self, host: str, channel: Channel, data: bytes) -> None:
-        """From any thread. It never waits."""
+    def send(self, host: str, channel: Channel, data: bytes) -> bool:
+        """From any thread. It never waits. False if this or an older packet had to be dropped."""
 
     def receive(self) -> list[tuple[str, int, bytes]]:
         """Each packet's host, when it came, and itself."""
 
     def reaches(self, host: str) -> bool: ...
+
+    def refuses(self, host: str) -> bool:
+        """Whether something at its address has failed a handshake since it was last heard."""
 
     def close(self) -> None: ...
 

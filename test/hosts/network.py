@@ -6,10 +6,12 @@ Not every kernel has netem, so a process carries their packets, and delays or lo
 import contextlib
 import fcntl
 import heapq
+import ipaddress
 import itertools
 import multiprocessing
 import os
 import random
+import re
 import select
 import shutil
 import signal
@@ -18,6 +20,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
 from slow_clock import SLOWDOWN, preloading
 
 _TUNSETIFF, _TUN_WITHOUT_HEADER = 0x400454CA, 0x1001
@@ -31,6 +34,11 @@ def lack():
         return "iproute2 and faketime are needed"
     probe = subprocess.run(["unshare", "--net", "--mount", "--time", "true"], capture_output=True)
     return probe.stderr.decode() if probe.returncode else ""
+
+
+def require_namespaces():
+    if reason := lack():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 class Computer:
@@ -65,16 +73,42 @@ class Computer:
             self.prefix += ["env", f"LD_PRELOAD={preloading(library)}", f"FAKETIME=+{wall_ahead}"]
             self.prefix += ["FAKETIME_DONT_FAKE_MONOTONIC=1", "FAKETIME_FORCE_MONOTONIC_FIX=0"]
 
+    def open_sockets(self, but=None):
+        """The kernel's lines on the sockets that another computer could reach."""
+        listing = subprocess.check_output([*self.prefix, "ss", "-Htulnp"], text=True).splitlines()
+        assert listing, "not even DDS has a socket"
+        ours = [line for line in listing if not (but and f"pid={but.pid}," in line)]
+        return [" ".join(line.split()) for line in ours if not _is_on_loopback(line.split()[4])]
+
     def close(self):
         os.close(self.tunnel)
         os.kill(self._pid, signal.SIGTERM)
         self._keeper.communicate()
 
 
-class Network:
-    """`delay` is in seconds, each way; `loss` is the share of packets; `cut` loses them all."""
+def _is_on_loopback(local):
+    address, device = re.fullmatch(r"\[?([^%\]]*)\]?(?:%(\w+))?:\d+", local).groups()
+    return device == "lo" or (address != "*" and ipaddress.ip_address(address).is_loopback)
 
-    def __init__(self, *computers):
+
+def read_capture(path):
+    """Each IP packet in a network's capture."""
+    data, packets, start = Path(path).read_bytes(), [], 0
+    while start < len(data):
+        end = start + int.from_bytes(data[start + 2 : start + 4], "big")
+        packets.append(data[start:end])
+        start = end
+    return packets
+
+
+class Network:
+    """`delay` is in seconds, each way; `loss` is the share of packets; `cut` loses them all.
+
+    `capture` is a file for a copy of each packet that is carried.
+    """
+
+    def __init__(self, *computers, capture=None):
+        self._capture = capture and os.open(capture, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         context = multiprocessing.get_context("fork")
         self._settings = context.RawArray("d", 2)
         self._counts = context.RawArray("q", 3)
@@ -95,6 +129,8 @@ class Network:
     def close(self):
         self._process.kill()
         self._process.join()
+        if self._capture:
+            os.close(self._capture)
 
     def _carry(self, computers):
         with contextlib.suppress(PermissionError):  # a cable does not wait for a CPU
@@ -114,6 +150,8 @@ class Network:
                     self._counts[1] += 1
                 else:
                     self._counts[0] += len(packet)
+                    if self._capture:
+                        os.write(self._capture, packet)
                     heapq.heappush(underway, (time.monotonic() + delay, next(order), packet))
             while underway and underway[0][0] <= time.monotonic():
                 packet = heapq.heappop(underway)[2]

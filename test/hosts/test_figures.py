@@ -61,7 +61,7 @@ def test_a_policy_runs_on_through_loss_and_each_failure_stops_it(tmp_path):
         network.cut()
         cut = time.monotonic()
         print(f"fallback after: {1000 * (since(robot.wait_for_state('fallback')) - cut):.0f} ms")
-        time.sleep(12)  # DDS forgets a peer after 10 s
+        time.sleep(12)
         gpu("operator().estop('Meanwhile.')")
         network.set(0.002)
         healed = time.monotonic()

@@ -49,6 +49,7 @@ class End:
 
     def send(self, host, channel, data):
         self.outbox.append(data)
+        return True
 
     def receive(self):
         arrived, self.inbox = self.inbox, []
@@ -56,6 +57,9 @@ class End:
 
     def reaches(self, host):
         return True
+
+    def refuses(self, host):
+        return False
 
     def tick(self):
         self.time += self._pace

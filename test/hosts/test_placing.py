@@ -8,6 +8,7 @@ import pytest
 
 from robot_io import InputError
 from robot_io.control.arguments import parse_arguments
+from robot_io.control.station_key import StationKey, usual_path
 from robot_io.runtime.placing import check_ports
 from robot_io.runtime.planning import make_plan
 from robot_io.station.load import load_station
@@ -18,7 +19,10 @@ CAMERA = "devices: {wrist: {host: gpu, hardware: {driver: synthetic}}}\n"
 
 
 @pytest.fixture
-def plan(write):
+def plan(write, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    StationKey.generate().save(usual_path("a"))
+
     def plan(text, name="a.yaml", **arguments):
         return make_plan(parse_arguments({"station": write(name, text), **arguments}))
 

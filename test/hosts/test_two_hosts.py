@@ -159,7 +159,7 @@ def test_in_a_partition_the_robot_stops_by_itself_and_nothing_resumes(hosts):
     stays(robot, "fallback")
     assert robot(f"{ARM}.position.tolist()") == pytest.approx(held, abs=0.005)
 
-    # DDS itself delivers this one when the network is back, and its sender is still waiting.
+    # The wire itself delivers this one when the network is back, and its sender is still waiting.
     network.cut()
     gpu.begin("(o := operator()).ask(o.guards[:1], {'action': 'enable', 'at': o.now()}, 20)")
     wait_for(lambda: is_cut_off(robot, "gpu"))

@@ -9,9 +9,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-from network import Computer, Network, lack
+from network import Computer, Network, require_namespaces
 from processes import ROBOT_IO, Launch, wait_for
+
+from robot_io.control.station_key import StationKey
 
 UPTIME_AHEAD, WALL_AHEAD = 50_000, 2.5
 """Seconds: the robot's monotonic clock, and the workstation's wall clock."""
@@ -97,18 +98,20 @@ class Host(Launch):
 
 
 @contextlib.contextmanager
-def two_hosts(folder, station=STATION, **more):
-    """Gives the two, not yet launched, and the network between them."""
-    if reason := lack():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+def two_hosts(folder, station=STATION, others=(), capture=None, **more):
+    """Gives the two, not yet launched, and the network between them and any `others`."""
+    require_namespaces()
     (folder / "cell.yaml").write_text(station)
     arguments = {"station": folder / "cell.yaml", "policy": "so101_demo", "enable": True}
     arguments |= {"backend": "sim,wrist:hardware", "record": folder / "episodes", **more}
+    StationKey.generate().save(folder / "cell.pem")
+    arguments["key"] = folder / "cell.pem"
     computers = Computer("10.77.0.1", UPTIME_AHEAD), Computer("10.77.0.2", 0, WALL_AHEAD)
     with contextlib.ExitStack() as stack:
         for computer in computers:
             stack.callback(computer.close)
-        network = stack.enter_context(contextlib.closing(Network(*computers)))
+        network = Network(*computers, *others, capture=capture)
+        stack.enter_context(contextlib.closing(network))
         robot, gpu = (
             stack.enter_context(contextlib.closing(Host(name, computer, folder, arguments)))
             for name, computer in zip(("robot", "gpu"), computers, strict=True)

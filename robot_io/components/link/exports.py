@@ -80,4 +80,5 @@ class Exports:
         data = codec.compress(sample)
         for peer in readers:
             picture = Picture(route=route, stamp=sample.stamp, sequence=sample.sequence, data=data)
-            self._post.send(peer, "pictures", picture)
+            if not self._post.send(peer, "pictures", picture):
+                peer.counts["dropped_pictures"] += 1

@@ -67,6 +67,7 @@ class Link(SafetyNode):
             self._exports.follow_demand(now)
             for peer in self._others.values():
                 peer.clock.advance(now)
+                peer.refused = self._post.wire.refuses(peer.name)
                 self._send_pulse(peer)
         if self._reporting.due(now):
             entries = [self._diagnose(peer, now) for peer in self._others.values()]

@@ -49,6 +49,8 @@ class Peer:
         self.clock = PeerClock()
         self.pulse: Pulse | None = None
         self.mismatch = ""
+        self.refused = False
+        """Whether something at its address has failed a handshake."""
         self.counts: Counter[str] = Counter()
         self._heard_at = 0
         self._former: deque[int] = deque(maxlen=16)
@@ -94,8 +96,13 @@ class Peer:
             return self.mismatch
         if self.is_heard(now) and self.clock.trips:
             return f"Waiting for the host {self.name}, whose clock is being measured."
+        if self.refused and not self.is_heard(now):
+            return (
+                f"The host {self.name}, at {self.address}, has not proved that it has this "
+                f"station's key. Give every host a copy of one file; here it is {self._plan.key}."
+            )
         if self.pulse is None or self.is_heard(now):
-            needs = "It needs the same ROS_DOMAIN_ID and namespace, and open UDP ports."
+            needs = "It needs the same `hosts`, and open UDP ports."
             return f"Waiting for the host {self.name}, at {self.address}. {needs}"
         if self.pulse.leaving:
             return f"The host {self.name} has shut down."

@@ -12,8 +12,9 @@ class Post:
         self.wire, self.now, self.session = wire, now, secrets.randbits(62) + 1
         self.events = Events(self.session)
 
-    def send(self, peer: Peer, channel: Channel, packet: Packet) -> None:
-        """A packet that has a `sent` time keeps it."""
+    def send(self, peer: Peer, channel: Channel, packet: Packet) -> bool:
+        """A packet that has a `sent` time keeps it. False if the wire had to drop one."""
         packet.session, packet.sent = self.session, packet.sent or self.now()
-        self.wire.send(peer.name, channel, data := encode(packet))
+        data = encode(packet)
         peer.counts["bytes_sent"] += len(data)
+        return self.wire.send(peer.name, channel, data)

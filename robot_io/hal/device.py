@@ -77,6 +77,9 @@ class Device(Struct, frozen=True, kw_only=True):
     simulate_latency: bool = False
     """The simulator delays this device by both latencies."""
     dynamics: Dynamics | None = None
+    numbered_axes: tuple[int, ...] = ()
+    """Those of an input that the station gives by number. A driver must not renumber them."""
+    numbered_buttons: tuple[int, ...] = ()
     servos: tuple[ServoLaw, ...] | None = None
     """Its soft servos, as the station gives them. With None, `sim` has the model's actuators."""
 

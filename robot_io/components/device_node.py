@@ -11,6 +11,7 @@ from robot_io.components.opening import EMULATION_VARIABLE, OpenDriver
 from robot_io.components.plan import Plan
 from robot_io.components.safety_node import SafetyNode
 from robot_io.components.sensing import Sensing, describe
+from robot_io.components.standby_line import STANDBY_VARIABLE, StandbyLine
 from robot_io.control.sockets import Message
 from robot_io.errors import InputError, StationError
 from robot_io.hal.commands import STARTING_SOURCE
@@ -84,6 +85,8 @@ class DeviceNode(SafetyNode):
         self._forces = [s for s in self._sensing.values() if s.device.kind == "force_torque"]
         self._hosts, self._was_estopped = plan.device_nodes, False
         self._joint_states: dict[str, JointState] = {}
+        standby = os.environ.get(STANDBY_VARIABLE)
+        self._standby = StandbyLine(standby) if standby else None
         with contextlib.ExitStack() as stack:
             opened = [stack.enter_context(contextlib.closing(self._open(c))) for c in connections]
             self._closing = stack.pop_all()
@@ -124,6 +127,8 @@ class DeviceNode(SafetyNode):
             actuation.watch(now)
         if self.exiting_since and now - self.exiting_since > HOMING_TIME:
             self.safety.stop_guards(Fault("out_of_time", ""), now)
+        if self._standby:
+            self._tell_standby(self._standby, now)
         self.safety.check(now)
         is_estopped = self.safety.machine.state == "estopped"
         for actuation in self._actuation.values() if is_estopped and not self._was_estopped else ():
@@ -171,6 +176,8 @@ class DeviceNode(SafetyNode):
         return next(filter(None, problems), "") or super().unready(now) or self.unready_to_move(now)
 
     def unready_to_move(self, now: int) -> str:
+        if self._standby and not self._standby.is_watched(now):
+            return f"The standby of {self.name} is silent."
         for name in self._elsewhere:
             state, last = self._joint_states.get(name), self.safety.heard.get(self._hosts[name])
             if last and last.cause == "exit" and self.exiting_since:
@@ -190,6 +197,8 @@ class DeviceNode(SafetyNode):
             if how := actuation.guard.let_go():
                 with contextlib.suppress(Exception):  # the other devices must be stopped too
                     self._driver.stop(actuation.device, how, now)
+        if self._standby:
+            self._standby.leave()
         self._closing.close()
 
     def on_command(self, request: Message, now: int) -> None:
@@ -256,6 +265,12 @@ class DeviceNode(SafetyNode):
         sensing.publish(sample, self._clock())
         if sensing.unchecked:
             self.bus.wake()
+
+    def _tell_standby(self, standby: StandbyLine, now: int) -> None:
+        is_active = self.safety.machine.state == "active"
+        standby.beat(is_active or self.safety.moving, now)
+        if is_active and not standby.is_watched(now):
+            self.safety.stop(Fault("silent_node", self.unready_to_move(now)), now)
 
     def _tell_steering(self, now: int) -> None:
         for name, subscriber in self._elsewhere.items():

@@ -99,6 +99,11 @@ class Driver(ABC):
     back_drivable: ClassVar[bool] = False
     """After a `limp` stop its joints are still read, and a hand can move them. `robot-io bringup`
     then checks them by hand. Leave it false for brakes, locking gears and whatever is unknown."""
+    standby_after: ClassVar[float | None] = None
+    """Set it if the device needs commands even to stay safe. When the node dies, or is frozen for
+    this many seconds, a standby process opens the driver and calls `stop`, and then `read`."""
+    goes_limp: ClassVar[bool] = True
+    """Its torque can be switched off, or its brakes applied. Else `fallback: limp` is refused."""
     noiseless: ClassVar[bool] = False
     """Identical samples in a row are normal, and no sign of a frozen sensor."""
     addresses: ClassVar[tuple[str, ...]] = ()
@@ -132,6 +137,9 @@ class Driver(ABC):
         `review` on, it is this answer, and `joint.stroke` has the positions.
         """
         return joint.closed_at or "lower"
+
+    def stand_by(self) -> None:  # noqa: B027 - optional
+        """Prepares a later `open` to be quick, while another process drives. It sends nothing."""
 
     @abstractmethod
     def open(self) -> None:

@@ -95,6 +95,9 @@ def _actuator_rules(
     box = limits.workspace
     if box and not all(low < high for low, high in zip(box.min, box.max, strict=True)):
         raise document.error((*key, "limits", "workspace"), "`min` must be below `max` throughout.")
+    if entry.fallback == "limp" and not load_driver(plan.driver).goes_limp:
+        problem = f"the {plan.driver} driver can't switch its torque off. Use `hold`."
+        raise document.error((*key, "fallback"), problem)
     slides = [model.joint(j).type[0] == mujoco.mjtJoint.mjJNT_SLIDE for j in device.joints]
     follows_smoothly = device.kind in ("arm", "gripper")
     return Rules(

@@ -7,6 +7,7 @@ import click
 from robot_io import __version__
 from robot_io.cli import (
     bench,
+    bringup,
     calibrate,
     check,
     compare,
@@ -42,6 +43,7 @@ def command() -> None:
 
 for subcommand in (
     bench.bench,
+    bringup.bringup,
     calibrate.calibrate,
     check.check,
     compare.compare,

@@ -29,7 +29,7 @@ class Finding(NamedTuple):
     fix: str = ""
 
 
-def examine(station: str | None, folder: Path) -> list[Finding]:
+def examine(station: str | None, folder: Path, with_ports: bool = True) -> list[Finding]:
     ports, buses = [*usb_ports(), *sorted(Path("/dev").glob("video[0-9]*"))], []
     if station:
         blocks = (block for plan in load_wiring(station)[0] for block in plan.options.values())
@@ -37,7 +37,7 @@ def examine(station: str | None, folder: Path) -> list[Finding]:
         ports = list(dict.fromkeys(Path(port) for port in named if isinstance(port, str)))
         buses = servo_buses(station)
     return [
-        *(finding for port in ports for finding in _port(port)),
+        *(finding for port in ports if with_ports for finding in _port(port)),
         *(finding for bus in buses for finding in _bus(bus)),
         _priority(),
         _room("shared memory", SHARED_MEMORY, _ENOUGH_SHARED),

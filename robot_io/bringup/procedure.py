@@ -1,0 +1,131 @@
+"""A whole bring-up, from the user's station file to the report."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+
+from robot_io.bringup import powered, preparing
+from robot_io.bringup.bench import Bench
+from robot_io.bringup.emulated_owner import EmulatedOwner
+from robot_io.bringup.folder import GUIDE, Folder, original_of
+from robot_io.bringup.owner import Dialogue, Owner
+from robot_io.bringup.report import save_guide, save_report
+from robot_io.bringup.robot_model import RobotModel
+from robot_io.bringup.steps import Journal, Step
+from robot_io.bringup.unpowered import run_unpowered
+from robot_io.components.plan import Plan
+from robot_io.control.run_folder import RunFolder
+from robot_io.errors import InputError
+from robot_io.station.files import find_station, read_station
+from robot_io.station.load import load_station
+from robot_io.station.yaml_file import expand_path
+from robot_io_drivers import wire_log
+
+
+class Bringup:
+    """Bad input is refused when it is made, before any file is written or any port opened."""
+
+    def __init__(
+        self, station: str, out: str, backend: str, dialogue: Dialogue, namespace: str = ""
+    ) -> None:
+        path = expand_path(out)
+        self._own = original_of(find_station(station), path)
+        self._backend = backend
+        self._on_hardware = backend == "hardware"
+        self._dialogue = dialogue
+        self._namespace = namespace or ("" if self._on_hardware else f"bringup_{os.getpid()}")
+        content = read_station(self._own)[0].data
+        self.name = str(content.get("name") or self._own.stem)
+        if content.get("hosts"):
+            raise InputError(
+                f"{self._own}: a bring-up runs on one computer. On each of the `hosts`, give it a "
+                "station file with only the devices that are plugged in there."
+            )
+        if not (self._on_hardware and preparing.uncalibrated(self._own)):
+            load_station(str(self._own), {"": backend})
+        if self._on_hardware:
+            _require_no_real_station()
+            if not dialogue.is_live():
+                raise InputError("On hardware, a person must answer. Run this in a terminal.")
+        self.folder = Folder(path, self._own, self.name, backend)
+        self.journal = Journal(self.folder.progress.steps, self._note)
+
+    def run(self, calibrate: preparing.Calibrate) -> None:
+        """However it ends, the folder has its report, and all that a later run can go on from."""
+        try:
+            self._run(calibrate)
+            self.journal.finished = True
+        finally:
+            if self.journal.passed:
+                self.folder.progress.steps = {}  # another run is for checking the robot anew
+            self.folder.save()
+            save_report(self.folder, self.name, self.journal)
+            save_guide(self.folder.path / GUIDE, "Nothing is being asked. See report.html.")
+            self.folder.close()
+
+    def _run(self, calibrate: preparing.Calibrate) -> None:
+        folder = self.folder
+        journal = self.journal
+        folder.rest_on(preparing.connection_digests(self._own))
+        save_guide(folder.path / GUIDE, "The pictures of each move will be here.")
+        guide = (folder.path / GUIDE).absolute().as_uri()
+        self._dialogue.tell(f"For a picture of each move, keep this open in a browser: {guide}")
+        preparing.check_computer(journal, folder, self._on_hardware)
+        if self._on_hardware and journal.sound:
+            with self._keeping_wires("calibration"):
+                preparing.offer_calibration(journal, folder, self._dialogue, calibrate)
+            folder.rest_on(preparing.connection_digests(self._own))
+        if not journal.sound:
+            journal.skip("devices", "The steps before this one must pass first.")
+            return
+        station = load_station(str(folder.station), {"": self._backend})
+        owner = Owner(self._dialogue) if self._on_hardware else EmulatedOwner(self._dialogue)
+        bench = Bench(station, RobotModel(station), owner, journal, folder)
+        for name, entry in read_station(self._own)[0].data["devices"].items():
+            if entry is not None and name not in station.devices:
+                journal.not_checked.append(f"{name}: it has no driver, or no address.")
+        with self._keeping_wires("unpowered"):
+            trials = run_unpowered(bench)
+        why = "Nothing is powered until every step before it has passed."
+        if trials:
+            with self._keeping_wires("powered"):
+                powered.PoweredSteps(bench, trials, self._namespace).run()
+            why = "You did not agree to it." if journal.sound else "A step before it failed."
+            journal.not_checked.append(
+                "What the robot does if this computer dies, and its own stop. docs/hardware.md "
+                "says what to expect."
+            )
+        done = {step.name for step in journal.steps}
+        for name in powered.step_names(station):
+            if name not in done:
+                journal.skip(name, why)
+
+    def _note(self, step: Step) -> None:
+        self.folder.progress.steps = self.journal.worth_keeping
+        self.folder.save()
+        kept = ", in an earlier run" if step.resumed else ""
+        self._dialogue.tell(f"[{step.result}{kept}] {step.name}")
+        for problem in step.problems:
+            self._dialogue.tell(f"    {problem}")
+
+    @contextlib.contextmanager
+    def _keeping_wires(self, phase: str) -> Iterator[None]:
+        """Drivers find the folder in the environment, here and in a station's nodes."""
+        wires = self.folder.new_wire_folder(phase)
+        os.environ[wire_log.VARIABLE] = str(wires)
+        try:
+            yield
+        finally:
+            del os.environ[wire_log.VARIABLE]
+            with contextlib.suppress(OSError):  # only if it is empty
+                wires.rmdir()
+
+
+def _require_no_real_station() -> None:
+    """Some connections can be opened twice, and the torque would go off under the other's feet."""
+    for run in RunFolder.running():
+        station = Plan.load(run.plan).station
+        if station.on_hardware:
+            raise InputError(
+                f"{station.name} is running on hardware, and may be using these devices. Stop it."
+            )

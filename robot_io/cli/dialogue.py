@@ -1,0 +1,49 @@
+"""Asks the person at the terminal, and shows them pictures in a page."""
+
+import sys
+import termios
+from pathlib import Path
+
+import click
+
+from robot_io.bringup.owner import Dialogue
+from robot_io.bringup.report import save_guide
+from robot_io.cli.output import printable
+from robot_io.errors import InputError
+
+
+class Terminal(Dialogue):
+    """It writes to stderr, which leaves stdout to the result. `unattended` answers for them."""
+
+    def __init__(self, guide: Path, unattended: bool) -> None:
+        self._guide = guide
+        self._unattended = unattended
+
+    def is_live(self) -> bool:
+        return sys.stdin.isatty() and not self._unattended
+
+    def tell(self, text: str) -> None:
+        try:
+            click.echo(printable(text), err=True)
+        except OSError:  # the terminal has gone, and the robot must still be stopped
+            return
+
+    def wait(self, request: str, picture: str = "") -> None:
+        self._ask(f"{request} Then press Enter.", picture)
+
+    def agrees(self, question: str, picture: str = "") -> bool:
+        while (answer := self._ask(f"{question} [yes/no]", picture)) not in ("y", "yes", "n", "no"):
+            self.tell("Type yes or no.")
+        return answer.startswith("y")
+
+    def _ask(self, text: str, picture: str) -> str:
+        save_guide(self._guide, text, picture)
+        if self.is_live():  # what was typed earlier answers nothing
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)
+        self.tell(f"> {text}")
+        if self._unattended:
+            return "yes"
+        line = sys.stdin.buffer.readline()
+        if not line:
+            raise InputError("The input has ended. Run this in a terminal, or rehearse with --yes.")
+        return line.decode(errors="replace").strip().lower()

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from robot_io.errors import suggest
 from robot_io.hal import (
+    Connection,
     Device,
     DeviceClock,
     DeviceError,
@@ -57,6 +58,7 @@ class UnitreeDriver(Driver):
     kinds = ("legs", "imu", "input")
     addresses = ("interface",)
     back_drivable = True
+    standby_after = 0.25
     emulator = "robot_io_drivers.unitree.emulator:UnitreeEmulator"
 
     class Options(BaseModel):
@@ -76,30 +78,30 @@ class UnitreeDriver(Driver):
             raise DeviceError(f'a G1 has no motor "{joint}". {suggest(joint, JOINTS)}')
         if any(device.rate > 500 for device in devices):
             raise DeviceError("a G1 reports at 500 Hz. Lower `rate`")
-        return Review(notes=["if robot_io dies, it may keep its last command. Use a gantry."])
+        return Review(
+            notes=[
+                "if the computer or the cable fails, it may keep its last command. Use a gantry."
+            ]
+        )
+
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection)
+        self._is_standing_by = False
+
+    def stand_by(self) -> None:
+        """DDS takes a while to find the robot."""
+        self._connect()
+        self._is_standing_by = True
 
     def open(self) -> None:
-        require("cyclonedds", "cyclonedds", "The unitree driver")
-        from robot_io_drivers.unitree import dds
-        from robot_io_drivers.unitree.link import Link
-
-        self._legs = legs = next(d for d in self.connection.devices if d.kind == "legs")
-        self._options = options = self.connection.options[legs.name]
-        self._slots = slots = np.array([JOINTS.index(joint) for joint in legs.joints])
-        self._gains = (_KP[slots], _KD[slots]) if legs.kp is None else (legs.kp, legs.kd)
-        self._clock, self._latch = DeviceClock(TICKS_PER_SECOND, 2**32), FaultLatch()
-        self._lost: Counter[str] = Counter()
-        self._state: Any = None
-        self._stamp = self._heard_at = self._damaged_at = self._ticked_at = self._rival_at = 0
-        self._given = {device.name: 0 for device in self.connection.devices}
-        self._command, self._is_stopped = COMMAND.blank(), False
-        self._first_sent = clock.NEVER
-        self._held: tuple[Vector, Any, Any] | None = None
-        """The position, kp and kd that a hold would keep."""
-        self._dds = dds
-        self._link = Link(options.interface, options.domain, dds.TYPES)
+        if self._is_standing_by:
+            self._link.take(self._dds.COMMANDS)  # the lost node's last, and no rival's
+            self._wait_for_a_state()
+            if self._state is None:
+                raise DeviceError(self._absence())
+            return
+        self._connect()
         try:
-            self._link.advertise(dds.COMMANDS)
             self._wait_for_the_robot()
         except DeviceError:
             self._link.close()
@@ -178,11 +180,37 @@ class UnitreeDriver(Driver):
         finally:
             self._link.close()
 
-    def _wait_for_the_robot(self) -> None:
+    def _connect(self) -> None:
+        require("cyclonedds", "cyclonedds", "The unitree driver")
+        from robot_io_drivers.unitree import dds
+        from robot_io_drivers.unitree.link import Link
+
+        self._legs = legs = next(d for d in self.connection.devices if d.kind == "legs")
+        self._options = options = self.connection.options[legs.name]
+        self._slots = slots = np.array([JOINTS.index(joint) for joint in legs.joints])
+        self._gains = (_KP[slots], _KD[slots]) if legs.kp is None else (legs.kp, legs.kd)
+        self._clock, self._latch = DeviceClock(TICKS_PER_SECOND, 2**32), FaultLatch()
+        self._lost: Counter[str] = Counter()
+        self._state: Any = None
+        self._stamp = self._heard_at = self._damaged_at = self._ticked_at = self._rival_at = 0
+        self._given = {device.name: 0 for device in self.connection.devices}
+        self._command, self._is_stopped = COMMAND.blank(), False
+        self._first_sent = clock.NEVER
+        self._held: tuple[Vector, Any, Any] | None = None
+        """The position, kp and kd that a hold would keep."""
+        self._dds = dds
+        self._link = Link(options.interface, options.domain, dds.TYPES)
+        self._link.advertise(dds.COMMANDS)
+
+    def _wait_for_a_state(self) -> None:
         deadline = clock.now() + _DISCOVERY
+        self._listen()
         while self._state is None and clock.now() < deadline:
             clock.sleep(0.004)
             self._listen()
+
+    def _wait_for_the_robot(self) -> None:
+        self._wait_for_a_state()
         deadline = clock.now() + _LISTENING
         while clock.now() < deadline and not self._rival_at:
             clock.sleep(0.004)

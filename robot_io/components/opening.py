@@ -28,7 +28,10 @@ class OpenDriver:
         emulation: Path | None = None,
         lockstep: bool = False,
         seed: int = 0,
+        opens: bool = True,
     ) -> None:
+        """A standby makes its driver ahead, and calls `open` only when its node is lost."""
+        self._is_open = False
         kind = load_driver(plan.driver)
         devices = sorted((station.devices[n] for n in plan.devices), key=lambda d: d.actuated)
         connection = Connection(
@@ -52,10 +55,16 @@ class OpenDriver:
                 self.driver = ImperfectDriver(connection, station.imperfections)
             else:
                 self.driver = kind(connection)
-            self.driver.open()
-            self._stack.callback(self.driver.close)
+            if opens:
+                self.open()
             stack = self._stack.pop_all()
         self._stack = stack
+
+    def open(self) -> None:
+        if not self._is_open:
+            self.driver.open()
+            self._stack.callback(self.driver.close)
+            self._is_open = True
 
     def unpin(self) -> None:
         """An emulated floating base waits for its first command."""

@@ -20,6 +20,7 @@ from robot_io.runtime.countdown import EXIT_FAULT, STOPPED, Countdown
 from robot_io.runtime.emulators import Emulators
 from robot_io.runtime.placing import check_ports
 from robot_io.runtime.planning import check_shared_memory
+from robot_io.runtime.standbys import Standbys
 from robot_io.timing import clock
 from robot_io.timing.clock import SECOND
 
@@ -43,6 +44,7 @@ class Supervisor:
         self._status: Message | None = None
         self._failed, self._untouched, self._absent = False, not plan.host, ""
         self._emulators: Emulators | None = None
+        self._standbys: Standbys | None = None
         self.run = RunFolder.claim(plan.namespace)
 
     def spawn(self) -> None:
@@ -63,6 +65,7 @@ class Supervisor:
         self.operator = Operator.of(self.run)
         if any(c.emulated and c.node in plan.local_nodes for c in plan.station.connections):
             self._emulators = Emulators(plan.station, self.run.path / FOLDER, plan.seed)
+        self._standbys = Standbys(plan, self.run, self._environment())
         for node in plan.local_nodes:
             self._spawn(node)
 
@@ -120,6 +123,8 @@ class Supervisor:
                 clean = False
                 self._warn(self.run.last_words(node) or f"The node {node} {_ending(process)}.")
         clean &= self.run.latch is None  # an e-stop on the way out counts too
+        if self._standbys:
+            self._standbys.stop()
         if self._emulators:
             self._emulators.stop()
         self.run.leave()
@@ -135,16 +140,20 @@ class Supervisor:
             str(self.run.path),
             str(os.getpid()),
         ]
-        # One thread for BLAS: its pool would spin on the cores that the loops need.
-        environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONSAFEPATH": "1"}
-        if self._emulators:
-            environment[EMULATION_VARIABLE] = str(self._emulators.folder)
+        standby = self._standbys.variables_for(node) if self._standbys else {}
         self._processes[node] = subprocess.Popen(
             command + ["restarted"] * bool(self._restarts[node]),
             stdin=subprocess.DEVNULL,
             stdout=2,
-            env=environment,
+            env=self._environment() | standby,
         )
+
+    def _environment(self) -> dict[str, str]:
+        # One thread for BLAS: its pool would spin on the cores that the loops need.
+        environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONSAFEPATH": "1"}
+        if self._emulators:
+            environment[EMULATION_VARIABLE] = str(self._emulators.folder)
+        return environment
 
     def _wait_until_ready(self) -> None:
         deadline, all_up = clock.now() + START_TIMEOUT, False
@@ -216,6 +225,20 @@ class Supervisor:
             if not (node == POLICY and self.plan.shadow):  # whoever drives does not depend on it
                 self._failed = True
                 return False
+        return self._standbys is None or self._revive_standbys(self._standbys)
+
+    def _revive_standbys(self, standbys: Standbys) -> bool:
+        for node, process in list(standbys.processes.items()):
+            if process.poll() is None:
+                continue
+            name = f"standby of {node}"
+            self._restarts[name] += 1
+            if self._restarts[name] > MOST_RESTARTS:
+                self._warn(f"The {name} {_ending(process)}; giving up.")
+                self._failed = True
+                return False
+            self._warn(f"The {name} {_ending(process)}; restarting it.")
+            standbys.spawn(node)
         return True
 
     def _poll_status(self, with_warnings: bool = True) -> None:

@@ -1,0 +1,178 @@
+"""Puts a node's devices in their fallback when that node dies or freezes.
+
+python -m robot_io.runtime.standby NODE RUN_FOLDER SUPERVISOR_PID LISTENING_SOCKET
+"""
+
+import contextlib
+import os
+import select
+import signal
+import socket
+import struct
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from robot_io.components.opening import EMULATION_VARIABLE, OpenDriver
+from robot_io.components.plan import Plan
+from robot_io.components.sensing import describe
+from robot_io.components.standby_line import BEAT, DRIVING, LEAVING, RELEASED, WATCHING
+from robot_io.control.run_folder import RunFolder
+from robot_io.hal.device import Device
+from robot_io.hal.driver import Stop
+from robot_io.hal.registry import load_driver
+from robot_io.safety.node_safety import PEER_TIMEOUT
+from robot_io.station.station import ConnectionPlan, Station
+from robot_io.timing import clock
+from robot_io.timing.priority import STOP_PRIORITY, highest_priority
+
+_SLICE = BEAT / clock.SECOND
+_LAST_TRIES = clock.SECOND
+"""How long it goes on trying to stop a device, once the station is ending."""
+
+
+class Standby:
+    """It watches one node at a time, and keeps the devices from that one's loss to the next."""
+
+    def __init__(
+        self,
+        connection: ConnectionPlan,
+        station: Station,
+        listener: socket.socket,
+        make_driver: Callable[[], OpenDriver],
+        is_ending: Callable[[], bool],
+    ) -> None:
+        """`make_driver` gives one that is not yet open."""
+        self._node = connection.node
+        self._station = station
+        self._listener = listener
+        self._make_driver = make_driver
+        self._is_ending = is_ending
+        devices = (station.devices[name] for name in connection.devices)
+        self._devices = [device for device in devices if device.actuated]
+        patience = load_driver(connection.driver).standby_after
+        self._patience = patience or PEER_TIMEOUT / clock.SECOND
+        holds = any(self._fallback(device, True) == "hold" for device in self._devices)
+        self._holds_by_commands = holds and patience is not None
+        self._has_driven = False
+
+    def run(self) -> None:
+        while line := self._next_node():
+            with line, contextlib.closing(self._make_driver()) as driver:
+                driver.driver.stand_by()
+                if self._is_lost(line):
+                    self._keep(driver)
+
+    def _next_node(self) -> socket.socket | None:
+        while not select.select([self._listener], [], [], 0.1)[0]:
+            if self._is_ending():
+                return None
+        line = self._listener.accept()[0]
+        line.setblocking(False)
+        with contextlib.suppress(OSError):
+            line.send(RELEASED)
+        return line
+
+    def _is_lost(self, line: socket.socket) -> bool:
+        """Returns when the node has gone: whether it left its devices unattended."""
+        self._has_driven = False
+        last = b""
+        silent_slices = 0  # counted, since a stall of the whole computer is not the node's
+        while True:
+            if not select.select([line], [], [], _SLICE)[0]:
+                silent_slices += 1
+                needs_node = last == DRIVING or (self._has_driven and self._holds_by_commands)
+                if needs_node and silent_slices * _SLICE >= self._patience:
+                    self._kill(line)
+                    return True
+                continue
+            silent_slices = 0
+            try:
+                words = line.recv(4096)
+            except ConnectionResetError:
+                words = b""
+            if not words or LEAVING in words:
+                return bool(last) and not words
+            self._has_driven |= DRIVING in words
+            last = words[-1:]
+            with contextlib.suppress(OSError):
+                line.send(WATCHING)
+
+    def _kill(self, line: socket.socket) -> None:
+        """Or it would keep its port, and might wake up and send an old command."""
+        peer = line.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, struct.calcsize("3i"))
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(struct.unpack("3i", peer)[0], signal.SIGKILL)
+
+    def _keep(self, opened: OpenDriver) -> None:
+        """Stops the devices, and then reads them, as some drivers repeat a stop when read."""
+        unstopped = list(self._devices)
+        period = 1 / max(device.rate for device in self._devices)
+        last_try = clock.now() + _LAST_TRIES
+        while True:
+            problem = self._tend(opened, unstopped)
+            is_wanted = select.select([self._listener], [], [], period)[0] or self._is_ending()
+            if is_wanted and not unstopped:
+                return
+            if is_wanted and clock.now() > last_try:
+                names = ", ".join(device.name for device in unstopped)
+                return say(f"{names} could not be stopped: {problem}. Use the robot's own stop.")
+
+    def _tend(self, opened: OpenDriver, unstopped: list[Device]) -> str:
+        problem = ""
+        for device in self._devices:
+            try:
+                opened.open()
+                if device in unstopped:
+                    how = self._fallback(device, self._has_driven)
+                    opened.driver.stop(device, how, clock.now())
+                    unstopped.remove(device)
+                    say(f"The node {self._node} is lost. Its standby told {device.name} to {how}.")
+                opened.driver.read(device, clock.now())
+            except Exception as error:  # a vendor's SDK can raise anything
+                problem = describe(error)
+        return problem
+
+    def _fallback(self, device: Device, was_driven: bool) -> Stop:
+        """An arm that was never enabled may be holding something, and would fall."""
+        fallback = self._station.rules[device.name].fallback
+        if fallback == "home" or not (was_driven or device.kind == "legs"):
+            return "hold"
+        return fallback
+
+
+def say(text: str) -> None:
+    with contextlib.suppress(OSError):  # the terminal may be gone
+        print(text, file=sys.stderr, flush=True)
+
+
+def main(node: str, run: RunFolder, supervisor: int, listener: socket.socket) -> None:
+    station = Plan.load(run.plan).station
+    connection = next(c for c in station.connections if c.node == node)
+    if not connection.emulated:  # above the node's loop, which may be spinning
+        with contextlib.suppress(OSError):
+            priority = os.sched_param(min(STOP_PRIORITY, highest_priority()))
+            os.sched_setscheduler(0, os.SCHED_FIFO, priority)
+    signals: list[int] = []
+    for ending in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(ending, lambda number, _: signals.append(number))
+    emulation = Path(folder) if (folder := os.environ.get(EMULATION_VARIABLE)) else None
+    Standby(
+        connection,
+        station,
+        listener,
+        lambda: OpenDriver(connection, station, lambda *_: None, emulation, opens=False),
+        lambda: bool(signals) or os.getppid() != supervisor,
+    ).run()
+
+
+if __name__ == "__main__":
+    os.setpgid(0, 0)  # Ctrl-C is for the supervisor
+    signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+    joined = RunFolder(Path(sys.argv[2]))
+    joined.join()
+    try:
+        main(sys.argv[1], joined, int(sys.argv[3]), socket.socket(fileno=int(sys.argv[4])))
+    finally:
+        joined.leave()
+    os._exit(0)  # a vendor's thread must not keep the process alive

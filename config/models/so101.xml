@@ -70,6 +70,7 @@
 
   <contact>
     <exclude body1="base_link" body2="shoulder_link"/>
+    <exclude body1="wrist_link" body2="moving_jaw_so101_v1_link"/>
   </contact>
 
   <actuator>

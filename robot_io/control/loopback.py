@@ -19,6 +19,15 @@ def new_sockets_on_loopback() -> Iterator[None]:
                 _tie(descriptor)
 
 
+def new_sockets_for(host: str) -> contextlib.AbstractContextManager[None]:
+    """For an SDK that listens everywhere: it stays on loopback if that is where `host` is."""
+    try:
+        is_emulated = ipaddress.ip_address(host).is_loopback
+    except ValueError:  # a name
+        is_emulated = False
+    return new_sockets_on_loopback() if is_emulated else contextlib.nullcontext()
+
+
 def _sockets() -> dict[int, int]:
     """The inode of each descriptor that is a socket."""
     inodes = {}

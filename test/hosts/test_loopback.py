@@ -44,7 +44,11 @@ def computer(tmp_path):
 @pytest.mark.long
 @pytest.mark.parametrize("backend", ["sim", "emulated"])
 @pytest.mark.parametrize("station", STATIONS)
-def test_a_built_in_station_stays_on_loopback(computer, station, backend, tmp_path):
+def test_a_built_in_station_stays_on_loopback(computer, station, backend, tmp_path, request):
+    if station == "g1":  # its own model is a download
+        model = request.getfixturevalue("data") / "policy_g1/scene_mjx_feetonly_flat_terrain.xml"
+        station = tmp_path / "a.yaml"
+        station.write_text(f"extends: g1\nmodel: {model}\n")
     arguments = f"station:={station}", f"backend:={backend}", f"record:={tmp_path}/episodes"
     computer.launch("station", *arguments, "console:=on")
     assert computer.open_sockets() == []

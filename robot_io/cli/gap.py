@@ -16,6 +16,7 @@ def gap(
     station: str | None,
     html: str | None,
     time: str | None,
+    time_unit: str | None,
     commanded: tuple[str, ...],
     measured: tuple[str, ...],
     as_json: bool,
@@ -36,9 +37,12 @@ def gap(
     if not station and path.is_file() and not is_bag(path):
         raise InputError(f"{path}: a log has no twin of its own. Give --station.")
     twin = Twin.of_station(station) if station else Twin.of_bag(path)
-    recording = read_recording(path, twin, Columns(time, commanded, measured), pictures=True)
+    columns = Columns(time, commanded, measured, time_unit)
+    recording = read_recording(path, twin, columns, pictures=True)
+    source = recording.time_column
     differences = gap.compare(recording, twin)
     result = gap.summarise(recording, differences)
+    result["time"] = source._asdict() if source else None
     if page:
         gap.write_page(page, result, differences)
     if as_json:
@@ -46,4 +50,6 @@ def gap(
     else:
         print_table(*gap.table_of(result))
         click.echo(f"\n{gap.headline(result)}")
+        if source:
+            click.echo(printable(f"In {bag}, {source.in_words()}."))
         click.echo(printable(f"Wrote {page}.") if page else "For plots, add --html FILE.")

@@ -69,7 +69,7 @@ def identify(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
         files_in(word for word in words if word not in launching),
         files_in(options["holdout"]),
         options["station"],
-        Columns(options["time"], options["commanded"], options["measured"]),
+        Columns(options["time"], options["commanded"], options["measured"], options["time_unit"]),
         options["pendulum"] and Pendulum(*options["pendulum"]),
         options["residual"],
     )

@@ -10,6 +10,11 @@ if TYPE_CHECKING:
 
 
 def column_options(command: Callable) -> Callable:
+    command = click.option(
+        "--time-unit",
+        type=click.Choice(["s", "ms", "us", "ns", "min", "h", "days"]),
+        help="That of a CSV's times, if its heading does not say.",
+    )(command)
     for name, many, text in (
         ("--measured", True, "The column that follows it. Repeat both for more pairs."),
         ("--commanded", True, "A CSV's column of commands."),
@@ -35,6 +40,7 @@ def column_options(command: Callable) -> Callable:
 def latency(
     file: str,
     time: str | None,
+    time_unit: str | None,
     commanded: tuple[str, ...],
     measured: tuple[str, ...],
     max_delay: float,
@@ -53,14 +59,18 @@ def latency(
 
     if not max_delay > 0:
         raise click.BadParameter("give a number of seconds.", param_hint="--max-delay")
-    pairs = measure(expand_path(file), Columns(time, commanded, measured), max_delay)
+    pairs = measure(expand_path(file), Columns(time, commanded, measured, time_unit), max_delay)
+    source = pairs[0].time_column if pairs else None
     written = write_into(write, pairs, device) if write else {}
     if as_json:
         rows = [{"from": p.first, "to": p.second, **p.found._asdict()} for p in pairs]
-        print_json({**overall(pairs)._asdict(), "pairs": rows, "written": written})
+        taken = source._asdict() if source else None
+        print_json({**overall(pairs)._asdict(), "time": taken, "pairs": rows, "written": written})
         return
     print_table(("From", "To", "Delay"), [(p.first, p.second, _in_words(p.found)) for p in pairs])
     click.echo(f"\nFrom command to motion: {_in_words(overall(pairs))}.")
+    if source:
+        click.echo(printable(f"In {file}, {source.in_words()}."))
     for name, keys in written.items():
         for key, value in keys.items():
             click.echo(printable(f"Wrote devices.{name}.{key}: {value} into {write}."))

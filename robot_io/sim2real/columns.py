@@ -7,7 +7,7 @@ from robot_io.errors import InputError
 from robot_io.sim2real.table import Table, words_of
 
 _COMMANDED = {"target", "goal", "command", "commanded", "cmd", "setpoint", "desired", "des"}
-_COMMANDED |= {"action", "ref", "reference", "sent"}
+_COMMANDED |= {"commands", "action", "ref", "reference", "sent"}
 _MEASURED = {"measured", "meas", "actual", "present", "state", "observation", "obs", "feedback"}
 _MEASURED |= {"tcp", "tool", "position", "pos", "angle", "q", "rad", "m"}
 
@@ -18,6 +18,7 @@ class Columns(NamedTuple):
     time: str | None = None
     commanded: Sequence[str] = ()
     measured: Sequence[str] = ()
+    time_unit: str | None = None
 
 
 def subject_of(column: str) -> tuple[str, ...]:
@@ -37,6 +38,10 @@ def pairs_in(table: Table, named: Columns) -> list[tuple[str, str]]:
         others = (name for name in table.names if name and name not in commands)
         partners = [name for name in others if subject_of(name) == subject_of(command)]
         found += [(command, partner) for partner in partners if len(partners) == 1]
+    measured = [name for name in table.names if _MEASURED.intersection(words_of(name))]
+    measured = [name for name in measured if name not in commands]
+    if not found and len(table.names) == 3 and len(commands) == len(measured) == 1:
+        found = [(commands[0], measured[0])]  # beside the time, there is nothing else
     if not found:
         raise InputError(
             f"{table.path}: no column is named as a command with its measurement, as in target_x "

@@ -125,6 +125,9 @@ def _gather(job: Job, twin: Twin | None, notes: list[str]) -> tuple[list[Recordi
         {r.fingerprint: r for r in (read_recording(p, twin, job.columns, job.bench) for p in paths)}
         for paths in (job.files, job.held_out)
     )
+    for recording in (*new.values(), *held.values()):
+        if recording.time_column:
+            notes.append(f"In {recording.name}, {recording.time_column.in_words()}.")
     # In the order of their contents' hashes, so that neither names nor a user's order choose.
     fresh = [new[key] for key in sorted(new.keys() - known.keys() - held.keys())]
     for index, recording in enumerate(() if held else fresh):

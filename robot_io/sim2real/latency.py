@@ -12,11 +12,14 @@ from robot_io.sim2real.delay import Delay, Signal, combine, delay_behind_joints,
 from robot_io.sim2real.logs import read_bam
 from robot_io.sim2real.recordings import Recording, is_bag
 from robot_io.sim2real.table import read_table
+from robot_io.sim2real.time_column import TimeColumn, find_times
 
 _LONGEST_IN_A_STATION = 0.9
 
 
 class Pair(NamedTuple):
+    """Two signals, and the delay between them."""
+
     first: str
     second: str
     """What follows the first, by the delay."""
@@ -25,19 +28,28 @@ class Pair(NamedTuple):
     key: str = "actuation_latency"
     corrected: float = 0.0
     """What the recording's stamps already had taken off."""
+    time_column: TimeColumn | None = None
+    """Of a table."""
 
 
 def measure(path: Path, columns: Columns, longest: float) -> list[Pair]:
     if is_bag(path) or path.suffix.lower() == ".json":
         if any(columns):
-            raise InputError(f"{path}: --time, --commanded and --measured are only for a CSV.")
+            raise InputError(
+                f"{path}: --time, --time-unit, --commanded and --measured are only for a CSV."
+            )
         if is_bag(path):
             return _in_bag(path, longest)
         return [pair._replace(device="") for pair in _of_joints(read_bam(path), longest)]
     table = read_table(path)
-    pairs, times = pairs_in(table, columns), table.seconds(columns.time)
-    signals = {name: Signal(times, table.column(name)) for pair in pairs for name in pair}
-    return [Pair(a, b, delay_between(signals[a], signals[b], longest)) for a, b in pairs]
+    names = pairs_in(table, columns)
+    times, source = find_times(table, columns.time, columns.time_unit)
+    pairs = []
+    for first, second in names:
+        commanded, measured = (Signal(times, table.column(name)) for name in (first, second))
+        found = delay_between(commanded, measured, longest)
+        pairs.append(Pair(first, second, found, time_column=source))
+    return pairs
 
 
 def _of_joints(recording: Recording, longest: float) -> Iterator[Pair]:

@@ -14,6 +14,7 @@ from robot_io.sim2real.columns import Columns, pairs_in, subject_of
 from robot_io.sim2real.delay import FEWEST_SAMPLES, Signal
 from robot_io.sim2real.recordings import SETPOINT, Pendulum, Recording, Track
 from robot_io.sim2real.table import MAX_BYTES, Table, read_table, words_of
+from robot_io.sim2real.time_column import find_times
 from robot_io.station.yaml_file import read_text
 
 SERVO, SHAFT = "servo", "shaft"
@@ -61,16 +62,18 @@ def read_pendulum_csv(path: Path, columns: Columns, pendulum: Pendulum) -> Recor
     pairs = pairs_in(table, columns)
     if len(pairs) > 1:
         raise InputError(f"{path}: a pendulum has one joint. Name its --commanded and --measured.")
-    times = table.seconds(columns.time)
+    times, source = find_times(table, columns.time, columns.time_unit)
     goal, position = (_filled(table, name, times)[:, None] for name in pairs[0])
     kp = _optional(table, "kp", times) * (_optional(table, "torque_enable", times) > 0.5)
-    return Recording(path, {SERVO: _track(path, (SHAFT,), times, goal, position, kp)}, pendulum)
+    track = _track(path, (SHAFT,), times, goal, position, kp)
+    return Recording(path, {SERVO: track}, pendulum, time_column=source)
 
 
 def read_csv(path: Path, columns: Columns, devices: Mapping[str, Device]) -> Recording:
     """A pair of columns belongs to the joint whose name is in theirs."""
     table = read_table(path)
-    times, actuated = table.seconds(columns.time), [d for d in devices.values() if d.actuated]
+    times, source = find_times(table, columns.time, columns.time_unit)
+    actuated = [device for device in devices.values() if device.actuated]
     joints = [joint for device in actuated for joint in device.joints]
     logged = {}
     for pair in pairs_in(table, columns):
@@ -95,7 +98,7 @@ def read_csv(path: Path, columns: Columns, devices: Mapping[str, Device]) -> Rec
             speed = np.diff(track.sent[:, 0], axis=0) / np.diff(track.sent_times)[:, None]
             most = np.array(device.limits.velocity)
             track.sent[1:, 1] = np.clip(speed, -most, most)
-    return Recording(path, tracks)
+    return Recording(path, tracks, time_column=source)
 
 
 def _require_si(track: Track, device: Device, path: Path) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from robot_io.hal.device import Device
 from robot_io.sim2real.delay import Signal
+from robot_io.sim2real.time_column import TimeColumn
 from robot_io.station.force_rules import WrenchRules
 
 SETPOINT = ("position", "velocity", "effort", "kp", "kd")
@@ -66,6 +67,8 @@ class Recording:
     """When a simulated floating base stopped being pinned."""
     held_out_from: float = np.inf
     """The time from which a fit must not see it."""
+    time_column: TimeColumn | None = None
+    """Of a table."""
 
     @property
     def name(self) -> str:

@@ -35,7 +35,7 @@ def _are_gains(kp: float, kd: float) -> bool:
 
 
 def _given(job: Job) -> dict[str, tuple[float, float]]:
-    given = {}
+    given: dict[str, tuple[float, float]] = {}
     for pattern, pair in job.gains.items():
         try:
             named = [joint for joint in job.all_joints if re.fullmatch(pattern, joint)]

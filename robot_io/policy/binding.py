@@ -10,10 +10,11 @@ import msgspec
 import numpy as np
 
 from robot_io.errors import InputError, suggest
-from robot_io.hal.device import Device
+from robot_io.hal.device import Device, End
 from robot_io.hal.samples import Vector
 from robot_io.policy import units
 from robot_io.policy.engine import Tensor
+from robot_io.policy.gripper_ends import GripperEnds, closed_ends
 from robot_io.policy.manifest import Scaled
 from robot_io.station.station import Station
 from robot_io.station.yaml_file import Document, Key
@@ -71,6 +72,7 @@ class Needs:
 
     station: Station
     units: str = "si"
+    gripper_ends: GripperEnds | None = None
     samples: dict[str, tuple[Device, Stream]] = field(default_factory=dict)
     fields: set[tuple[str, str]] = field(default_factory=set)
     """Of devices' samples, those that a driver may leave out."""
@@ -158,11 +160,14 @@ class Binding:
         if self.needs.units == "si":
             return None
         file = Path(self.station.recording.calibrations.get(device.name, ""))
+        every = np.arange(len(device.joints))
+        ends = self._closed_ends(device, every) if device.kind == "gripper" else None
         try:
             travels = units.read_travels(file.name, file.read_bytes()) if file.is_file() else {}
             described = units.describe_joints(self.needs.model, device.joints)
             percent = self.needs.units == "lerobot_percent"
-            pairs = units.joint_scaling(msgspec.structs.asdict(device), described, travels, percent)
+            fields = msgspec.structs.asdict(device)
+            pairs = units.joint_scaling(fields, described, travels, percent, ends)
         except (InputError, OSError) as error:
             problem = str(error).replace("--units si", "`units: si`")
             raise self.document.error(("units",), problem) from None
@@ -170,14 +175,22 @@ class Binding:
         return Scaling(offset * absolute, scale)
 
     def travel(self, device: Device, joints: np.ndarray, closed: float, opened: float) -> Scaling:
-        """From SI to a gripper's own numbers. It is closed at its lower limit."""
+        """From SI to a gripper's own numbers."""
         lower, upper = np.array([device.limits.lower, device.limits.upper])[:, joints]
         if closed == opened:
             raise self.error("open", "this must differ from `closed`.")
         if not np.isfinite(upper - lower).all():
             raise self.error("device", f"{device.name} needs limits.position in the station file.")
-        scale = (opened - closed) / (upper - lower)
-        return Scaling(lower - closed / scale, scale)
+        is_upper = [end == "upper" for end in self._closed_ends(device, joints)]
+        shut, wide = np.where(is_upper, [upper, lower], [lower, upper])
+        scale = (opened - closed) / (wide - shut)
+        return Scaling(shut - closed / scale, scale)
+
+    def _closed_ends(self, device: Device, joints: np.ndarray) -> list[End]:
+        try:
+            return closed_ends(device, joints.tolist(), self.needs.gripper_ends, self.needs.model)
+        except InputError as error:
+            raise self.error("device", str(error)) from None
 
     def scaling(self, entry: Scaled, size: int, home: Vector | None = None) -> Scaling:
         if entry.offset is not None:

@@ -93,9 +93,9 @@ class Travel(Section):
     """A gripper's two ends, in the policy's own numbers."""
 
     closed: Number = 0
-    """The policy's number for a gripper at its lower limit."""
+    """The policy's number for a closed gripper."""
     open: Number = 1
-    """The policy's number for a gripper at its upper limit."""
+    """The policy's number for an open one."""
 
 
 class OutputEntry(Scaled):
@@ -216,6 +216,10 @@ class Manifest(Section):
     2."""
     units: Literal["si", "lerobot", "lerobot_percent"] = "si"
     """Of joints: see [units](docs/policies.md#units-and-normalisation)."""
+    gripper_ends: Literal["fingers", "limits"] | None = None
+    """What a gripper's `closed`, or 0 percent, stands for: closed fingers, or the joint's lower
+    limit. Default: `fingers`, but it [must be given](docs/grippers.md#which-end-is-closed) if the
+    two differ and the station has no `closed_at`."""
     start: Annotated[dict[str, Number] | None, BeforeValidator(_home_as_empty)] = None
     """The [starting pose](docs/policies.md#starting-and-stopping), in SI units, with the other
     joints at home. `null` for none. Default: home, for an output with `offset: home`."""

@@ -35,7 +35,7 @@ class Policy:
         self.manifest = manifest = validate(Manifest, document.data, document)
         self.rate, self.latency = manifest.rate, manifest.latency
         self.timeout = manifest.timeout or (SERVER_TIMEOUT if manifest.server else MODEL_TIMEOUT)
-        self.needs = Needs(station, manifest.units)
+        self.needs = Needs(station, manifest.units, manifest.gripper_ends)
         self.model_path: Path | None = None
         self.engine = self._open_engine()
         try:

@@ -101,6 +101,8 @@ class _Export:
         for key in sorted(ours.keys() | theirs.keys()):
             if ours.get(key) != theirs.get(key):
                 raise InputError(f"Its {key} does not match that of the first episode.")
+        if features.reversed != self._dataset.features.reversed:
+            raise InputError("Its gripper is closed at another end than the first episode's.")
 
         def frames() -> Iterator[Frame]:
             for frame in frames_of(bag, fps, features.devices):

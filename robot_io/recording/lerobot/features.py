@@ -49,6 +49,8 @@ class Features:
         if units == "lerobot":
             self.scaling = [pair for name in self._actuated for pair in lerobot_scaling(bag, name)]
         self._offset, self._scale = np.array(self.scaling).T
+        self.reversed = [scale < 0 for _, scale in self.scaling]
+        """Which joints are a gripper's that is closed at its upper limit."""
         self.declared = {ACTION: _feature("float32", names), STATE: _feature("float32", names)}
         for key, (_, fields) in self._sensors.items():
             axes = [f"{f}.{a}" for f in fields for a in ("xyzw" if f == "orientation" else "xyz")]
@@ -84,6 +86,7 @@ class Features:
             "model": "policy.onnx",
             "rate": self._fps,
             "units": self._units,
+            **({"gripper_ends": "fingers"} if any(self.reversed) else {}),
             "inputs": inputs,
             "outputs": {ACTION: outputs},
         }

@@ -24,7 +24,8 @@ class Graph:
         self._closing = False
 
     def node(self, name: str) -> Any:
-        with discovery.as_chosen():
+        # DDS opens its sockets with the first. Later ones may be a driver's, on its own thread.
+        with contextlib.nullcontext() if self._nodes else discovery.as_chosen():
             node = rclpy.create_node(
                 name,
                 namespace=self._namespace,

@@ -10,6 +10,8 @@ from network import Computer, require_namespaces
 from processes import ROBOT_IO, wait_for
 
 ADDRESS = "10.77.0.1"
+SOURCED_ROS = {"ROS_DISTRO": "jazzy", "ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET"}
+"""What the setup script of a ROS installation exports."""
 _DISCOVERY = ("ROS_AUTOMATIC_DISCOVERY_RANGE", "ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER")
 
 

@@ -58,14 +58,14 @@ class Computer:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         )
-        self._pid = int(self._keeper.stdout.readline())
-        self.prefix = ["nsenter", f"--target={self._pid}", "--net", "--mount", "--time", "--wd=."]
+        self.pid = int(self._keeper.stdout.readline())
+        self.prefix = ["nsenter", f"--target={self.pid}", "--net", "--mount", "--time", "--wd=."]
         self.tunnel = os.open("/dev/net/tun", os.O_RDWR | os.O_NONBLOCK)
-        name = f"rio{self._pid}"
+        name = f"rio{self.pid}"
         fcntl.ioctl(
             self.tunnel, _TUNSETIFF, struct.pack("16sH22x", name.encode(), _TUN_WITHOUT_HEADER)
         )
-        subprocess.run(["ip", "link", "set", name, "netns", str(self._pid)], check=True)
+        subprocess.run(["ip", "link", "set", name, "netns", str(self.pid)], check=True)
         setup = f"ip address add {address}/24 dev {name} && ip link set {name} txqlen 5000 up"
         subprocess.run([*self.prefix, "sh", "-c", setup], check=True)
         if wall_ahead:
@@ -82,7 +82,7 @@ class Computer:
 
     def close(self):
         os.close(self.tunnel)
-        os.kill(self._pid, signal.SIGTERM)
+        os.kill(self.pid, signal.SIGTERM)
         self._keeper.communicate()
 
 

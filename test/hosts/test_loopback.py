@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from lone_computer import LoneComputer
+from lone_computer import SOURCED_ROS, LoneComputer
 
 pytestmark = pytest.mark.realtime
 STATIONS = sorted(path.stem for path in (Path(__file__).parents[2] / "config/stations").iterdir())
@@ -27,8 +27,16 @@ while len(stamps) < 5:
     robot.sleep(0.02)
 print(top.image[-1, -1].tolist())
 """
-SOURCED_ROS = {"ROS_DISTRO": "jazzy", "ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET"}
-"""What the setup script of a ROS installation exports."""
+DRIVER_ALONE = """
+from processes import wait_for
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import Image
+from robot_io_drivers.ros2.session import Session
+session, images = Session("alone"), []
+session.spun.create_subscription(Image, "/camera/image_raw", images.append, qos_profile_sensor_data)
+session.start()
+wait_for(lambda: len(images) > 3)
+"""
 
 
 def long(*values):
@@ -85,3 +93,21 @@ def test_another_nodes_pictures_arrive_on_loopback(computer, write, transport, t
     assert "[10, 120, 250]" in computer.python(LOOK)
     assert computer.open_sockets(but=camera) == []
     assert computer.open_sockets()  # the other node's, which shows that they would be seen
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    "variables", [{"ROS_LOCALHOST_ONLY": "1"}, {"ROS_AUTOMATIC_DISCOVERY_RANGE": "OFF"}]
+)
+def test_narrower_settings_of_ros_stay_on_loopback_too(computer, blind_so101, variables):
+    computer.launch("station", f"station:={blind_so101}", **variables)
+    assert computer.open_sockets() == []
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("their_range", ["SUBNET", "LOCALHOST"])
+def test_the_ros2_driver_stays_on_loopback_outside_a_launch(computer, their_range):
+    script = Path(__file__).with_name("ros_camera.py")
+    camera, _ = computer.start(sys.executable, script, ROS_AUTOMATIC_DISCOVERY_RANGE=their_range)
+    computer.python(DRIVER_ALONE, PYTHONPATH=str(Path(__file__).parents[1]), **SOURCED_ROS)
+    assert computer.open_sockets(but=camera) == []

@@ -71,10 +71,13 @@ def scene(tmp_path_factory):
         yield Scene(folder, robot, gpu, third)
 
 
-def test_only_the_links_ports_are_open_and_they_do_not_answer(scene):
+def test_only_the_links_ports_are_open(scene):
     for host in (scene.robot, scene.gpu):
         listening = {line.split()[4] for line in host.computer.open_sockets()}
         assert listening == {f"{host.computer.address}:{port}" for port in (7300, 7301, 7302)}
+
+
+def test_a_ros_node_that_calls_those_ports_gets_no_answer(scene):
     assert scene.attempt("look", "10.77.0.1").split() == []
 
 

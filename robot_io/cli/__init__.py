@@ -1,5 +1,6 @@
 """Private. The `robot-io` command. Each subcommand imports what it needs only when it runs."""
 
+import io
 import sys
 
 import click
@@ -72,6 +73,8 @@ for subcommand in (
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack ±, or a user's own letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         command(prog_name="robot-io")
     except (InputError, StationError, DeviceError) as error:

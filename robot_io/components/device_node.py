@@ -13,7 +13,7 @@ from robot_io.components.safety_node import SafetyNode
 from robot_io.components.sensing import Sensing, describe
 from robot_io.components.standby_line import STANDBY_VARIABLE, StandbyLine
 from robot_io.control.sockets import Message
-from robot_io.errors import InputError, StationError
+from robot_io.errors import DeviceError, InputError, StationError
 from robot_io.hal.commands import STARTING_SOURCE
 from robot_io.hal.samples import JointState, Sample
 from robot_io.hal.status import DeviceStatus, SafetyStatus
@@ -199,7 +199,10 @@ class DeviceNode(SafetyNode):
                     self._driver.stop(actuation.device, how, now)
         if self._standby:
             self._standby.leave()
-        self._closing.close()
+        try:
+            self._closing.close()
+        except DeviceError as error:
+            raise InputError(f"{', '.join(self._sensing)}: {describe(error)}.") from None
 
     def on_command(self, request: Message, now: int) -> None:
         actuation = self._actuation.get(request["device"])

@@ -58,6 +58,8 @@ class Device(Struct, frozen=True, kw_only=True):
     kind: Kind
     rate: float
     """Samples a second."""
+    report_rate: float | None = None
+    """The real device's own, if that can't be set."""
     joints: tuple[str, ...] = ()
     limits: JointLimits = JointLimits()
     model_joints: tuple[ModelJoint, ...] = ()
@@ -82,6 +84,11 @@ class Device(Struct, frozen=True, kw_only=True):
     numbered_buttons: tuple[int, ...] = ()
     servos: tuple[ServoLaw, ...] | None = None
     """Its soft servos, as the station gives them. With None, `sim` has the model's actuators."""
+
+    @property
+    def sample_rate(self) -> float:
+        """How many samples a second to expect. It is still read and commanded at `rate`."""
+        return min(self.rate, self.report_rate or self.rate)
 
     @property
     def actuated(self) -> bool:

@@ -104,6 +104,8 @@ class Driver(ABC):
     this many seconds, a standby process opens the driver and calls `stop`, and then `read`."""
     goes_limp: ClassVar[bool] = True
     """Its torque can be switched off, or its brakes applied. Else `fallback: limp` is refused."""
+    report_rates: ClassVar[Mapping[Kind, float]] = {}
+    """In Hz, for a kind of device that reports no faster, whatever its `rate`."""
     noiseless: ClassVar[bool] = False
     """Identical samples in a row are normal, and no sign of a frozen sensor."""
     addresses: ClassVar[tuple[str, ...]] = ()

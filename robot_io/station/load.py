@@ -10,6 +10,7 @@ import numpy as np
 
 from robot_io.errors import InputError, suggest
 from robot_io.hal.device import Device
+from robot_io.hal.registry import load_driver
 from robot_io.station import schema
 from robot_io.station.closed_ends import with_closed_ends
 from robot_io.station.connections import plan_connections
@@ -99,6 +100,8 @@ def _load(
     for device, entry in entries.items():
         if device in hosts:
             _complete_limits(limits, device, entry, joints[device], hosts[device], document)
+            report_rate = load_driver(hosts[device].driver).report_rates.get(entry.kind)
+            bare[device] = msgspec.structs.replace(bare[device], report_rate=report_rate)
             devices[device] = _describe(bare[device], entry, limits, world, document)
             world.fit(devices[device], entry)
     files += add_dynamics(devices, document)

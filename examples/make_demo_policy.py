@@ -18,12 +18,13 @@ MODEL = Path(__file__).resolve().parents[1] / "config/models/so101.xml"
 HOME = [0, -0.6, 0.4, 1.2, 0, 0.6]
 OPEN, SHUT = 0.6, 0.0
 GRASP_POINT = np.array([0.011, 0, -0.092])  # between the fingers, in gripper_link
+STIFFNESS = 6.0  # of the servos, in N m/rad
 KNOTS = 96
-LONGEST_STEP = 0.3
+LONGEST_STEP = 0.4
 
 
 def reach(model: mujoco.MjModel, x: float, y: float, z: float, jaw: float) -> np.ndarray:
-    """The joints that put the grasp point there, with the fingers pointing down."""
+    """The goals that put the grasp point there, with the fingers pointing down."""
     data, hand = mujoco.MjData(model), model.body("gripper_link").id
     data.qpos[:] = HOME
     linear, angular = np.zeros((3, 6)), np.zeros((3, 6))
@@ -35,7 +36,8 @@ def reach(model: mujoco.MjModel, x: float, y: float, z: float, jaw: float) -> np
         error = np.concatenate([[x, y, z] - point, 0.1 * np.cross(rotation[:, 2], [0, 0, 1])])
         jacobian = np.vstack([linear, 0.1 * angular])[:, :4]
         data.qpos[:4] += 0.3 * np.linalg.lstsq(jacobian, error, rcond=None)[0]
-    return np.append(data.qpos[:5], jaw)
+    sag = data.qfrc_bias[:5] / STIFFNESS
+    return np.append(data.qpos[:5] + sag, jaw)
 
 
 def poses_over_the_cycle() -> np.ndarray:

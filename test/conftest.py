@@ -77,6 +77,12 @@ def blind_so101(write):
 
 
 @pytest.fixture
+def stiff_so101(write):
+    """For tests in which the arm must be just where it is sent."""
+    return write("stiff.yaml", "extends: so101\nservo_model: stiff\ndevices: {wrist: null}\n")
+
+
+@pytest.fixture
 def launch(tmp_path):
     """Starts `robot-io launch`, and makes sure that it has ended when the test has."""
     from processes import Launch

@@ -69,14 +69,14 @@ def test_a_file_that_is_no_model(manifest, write, content, expected):
         Policy(path, load_station("so101"))
 
 
-def test_a_term_is_offset_scaled_clipped_and_then_kept_in_history(manifest, blind_so101):
+def test_a_term_is_offset_scaled_clipped_and_then_kept_in_history(manifest, stiff_so101):
     joints = (
         "device: arm, joints: [wrist_flex, shoulder_lift], offset: [0.2, 0], scale: 2, clip: 1.5"
     )
     terms = f"{{term: joint_position, {joints}}}, {{term: last_action, history: 3}}"
     output = "{device: arm, joints: [wrist_roll], scale: 0.1, offset: 1, clip: [0, 1.25]}"
     path = manifest(terms, output, matrix=[[0], [0], [0], [0], [1]], bias=1)
-    with robot_io.start(blind_so101, policy=path, clock="lockstep") as robot:
+    with robot_io.start(stiff_so101, policy=path, clock="lockstep") as robot:
         asked = listen(robot, streams.requested(robot.devices["arm"]))
         robot.sleep(0.061)
         observation = components(robot)["policy_runner"].policy.observation["obs"][0]

@@ -9,7 +9,7 @@ devices:
     rate: 100
     tool: {link: gripper_link, xyz: [0, 0, -0.1]}
     limits: {velocity: 2.0, acceleration: 15}
-    rest: {shoulder_pan: 0, shoulder_lift: -1.74, elbow_flex: 1.6, wrist_flex: 1.1, wrist_roll: 0}
+    rest: {shoulder_pan: 0, shoulder_lift: -1.7, elbow_flex: 1.56, wrist_flex: 1.1, wrist_roll: 0}
     servo: &sts3215 {stiffness: 6.0, damping: 0.61, effort: 2.2}  # 7.4 V servos at 5 V, with P = 16
     hardware: &bus
       driver: feetech

@@ -21,3 +21,6 @@ class ServoLaw(Struct, frozen=True, kw_only=True):
     acceleration: float = math.inf
     step: float = 0.0
     """Of its encoder."""
+    armature: float | None = None
+    """Its rotor's inertia, as the joint feels it. None keeps the model's, as for `friction`."""
+    friction: float | None = None

@@ -51,6 +51,7 @@ class Guard:
         self._last: Target | None = None
         self._compliance: Compliance | None = None
         self._moving_at = 0
+        self._nearest = math.inf
         self._before, self._yielding = self.position, False
 
     @property
@@ -92,7 +93,7 @@ class Guard:
             self._follower.seed(np.where(moved, here, held).tolist())
             self._last = self._compliance = None
         self._powered, self._let_go, self._going_to, self._yielding = True, None, None, False
-        self._moving_at = at
+        self._moving_at, self._nearest = at, math.inf
         self.tracking.rest(at)
 
     def within_range(self, position: Vector) -> Vector:
@@ -105,7 +106,7 @@ class Guard:
 
     def stop(self, fault: Fault, state: JointState | None, now: int) -> None:
         self.schedule = self._going_to = None
-        self._moving_at = now
+        self._moving_at, self._nearest = now, math.inf
         fallback, own = self.rules.fallback, fault.device == self.device.name
         is_driven = self._powered and state is not None
         if fallback == "damp" or fallback == "limp":
@@ -217,7 +218,11 @@ class Guard:
             target = Target(now, "", "position", position=goal)
         setpoint = self._follower.follow(target, state, now, True)
         setpoint.mode = "position"
-        if self._is_blocked(0, now) or self.position == goal.tolist():
+        # By progress, since a filter that steers it may keep it moving on the spot for ever.
+        left = float(np.sum(np.abs(distance) / self._scale))
+        if left < self._nearest - self._still:
+            self._nearest, self._moving_at = left, now
+        if now - self._moving_at > BLOCKED_PATIENCE or self.position == goal.tolist():
             self._going_to = None
         return setpoint
 

@@ -15,17 +15,24 @@ class Servo(Section):
     """Back-EMF and the gears' viscous friction together, in N m s/rad or N s/m."""
     effort: PositivePerJoint
     """The stall effort on its supply, in N m or N. The joint's effort limit caps it."""
+    armature: GainPerJoint | None = None
+    """The rotor's inertia, as the joint feels it. Default: the model's."""
+    friction: GainPerJoint | None = None
+    """Dry friction. Default: the model's."""
 
 
 def read_servo_laws(
     servo: Servo, joints: Sequence[str], limits: Sequence[float], document: Document, key: Key
 ) -> tuple[ServoLaw, ...]:
     """`limits` are the joints' effort limits."""
-    stiffness = for_each_joint(servo.stiffness, joints, document, (*key, "stiffness"))
-    damping = for_each_joint(servo.damping, joints, document, (*key, "damping"))
-    effort = for_each_joint(servo.effort, joints, document, (*key, "effort"))
+    columns = {
+        name: for_each_joint(values, joints, document, (*key, name))
+        for name, values in servo
+        if values is not None
+    }
+    columns["effort"] = tuple(map(min, columns["effort"], limits))
     return tuple(
-        ServoLaw(stiffness=stiffness[at], damping=damping[at], effort=min(effort[at], limits[at]))
+        ServoLaw(**{name: column[at] for name, column in columns.items()})
         for at in range(len(joints))
     )
 

@@ -24,6 +24,10 @@ def add_servos(
         kp, kd = own_gains(robot, joint)
         if law := laws.get(joint):
             kp, kd, effort = law.stiffness, 0.0, law.effort
+            if law.armature is not None:
+                robot.spec.joint(joint).armature = law.armature
+            if law.friction is not None:
+                robot.spec.joint(joint).frictionloss = law.friction
         elif kp <= 0:
             kp, kd = _invent_gains(robot, joint, effort)
         servo = robot.spec.add_actuator(name=f"servo/{joint}", target=joint)

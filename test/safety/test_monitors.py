@@ -327,7 +327,7 @@ def test_gains_for_only_some_joints_are_refused(robot):
 
 @pytest.mark.parametrize(("moving", "state"), [(True, "estopped"), (False, "idle")])
 def test_the_stop_button_may_not_leave_while_anything_moves(moving, state):
-    guard = SimpleNamespace(moving=moving, fault=None)
+    guard = SimpleNamespace(moving=moving, faults=[])
     safety = NodeSafety({"button": "estopped"}, 0, [guard])
     safety.stop_guards = lambda *_: None
     safety.hear("button", beat(1, cause="exit"), 1)
@@ -337,7 +337,7 @@ def test_the_stop_button_may_not_leave_while_anything_moves(moving, state):
 
 @pytest.mark.parametrize(("moving", "state"), [(True, "fallback"), (False, "idle")])
 def test_a_node_on_its_way_out_minds_a_silent_peer_only_while_it_moves(moving, state):
-    safety = NodeSafety({"peer": "fallback"}, 0, [SimpleNamespace(moving=moving, fault=None)])
+    safety = NodeSafety({"peer": "fallback"}, 0, [SimpleNamespace(moving=moving, faults=[])])
     safety.stop_guards, safety.exiting = lambda *_: None, True
     safety.hear("peer", beat(1), 1)
     safety.check(SECOND)

@@ -16,10 +16,11 @@ from robot_io.runtime.sessions import InLockstep
 
 @contextlib.contextmanager
 def teleop(folder, devices=None, on_drivers=(), **arguments):
-    """The SO-101 without its camera."""
+    """The SO-101 without its camera. Its servos are stiff, so it is just where it is sent."""
     leader = {"leader": None, "hand": {"kind": "leader", "drives": ["arm", "gripper"]}}
     leader["hand"]["hardware"] = {"driver": "scripted"}
-    station = {"extends": "so101", "devices": {"wrist": None, **leader, **(devices or {})}}
+    devices = {"wrist": None, **leader, **(devices or {})}
+    station = {"extends": "so101", "servo_model": "stiff", "devices": devices}
     (file := folder / "station.yaml").write_text(json.dumps(station))
     backend = ",".join(["sim", *(f"{name}:hardware" for name in on_drivers)])
     given = {"station": file, "backend": backend, "record": folder / "episodes", **arguments}

@@ -40,7 +40,9 @@ def packed_manifest(path: Path, metadata: Mapping[str, str]) -> Document | None:
     if (text := metadata.get(PACKED_MANIFEST)) is None:
         return None
     try:
-        return Document(path, {**json.loads(text[:MAX_BYTES]), "model": path.name})
+        # One that was packed with no `gripper_ends` took the lower limit for closed.
+        data = {"gripper_ends": "limits", **json.loads(text[:MAX_BYTES])}
+        return Document(path, {**data, "model": path.name})
     except (ValueError, TypeError, RecursionError):
         raise InputError(f"{path}: the manifest inside is damaged. Pack it again.") from None
 

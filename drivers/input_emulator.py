@@ -1,6 +1,7 @@
 """What the inputs' emulators share: a pipe in place of the kernel's device file."""
 
 import contextlib
+import errno
 import os
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -27,6 +28,14 @@ class InputEmulator(Emulator):
     @abstractmethod
     def encode(self, joy: Joy, before: Joy | None) -> bytes:
         """What the kernel passes on. `before` is the last that it did, since it was plugged in."""
+
+    def ioctl(self, request: int) -> bytes:
+        """The kernel's answer, which a pipe can't give."""
+        raise OSError(errno.ENOTTY, "Inappropriate ioctl for device")
+
+    def attribute(self, name: str) -> str:
+        """A file of the device's in sysfs."""
+        return ""
 
     def open(self) -> dict[str, Any]:
         self._path, self._reports = self.folder / f"{self.devices[0].name}.input", 0

@@ -1,6 +1,7 @@
 """What the hand-held inputs share: a device file of the kernel's, read without waiting."""
 
 import errno
+import fcntl
 import os
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from robot_io.hal import Device, DeviceError, Driver, Joy
+from robot_io.hal import Device, DeviceError, Driver, Identity, Joy
 
 _MOST_READS = 256
 
@@ -21,6 +22,7 @@ class InputFile(Driver):
     noiseless = True
     what: ClassVar[str]
     advice: ClassVar[str] = "Add yourself to the group `input`"
+    subsystem: ClassVar[str] = "input"
     record: ClassVar[int]
     """The size of an event; or zero, where each read gives one report."""
     axes: list[float]
@@ -40,11 +42,44 @@ class InputFile(Driver):
         return []
 
     @abstractmethod
-    def begin(self, file: int) -> None:
-        """Sets `axes` and `buttons` to their rest."""
+    def begin(self) -> None:
+        """Sets `axes` and `buttons` to their rest, or refuses the device."""
 
     @abstractmethod
     def parse(self, data: bytes, now: int) -> None: ...
+
+    def caught_up(self) -> None:
+        """Called when every event so far has been parsed."""
+
+    def ask(self, request: int, argument: int | None = None) -> bytes | None:
+        """An ioctl's answer. None from a pipe, which only passes events on."""
+        try:
+            if emulator := self.connection.emulator:
+                return emulator.ioctl(request)
+            if self._file is None or self._path.is_fifo():
+                return None
+            answer = bytearray(request >> 16 & 0x3FFF)
+            fcntl.ioctl(self._file, request, answer if argument is None else argument)
+            return bytes(answer)
+        except OSError as error:
+            if error.errno == errno.EBUSY:
+                raise DeviceError(f"another program has the {self.what}. End that one") from None
+            raise DeviceError(
+                f"{self._path} does not answer as a {self.what}: {error.strerror}. Correct `port`"
+            ) from None
+
+    def attribute(self, name: str) -> str:
+        """What sysfs says of the device, or nothing."""
+        if emulator := self.connection.emulator:
+            return emulator.attribute(name)
+        file = Path("/sys/class", self.subsystem, self._path.resolve().name, "device", name)
+        try:
+            return file.read_text(errors="replace").strip()
+        except OSError:
+            return ""
+
+    def identify(self, device: Device) -> Sequence[Identity]:
+        return [Identity(model=self.attribute("name"), serial=self.attribute("uniq"))]
 
     def press(self, button: int, down: bool) -> None:
         if button < len(self.buttons):
@@ -63,7 +98,7 @@ class InputFile(Driver):
                 for start in range(0, whole, size):
                     self.parse(data[start : start + size], now)
         except BlockingIOError:
-            pass
+            self.caught_up()
         except OSError:
             self.close()
             raise DeviceError(f"the {self.what} on {self._path} is gone. Plug it in") from None
@@ -87,7 +122,11 @@ class InputFile(Driver):
         except OSError as error:
             problem = f"there is no {self.what} on {self._path}: {error.strerror}"
             raise DeviceError(f"{problem}. Plug it in, or correct `port`") from None
-        self.begin(self._file)
+        try:
+            self.begin()
+        except DeviceError:
+            self.close()
+            raise
         return self._file
 
     def _only(self, found: list[Path]) -> Path:

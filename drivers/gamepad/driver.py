@@ -5,11 +5,15 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from robot_io.hal import DeviceError
+from robot_io_drivers.gamepad import mapping
 from robot_io_drivers.input_file import InputFile
 
 AXES, BUTTONS = 16, 32
 _EVENT = struct.Struct("=IhBB")  # milliseconds, value, type, number
 _BUTTON, _AXIS, _AT_OPENING = 0x01, 0x02, 0x80
+JSIOCGAXES, JSIOCGBUTTONS = 0x80016A11, 0x80016A12
+JSIOCGAXMAP, JSIOCGBTNMAP = 0x80406A32, 0x84006A34
 
 
 class GamepadOptions(BaseModel):
@@ -18,7 +22,10 @@ class GamepadOptions(BaseModel):
 
 
 class GamepadDriver(InputFile):
-    """As in ROS's Joy, left and forward are positive."""
+    """Every pad is numbered as a wired Xbox pad is. As in ROS's Joy, left and forward are positive.
+
+    A number that the station writes is the kernel's own, as `jstest` shows it.
+    """
 
     Options, what, record = GamepadOptions, "gamepad", _EVENT.size
     emulator = "robot_io_drivers.gamepad.emulator:GamepadEmulator"
@@ -28,12 +35,52 @@ class GamepadDriver(InputFile):
         stable = {path.resolve(): path for path in named}  # Bluetooth gives no such name
         return [stable.get(path, path) for path in sorted(Path("/dev/input").glob("js*"))]
 
-    def begin(self, file: int) -> None:
-        self.axes, self.buttons = [0.0] * AXES, [False] * BUTTONS
+    def begin(self) -> None:
+        device = self.connection.devices[0]
+        found = self._mapping_by_codes()
+        if found is None and not (device.numbered_axes or device.numbered_buttons):
+            raise DeviceError(
+                f"{self._path} does not say which of its controls is which. Switch it to its X "
+                "mode, or give `axes` and `buttons` by the numbers that `jstest` shows"
+            )
+        self._mapping = found or mapping.as_numbered(AXES, BUTTONS)
+        self._mapping.axes.update({n: n for n in device.numbered_axes if n < AXES})
+        self._mapping.buttons.update({n: n for n in device.numbered_buttons})
+        self.axes = [0.0] * AXES
+        self.buttons = [False] * BUTTONS
+        for axis, value in mapping.REST.items():
+            if axis not in self._mapping.axes:
+                self.axes[axis] = value
 
     def parse(self, data: bytes, now: int) -> None:
         _, value, kind, number = _EVENT.unpack(data)
-        if kind & ~_AT_OPENING == _BUTTON:
-            self.press(number, value != 0)
-        elif kind & ~_AT_OPENING == _AXIS and number < AXES:
-            self.axes[number] = min(-value / 32767, 1.0)
+        if kind & ~_AT_OPENING == _AXIS:
+            for ours, theirs in self._mapping.axes.items():
+                if theirs == number:
+                    self.axes[ours] = min(-value / 32767, 1.0)
+        elif kind & ~_AT_OPENING == _BUTTON:
+            for ours, theirs in self._mapping.buttons.items():
+                if theirs == number:
+                    self.press(ours, value != 0)
+            if number in self._mapping.pushes:
+                axis, pushed = self._mapping.pushes[number]
+                self._push(axis, pushed, value != 0)
+
+    def _push(self, axis: int, value: float, down: bool) -> None:
+        if axis in self._mapping.axes:  # the station has given that number another meaning
+            return
+        if down:
+            self.axes[axis] = value
+        elif self.axes[axis] == value:
+            self.axes[axis] = mapping.REST.get(axis, 0.0)
+
+    def _mapping_by_codes(self) -> mapping.Mapping | None:
+        if (axes := self.ask(JSIOCGAXMAP)) is None:
+            return mapping.as_numbered(AXES, BUTTONS)
+        axis_count, key_count, keys = (
+            self.ask(request) or b"\0" for request in (JSIOCGAXES, JSIOCGBUTTONS, JSIOCGBTNMAP)
+        )
+        vendor = int(self.attribute("id/vendor") or "0", 16)
+        return mapping.by_codes(
+            vendor, list(axes[: axis_count[0]]), struct.unpack_from(f"={key_count[0]}H", keys)
+        )

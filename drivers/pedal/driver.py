@@ -1,18 +1,16 @@
 """A USB foot pedal that acts as a keyboard, through Linux's event interface."""
 
-import errno
-import fcntl
 import struct
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from robot_io.hal import DeviceError
 from robot_io_drivers.input_file import InputFile
 
 _EVENT = struct.Struct("llHHi")  # seconds, microseconds, type, code, value
-_KEY, _GRAB = 0x01, 0x40044590
+_KEY = 0x01
+EVIOCGRAB, EVIOCGKEY = 0x40044590, 0x80604518
 _OVERRUN = 0x00, 0x03  # EV_SYN, SYN_DROPPED
 _A, _B, _C = 30, 48, 46
 
@@ -25,22 +23,28 @@ class PedalOptions(BaseModel):
 
 
 class PedalDriver(InputFile):
+    """Each of its keys is a button."""
+
     Options, what, record = PedalOptions, "pedal", _EVENT.size
     emulator = "robot_io_drivers.pedal.emulator:PedalEmulator"
 
-    def begin(self, file: int) -> None:
+    def begin(self) -> None:
         self.axes: list[float] = []
         self.buttons = [False] * max(len(self.options.keys), 3)
-        try:
-            fcntl.ioctl(file, _GRAB, 1)  # or its letters would be typed too, and jog the arm
-        except OSError as error:
-            if error.errno == errno.EBUSY:
-                self.close()
-                raise DeviceError("another program has taken the pedal. End that one") from None
+        self.ask(EVIOCGRAB, 1)  # or its letters would be typed too, and jog the arm
+        self._is_unsure = True  # the kernel sends no event for a key that is already down
 
     def parse(self, data: bytes, now: int) -> None:
         kind, code, value = _EVENT.unpack(data)[2:]
         if kind == _KEY and code in self.options.keys:
             self.press(self.options.keys.index(code), value != 0)
-        elif (kind, code) == _OVERRUN:  # a release may be among what was lost
+        elif (kind, code) == _OVERRUN:
             self.buttons = [False] * len(self.buttons)
+            self._is_unsure = True
+
+    def caught_up(self) -> None:
+        if self._is_unsure and (state := self.ask(EVIOCGKEY)):
+            down = int.from_bytes(state, "little")
+            for button, key in enumerate(self.options.keys):
+                self.press(button, bool(down >> key & 1))
+        self._is_unsure = False

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from robot_io.hal import Device, DeviceError, Joy
+from robot_io.hal import Device, DeviceError, Identity, Joy
 from robot_io_drivers.input_file import InputFile
 
 FULL_SCALE, BUTTONS = 350, 32
@@ -15,6 +15,8 @@ SILENCE = 150_000_000
 """Nanoseconds. A cap that is off its centre reports all the time, unless its radio link is lost."""
 _TRANSLATION, _ROTATION, _BUTTONS = 1, 2, 3
 _IDS = re.compile(r"HID_ID=\w+:0000(256F:|046D:0000C6)")
+UDEV_RULE = 'KERNEL=="hidraw*", KERNELS=="*:256F:*|*:046D:C6*", MODE="0660", GROUP="input"'
+"""By the HID device's name, which Bluetooth has too. Of Logitech's, it leaves keyboards out."""
 _MULTI_AXIS = bytes([0x05, 0x01, 0x09, 0x08])  # how its report descriptor names its usage
 
 
@@ -28,7 +30,8 @@ class SpacemouseDriver(InputFile):
 
     Options, what, record = SpacemouseOptions, "SpaceMouse", 0
     emulator = "robot_io_drivers.spacemouse.emulator:SpacemouseEmulator"
-    advice = 'Add the udev rule KERNEL=="hidraw*", ATTRS{idVendor}=="256f", TAG+="uaccess"'
+    subsystem = "hidraw"
+    advice = f"Add yourself to the group `input`, and add the udev rule {UDEV_RULE}"
 
     def find(self) -> list[Path]:
         return [
@@ -38,11 +41,10 @@ class SpacemouseDriver(InputFile):
             and _MULTI_AXIS in (entry / "device/report_descriptor").read_bytes()
         ]
 
-    def begin(self, file: int) -> None:
+    def begin(self) -> None:
         self.axes, self.buttons, self._heard = [0.0] * 6, [False] * BUTTONS, 0
         usage = Path("/sys/class/hidraw", self._path.resolve().name, "device/report_descriptor")
         if usage.exists() and _MULTI_AXIS not in usage.read_bytes():
-            self.close()
             raise DeviceError(f"{self._path} is another kind of device. Correct `port`")
 
     def parse(self, data: bytes, now: int) -> None:
@@ -61,6 +63,11 @@ class SpacemouseDriver(InputFile):
         if any(self.axes) and now - self._heard > SILENCE:
             raise DeviceError("the SpaceMouse fell silent while pushed. Check its battery or cable")
         return samples
+
+    def identify(self, device: Device) -> Sequence[Identity]:
+        lines = (line.partition("=") for line in self.attribute("uevent").splitlines())
+        fields = {key: value for key, _, value in lines}
+        return [Identity(model=fields.get("HID_NAME", ""), serial=fields.get("HID_UNIQ", ""))]
 
     def _set(self, first: int, body: bytes, now: int) -> None:
         if len(body) >= 6:

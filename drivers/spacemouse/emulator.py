@@ -11,6 +11,10 @@ _READ = 64  # bytes; a pipe keeps no boundaries, so each report fills one read
 class SpacemouseEmulator(InputEmulator):
     foreign = bytes([0x17, 100]).ljust(_READ, b"\xff")  # the battery's level
 
+    def attribute(self, name: str) -> str:
+        uevent = "HID_ID=0003:0000256F:0000C635\nHID_NAME=3Dconnexion SpaceMouse Compact\nHID_UNIQ="
+        return uevent if name == "uevent" else ""
+
     def encode(self, joy: Joy, before: Joy | None) -> bytes:
         reports = []
         if joy.axes[:6].any() or (before and before.axes[:6].any()):

@@ -7,6 +7,7 @@ from robot_io.control.errands import Errands
 from robot_io.control.operator import Operator
 from robot_io.hal.commands import Twist
 from robot_io.hal.samples import Joy
+from robot_io.teleop.rest import RestWatch
 from robot_io.timing.clock import SECOND
 from robot_io.transport import streams
 from robot_io.transport.bus import Bus
@@ -26,6 +27,7 @@ class RemoteControl:
         # A stop never queues behind a start.
         self._starts, self._stops = Errands(self._note), Errands(self._note)
         self._held = set(CHORDS)  # one that is held from the outset is not a press
+        self._rest = RestWatch(self._rules.deadzone)
         self._steering, self._notice = False, ("", 0)
 
     def step(self, now: int, active: bool) -> None:
@@ -43,11 +45,17 @@ class RemoteControl:
             self._steer(joy, now)
 
     def warnings(self, now: int) -> tuple[str, ...]:
-        return (self._notice[0],) if now < self._notice[1] else ()
+        found = [self._notice[0]] if now < self._notice[1] else []
+        if not self._rest.trusted.all():
+            found.append(
+                f"{self._name} ignores a stick that it has not seen at rest. Let go of it."
+            )
+        return tuple(found)
 
     def _steer(self, joy: Joy, now: int) -> None:
         """With its sticks centred it says so once, and leaves cmd_vel to others."""
-        rules, sticks = self._rules, joy.axes[:3].clip(-1, 1)
+        rules = self._rules
+        sticks = self._rest.filter(joy.axes[:3].clip(-1, 1), joy.stamp)
         beyond = np.maximum(np.abs(sticks) - rules.deadzone, 0) / (1 - rules.deadzone)
         left, forward, turn = np.copysign(beyond, sticks)
         if self._steering or beyond.any():

@@ -35,6 +35,7 @@ class TeleopNode(Component):
         self._engaged, self._since, self._now = not (self._shares or restarted), now, now
         self._policy_runs = self._interrupted = False
         self._notice = "", 0
+        self._started_at = now
 
     @property
     def deadline(self) -> int:
@@ -52,6 +53,9 @@ class TeleopNode(Component):
         self._listen(now)
         for name, button in self._inputs.hear(now):
             self._press(name, button, now)
+        if self._active and not self.exiting_since:
+            for name in self._inputs.lost_stop_buttons(now, self._started_at):
+                self._stop(f"{name} has a stop button, and has fallen silent.")
         may_drive = self._active and not self.exiting_since
         others = may_drive and (self._engaged or not self._shares)
         self._inputs.drive(may_drive and self._engaged, others, now)
@@ -139,15 +143,17 @@ class TeleopNode(Component):
 
     def _press(self, name: str, button: str, now: int) -> None:
         if button == "estop":
-            if self._stops.idle and not (self._station and self._station.state == "estopped"):
-                reason = f"The stop button of {name} was pressed."
-                self._stops.run(partial(self._operator.estop, reason))
+            self._stop(f"The stop button of {name} was pressed.")
         elif button == "take_over":
             if refusal := self.handle({"action": "toggle"}, now).get("error"):
                 self._note(refusal)
         else:
             request = {"action": "episode", "act": button}
             self._errands.run(partial(self._operator.request, CONSOLE, request))
+
+    def _stop(self, reason: str) -> None:
+        if self._stops.idle and not (self._station and self._station.state == "estopped"):
+            self._stops.run(partial(self._operator.estop, reason))
 
     def _note(self, text: str) -> None:
         self._notice = text, self._now + _NOTICE_TIME

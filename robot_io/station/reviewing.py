@@ -9,6 +9,7 @@ from robot_io.hal.registry import driver_options, load_driver
 from robot_io.station import schema
 from robot_io.station.limits import LimitTable
 from robot_io.station.station import ConnectionPlan
+from robot_io.station.teleop_schema import numbered
 from robot_io.station.yaml_file import Document, missing_file
 
 
@@ -30,6 +31,8 @@ def bare_devices(
             reported_in=getattr(entry, "frame", None) or "",
             actuation_latency=getattr(entry, "actuation_latency", 0.0),
             simulate_latency=entry.simulate_latency,
+            numbered_axes=numbered(entry, "axes"),
+            numbered_buttons=numbered(entry, "buttons"),
         )
         for name, entry in entries.items()
     }

@@ -10,7 +10,7 @@ from robot_io.errors import suggest
 from robot_io.hal.device import Device
 from robot_io.station.station import tool_site
 from robot_io.station.teleop_rules import JOGS, MOTIONS, InputRules, TeleopRules, ToolRules
-from robot_io.station.teleop_schema import Cartesian, Pairing, is_on_a_topic
+from robot_io.station.teleop_schema import PAD_AXES, PAD_BUTTONS, Cartesian, Pairing, is_on_a_topic
 from robot_io.station.yaml_file import Document
 
 _PRESS_DAMPING = 150.0
@@ -118,6 +118,12 @@ def _input(
     for driven in drives:
         if driven not in known:
             raise refuse("drives", f'no arm or gripper is "{driven}". {suggest(driven, known)}')
+    for key in ("axes", "buttons"):
+        given = {type(value) for value in getattr(entry, key).values()}
+        if str in given and _layout(entry) != "gamepad":
+            raise refuse(key, "only a gamepad's have names. Use numbers, or add `layout: gamepad`.")
+        if given >= {int, str}:
+            raise refuse(key, "use names or numbers, not both: numbers differ from pad to pad.")
     axes, buttons = _mapping(entry)
     moves = entry.pose or axes
     if not (moves or entry.drives) and buttons.keys() & {"deadman", "clutch"}:
@@ -140,6 +146,7 @@ def _input(
         pose=entry.pose or "",
         axes=axes,
         buttons=buttons,
+        pulled=tuple(use for use, axis in entry.axes.items() if axis in ("lt", "rt")),
         invert=tuple(entry.invert),
         **same,
     )
@@ -150,14 +157,18 @@ def _is_a_guard(rules: InputRules) -> bool:
     return "deadman" in rules.buttons and not (rules.axes or rules.pose)
 
 
+def _layout(entry: Pairing) -> str:
+    hardware = getattr(entry, "hardware", None)
+    return str(entry.layout or (hardware.get("driver") if isinstance(hardware, dict) else ""))
+
+
 def _mapping(entry: Pairing) -> tuple[dict[str, int], dict[str, int]]:
     """The layout's axes and buttons, less those whose numbers the station gives another use."""
-    hardware = getattr(entry, "hardware", None)
-    driver = hardware.get("driver") if isinstance(hardware, dict) else ""
-    axes, buttons = _LAYOUTS.get(str(entry.layout or driver), ({}, {}))
+    axes, buttons = _LAYOUTS.get(_layout(entry), ({}, {}))
 
-    def merged(usual: dict[str, int], given: Mapping[Any, int | None]) -> dict[str, int]:
+    def merged(usual: dict[str, int], written: Mapping, names: tuple[str, ...]) -> dict[str, int]:
+        given = {use: names.index(v) if v in names else v for use, v in written.items()}
         kept = {use: index for use, index in usual.items() if index not in given.values()}
         return {use: index for use, index in {**kept, **given}.items() if index is not None}
 
-    return merged(axes, entry.axes), merged(buttons, entry.buttons)
+    return merged(axes, entry.axes, PAD_AXES), merged(buttons, entry.buttons, PAD_BUTTONS)

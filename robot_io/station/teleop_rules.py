@@ -35,6 +35,8 @@ class InputRules(Struct, frozen=True, kw_only=True):
     """Other nodes' topics. With neither, the input is a device."""
     axes: dict[str, int] = {}
     buttons: dict[str, int] = {}
+    pulled: tuple[str, ...] = ()
+    """The uses whose axes are a pad's triggers: 1 at rest, and -1 when pulled."""
     invert: tuple[str, ...] = ()
     frame: str = "world"
     rpy: tuple[float, float, float] = (0.0, 0.0, 0.0)

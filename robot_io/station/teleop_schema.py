@@ -1,10 +1,12 @@
 """An arm's `cartesian` keys, and an input's."""
 
 import math
-from typing import Annotated, Literal
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, WrapValidator
 
+from robot_io.errors import suggest
 from robot_io.station.validation import NotNegative, Positive, Section, Threshold, Triple, as_list
 
 Axis = Literal["x", "y", "z", "roll", "pitch", "yaw", "grip", "trigger"]
@@ -23,7 +25,21 @@ Button = Literal[
     "redo",
 ]
 Index = Annotated[int, Field(ge=0, le=255, strict=True)]
+PAD_AXES = ("left_x", "left_y", "lt", "right_x", "right_y", "rt", "cross_x", "cross_y")
+PAD_BUTTONS = ("a", "b", "x", "y", "lb", "rb", "back", "start", "guide", "ls", "rs")
+"""A gamepad's controls, in the order of a wired Xbox pad."""
 TopicName = Annotated[str, Field(max_length=200)]
+
+
+def _number_or(names: tuple[str, ...]) -> WrapValidator:
+    def check(value: Any, as_number: Callable[[Any], int]) -> int | str:
+        if not isinstance(value, str):
+            return as_number(value)
+        if value not in names:
+            raise ValueError(f'a gamepad has no "{value}". {suggest(value, names).rstrip(".")}')
+        return value
+
+    return WrapValidator(check)
 
 
 class Cartesian(Section):
@@ -61,12 +77,12 @@ class Pairing(Section):
     layout: Literal["gamepad", "spacemouse", "pedal", "none"] | None = None
     """The [usual](docs/teleop.md#gamepads-spacemice-pedals-and-topics) `axes` and `buttons`.
     Default: the driver's."""
-    axes: dict[Axis, Index | None] = {}
-    """The axis for each use; `null` removes one. All are speeds but `trigger`, which closes the
-    gripper by its value, from 0 to 1, once that has met the gripper's own. Default: the
-    layout's."""
-    buttons: dict[Button, Index | None] = {}
-    """The button for each use; `null` removes one. It moves only while `deadman` is held, and not
+    axes: dict[Axis, Annotated[Index, _number_or(PAD_AXES)] | None] = {}
+    """The axis for each use, by number or by a [gamepad's name](docs/teleop.md#gamepads) for it;
+    `null` removes one. All are speeds but `trigger`, which closes the gripper by its value, from 0
+    to 1, once that has met the gripper's own. Default: the layout's."""
+    buttons: dict[Button, Annotated[Index, _number_or(PAD_BUTTONS)] | None] = {}
+    """The button for each use, in the same way. It moves only while `deadman` is held, and not
     while `clutch` is. From `start` on they are the [episodes' acts](docs/teleop.md#episodes).
     Default: the layout's."""
     invert: Annotated[list[Axis], BeforeValidator(as_list)] = []
@@ -85,6 +101,11 @@ class Pairing(Section):
     """The share of an axis that counts as zero."""
     compliant: bool = False
     """The tool [gives way](docs/teleop.md#admittance) while it is driven."""
+
+
+def numbered(entry: object, key: str) -> tuple[int, ...]:
+    """The `axes` or `buttons` that an input's entry gives by number."""
+    return tuple(value for value in getattr(entry, key, {}).values() if isinstance(value, int))
 
 
 def is_on_a_topic(entry: object) -> bool:

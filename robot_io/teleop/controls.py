@@ -6,17 +6,23 @@ import numpy as np
 
 from robot_io.hal.samples import Joy, Vector
 from robot_io.station.teleop_rules import MOTIONS, InputRules
+from robot_io.teleop.rest import RestWatch
 
 HELD = ("deadman", "clutch", "open", "close", "estop")
 """The buttons that count for as long as they are down. The others count once, when pressed."""
 
 
 class Controls:
+    """An input's latest state, by use."""
+
     def __init__(self, rules: InputRules) -> None:
         self.rules = rules
         self._joy: Joy | None = None
         self._axes = max(rules.axes.values(), default=-1) + 1
         self._buttons = max(rules.buttons.values(), default=-1) + 1
+        self._rest = RestWatch(rules.deadzone)
+        self._speeds = [use for use in rules.axes if use != "trigger"]
+        self._values: dict[str, float] = {}
         self.problem = ""
 
     def read(self, joy: Joy) -> list[str] | None:
@@ -32,6 +38,8 @@ class Controls:
         if self.problem:
             return None
         before, self._joy = self._joy or joy, joy
+        values = self._rest.filter(np.array([self._value(joy, u) for u in self._speeds]), joy.stamp)
+        self._values = dict(zip(self._speeds, values.tolist(), strict=True))
         return [
             use
             for use, index in self.rules.buttons.items()
@@ -46,6 +54,11 @@ class Controls:
     def is_down(self, use: str) -> bool:
         index = self.rules.buttons.get(use)
         return bool(self._joy and index is not None and self._joy.buttons[index])
+
+    @property
+    def restless(self) -> list[str]:
+        """The uses whose axes count as zero, since they have not been seen at rest."""
+        return [use for use, ok in zip(self._speeds, self._rest.trusted, strict=False) if not ok]
 
     @property
     def permits(self) -> bool:
@@ -70,12 +83,15 @@ class Controls:
         """How far to close, from 0 to 1."""
         if self._joy is None or "trigger" not in self.rules.axes:
             return None
-        pulled = min(max(float(self._joy.axes[self.rules.axes["trigger"]]), 0), 1)
+        pulled = min(max(self._value(self._joy, "trigger"), 0), 1)
         return 1 - pulled if "trigger" in self.rules.invert else pulled
 
+    def _value(self, joy: Joy, use: str) -> float:
+        value = float(joy.axes[self.rules.axes[use]])
+        return (1 - value) / 2 if use in self.rules.pulled else value
+
     def _axis(self, use: str) -> float:
-        if self._joy is None or use not in self.rules.axes:
-            return 0.0
-        value, dead = float(self._joy.axes[self.rules.axes[use]]), self.rules.deadzone
+        value = self._values.get(use, 0.0)
+        dead = self.rules.deadzone
         size = max(min(abs(value), 1) - dead, 0) / (1 - dead)
         return math.copysign(size, -value if use in self.rules.invert else value)

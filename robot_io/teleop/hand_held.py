@@ -14,6 +14,8 @@ from robot_io.teleop.poses import Placement, from_rpy, inverse, rotate_both, siz
 from robot_io.timing.clock import NEVER, SECOND
 
 PATIENCE = 15 * SECOND // 100
+_LOST = SECOND // 2
+_DISCOVERY = 5 * SECOND
 _LEAP = np.array([0.15, 1.0])  # metres and radians between two poses: the tracker has slipped
 _SMOOTHING = 0.03  # seconds over which a pose's step is passed on
 
@@ -55,8 +57,29 @@ class HandHeld:
             step[:3] *= self.rules.scale
             self._owed = self._owed + step
 
+    def warnings(self) -> list[str]:
+        found = []
+        if self.controls.problem:
+            found.append(f"{self.name} {self.controls.problem}.")
+        elif restless := self.controls.restless:
+            found.append(
+                f"{self.name} ignores its {', '.join(restless)}, which it has not seen at rest. "
+                "Let go of it, or correct `axes`."
+            )
+        grips = {*self.rules.axes, *self.rules.buttons} & {"grip", "trigger", "open", "close"}
+        if grips and self._gripper and self._gripper.problem:
+            found.append(self._gripper.problem)
+        return found
+
     def is_fresh(self, now: int) -> bool:
         return now - min(self._heard.values()) <= self._patience
+
+    def has_lost_its_stop(self, now: int, since: int) -> bool:
+        """Whether it has a stop button that nobody could press. It has been read `since` then."""
+        if "estop" not in self.rules.buttons:
+            return False
+        heard = self._heard["joy"]
+        return now - (heard if heard > -NEVER else since + _DISCOVERY) > max(_LOST, self._patience)
 
     def permits(self, now: int) -> bool:
         return self.is_fresh(now) and self.controls.permits
@@ -77,7 +100,7 @@ class HandHeld:
         if self._gripper and trigger is not None:
             self._gripper.close_by(trigger, seconds, now)
         elif self._gripper:
-            self._gripper.run(grip, seconds, now)
+            self._gripper.open(grip, seconds, now)
 
     def let_go(self) -> None:
         self._centred = False

@@ -83,14 +83,18 @@ class Inputs:
             elif joy := jog.drive(seconds, now):
                 self._jogged[name].publish(joy)
 
+    def lost_stop_buttons(self, now: int, since: int) -> list[str]:
+        return [
+            name for name, held in self._hand_held.items() if held.has_lost_its_stop(now, since)
+        ]
+
     def warnings(self, now: int) -> list[str]:
         """A device's own node tells of its silence."""
         found = []
         for name, held in self._hand_held.items():
             topics = " and ".join(filter(None, (held.rules.joy, held.rules.pose)))
-            if held.controls.problem:
-                found.append(f"{name} {held.controls.problem}.")
-            elif topics and not held.is_fresh(now - SECOND):
+            found += held.warnings()
+            if topics and not held.controls.problem and not held.is_fresh(now - SECOND):
                 found.append(f"{name} is silent: it needs ten messages a second on {topics}.")
         return found
 

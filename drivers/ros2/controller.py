@@ -1,5 +1,6 @@
 """One controller of the robot, and the devices whose joints it moves."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -12,7 +13,7 @@ from robot_io_drivers.ros2.session import Session
 from robot_io_drivers.ros2.switching import Switch
 
 _REPEATS = 3
-"""A trajectory controller starts afresh at each message, so a held position is not sent forever."""
+"""A held position is sent this often, in case one is lost, and then no more."""
 _STILL = 0.01
 """How far the setpoint may move while the controller is being activated, in rad or tenths of m."""
 _MOVED = 0.05
@@ -33,7 +34,8 @@ class Controller:
         names = [joint.name for joint in theirs]
         self._scale, self._offset = np.array([(joint.scale, joint.offset) for joint in theirs]).T
         period = 1 / max(device.rate for device in devices)
-        self._outlet = OUTLETS[str(own.interface)](session, own, names, period)
+        effort = next(iter(devices[0].limits.effort), math.inf) / abs(theirs[0].scale)
+        self._outlet = OUTLETS[str(own.interface)](session, own, names, period, effort)
         self._switch = Switch(session, own, names) if own.controller_manager else None
         self._measured: dict[str, np.ndarray] = {}
         self._targets: dict[str, np.ndarray] = {}

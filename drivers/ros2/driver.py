@@ -133,11 +133,9 @@ class Ros2Driver(Driver):
             from robot_io_drivers.ros2.pictures import CameraReader
 
             return CameraReader(self._session, device, options, self.connection.emit)
-        sensors: dict[str, Any] = {
-            "force_torque": readers.WrenchReader,
-            "imu": readers.ImuReader,
-            "pose": readers.PoseReader,
-        }
+        if device.kind == "force_torque":
+            return readers.WrenchReader(self._session, device, options, self.connection.model())
+        sensors: dict[str, Any] = {"imu": readers.ImuReader, "pose": readers.PoseReader}
         return sensors.get(device.kind, readers.JointReader)(self._session, device, options)
 
     def _discover(self) -> None:

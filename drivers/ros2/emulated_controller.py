@@ -12,6 +12,7 @@ from trajectory_msgs.msg import JointTrajectory
 from robot_io.emulation import Faults, World
 from robot_io.hal import Device
 from robot_io.timing import clock
+from robot_io_drivers.ros2.emulated_trajectory import StockTrajectory
 from robot_io_drivers.ros2.options import Ros2Options
 from robot_io_drivers.ros2.session import interfaces
 
@@ -41,8 +42,7 @@ class EmulatedController:
         self.name = self.options.controller.rpartition("/")[2]
         self.active = not self.options.controller_manager
         self._server: Any = None
-        self._start = self._goal = self._position = self._joints.position
-        self._began, self._duration = 0, 0
+        self._trajectory = StockTrajectory(self.names)
 
     def serve(self, node: Any) -> None:
         topic = self.options.command
@@ -51,8 +51,9 @@ class EmulatedController:
             node.create_subscription(JointTrajectory, topic, self._on_trajectory, 1)
         elif self.options.interface == "forward":
             node.declare_parameter("interface_name", "position")
-            node.create_subscription(Float64MultiArray, topic, lambda m: self._go(m.data, 0), 1)
+            node.create_subscription(Float64MultiArray, topic, lambda m: self._go(m.data), 1)
         else:
+            node.declare_parameter("max_effort", 0.0)
             self._action = interfaces("control_msgs.action", "a gripper action").GripperCommand
             self._server = ActionServer(node, self._action, topic, self._on_goal, result_timeout=1)
 
@@ -61,33 +62,42 @@ class EmulatedController:
             self._server.destroy()
 
     def update(self, now: int) -> None:
-        if self._began:
-            share = min((now - self._began) / self._duration, 1) if self._duration else 1
-            self._position = self._start + share * (self._goal - self._start)
-            self._joints.drive(kp=self._joints.kp, kd=self._joints.kd, position=self._position)
+        if self.active and (positions := self._trajectory.command(now)) is not None:
+            self._drive(positions)
+
+    def deactivate(self) -> None:
+        self.active = False
+        self._trajectory = StockTrajectory(self.names)
 
     def _on_trajectory(self, message: Any) -> None:
-        """Of a longer one, only the last point is heeded."""
-        names, points = list(message.joint_names), message.points
-        if sorted(names) != sorted(self.names) or not points or any(points[-1].velocities):
-            return
-        if len(points[-1].positions) == len(names):
-            time = points[-1].time_from_start
-            positions = [points[-1].positions[names.index(name)] for name in self.names]
-            self._go(positions, time.sec * clock.SECOND + time.nanosec)
+        measured = self._offset + self._scale * self._joints.position
+        now = clock.now()
+        if self._is_listening() and self._trajectory.take(message, measured, now):
+            self.update(now)
 
     def _on_goal(self, handle: Any) -> Any:
-        self._go([handle.request.command.position], 0)
+        """As one that commands effort, it exerts no more than the goal allows."""
+        command = handle.request.command
+        self._go([command.position], abs(command.max_effort))
         handle.succeed()
         return self._action.Result()
 
-    def _go(self, positions: Sequence[float], duration: int) -> None:
+    def _go(self, positions: Sequence[float], most_effort: float = math.inf) -> None:
         if len(positions) != len(self.names):
-            self.active = False
-        if self.active and "silence" not in self._faults and all(map(math.isfinite, positions)):
-            self._start, self._goal = self._position, (positions - self._offset) / self._scale
-            self._began, self._duration = clock.now(), duration
-            self.update(self._began)
+            self.deactivate()
+        if self._is_listening() and all(map(math.isfinite, positions)):
+            self._drive(np.array(positions), most_effort)
+
+    def _is_listening(self) -> bool:
+        return self.active and "silence" not in self._faults
+
+    def _drive(self, positions: np.ndarray, most_effort: float = math.inf) -> None:
+        self._joints.drive(
+            kp=self._joints.kp,
+            kd=self._joints.kd,
+            position=(positions - self._offset) / self._scale,
+            most_effort=most_effort * np.abs(self._scale),
+        )
 
 
 def serve_manager(node: Any, name: str, controllers: Sequence[EmulatedController]) -> None:
@@ -109,8 +119,10 @@ def serve_manager(node: Any, name: str, controllers: Sequence[EmulatedController
         named = {*request.activate_controllers, *request.deactivate_controllers}
         response.ok = named <= {each.name for each in controllers}
         for each in controllers:
-            if response.ok and each.name in named:
-                each.active = each.name in request.activate_controllers
+            if response.ok and each.name in request.activate_controllers:
+                each.active = True
+            elif response.ok and each.name in named:
+                each.deactivate()
         return response
 
     node.create_service(services.ListControllers, f"{name}/list_controllers", list_controllers)

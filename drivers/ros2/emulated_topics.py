@@ -21,6 +21,7 @@ class Topics:
     def __init__(self, world: World, options: Mapping[str, Ros2Options]) -> None:
         self._world, self._options = world, options
         self._random = np.random.default_rng(0)
+        self._model: Any = None
 
     def measure(self, devices: Sequence[Device], damaged: bool) -> tuple[int, dict[Any, Any]]:
         """The time of capture, and a message for each topic. Only joints share one."""
@@ -38,8 +39,9 @@ class Topics:
             message = self._joint_states(devices, error)
         elif device.kind == "force_torque":
             message = WrenchStamped()
-            message.wrench.force = vector(Vector3, truth.force)
-            message.wrench.torque = vector(Vector3, truth.torque)
+            message.header.frame_id, force, torque = self._wrench(device, own, truth)
+            message.wrench.force = vector(Vector3, force)
+            message.wrench.torque = vector(Vector3, torque)
         elif device.kind == "imu":
             message = sensor.Imu(
                 orientation=vector(Quaternion, truth.orientation),
@@ -53,6 +55,19 @@ class Topics:
             message.twist.twist.linear = vector(Vector3, truth.linear_velocity)
             message.twist.twist.angular = vector(Vector3, truth.angular_velocity)
         return truth.stamp, {own.topic: message}
+
+    def _wrench(self, device: Device, own: Ros2Options, truth: Any) -> tuple[str, Any, Any]:
+        """A broadcaster gives it at a link of the robot's, and knows nothing of our mount."""
+        import mujoco
+
+        if own.frame_id:
+            return own.frame_id, truth.force, truth.torque
+        self._model = self._model or self._world.model()
+        mount = self._model.site(device.frame)
+        force, torque = np.empty((2, 3))
+        mujoco.mju_rotVecQuat(force, truth.force, mount.quat)
+        mujoco.mju_rotVecQuat(torque, truth.torque, mount.quat)
+        return self._model.body(mount.bodyid[0]).name, force, torque + np.cross(mount.pos, force)
 
     def _joint_states(self, devices: Sequence[Device], error: float) -> Any:
         rows = []

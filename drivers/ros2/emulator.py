@@ -56,7 +56,8 @@ class Ros2Emulator(Emulator):
         self._session.executor.spin_once(min(max(due - clock.now(), 0) / clock.SECOND, 0.02))
         now, stopped = clock.now(), self.faults.take("deactivate")
         for controller in self._controllers:
-            controller.active &= not stopped
+            if stopped:
+                controller.deactivate()
             controller.update(now)
         for topic, rate in self._rates.items():
             if rate.due(now) and self._nodes and "silence" not in self.faults:

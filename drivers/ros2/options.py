@@ -68,7 +68,10 @@ class Ros2Options(BaseModel):
     """At `enable`, it activates the controller, and deactivates those that hold the same joints. It
     needs `controller_manager_msgs`. Without this key, activate the controller yourself."""
     max_effort: Annotated[float, Field(gt=0)] | None = None
-    """For a gripper action's goals."""
+    """For a gripper action's goals. Default: the controller's own `max_effort`, within the joint's
+    effort limit, or else that limit."""
+    frame_id: Annotated[str, Field(min_length=1, max_length=200)] | None = None
+    """What a force sensor's messages call its `mount`, if that is no link of the model."""
     camera_info: Name | None = None
     """The topic of a camera's calibration."""
     depth_topic: Name | None = None

@@ -1,8 +1,10 @@
 """The ways to a controller. Each sends positions alone, since those end by themselves."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import Any
 
+from rcl_interfaces.msg import ParameterValue
 from rcl_interfaces.srv import GetParameters
 from rclpy.action import ActionClient, get_action_names_and_types
 from rclpy.event_handler import PublisherEventCallbacks
@@ -17,11 +19,24 @@ _GOAL_PERIOD = 0.05
 
 
 class Outlet(ABC):
+    """One controller's way in."""
+
     def __init__(
-        self, session: Session, options: Ros2Options, joints: list[str], period: float
+        self,
+        session: Session,
+        options: Ros2Options,
+        joints: list[str],
+        period: float,
+        effort: float = math.inf,
     ) -> None:
-        """`joints` are the robot's own names, in the order that `send` is given positions."""
+        """`joints` are the robot's own names, in the order that `send` is given positions.
+
+        `effort` is the first one's limit, in the robot's own units.
+        """
         self._session, self._options = session, options
+        self._effort_limit = effort
+        service = f"{options.controller}/get_parameters"
+        self._parameters = session.spun.create_client(GetParameters, service)
         self._joints, self._period = joints, period
         self._absent = f"no controller listens on {options.command}. Load it, or correct `command`"
         self.problem = self._absent
@@ -46,8 +61,20 @@ class Outlet(ABC):
     def flush(self) -> None:  # noqa: B027 - optional
         """Before closing."""
 
+    def _ask(self, name: str) -> Any:
+        """A parameter of the controller's, which is unset if it has none. None if it is silent.
+
+        One at a time, since a node that lacks one of several tells none.
+        """
+        reply = self._session.call(self._parameters, GetParameters.Request(names=[name]))
+        if reply is None:
+            return None
+        return reply.values[0] if reply.values else ParameterValue()
+
 
 class _TopicOutlet(Outlet):
+    """A controller that subscribes to its commands."""
+
     kind: Any
 
     def _start(self) -> None:
@@ -57,7 +84,6 @@ class _TopicOutlet(Outlet):
         )
 
     def _look(self) -> None:
-
         node, controller = self._session.spun, self._options.controller
         listeners = node.get_subscriptions_info_by_topic(self._options.command)
         fitting = [
@@ -82,15 +108,47 @@ class _TopicOutlet(Outlet):
 
 
 class TrajectoryOutlet(_TopicOutlet):
-    """One point, a period ahead. Its stamp is zero, which is now on any clock."""
+    """The last position for now, and the new one a period ahead.
+
+    Before its first point a controller starts from the measured position, which lags, so with
+    one point each message would pull the robot back. The stamp is zero: now, on any clock.
+    """
 
     kind = JointTrajectory
 
+    def _start(self) -> None:
+        super()._start()
+        self._last: list[float] = []
+        self._asked: set[bytes] = set()
+
     def send(self, positions: list[float]) -> None:
-        point = JointTrajectoryPoint(positions=positions)
-        ahead = point.time_from_start
+        start = JointTrajectoryPoint(positions=self._last or positions)
+        end = JointTrajectoryPoint(positions=positions)
+        ahead = end.time_from_start
         ahead.sec, ahead.nanosec = divmod(clock.nanoseconds(self._period), clock.SECOND)
-        self._publisher.publish(JointTrajectory(joint_names=self._joints, points=[point]))
+        self._publisher.publish(JointTrajectory(joint_names=self._joints, points=[start, end]))
+        self._last = positions
+
+    def withdraw(self) -> None:
+        super().withdraw()
+        self._last = []
+
+    def _check(self, listeners: set[bytes]) -> str:
+        """A message with other joints than the controller's is only logged."""
+        if listeners <= self._asked or (joints := self._ask("joints")) is None:
+            return ""
+        theirs = set(joints.string_array_value)
+        fits = not theirs or theirs == set(self._joints)
+        if theirs > set(self._joints):
+            partial = self._ask("allow_partial_joints_goal")
+            fits = bool(partial and partial.bool_value)
+        if not fits:
+            names = ", ".join(joints.string_array_value)
+            return (
+                f"{self._options.controller} has the joints {names}, not {', '.join(self._joints)}"
+            )
+        self._asked = listeners
+        return ""
 
 
 class ForwardOutlet(_TopicOutlet):
@@ -100,8 +158,6 @@ class ForwardOutlet(_TopicOutlet):
 
     def _start(self) -> None:
         super()._start()
-        service = f"{self._options.controller}/get_parameters"
-        self._client = self._session.spun.create_client(GetParameters, service)
         self._order: list[int] = []
         self._asked: set[bytes] = set()
 
@@ -112,10 +168,9 @@ class ForwardOutlet(_TopicOutlet):
         if listeners <= self._asked:  # one that is loaded anew may have another order
             return ""
         controller, given = self._options.controller, self._options.order
-        replies = [self._ask(name) for name in ("joints", "interface_name")]
-        if self.problem and None in replies and self._client.service_is_ready():
+        joints, interface = (self._ask(name) for name in ("joints", "interface_name"))
+        if self.problem and not (joints and interface) and self._parameters.service_is_ready():
             return f"{controller} does not answer, so it may take velocities"
-        joints, interface = (r.values[0] if r and r.values else None for r in replies)
         order = list(joints.string_array_value) if joints else []
         if interface and interface.string_value not in ("", "position"):
             return f"{controller} takes {interface.string_value}, not position. Name another"
@@ -129,10 +184,6 @@ class ForwardOutlet(_TopicOutlet):
         self._asked = listeners if joints and interface else set()
         return ""
 
-    def _ask(self, name: str) -> Any:
-        """One at a time, since a node that lacks one of several tells none."""
-        return self._session.call(self._client, GetParameters.Request(names=[name]))
-
 
 class GripperOutlet(Outlet):
     """Each goal pre-empts the last. One that is aborted has only stalled, as a grasp does."""
@@ -140,6 +191,8 @@ class GripperOutlet(Outlet):
     def _start(self) -> None:
         self._actions = interfaces("control_msgs.action", "a gripper action")
         self._client: Any = None
+        self._own_effort: float | None = None
+        """The controller's `max_effort`, once it has answered. Zero if it has none."""
         self._wanted: float | None = None
         self._sent: float | None = None
         self._session.spun.create_timer(_GOAL_PERIOD, self._send_goal)
@@ -162,17 +215,32 @@ class GripperOutlet(Outlet):
                 if found.endswith("GripperCommand"):
                     self._kind = getattr(self._actions, found.rpartition("/")[2])
                     self._client = ActionClient(node, self._kind, name)
-        self.problem = "" if self._client and self._client.server_is_ready() else self._absent
+        if not (self._client and self._client.server_is_ready()):
+            self.problem = self._absent
+            self._own_effort = None
+            return
+        if self._own_effort is None and (value := self._ask("max_effort")):
+            self._own_effort = value.double_value
+        if self._kind is self._actions.GripperCommand and self._effort() == math.inf:
+            self.problem = f"{name} needs an effort, and the joint has no limit. Add `max_effort`"
+        else:
+            self.problem = ""
+
+    def _effort(self) -> float:
+        """A controller that commands effort exerts no more than its goal allows."""
+        return self._options.max_effort or min(self._own_effort or math.inf, self._effort_limit)
 
     def _send_goal(self) -> None:
         if (position := self._wanted) in (None, self._sent) or self.problem:
             return
-        goal, effort = self._kind.Goal(), self._options.max_effort
+        goal, effort = self._kind.Goal(), self._effort()
         if self._kind is self._actions.GripperCommand:
-            goal.command.position, goal.command.max_effort = position, effort or 0.0
+            goal.command.position, goal.command.max_effort = position, effort
         else:
             goal.command.name, goal.command.position = self._joints, [position]
-            goal.command.effort = [effort] if effort else []
+            # With none it takes its own, which must not be raised unknowingly.
+            is_known = self._options.max_effort or self._own_effort is not None
+            goal.command.effort = [effort] if is_known and effort < math.inf else []
         self._client.send_goal_async(goal).add_done_callback(self._answered)
         self._sent = position
 

@@ -18,6 +18,7 @@ from robot_io_drivers.ros2.inlet import Inlet
 from robot_io_drivers.ros2.options import Ros2Options
 from robot_io_drivers.ros2.session import Session
 from robot_io_drivers.ros2.stamps import Stamps, Unusable
+from robot_io_drivers.ros2.wrench_frames import WrenchFrames
 
 
 class Reader(ABC):
@@ -135,15 +136,18 @@ class JointReader(Reader):
 
 
 class WrenchReader(Reader):
-    def __init__(self, session: Session, device: Device, options: Ros2Options) -> None:
+    """It gives the wrench in the sensor's frame, whichever frame the message names."""
+
+    def __init__(self, session: Session, device: Device, options: Ros2Options, model: Any) -> None:
         super().__init__(device, options, Inlet(session, str(options.topic), [WrenchStamped]))
+        self._frames = WrenchFrames(model, device, options.frame_id)
 
     def _convert(self, message: Any, arrival: int) -> Wrench:
-        return Wrench(
-            force=_vector(message.wrench.force),
-            torque=_vector(message.wrench.torque),
-            stamp=self.stamps.capture_time(message.header, arrival),
+        force, torque = self._frames.move(
+            message.header.frame_id, _vector(message.wrench.force), _vector(message.wrench.torque)
         )
+        stamp = self.stamps.capture_time(message.header, arrival)
+        return Wrench(stamp=stamp, force=force, torque=torque)
 
 
 class ImuReader(Reader):

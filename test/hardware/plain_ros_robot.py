@@ -72,7 +72,7 @@ class Robot:
             self.position |= dict(zip(FORWARD_ORDER, message.data, strict=True))
 
     def on_trajectory(self, message):
-        (point,) = message.points
+        point = message.points[-1]
         if message.joint_names == ["finger"] and not (message.header.stamp.sec or point.velocities):
             self.position["finger"] = point.positions[0]
 

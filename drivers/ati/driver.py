@@ -3,24 +3,23 @@
 import contextlib
 import socket
 import threading
+from collections.abc import Sequence
 from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from robot_io.hal import DeviceError
+from robot_io.hal import Device, DeviceError, Identity
 from robot_io.timing import clock
 from robot_io_drivers.ati import protocol
 from robot_io_drivers.force_stream import ForceStream, Reading
 
 _Port = Annotated[int, Field(ge=1, le=65535)]
 _MOST_DATAGRAMS, _LONGEST_PAGE, _HTTP_TIMEOUT = 2000, 200_000, 1.0
-_TRANSFORMED = (
-    "the sensor applies a tool transformation of its own. Clear it on its web page, "
-    "or make `mount` that frame."
-)
 
 
 class AtiDriver(ForceStream):
+    """It changes none of the sensor's settings."""
+
     addresses = ("host",)
     emulator = "robot_io_drivers.ati.emulator:AtiEmulator"
     fastest = 7000
@@ -33,6 +32,8 @@ class AtiDriver(ForceStream):
         """Of its RDT stream."""
         http_port: _Port = 80
         """Of its web server, which has the units and the scale."""
+        tool_transform: bool = False
+        """The sensor may apply a tool transformation of its own, whose frame is then `mount`."""
 
     def connect(self) -> None:
         if self.options.host is None:
@@ -62,6 +63,9 @@ class AtiDriver(ForceStream):
                 readings += parsed
         return readings
 
+    def identify(self, device: Device) -> Sequence[Identity]:
+        return [self._identity]
+
     def silence(self) -> str:
         trouble = self._trouble or (
             "it sends no data. Check its cable, that RDT is on in its communication settings, "
@@ -79,7 +83,8 @@ class AtiDriver(ForceStream):
     def _start(self, settings: protocol.Settings, address: str) -> None:
         self.close()  # a new socket, so that no record of the old stream is taken for a new one
         self.period, self._records = settings.period, protocol.Records(settings)
-        self.warning = _TRANSFORMED if settings.is_transformed else ""
+        self._identity = settings.identity
+        self.warning = ""
         if (rate := clock.SECOND / max(self.period, 1)) < 0.99 * self.device.rate:
             self.warning = f"the sensor's RDT output rate is only {rate:.0f} Hz; raise it."
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
@@ -98,7 +103,8 @@ class AtiDriver(ForceStream):
             with contextlib.closing(web):
                 web.request("GET", protocol.SETTINGS_PAGE)
                 page = web.getresponse().read(_LONGEST_PAGE).decode(errors="replace")
-            self._fetched, self._trouble = (protocol.parse_settings(page), address), ""
+            settings = protocol.parse_settings(page, self.options.tool_transform)
+            self._fetched, self._trouble = (settings, address), ""
         except DeviceError as error:
             self._trouble = str(error)
         except (OSError, ValueError, http.client.HTTPException) as error:

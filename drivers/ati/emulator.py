@@ -3,25 +3,30 @@
 import contextlib
 import select
 import socket
+import struct
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from robot_io.emulation import Emulator
 from robot_io.timing import clock
-from robot_io_drivers.ati import protocol
 from robot_io_drivers.force_gauges import Gauges
 
 _INTERNAL_RATE, _SLOWEST = 7000, 250
 _COUNTS = (1e5,) * 3 + (1e6,) * 3  # for one N, and one N m
+_REQUEST, _RECORD = struct.Struct("!2HL"), struct.Struct("!3L6l")
+_HEADER, _STOP, _STREAM = 0x1234, 0x0000, 0x0002
 _SATURATED, _BROKEN = 0x80020000, 0x90000000
 _PAGE = (
     "<?xml version='1.0'?><netft><prodname>Net F/T</prodname>"
     "<cfgcpf>100000</cfgcpf><cfgcpt>1000</cfgcpt><scfgfu>N</scfgfu><scfgtu>Nmm</scfgtu>"
+    "<cfgcalsn>FT00001</cfgcalsn><mfgdigver>2.2.59</mfgdigver>"
     "<cfgtfx>0;0;0;0;0;0</cfgtfx><comrdtrate>{rate}</comrdtrate></netft>"
 )
 
 
 class AtiEmulator(Emulator):
+    """It streams to whoever asked last."""
+
     faults_known: ClassVar[Mapping[str, str]] = {
         **Emulator.faults_known,
         "error": "Its status word reports an error.",
@@ -68,21 +73,21 @@ class AtiEmulator(Emulator):
 
     def _serve_page(self, visitor: socket.socket) -> None:
         visitor.settimeout(0.1)
-        is_known = visitor.recv(4096).startswith(f"GET {protocol.SETTINGS_PAGE}".encode())
+        is_known = visitor.recv(4096).startswith(b"GET /netftapi2.xml")
         status, page = ("200 OK", _PAGE.format(rate=self._rate)) if is_known else ("404 No", "")
         visitor.sendall(f"HTTP/1.0 {status}\r\nContent-Length: {len(page)}\r\n\r\n{page}".encode())
 
     def _obey(self, request: bytes, sender: Any, is_there: bool) -> None:
-        if is_there and len(request) == protocol.REQUEST.size:
-            header, command, count = protocol.REQUEST.unpack(request)
-            if header == protocol.HEADER and command in (protocol.START, protocol.STOP):
-                self._client = sender if command == protocol.START else None
+        if is_there and len(request) == _REQUEST.size:
+            header, command, count = _REQUEST.unpack(request)
+            if header == _HEADER and command in (_STREAM, _STOP):
+                self._client = sender if command == _STREAM else None
                 self._sequence, self._count, self._due = 0, count, clock.now()
 
     def _record(self) -> bytes:
         values, saturated = self._gauges.measure()
         self._sequence += 1
-        return protocol.RECORD.pack(
+        return _RECORD.pack(
             self._sequence % 2**32,
             clock.now() * _INTERNAL_RATE // clock.SECOND % 2**32,
             _SATURATED * saturated | _BROKEN * ("error" in self.faults),

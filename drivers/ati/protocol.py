@@ -6,7 +6,7 @@ import re
 import struct
 from typing import NamedTuple
 
-from robot_io.hal import DeviceError
+from robot_io.hal import DeviceError, Identity
 from robot_io.timing import clock
 from robot_io_drivers.force_stream import Reading
 
@@ -16,6 +16,7 @@ SETTINGS_PAGE = "/netftapi2.xml"
 
 _ANY_ERROR, _THRESHOLD_LATCHED = 1 << 31, 1 << 16
 _NET_FT_SATURATED, _AXIA_SATURATED = 1 << 17, 1 << 27 | 1 << 30
+_AXIA_RATE = "commrdtrate"  # a Net F/T spells it with one m
 _LBF, _KGF, _INCH = 4.4482216152605, 9.80665, 0.0254
 _FORCE_UNITS = {"n": 1.0, "kn": 1e3, "lbf": _LBF, "klbf": 1e3 * _LBF, "kgf": _KGF}
 _TORQUE_UNITS = {
@@ -29,14 +30,16 @@ _TORQUE_UNITS = {
 
 
 class Settings(NamedTuple):
+    """What the settings page says."""
+
     scales: tuple[float, ...]
     """N or N m for one count of each axis."""
     period: int
     saturation_bits: int
-    is_transformed: bool
+    identity: Identity = Identity()
 
 
-def parse_settings(page: str) -> Settings:
+def parse_settings(page: str, may_transform: bool = False) -> Settings:
     fields = {tag: html.unescape(text) for tag, text in re.findall(r"<(\w+)>([^<]*)</", page)}
 
     def positive(tag: str, default: str = "") -> float:
@@ -55,12 +58,22 @@ def parse_settings(page: str) -> Settings:
 
     counts = positive("cfgcpf"), positive("cfgcpt")
     force, torque = unit("scfgfu", _FORCE_UNITS), unit("scfgtu", _TORQUE_UNITS)
-    is_axia = "axia" in fields.get("prodname", "").lower()
+    if re.search("[1-9]", fields.get("cfgtfx", "")) and not may_transform:
+        raise DeviceError(
+            "it applies a tool transformation of its own. Clear that on its web page, or make "
+            "`mount` that frame and add `tool_transform: true`"
+        )
+    rate_tag = _AXIA_RATE if _AXIA_RATE in fields else "comrdtrate"
+    is_axia = rate_tag == _AXIA_RATE or "axia" in fields.get("prodname", "").lower()
     return Settings(
         scales=(force / counts[0],) * 3 + (torque / counts[1],) * 3,
-        period=clock.nanoseconds(1 / positive("comrdtrate", "7000")),
+        period=clock.nanoseconds(1 / positive(rate_tag, "7000")),
         saturation_bits=_AXIA_SATURATED if is_axia else _NET_FT_SATURATED,
-        is_transformed=bool(re.search("[1-9]", fields.get("cfgtfx", ""))),
+        identity=Identity(
+            model=fields.get("prodname", "Ethernet Axia" if is_axia else ""),
+            serial=fields.get("cfgcalsn", ""),
+            firmware=fields.get("mfgdigver", ""),
+        ),
     )
 
 

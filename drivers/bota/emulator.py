@@ -1,19 +1,24 @@
 """A Bota sensor on a pty. It streams from power-on, until it is told to be configured."""
 
 import re
+import struct
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from robot_io.emulation import SerialEmulator
 from robot_io.timing import clock
-from robot_io_drivers.bota import protocol
 from robot_io_drivers.force_gauges import Gauges
+from robot_io_drivers.framing import crc16
 
+_SINC_STEP = 19_531.25  # nanoseconds of a frame, for each unit of the filter's length
+_x25 = crc16(0x8408, 0xFFFF)
 _COMMAND = re.compile(rb"C|R|c,\d,(\d),\d,\d|f,([1-9]\d{1,3}),\d,\d,\d")
 
 
 class BotaEmulator(SerialEmulator):
-    baud = protocol.BAUD
+    """One of the first serial generation."""
+
+    baud = 460_800
     faults_known: ClassVar[Mapping[str, str]] = {
         **SerialEmulator.faults_known,
         "error": "It marks its readings as invalid.",
@@ -37,7 +42,7 @@ class BotaEmulator(SerialEmulator):
             self._is_running = command == b"R"
             self._is_calibrated = match[1] == b"1" if match[1] else self._is_calibrated
             self._sinc = int(match[2] or self._sinc)
-            self.send(protocol.acknowledgement(command) + b"\n")
+            self.send(b"r,0," + command[:1] + b",0\n")
 
     def tick(self, now: int) -> int:
         if "unplug" in self.faults:
@@ -49,14 +54,15 @@ class BotaEmulator(SerialEmulator):
         self._due, frames = max(self._due, now - clock.SECOND // 2), []
         while now >= self._due:
             frames.append(self._frame((self._due - self._start) // 1000 % 2**32))
-            self._due += clock.SECOND * self._sinc // protocol.SINC_RATE
+            self._due += round(self._sinc * _SINC_STEP)
         if frames:
             self.send(*frames)
         return self._due
 
     def _frame(self, microseconds: int) -> bytes:
         values, saturated = self._gauges.measure()
-        status = protocol.OVER_RANGE * saturated | protocol.INVALID * ("error" in self.faults)
-        status |= protocol.UNCALIBRATED * (not self._is_calibrated)
-        body = protocol.BODY.pack(status, *values, microseconds, 30)
-        return protocol.HEADER + body + protocol.crc(body)
+        is_invalid = "error" in self.faults
+        is_raw = not self._is_calibrated
+        status = saturated << 1 | is_invalid << 2 | is_raw << 3
+        body = struct.pack("<H6fLf", status, *values, microseconds, 30)
+        return b"\xaa" + body + _x25(body)

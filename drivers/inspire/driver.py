@@ -1,5 +1,6 @@
 """Inspire's RH56 hands, over their own serial protocol."""
 
+from collections import deque
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,6 +13,7 @@ from robot_io.hal.driver import Mode, Stop
 from robot_io.timing import clock
 from robot_io_drivers.inspire import protocol
 from robot_io_drivers.inspire.fingers import Finger, Fingers
+from robot_io_drivers.inspire.grasps import Grasps
 from robot_io_drivers.inspire.protocol import SHORTS
 from robot_io_drivers.lone_device import require_one
 from robot_io_drivers.polled_line import PolledLine
@@ -23,6 +25,8 @@ _PLAUSIBLE = range(-100, protocol.OPEN + 101)
 
 
 class InspireDriver(Driver):
+    """It reads the angles on every tick, and the errors and temperatures in turn."""
+
     kinds = ("hand",)
     addresses = ("port",)
     emulator = "robot_io_drivers.inspire.emulator:InspireEmulator"
@@ -61,6 +65,9 @@ class InspireDriver(Driver):
         self._health: dict[int, bytes] = {}
         """Errors and temperatures, with the one that was read longest ago first."""
         self._written: dict[int, bytes] = {}
+        self._temperatures: deque[list[int]] = deque(maxlen=2)
+        """Each is given for several ticks, so a glitch would pass for a hot motor."""
+        self._grasps = Grasps()
 
     def read(self, device: Device, now: int) -> Sequence[Sample]:
         angles, stamp = self._angles(), self._line.asked_at
@@ -69,15 +76,18 @@ class InspireDriver(Driver):
         for address in unread or list(self._health)[: now >= self._health_due]:
             self._health.pop(address, None)
             self._health[address], self._health_due = self._read(address, 6), now + _HEALTH_EVERY
+            if address == protocol.TEMPERATURE:
+                self._temperatures.append(list(self._health[address]))
         goals = SHORTS.unpack(self._written.get(protocol.GOAL, b"\xff" * SHORTS.size))
+        errors = self._grasps.faults(self._health[protocol.ERRORS], angles, goals, now)
         return [
             JointState(
                 stamp=stamp,
                 name=device.joints,
                 position=self._fingers.positions(angles),
                 target=None if protocol.UNCHANGED in goals else self._fingers.positions(goals),
-                temperature=self._fingers.by_joint(list(self._health[protocol.TEMPERATURE])),
-                fault=self._complaint(self._health[protocol.ERRORS]),
+                temperature=self._fingers.by_joint(np.min(self._temperatures, axis=0)),
+                fault=self._complaint(errors),
             )
         ]
 
@@ -88,6 +98,8 @@ class InspireDriver(Driver):
         if setpoint.kp is not None:  # with no stiffness, a position means nothing
             goals = np.where(self._fingers.by_channel(setpoint.kp) > 0, goals, protocol.UNCHANGED)
         self._forget_after_absence()
+        if self._grasps.is_to_open(goals):
+            self._release_grasps()
         self._set(protocol.SPEED, [round(1000 * self._options.speed)] * 6)
         self._set(protocol.FORCE_LIMIT, [round(1000 * self._options.force)] * 6)
         self._set(protocol.GOAL, goals)
@@ -99,8 +111,7 @@ class InspireDriver(Driver):
 
     def clear_fault(self, device: Device) -> None:
         if any(self._read(protocol.ERRORS, 6)):
-            self._stay()  # or a stalled finger would push on
-            self._line.ask(protocol.write(self._options.id, protocol.CLEAR_ERRORS, b"\x01"))
+            self._clear_errors()
         self._health.clear()
 
     def report(self, device: Device) -> Report:
@@ -108,6 +119,18 @@ class InspireDriver(Driver):
 
     def close(self) -> None:
         self._line.close()
+
+    def _release_grasps(self) -> None:
+        """The hand clears every finger's error at once, and a fault must await a reset."""
+        errors = np.frombuffer(self._read(protocol.ERRORS, 6), np.uint8)
+        if not errors[~self._grasps.holding].any():
+            self._clear_errors()
+        self._health.pop(protocol.ERRORS, None)
+
+    def _clear_errors(self) -> None:
+        self._stay()  # or a stalled finger would push on
+        self._line.ask(protocol.write(self._options.id, protocol.CLEAR_ERRORS, b"\x01"))
+        self._grasps.holding[:] = False
 
     def _angles(self) -> tuple[int, ...]:
         angles = SHORTS.unpack(self._read(protocol.ANGLE, SHORTS.size))

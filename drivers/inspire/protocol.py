@@ -2,7 +2,6 @@
 
 import struct
 
-from robot_io_drivers.framing import Framer
 from robot_io_drivers.polled_line import Request
 
 TO_HAND, FROM_HAND = b"\xeb\x90", b"\x90\xeb"
@@ -36,7 +35,3 @@ def read(unit: int, address: int, size: int) -> Request:
 def write(unit: int, address: int, data: bytes) -> Request:
     reply = frame(FROM_HAND, unit, WRITE, address, b"\x01")
     return Request(frame(TO_HAND, unit, WRITE, address, data), reply, len(reply), is_sound)
-
-
-def request_framer() -> Framer:
-    return Framer(TO_HAND, lambda start: 5 + (start[3] if len(start) > 3 else 0), is_sound)

@@ -1,12 +1,12 @@
 """A RealSense camera: colour, and depth as seen from the colour sensor."""
 
 import contextlib
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from typing import Any, Literal
 
 import numpy as np
 
-from robot_io.hal import CameraInfo, Depth, DeviceError, Image, Sample
+from robot_io.hal import CameraInfo, Depth, Device, DeviceError, Identity, Image, Sample
 from robot_io.timing import clock
 from robot_io_drivers.camera import CameraDriver, CameraOptions, Capture, WrongSize
 from robot_io_drivers.realsense.sdk import cameras, fact, modes, new_context, sdk
@@ -46,6 +46,16 @@ class RealsenseDriver(CameraDriver):
         except RuntimeError as error:
             raise DeviceError(f"{self.identity} can't be looked for: {error}") from None
         super().open()
+
+    def identify(self, device: Device) -> Sequence[Identity]:
+        camera = self._find()
+        return [
+            Identity(
+                model=fact(camera, "name"),
+                serial=fact(camera, "serial_number"),
+                firmware=fact(camera, "firmware_version"),
+            )
+        ]
 
     def captures(self) -> Generator[Capture, None, None]:
         camera = self._find()  # the pipeline would wait 15 s for one that is not there

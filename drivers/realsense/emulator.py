@@ -37,6 +37,7 @@ class RealsenseEmulator(CameraEmulator):
         rs = self._rs
         self.camera = rs.software_device()
         self.camera.register_info(rs.camera_info.serial_number, self._serial)
+        self.camera.register_info(rs.camera_info.firmware_version, "5.16.0.1")
         self._depth, self._colour = map(self.camera.add_sensor, ("Stereo Module", "RGB Camera"))
         self._depth.add_read_only_option(rs.option.depth_units, _DEPTH_UNIT)
         self._add_option(self._depth, rs.option.inter_cam_sync_mode, 3, 0)

@@ -52,11 +52,11 @@ class RobotiqDriver(Driver):
         id: Annotated[int, Field(ge=1, le=247)] = 9
         """Its Modbus address."""
         closed_at: Literal["lower", "upper"] | None = None
-        """The end of the joint's range in the model at which the fingers meet. Default: the device's
-        own `closed_at`, or the model's shape, or else `upper` for a hinge and `lower` for a slide."""
-        counts: tuple[_Count, _Count] = (0, 255)
-        """What the gripper reads when open, and when closed. A real one stops short of both. The
-        joint is linear between them."""
+        """The end of the joint's range at which the fingers meet. Default: the device's own
+        `closed_at`, or the model's shape, or else `upper` for a hinge and `lower` for a slide."""
+        counts: tuple[_Count, _Count] = (3, 230)
+        """What the gripper reads when open, and when closed. The default is a 2F's. The joint is
+        linear between them."""
         speed: _Fraction = 1.0
         """From its slowest to its fastest. Keep `limits.velocity` below this speed, or the fingers
         lag and run on after a stop."""
@@ -103,6 +103,8 @@ class RobotiqDriver(Driver):
     def read(self, device: Device, now: int) -> Sequence[Sample]:
         status = self._ask_status()
         fault = _complaint(status)
+        if not fault:
+            self._stroke.widen(status.position)
         target = self._stroke.position(status.goal) if status.is_going and not fault else None
         return [
             JointState(
@@ -145,7 +147,7 @@ class RobotiqDriver(Driver):
             self._command(0, 0)
 
     def report(self, device: Device) -> Report:
-        return Report(lost=dict(self._line.lost))
+        return Report(lost=dict(self._line.lost), warning=self._stroke.warning)
 
     def close(self) -> None:
         with contextlib.suppress(DeviceError):  # or it would sweep on, with no e-stop to end it

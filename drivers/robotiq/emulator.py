@@ -7,13 +7,20 @@ from robot_io.emulation import SerialEmulator
 from robot_io.timing import clock
 from robot_io_drivers import modbus
 from robot_io_drivers.finger_motors import FingerMotors
-from robot_io_drivers.robotiq import protocol
 
-_SLOWEST, _FASTEST = 60, 450  # counts a second: 20 to 150 mm/s over 85 mm
+_OUTPUTS, _INPUTS = 1000, 2000
+_R_ACT, _R_GTO = 1 << 0, 1 << 3
+_RESET, _ACTIVATING, _ACTIVE = 0, 1, 3
+_IN_MOTION, _MET_OPENING, _MET_CLOSING, _AT_REQUEST = range(4)
+_NEEDS_ACTIVATION, _OVERHEATED, _SILENCE = 0x07, 0x08, 0x09
+_OPEN, _CLOSED = 3, 230  # it takes requests from 0 to 255, but its fingers go no further
+_SLOWEST, _FASTEST = 53, 400  # counts a second: 20 to 150 mm/s over 85 mm
 _NEAR, _STILL = 3, 10  # counts, and counts a second
 
 
 class RobotiqEmulator(SerialEmulator):
+    """A 2F-85, whatever `counts` the station believes in."""
+
     faults_known: ClassVar[Mapping[str, str]] = {
         **SerialEmulator.faults_known,
         "power_cycle": "It loses its activation.",
@@ -23,11 +30,13 @@ class RobotiqEmulator(SerialEmulator):
     def open(self) -> dict[str, Any]:
         device = self.devices[0]
         options = self.options[device.name]
-        self.baud, self._stroke = options.baud, protocol.Stroke(device, options)
+        self.baud = options.baud
+        shut, self._wide = device.model_joints[0].stroke
+        self._per_count = (shut - self._wide) / (_CLOSED - _OPEN)
         self._motors = FingerMotors(self.world.joints(device.joints))
         self._server = modbus.Server(options.id, self._read, self._write)
-        self._command = bytearray([protocol.ACTIVATE, 0, 0, 0, 0, 0])
-        self._stage, self._fault, self._heard_at = protocol.READY, 0, clock.now()
+        self._command = bytearray([_R_ACT, 0, 0, 0, 0, 0])
+        self._stage, self._fault, self._heard_at = _ACTIVE, 0, clock.now()
         self._sweep: list[int] = []
         return super().open()
 
@@ -39,11 +48,11 @@ class RobotiqEmulator(SerialEmulator):
 
     def tick(self, now: int) -> int:
         self._take_faults()
-        if self._stage == protocol.ACTIVATING and not self._motors.is_running:
+        if self._stage == _ACTIVATING and not self._motors.is_running:
             if self._sweep:
                 self._go(self._sweep.pop(0), 255)
             elif self._is_still():
-                self._stage = protocol.READY
+                self._stage = _ACTIVE
         return self._motors.tick(clock.now())
 
     def _take_faults(self) -> None:
@@ -52,42 +61,48 @@ class RobotiqEmulator(SerialEmulator):
             self._fault = code
             self._motors.halt()
         if self.faults.take("power_cycle"):
-            self._write(protocol.COMMAND, bytes(6))
+            self._write(_OUTPUTS, bytes(6))
 
     def _read(self, address: int, count: int) -> bytes:
         flags, _, _, goal, _, _ = self._command
-        position = self._stroke.count(self._motors.joints.position[0])
-        motion = protocol.MOVING
-        if flags & protocol.GO_TO and not self._motors.is_running and self._is_still():
-            contact = protocol.CONTACT_CLOSING if goal > position else protocol.CONTACT_OPENING
-            motion = protocol.ARRIVED if abs(goal - position) <= _NEAR else contact
+        position = round(_OPEN + (self._motors.joints.position[0] - self._wide) / self._per_count)
+        position = min(max(position, 0), 255)
+        motion = _IN_MOTION
+        if flags & _R_GTO and not self._motors.is_running and self._is_still():
+            contact = _MET_CLOSING if goal > position else _MET_OPENING
+            motion = _AT_REQUEST if abs(_reachable(goal) - position) <= _NEAR else contact
         was_left_alone = clock.now() - self._heard_at > clock.SECOND
-        fault = self._fault or protocol.NO_TRAFFIC * was_left_alone
-        flags = flags & (protocol.ACTIVATE | protocol.GO_TO) | self._stage << 4 | motion << 6
+        fault = self._fault or _SILENCE * was_left_alone
+        flags = flags & (_R_ACT | _R_GTO) | self._stage << 4 | motion << 6
         status = bytes([flags, 0, fault, goal, position, 0]).ljust(16, b"\0")
-        return status[_span(address - protocol.STATUS, 2 * count, len(status))]
+        return status[_span(address - _INPUTS, 2 * count, len(status))]
 
     def _write(self, address: int, data: bytes) -> None:
-        was_active = self._command[0] & protocol.ACTIVATE
-        self._command[_span(address - protocol.COMMAND, len(data), len(self._command))] = data
+        was_active = self._command[0] & _R_ACT
+        self._command[_span(address - _OUTPUTS, len(data), len(self._command))] = data
         flags, _, _, goal, speed, _ = self._command
-        if not flags & protocol.ACTIVATE:
-            self._stage, self._fault = 0, protocol.NOT_ACTIVATED if flags & protocol.GO_TO else 0
+        if not flags & _R_ACT:
+            self._stage, self._fault = _RESET, _NEEDS_ACTIVATION if flags & _R_GTO else 0
             self._motors.halt()
         elif not was_active:
-            self._stage, self._fault, self._sweep = protocol.ACTIVATING, 0, [0, 255, 0]
-        elif self._stage == protocol.READY and self._fault < protocol.TOO_HOT:
-            if flags & protocol.GO_TO:
+            self._stage, self._fault, self._sweep = _ACTIVATING, 0, [0, 255, 0]
+        elif self._stage == _ACTIVE and self._fault < _OVERHEATED:
+            if flags & _R_GTO:
                 self._go(goal, speed)
             else:
                 self._motors.halt()
 
     def _go(self, count: int, speed: int) -> None:
         counts_a_second = _SLOWEST + (_FASTEST - _SLOWEST) * speed / 255
-        self._motors.go(self._stroke.position(count), counts_a_second * self._stroke.per_count)
+        goal = self._wide + (_reachable(count) - _OPEN) * self._per_count
+        self._motors.go(goal, counts_a_second * self._per_count)
 
     def _is_still(self) -> bool:
-        return abs(self._motors.joints.velocity[0] / self._stroke.per_count) < _STILL
+        return abs(self._motors.joints.velocity[0] / self._per_count) < _STILL
+
+
+def _reachable(count: int) -> int:
+    return min(max(count, _OPEN), _CLOSED)
 
 
 def _span(register: int, size: int, available: int) -> slice:

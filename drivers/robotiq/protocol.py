@@ -8,8 +8,9 @@ COMMAND, STATUS = 0x03E8, 0x07D0
 ACTIVATE, GO_TO = 0x01, 0x08
 """Bits of the first byte, in the command and echoed in the status."""
 ACTIVATING, READY = 1, 3
-MOVING, CONTACT_OPENING, CONTACT_CLOSING, ARRIVED = range(4)
-NOT_ACTIVATED, TOO_HOT, NO_TRAFFIC, FIRST_MAJOR_FAULT = 7, 8, 9, 10
+MOVING = 0
+TOO_HOT, FIRST_MAJOR_FAULT = 8, 10
+_SCATTER = 5  # counts, from one gripper to the next
 MAJOR_FAULTS = {
     10: "its supply voltage is too low",
     11: "it is releasing automatically",
@@ -21,6 +22,8 @@ MAJOR_FAULTS = {
 
 
 class Status(NamedTuple):
+    """The first three status registers."""
+
     is_going: bool
     stage: int
     motion: int
@@ -39,12 +42,25 @@ class Stroke:
     """Linear, from the counts when open and closed to the ends of the model's joint."""
 
     def __init__(self, device: Device, options: Any) -> None:
-        closed, self._open = device.model_joints[0].stroke
-        self._first, last = options.counts
-        self.per_count = (closed - self._open) / (last - self._first)
+        self._shut, self._wide = device.model_joints[0].stroke
+        self._first, self._last = options.counts
+        self._believed = self._last
+        self.warning = ""
 
-    def position(self, count: float) -> float:
-        return self._open + (count - self._first) * self.per_count
+    def widen(self, count: int) -> None:
+        """Fingers can't pass each other, so one that reads more than closed, as a Hand-E does, was
+        not yet closed."""
+        self._last = max(self._last, count)
+        if self._last > self._believed + _SCATTER:
+            counts = [self._first, self._last]
+            self.warning = f"it closes further than `counts` says. Set `counts: {counts}`."
+
+    def position(self, count: int) -> float:
+        share = min(max((count - self._first) / (self._last - self._first), 0), 1)
+        return self._wide + share * (self._shut - self._wide)
 
     def count(self, position: float) -> int:
-        return min(max(round(self._first + (position - self._open) / self.per_count), 0), 255)
+        """Closed is the furthest that it can be asked, so that it also grips a sheet."""
+        share = (position - self._wide) / (self._shut - self._wide)
+        count = round(self._first + share * (self._last - self._first))
+        return 255 if count >= self._last else max(count, 0)

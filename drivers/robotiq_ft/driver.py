@@ -1,20 +1,26 @@
 """Robotiq's FT 300 and FT 300-S, in their streaming mode."""
 
 import contextlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from robot_io.hal import DeviceError
+from robot_io.hal import Device, DeviceError, Identity
 from robot_io.timing import clock
 from robot_io_drivers import modbus
 from robot_io_drivers.force_stream import ForceStream, Reading
 from robot_io_drivers.robotiq_ft import protocol
 from robot_io_drivers.serial_link import SerialLink
 
+_ANSWER = clock.SECOND // 5
+_ATTEMPTS = 3
+
 
 class RobotiqFtDriver(ForceStream):
+    """The sensor streams, or else answers Modbus requests."""
+
     addresses = ("port",)
     emulator = "robot_io_drivers.robotiq_ft.emulator:RobotiqFtEmulator"
     fastest = protocol.RATE
@@ -44,6 +50,15 @@ class RobotiqFtDriver(ForceStream):
         wrenches = map(protocol.parse, self.frames(self._framer, self._link.read()))
         return [Reading(values, self._is_saturated(values)) for values in wrenches]
 
+    def identify(self, device: Device) -> Sequence[Identity]:
+        """The stream pauses for this."""
+        try:
+            firmware = protocol.firmware(self._registers(protocol.FIRMWARE, 3))
+            serial = protocol.serial_number(self._registers(protocol.SERIAL, 4))
+        finally:
+            self.restart()
+        return [Identity(serial=serial, firmware=firmware)]
+
     def silence(self) -> str:
         return (
             f"the Robotiq sensor on {self._link.port} sends no data. "
@@ -54,6 +69,19 @@ class RobotiqFtDriver(ForceStream):
         with contextlib.suppress(DeviceError):  # while it streams, it answers no other program
             self._link.write(protocol.STOP)
         self._link.close()
+
+    def _registers(self, address: int, count: int) -> bytes:
+        request = modbus.read(protocol.UNIT, address, count)
+        for _ in range(_ATTEMPTS):
+            self._link.write(protocol.STOP)
+            clock.sleep(0.1)  # as Robotiq's own driver waits
+            self._link.write(request.data)
+            framer = request.framer()
+            deadline = clock.now() + _ANSWER
+            while clock.now() < deadline:
+                if replies := framer.feed(self._link.read(until=deadline)):
+                    return replies[0][3:-2]
+        raise DeviceError(f"the Robotiq sensor on {self._link.port} does not say what it is")
 
     def _is_saturated(self, values: list[float]) -> bool:
         force, torque = max(map(abs, values[:3])), max(map(abs, values[3:]))

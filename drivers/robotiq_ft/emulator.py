@@ -7,17 +7,21 @@ from robot_io.emulation import SerialEmulator
 from robot_io.timing import clock
 from robot_io_drivers import modbus
 from robot_io_drivers.force_gauges import Gauges
-from robot_io_drivers.robotiq_ft import protocol
 
 _WRENCH_REGISTERS = range(180, 186)
+_COUNTS = (100, 100, 100, 1000, 1000, 1000)
+_ABOUT = {500: b"FT", 501: b"S\x01", 502: b"\x02\x03", 510: b"FT", 511: b"S\0"}
+_ABOUT |= {512: b"\x04\xd2", 513: b"\0\0"}  # firmware FTS-1.2.3, and serial number FTS-1234
 
 
 class RobotiqFtEmulator(SerialEmulator):
-    baud = protocol.BAUD
+    """While it streams it hears nothing but the bytes that stop it."""
+
+    baud = 19_200
 
     def open(self) -> dict[str, Any]:
         self._gauges = Gauges(self.world, self.devices[0], 327.67, 32.767)
-        self._server = modbus.Server(protocol.UNIT, self._read, self._write)
+        self._server = modbus.Server(9, self._read, self._write)
         self._due = clock.NEVER
         return super().open()
 
@@ -31,18 +35,19 @@ class RobotiqFtEmulator(SerialEmulator):
         if "unplug" in self.faults:
             self._due = clock.NEVER
         if now >= self._due:
-            self._due = max(self._due + clock.SECOND // protocol.RATE, now)
-            self.send(modbus.sealed(protocol.HEADER + protocol.BODY.pack(*self._counts())))
+            self._due = max(self._due + clock.SECOND // 100, now)
+            self.send(modbus.sealed(struct.pack("<2B6h", 0x20, 0x4E, *self._counts())))
         return self._due
 
     def _counts(self) -> list[int]:
-        return [round(value) for value in self._gauges.measure()[0] * protocol.COUNTS]
+        return [round(value) for value in self._gauges.measure()[0] * _COUNTS]
 
     def _read(self, address: int, count: int) -> bytes:
-        counts = dict(zip(_WRENCH_REGISTERS, self._counts(), strict=True))
-        return b"".join(struct.pack(">h", counts[address + i]) for i in range(count))
+        wrench = (struct.pack(">h", value) for value in self._counts())
+        registers = _ABOUT | dict(zip(_WRENCH_REGISTERS, wrench, strict=True))
+        return b"".join(registers[address + i] for i in range(count))
 
     def _write(self, address: int, data: bytes) -> None:
-        if (address, data) != (protocol.STREAM_REGISTER, protocol.START):
+        if (address, int.from_bytes(data, "big")) != (410, 0x0200):
             raise LookupError
         self._due = clock.now()

@@ -11,6 +11,18 @@ HEADER, BODY = b"\x20\x4e", struct.Struct("<6h")
 FRAME_SIZE = len(HEADER) + BODY.size + 2
 COUNTS = (100,) * 3 + (1000,) * 3
 """For one N, and one N m."""
+FIRMWARE, SERIAL = 500, 510
+
+
+def firmware(registers: bytes) -> str:
+    return "{}-{}.{}.{}".format(registers[:3].decode(errors="replace"), *registers[3:6])
+
+
+def serial_number(registers: bytes) -> str:
+    """Three letters, and a number whose low half comes first."""
+    low, high = struct.unpack_from(">2H", registers, 4)
+    number = high << 16 | low
+    return f"{registers[:3].decode(errors='replace')}-{number:04}" if number else ""
 
 
 def framer() -> Framer:

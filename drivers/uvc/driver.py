@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 from pydantic import Field
 
-from robot_io.hal import CameraInfo, Device, DeviceError, Image, Review
+from robot_io.hal import CameraInfo, Device, DeviceError, Identity, Image, Review
 from robot_io.timing import clock
 from robot_io_drivers.camera import CameraDriver, CameraOptions, Capture, WrongSize
 from robot_io_drivers.uvc import v4l2
@@ -70,6 +70,16 @@ class UvcDriver(CameraDriver):
         if self.options.camera_info:
             self._info = read_camera_info(self.options.camera_info, self.device.size)[0]
         super().open()
+
+    def identify(self, device: Device) -> Sequence[Identity]:
+        if self._path.is_socket():  # the emulator
+            return ()
+        try:
+            model = v4l2.describe(self._path)[0]
+        except OSError as error:
+            raise DeviceError(f"{self.identity} {v4l2.explain(error)}") from None
+        serial, firmware = (v4l2.usb_attribute(self._path, key) for key in ("serial", "bcdDevice"))
+        return [Identity(model=model, serial=serial, firmware=firmware)]
 
     def captures(self) -> Generator[Capture, None, None]:
         import av

@@ -59,6 +59,15 @@ def describe(port: Path) -> tuple[str, list[str]]:
     return name.partition(b"\0")[0].decode(errors="replace"), list(formats)
 
 
+def usb_attribute(port: Path, name: str) -> str:
+    """What sysfs says of its USB device, or nothing."""
+    interface = Path("/sys/class/video4linux", port.resolve().name, "device").resolve()
+    try:
+        return (interface.parent / name).read_text(errors="replace").strip()
+    except OSError:
+        return ""
+
+
 def explain(error: Any) -> str:
     """What follows the camera's name, for an OSError or an error of FFmpeg's."""
     return _ADVICE.get(error.errno or 0, f"failed: {error.strerror}. Replug it")

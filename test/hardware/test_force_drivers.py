@@ -12,7 +12,7 @@ from wrist_station import wrist_station
 from robot_io.conformance import Conformance
 from robot_io.emulation.serving import wait_for
 from robot_io.errors import DeviceError
-from robot_io.hal import Connection, Device
+from robot_io.hal import Connection, Device, Identity
 from robot_io.timing import clock
 from robot_io_drivers.ati.driver import AtiDriver
 
@@ -61,6 +61,11 @@ class TestAti(WithStatus):
     station = wrist_station("hardware: {driver: ati}")
     complaint = "the sensor reports the status 0x90000000"
 
+    def test_it_identifies_itself(self, rig):
+        assert rig.driver.identify(rig.device) == [
+            Identity(model="Net F/T", serial="FT00001", firmware="2.2.59")
+        ]
+
     def test_pynetft_reads_the_emulator_alike(self, address):
         config = pynetft.Config(address["host"], address["udp_port"], address["http_port"], 2, 2, 2)
         with pynetft.Client(config) as client:
@@ -96,6 +101,11 @@ class TestBota(WithStatus):
 class TestRobotiqFt(ForceSensor):
     station = wrist_station("hardware: {driver: robotiq_ft}")
     counted = ForceSensor.counted[:1]  # its stream has no counter
+
+    def test_it_identifies_itself_and_streams_on(self, rig):
+        (identity,) = rig.driver.identify(rig.device)
+        assert (identity.serial, identity.firmware) == ("FTS-1234", "FTS-1.2.3")
+        assert rig.fresh()
 
     def test_pymodbus_reads_the_emulator_and_starts_its_stream(self, address):
         clock.sleep(0.1)  # for the last frame of the driver's stream

@@ -13,6 +13,8 @@ from robot_io.errors import DeviceError, InputError
 from robot_io.hal import Setpoint
 from robot_io.station.load import load_station
 from robot_io.timing import clock
+from robot_io_drivers.robotiq.driver import RobotiqDriver
+from robot_io_drivers.robotiq.protocol import Stroke
 
 MODEL = Path(__file__).with_name("fingers.xml")
 GRIPPER = f"""
@@ -97,13 +99,22 @@ class TestRobotiq(Fingers):
         self._assert_idle(rig)
         assert rig.latest.position[0] < 0.7 and rig.latest.target is None
 
+    def test_closed_fingers_read_as_closed_and_open_ones_as_open(self, rig):
+        for end in (0.8, 0.0):
+            rig.setpoint = Setpoint(mode="position", position=np.full(1, end))
+            rig.until(lambda end=end: abs(self._where(rig)[0] - end) < 0.002, "the end")
+            assert rig.fresh().position == pytest.approx([end], abs=0.004)
+        rig.setpoint = None
+        rig.driver.write(rig.device, Setpoint(mode="position", position=np.full(1, 0.4)), 0)
+        rig.until(lambda: abs(self._where(rig)[0] - 0.4) < 0.004, "the middle")
+
     def test_the_manuals_packets_and_pymodbus(self, rig, port):
         with serial.Serial(port, 115200, timeout=5) as line:
             close = "09 10 03 E8 00 03 06 09 00 00 FF FF FF 42 29"
             assert exchange(line, close, "09 10 03 E8 00 03 01 30")
         with ModbusSerialClient(port, baudrate=115200) as client:
             deadline = clock.now() + 10 * clock.SECOND
-            arrived = [0xF900, 0x00FF, 0xFF00]
+            arrived = [0xF900, 0x00FF, 0xE600]
             while client.read_input_registers(0x07D0, count=3, device_id=9).registers != arrived:
                 assert clock.now() < deadline
             assert self._where(rig) == pytest.approx([0.8], abs=0.01)
@@ -128,6 +139,35 @@ class TestInspire(Fingers):
         assert not rig.fresh().fault
         self._assert_idle(rig)
 
+    def test_a_finger_that_stalls_on_its_grasp_is_no_fault_and_opens_again(self, rig):
+        def ask(change):
+            position = start + np.eye(6)[0] * change
+            rig.setpoint = Setpoint(mode="position", position=position)
+            return position
+
+        start = rig.fresh().position
+        rig.block("index")
+        ask(0.4)
+        assert not any(sample.fault for sample in rig.run(1))
+        rig.block("index", False)
+        rig.run(0.2)
+        assert rig.latest.position[0] == pytest.approx(start[0], abs=0.02), "it has stalled"
+        goal = ask(-0.2)
+        rig.until(lambda: abs(rig.latest.position[0] - goal[0]) < 0.01, "the finger to open", 5)
+        assert not rig.latest.fault
+        rig.run(0.4)
+        rig.block("index")
+        ask(-0.4)
+        rig.until(lambda: rig.latest.fault.startswith("index is stalled"), "the jam")
+        rig.setpoint = None
+        rig.block("index", False)
+        rig.driver.clear_fault(rig.device)
+
+    def test_one_bad_temperature_is_not_passed_on(self, rig):
+        rig.until(lambda: rig.fresh().temperature.max() == 35, "a cool hand")
+        rig.inject("heat_spike")
+        assert max(sample.temperature.max() for sample in rig.run(0.4)) == 35
+
     def test_the_manuals_packets(self, rig, port):
         write = "EB 90 01 0F 12 CE 05 64 00 64 00 64 00 64 00 E8 03 00 00 70"
         angles = "90 EB 01 0F 11 0A 06 64 00 64 00 64 00 64 00 E8 03 00 00 AC"
@@ -138,6 +178,16 @@ class TestInspire(Fingers):
                 assert clock.now() < deadline
         # The four fingers nine tenths closed, and the thumb straight and turned in.
         assert self._where(rig) == pytest.approx([1.323, 1.3, 0, 1.26, 1.305, 1.35], abs=0.005)
+
+
+def test_a_gripper_that_closes_further_than_a_2f_stays_in_its_range(write):
+    device = load_station(str(write("station.yaml", GRIPPER))).devices["tool"]
+    stroke = Stroke(device, RobotiqDriver.Options())
+    stroke.widen(250)
+    assert [stroke.position(count) for count in (3, 230, 250)] == pytest.approx(
+        [0, 0.735, 0.8], abs=1e-3
+    )
+    assert stroke.count(0.8) == 255 and "counts: [3, 250]" in stroke.warning
 
 
 @pytest.mark.parametrize(

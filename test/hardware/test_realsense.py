@@ -34,6 +34,10 @@ class TestRealsense(Conformance):
         assert abs(shifts[np.argmin(errors)]) <= 1
         assert np.isnan(depth[:, -2:]).all(), "what the depth sensor can't see is not zero"
 
+    def test_it_identifies_itself(self, rig):
+        (identity,) = rig.driver.identify(rig.device)
+        assert (identity.serial, identity.firmware) == (f"emulated-{self.device}", "5.16.0.1")
+
     def test_options_reach_the_camera(self, rig):
         depth, colour = rig.driver.connection.emulator.camera.query_sensors()
         assert depth.get_option(sdk.sdk().option.inter_cam_sync_mode) == 2

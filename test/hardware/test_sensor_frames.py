@@ -16,6 +16,7 @@ from robot_io_drivers import modbus
 from robot_io_drivers.ati import protocol as ati
 from robot_io_drivers.bota import protocol as bota
 from robot_io_drivers.inspire import protocol as inspire
+from robot_io_drivers.inspire.emulator import request_framer
 from robot_io_drivers.robotiq.protocol import Status
 from robot_io_drivers.robotiq_ft import protocol as robotiq_ft
 
@@ -113,7 +114,7 @@ def test_any_settings_page_gives_a_scale_or_an_error(unit, counts):
 @briefly
 @given(st.lists(st.binary(max_size=20), max_size=6), st.lists(st.integers(0, 999), max_size=9))
 def test_the_emulators_take_any_request(bodies, cuts):
-    server, framer = modbus.Server(9, lambda *_: b"ab", lambda *_: None), inspire.request_framer()
+    server, framer = modbus.Server(9, lambda *_: b"ab", lambda *_: None), request_framer()
     stream = b"".join(modbus_frame(b"\t" + body) + b"\xeb\x90" + body for body in bodies)
     for piece in pieces(stream, cuts):
         assert all(reply == modbus_frame(reply[:-2]) for reply in server.replies(piece))
@@ -170,3 +171,44 @@ def test_ati_sequences_wrap_and_show_losses():
     records, numbers = ati.Records(SETTINGS), (2**32 - 2, 1, 0, 2)
     readings = [r for n in numbers for r in records.parse(struct.pack(">I32x", n))]
     assert [reading.periods for reading in readings] == [1, 3, 1]
+
+
+AXIA = "<cfgcpf>1000000</cfgcpf><cfgcpt>1000000</cfgcpt><scfgfu>N</scfgfu><scfgtu>Nm</scfgtu>{}"
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        "<commrdtrate>500</commrdtrate>",
+        "<prodname>Ethernet Axia</prodname><comrdtrate>500</comrdtrate>",
+    ],
+)
+def test_an_axias_rate_and_the_status_codes_in_its_manual(tags):
+    settings = ati.parse_settings(AXIA.format(tags))
+    assert settings.period == 2_000_000
+
+    def meaning(status):
+        (reading,) = ati.Records(settings).parse(ati.RECORD.pack(1, 1, status, *[0] * 6))
+        return "unusable" if reading.problem else "saturated" if reading.saturated else "good"
+
+    assert {meaning(status) for status in (0, 0x00010000)} == {"good"}
+    assert {meaning(status) for status in (0x88000000, 0xC0000000)} == {"saturated"}
+    errors = (0x80000001, 0x80000002, 0x80000004, 0x80000008, 0x10000000, 0xA0000000)
+    assert {meaning(status) for status in errors} == {"unusable"}
+
+
+def test_a_tool_transformation_in_an_ati_is_refused_unless_the_station_knows_of_it():
+    page = AXIA.format("<cfgtfx>0;0;120;0;0;0</cfgtfx>")
+    with pytest.raises(DeviceError, match="tool_transform: true"):
+        ati.parse_settings(page)
+    assert ati.parse_settings(page, may_transform=True)
+
+
+@pytest.mark.parametrize(
+    ("status", "saturated", "usable"),
+    [(1, False, True), (2, True, True), (4, False, False), (6, True, True), (8, False, False)],
+)
+def test_botas_status_bits(status, saturated, usable):
+    """From the lowest: a late frame, over range, invalid, and raw."""
+    reading, _ = bota.parse(bota_frame(bytes([status]) + bytes(33)))
+    assert (reading.saturated, not reading.problem) == (saturated, usable)

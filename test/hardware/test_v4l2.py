@@ -10,11 +10,13 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 import pytest
+from kernel_headers import assert_kernel_has
 from processes import wait_for
 from slow_clock import preloading
 
 from robot_io.hal import Connection, Device, DeviceError, Image
 from robot_io.setup import cameras
+from robot_io_drivers.uvc import v4l2
 from robot_io_drivers.uvc.driver import UvcDriver, UvcOptions
 
 COLOUR = (230, 40, 10)
@@ -72,6 +74,7 @@ def start(tmp_path):
 def preloaded_format_stamps_and_controls(start, capfd):
     driver, samples = start(rate=25, exposure=0.008, white_balance=4600, focus=30)
     wait_for(lambda: len(samples) > 4)
+    assert driver.identify(driver.device)[0].model == "Desk <cam>/1"
     driver.close()
     said = capfd.readouterr().out
     assert re.findall("asked (.*)", said) == ["MJPG 64x48", "1/25 s"]
@@ -131,3 +134,27 @@ def preloaded_scan(tmp_path, monkeypatch):
         pixels = np.asarray(PIL.Image.open(path))
         assert np.abs(pixels[:48, :64] - np.array(COLOUR)).max() <= 3
         assert (pixels[48:] > 200).any(), "it has no label"
+
+
+def test_our_numbers_and_layouts_are_those_of_the_kernels_headers(tmp_path):
+    exposure, gain, white_balance, focus = v4l2._LOCKS.values()
+    ours = {
+        "VIDIOC_QUERYCAP": v4l2._QUERYCAP,
+        "VIDIOC_ENUM_FMT": v4l2._ENUM_FMT,
+        "VIDIOC_QUERYCTRL": v4l2._QUERYCTRL,
+        "VIDIOC_S_CTRL": v4l2._S_CTRL,
+        "sizeof(struct v4l2_capability)": v4l2._CAPABILITY.size,
+        "sizeof(struct v4l2_fmtdesc)": v4l2._FORMAT.size,
+        "sizeof(struct v4l2_queryctrl)": v4l2._RANGE.size,
+        "sizeof(struct v4l2_control)": v4l2._CONTROL.size,
+        "V4L2_CID_EXPOSURE_AUTO_PRIORITY": v4l2._EXPOSURE_MAY_SLOW_THE_RATE,
+        "V4L2_CID_EXPOSURE_ABSOLUTE": exposure[0],
+        "V4L2_CID_EXPOSURE_AUTO": exposure[2][0],
+        "V4L2_EXPOSURE_MANUAL": exposure[2][1],
+        "V4L2_CID_GAIN": gain[0],
+        "V4L2_CID_WHITE_BALANCE_TEMPERATURE": white_balance[0],
+        "V4L2_CID_AUTO_WHITE_BALANCE": white_balance[2][0],
+        "V4L2_CID_FOCUS_ABSOLUTE": focus[0],
+        "V4L2_CID_FOCUS_AUTO": focus[2][0],
+    }
+    assert_kernel_has(tmp_path, "linux/videodev2.h", ours)

@@ -67,7 +67,7 @@ class Inlet:
             return f"{self.problem}. {suggest(self.topic, others)} Check the name"
         return (
             f"{self.problem} in ROS domain {os.environ.get('ROS_DOMAIN_ID', 0)}. Start its ROS "
-            "driver; if that is on another computer, set ROS_AUTOMATIC_DISCOVERY_RANGE=SUBNET"
+            "driver; if that is on another computer, set ROBOT_IO_ROS_NETWORK=on"
         )
 
     def _look(self) -> None:

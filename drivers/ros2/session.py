@@ -1,7 +1,6 @@
 """The driver's place in the ROS graph, and the one thread that waits on it."""
 
 import importlib
-import os
 import threading
 import traceback
 from collections.abc import Callable
@@ -11,6 +10,7 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
+from robot_io.control import discovery
 from robot_io.hal import DeviceError
 from robot_io.timing import clock
 
@@ -33,10 +33,11 @@ class Session:
     """`polled` is the control loop's node, which no executor touches; `spun` is the thread's."""
 
     def __init__(self, name: str) -> None:
-        os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
         self._context = rclpy.Context()
-        rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
-        self.polled, self.spun = self.node(name), self.node(f"{name}_requests")
+        signals = SignalHandlerOptions.NO
+        with discovery.as_chosen():
+            rclpy.init(args=[], context=self._context, signal_handler_options=signals)
+            self.polled, self.spun = self.node(name), self.node(f"{name}_requests")
         self.executor = SingleThreadedExecutor(context=self._context)
         self.executor.add_node(self.spun)
         self.chores: list[Callable[[], None]] = []

@@ -26,7 +26,7 @@ class EmulatedOwner(Owner):
     def __init__(self, dialogue: Dialogue) -> None:
         super().__init__(dialogue)
         self._random = random.Random(0)
-        self._set_down: list[Device] = []
+        self._set_down: dict[str, Pose] = {}
         self._watched: dict[str, float] = {}
 
     def enter(self, station: Station, emulation: Path | None) -> None:
@@ -35,8 +35,8 @@ class EmulatedOwner(Owner):
         self._folder = emulation
         self._world = World(emulation)
         self._world.unpin()  # the gantry has it
-        for device in self._set_down:  # each station has a new world
-            move_at(emulation, device.name, device.home)
+        for name, pose in self._set_down.items():  # each station has a new world
+            move_at(emulation, name, pose)
 
     def pose(self, device: Device, pose: Pose, request: str, picture: str = "") -> None:
         super().pose(device, pose, request, picture)
@@ -56,9 +56,12 @@ class EmulatedOwner(Owner):
 
     def set_down(self, devices: list[Device], request: str) -> None:
         super().set_down(devices, request)
-        self._set_down = [device for device in devices if device.actuated]
         for device in devices:
-            self._move(device, dict(zip(device.joints, device.home, strict=True)))
+            rest = self._station.rules[device.name].rest or device.home
+            pose = dict(zip(device.joints, rest, strict=True))
+            self._move(device, pose)
+            if device.actuated:
+                self._set_down[device.name] = pose
 
     def push(self, sensor: Device, force: Vector, request: str) -> None:
         super().push(sensor, force, request)

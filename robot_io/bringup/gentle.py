@@ -1,6 +1,7 @@
 """Plans each joint's small move, and the station whose limits allow no more than that."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ import yaml
 
 from robot_io.bringup.bench import Bench
 from robot_io.bringup.folder import GENTLE, STATION
-from robot_io.bringup.robot_model import DEGREE, Joint, Limb, Pose
+from robot_io.bringup.robot_model import DEGREE, Joint, Limb, Pose, RobotModel
 from robot_io.hal import Device, ServoLaw
 from robot_io.policy.packing import write_whole
 
@@ -41,22 +42,23 @@ class Trial:
     most_lag: float
 
 
-def plan_trials(bench: Bench, device: Device, pose: Pose) -> list[Trial]:
-    laws = bench.reader_of(device).call(lambda driver: driver.servo_laws(device)) or device.servos
+def plan_trials(
+    robot: RobotModel, device: Device, laws: Sequence[ServoLaw] | None, pose: Pose
+) -> list[Trial]:
     return [
-        _plan(bench, limb, joint, pose, laws[joint.index] if laws else None)
-        for limb in bench.robot.limbs(device)
+        _plan(robot, limb, joint, pose, laws[joint.index] if laws else None)
+        for limb in robot.limbs(device)
         for joint in limb.joints
     ]
 
 
-def _plan(bench: Bench, limb: Limb, joint: Joint, pose: Pose, law: ServoLaw | None) -> Trial:
+def _plan(robot: RobotModel, limb: Limb, joint: Joint, pose: Pose, law: ServoLaw | None) -> Trial:
     device = limb.device
     limits = device.limits
     lower = limits.lower[joint.index]
     upper = limits.upper[joint.index]
     speed = min(SPEED * joint.scale, limits.velocity[joint.index])
-    load = _LOAD_MARGIN * bench.robot.load_on(joint, pose)
+    load = _LOAD_MARGIN * robot.load_on(joint, pose)
     full_effort = min(limits.effort[joint.index], law.effort if law else math.inf)
     if law:
         friction = _GEAR_FRICTION * full_effort
@@ -68,7 +70,7 @@ def _plan(bench: Bench, limb: Limb, joint: Joint, pose: Pose, law: ServoLaw | No
         most_lag = _GRIPPER_LAG if device.kind == "gripper" else _STIFF_LAG
     reach = MOVE * joint.scale + most_sag
     start = pose[joint.name]
-    way = bench.robot.freer_way(limb, joint, pose, reach, (lower, upper))
+    way = robot.freer_way(limb, joint, pose, reach, (lower, upper))
     inside = min(max(start, lower), upper)  # an arm may rest beyond its range
     low, high = sorted((inside + way * reach, inside - way * _ROOM_BEHIND * joint.scale))
     return Trial(

@@ -16,7 +16,6 @@ from robot_io.errors import StationError
 from robot_io.hal import Device
 from robot_io.sim2real import pages
 from robot_io.sim2real.delay import Delay, Signal, combine, delay_between
-from robot_io.timing import clock
 
 _LEAST = 2 * DEGREE
 _FURTHER = 3 * DEGREE
@@ -51,7 +50,7 @@ def check_motion(
             bench.owner.dialogue.tell(request)
         mover.refresh()
         bench.owner.watch(device)
-        began = clock.now()
+        began = mover.now()
         start = track.goal
         track.let_move()
         _go_out(mover, track)

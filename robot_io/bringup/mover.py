@@ -58,7 +58,8 @@ class Track:
         self.behind = behind
 
     def hold_still(self) -> None:
-        leeway = self.trial.most_sag + _WRONG_WAY * self.trial.joint.scale
+        """Its load, and so its sag, can change when another joint lifts the arm off its rest."""
+        leeway = max(self.trial.most_sag, _WRONG_WAY * self.trial.joint.scale)
         self.fence(leeway, leeway)
 
     def let_move(self) -> None:
@@ -90,6 +91,7 @@ class Mover:
 
     def __init__(self, robot: Robot, session: Session, trials: dict[str, list[Trial]]) -> None:
         self.robot = robot
+        self.now = session.operator.now
         self.tracks = {name: [Track(trial) for trial in own] for name, own in trials.items()}
         self.commands: dict[str, list[JointCommand]] = {name: [] for name in trials}
         """All that the safety layer has given each driver."""
@@ -105,7 +107,7 @@ class Mover:
 
     def refresh(self) -> None:
         """Waits for a new sample of each joint."""
-        began = clock.now()
+        began = self.now()
         while not all(t.measured and t.measured[-1][0] > began for t in self.all_tracks):
             self._time_out(began)
             self.watch(must_be_active=False)
@@ -115,9 +117,10 @@ class Mover:
         self._is_fenced = False
         self.refresh()
         for track in self.all_tracks:
-            track.hold_still()
+            leeway = track.trial.most_sag + _WRONG_WAY * track.trial.joint.scale
+            track.fence(leeway, leeway)
         self._is_fenced = True
-        began = clock.now()
+        began = self.now()
         self.robot.enable()
         while not all(self._has_settled(track, began) for track in self.all_tracks):
             self._time_out(began)
@@ -131,14 +134,14 @@ class Mover:
 
     def go(self, track: Track, goal: float) -> None:
         """Returns when it is still. One that has not set off gets as long as it may lag."""
-        began = clock.now()
+        began = self.now()
         before = track.position
         self.command(track, goal)
         patience = clock.nanoseconds(track.trial.most_lag) + _STILL_TIME
         while True:
             self.watch()
             has_moved = abs(track.position - before) > 2 * _STILL * track.trial.joint.scale
-            waited = clock.now() - track.still_since(track.sent, began)
+            waited = self.now() - track.still_since(track.sent, began)
             if self._has_settled(track, began) and (has_moved or waited > patience):
                 return
             self._time_out(began)
@@ -149,7 +152,7 @@ class Mover:
 
     def watch(self, must_be_active: bool = True) -> None:
         """Takes in what is new, after a short sleep. Raises Runaway, or why the station stopped."""
-        clock.sleep(_POLL)
+        self.robot.sleep(_POLL)
         for name, tracks in self.tracks.items():
             for state in self._states[name].receive():
                 for track in tracks:
@@ -164,8 +167,8 @@ class Mover:
         if self._is_fenced:
             for track in self.all_tracks:
                 _check_fence(track)
-        if must_be_active and clock.now() > self._status_due:
-            self._status_due = clock.now() + _STATUS_PERIOD
+        if must_be_active and self.now() > self._status_due:
+            self._status_due = self.now() + _STATUS_PERIOD
             status = self.robot.status()
             if status["state"] != "active":
                 raise StationError(f"The station stopped: {status['reason']}")
@@ -177,7 +180,7 @@ class Mover:
         )
 
     def _time_out(self, began: int) -> None:
-        if clock.now() - began > _LONGEST_MOVE:
+        if self.now() - began > _LONGEST_MOVE:
             raise StationError(
                 "The robot does not come to rest. If it trembles, lower its gains, and check that "
                 "its base is fixed down"
@@ -194,6 +197,7 @@ def _check_fence(track: Track) -> None:
     else:
         what = f"went too far, {distance}" if track.moved > 0 else f"went {distance} the wrong way"
     raise Runaway(
-        f"{joint.name} {what}, so the robot was stopped. Unless something pushed it, its motor "
-        "does not count as it reads: switch the robot off and on, and check its calibration and ID"
+        f"{joint.name} {what}, so the robot was stopped. Unless it was pushed, or carries more "
+        "than the model says, its motor does not count as it reads. Switch the robot off and on, "
+        "and check the joint's calibration and ID"
     )

@@ -4,11 +4,14 @@ import contextlib
 import os
 from collections.abc import Iterator
 
+import msgspec
+
 from robot_io.bringup import powered, preparing
 from robot_io.bringup.bench import Bench
 from robot_io.bringup.emulated_owner import EmulatedOwner
 from robot_io.bringup.folder import GUIDE, Folder, original_of
 from robot_io.bringup.owner import Dialogue, Owner
+from robot_io.bringup.reader import host_of
 from robot_io.bringup.report import save_guide, save_report
 from robot_io.bringup.robot_model import RobotModel
 from robot_io.bringup.steps import Journal, Step
@@ -16,8 +19,10 @@ from robot_io.bringup.unpowered import run_unpowered
 from robot_io.components.plan import Plan
 from robot_io.control.run_folder import RunFolder
 from robot_io.errors import InputError
+from robot_io.hal.registry import load_driver
 from robot_io.station.files import find_station, read_station
-from robot_io.station.load import load_station
+from robot_io.station.load import load_station, load_wiring
+from robot_io.station.station import ConnectionPlan
 from robot_io.station.yaml_file import expand_path
 from robot_io_drivers import wire_log
 
@@ -44,7 +49,7 @@ class Bringup:
         if not (self._on_hardware and preparing.uncalibrated(self._own)):
             load_station(str(self._own), {"": backend})
         if self._on_hardware:
-            _require_no_real_station()
+            _require_not_in_use(load_wiring(str(self._own))[0])
             if not dialogue.is_live():
                 raise InputError("On hardware, a person must answer. Run this in a terminal.")
         self.folder = Folder(path, self._own, self.name, backend)
@@ -121,11 +126,19 @@ class Bringup:
                 wires.rmdir()
 
 
-def _require_no_real_station() -> None:
-    """Some connections can be opened twice, and the torque would go off under the other's feet."""
+def _require_not_in_use(plans: list[ConnectionPlan]) -> None:
+    """Some connections can be opened twice, and the torque would go off in the other's motion."""
     for run in RunFolder.running():
-        station = Plan.load(run.plan).station
-        if station.on_hardware:
-            raise InputError(
-                f"{station.name} is running on hardware, and may be using these devices. Stop it."
-            )
+        try:
+            station = Plan.load(run.plan).station
+        except (OSError, msgspec.DecodeError):  # it has just ended, or is another version's
+            continue
+        real = [plan for plan in station.connections if not (plan.simulated or plan.emulated)]
+        for plan in plans:
+            same_driver = (other for other in real if other.driver == plan.driver)
+            if _address_of(plan) in map(_address_of, same_driver):
+                raise InputError(f"{station.name} is running, and uses {host_of(plan)}. Stop it.")
+
+
+def _address_of(plan: ConnectionPlan) -> list[object]:
+    return [plan.options[host_of(plan)].get(key) for key in load_driver(plan.driver).addresses]

@@ -19,12 +19,12 @@ def check_estop(bench: Bench, mover: Mover, track: Track, step: Step) -> None:
     start = track.goal
     track.let_move()
     mover.command(track, _far_end(track))
-    began = clock.now()
+    began = mover.now()
     while abs(track.goal - start) < _UNDER_WAY * MOVE * track.trial.joint.scale:
-        if clock.now() - began > _TIMEOUT:
+        if mover.now() - began > _TIMEOUT:
             raise StationError(f"{track.trial.joint.name} did not set off. {AGAIN}")
         mover.watch()
-    asked = clock.now()
+    asked = mover.now()
     mover.robot.estop("robot-io bringup is timing the e-stop.")
     _time_stop(bench, mover, track, asked, 0.0, step)
     _require(mover, "estopped", "estop")
@@ -38,7 +38,7 @@ def check_watchdog(bench: Bench, mover: Mover, track: Track, step: Step) -> None
     timeout = timeout_for(_STREAM_PERIOD, rules) / clock.SECOND
     start = track.goal
     track.let_move()
-    asked = clock.now()
+    asked = mover.now()
     mover.command(track, _far_end(track), _STREAM_PERIOD)
     _time_stop(bench, mover, track, asked, timeout, step)
     _require(mover, "fallback", "stale_command")
@@ -73,7 +73,7 @@ def _time_stop(
         mover.lift_fences()
     most_reaction = timeout + _MOST_REACTION + 2 / device.rate
     most_rest = most_reaction + _MOST_BRAKING + trial.most_lag
-    while clock.now() - asked < clock.nanoseconds(most_rest + _MOST_BRAKING):
+    while mover.now() - asked < clock.nanoseconds(most_rest + _MOST_BRAKING):
         mover.watch(must_be_active=False)
     # The safety layer's own setpoints and stops have no source.
     commands = mover.commands[device.name]

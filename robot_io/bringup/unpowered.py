@@ -2,6 +2,7 @@
 
 import contextlib
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from robot_io.bringup import connections, joints, sensors
@@ -12,7 +13,7 @@ from robot_io.bringup.reader import Reader, host_of
 from robot_io.bringup.robot_model import on_a_gantry
 from robot_io.bringup.wording import SIDES
 from robot_io.emulation import serving
-from robot_io.hal import Device, Driver
+from robot_io.hal import Device, Driver, ServoLaw
 from robot_io.runtime.emulators import Emulators
 from robot_io.station.load import load_wiring
 from robot_io.timing import clock
@@ -36,7 +37,7 @@ def run_unpowered(bench: Bench) -> dict[str, list[Trial]]:
                 reader.close()
         joints_are_right = _check_joints(bench)
         _check_sensors(bench, is_whole and joints_are_right)
-        return _set_down_and_plan(bench)
+        return _plan_moves(bench)
 
 
 def _connect(bench: Bench, stack: contextlib.ExitStack) -> None:
@@ -145,13 +146,17 @@ def _check_sensors(bench: Bench, pose_is_known: bool) -> None:
             bench.journal.not_checked.append(f"{device.name}'s axes and origin.")
 
 
-def _set_down_and_plan(bench: Bench) -> dict[str, list[Trial]]:
+def _laws_of(bench: Bench, device: Device) -> Sequence[ServoLaw] | None:
+    return bench.reader_of(device).call(lambda driver: driver.servo_laws(device)) or device.servos
+
+
+def _plan_moves(bench: Bench) -> dict[str, list[Trial]]:
     devices = [device for reader in bench.readers for device in reader.devices if device.actuated]
     if not (devices and bench.journal.sound):
         return {}
     with bench.journal.step("starting pose") as step:
         pose = bench.read_robot()
-        trials = {device.name: plan_trials(bench, device, pose) for device in devices}
+        trials = {d.name: plan_trials(bench.robot, d, _laws_of(bench, d), pose) for d in devices}
         for trial in (trial for own in trials.values() for trial in own):
             joint = trial.joint
             low, high = trial.window

@@ -89,7 +89,7 @@ class Wording:
             verb = {2: "lift", 5: "lower"}.get(direction, "swing")
             end = self._end_name()
             if direction != of_end:
-                end = f"the far end of {self._part(joint) or 'its link'}"
+                end = f"the far end of {self._part(joint) or f'the link after {joint.name}'}"
             seen = f"{end} {_GOES[direction]}"
             if end == part:
                 return f"{verb} {part} {amount}, so that it {_GOES[direction]}", seen

@@ -16,7 +16,7 @@ devices:
     joints: [fr3_joint1, fr3_joint2, fr3_joint3, fr3_joint4, fr3_joint5, fr3_joint6, fr3_joint7]
     rate: 100
     tool: {link: fr3_hand, xyz: [0, 0, 0.1034]}
-    limits: {velocity: 1.0, acceleration: 4}
+    limits: {velocity: 1.0, acceleration: 3}
     hardware: {driver: franka}
   gripper:
     kind: gripper

@@ -20,7 +20,7 @@ from robot_io.hal import (
     Wrench,
 )
 from robot_io.hal.device_clock import DeviceClock
-from robot_io.hal.driver import Mode, Stop
+from robot_io.hal.driver import Identity, Mode, Stop
 from robot_io.hal.extras import require
 from robot_io.timing import clock
 from robot_io_drivers.arm_controller.catch_up import CUT_SHORT, CatchUp
@@ -50,7 +50,7 @@ class _Known:
 
 
 class ControllerDriver(Driver):
-    """It holds whatever the stop: these arms can be neither damped nor limp."""
+    """These arms can't be damped, so that holds too. `limp` applies their brakes."""
 
     addresses = ("host",)
     session: ClassVar[str]
@@ -61,6 +61,8 @@ class ControllerDriver(Driver):
     fastest: ClassVar[float]
     advice: ClassVar[str]
     """What to check when it can't be reached."""
+    braking_advice: ClassVar[str]
+    """What to do instead, if it does not go limp."""
 
     @classmethod
     def command_modes(cls, device: Device, options: Mapping[str, Any]) -> Sequence[Mode]:
@@ -153,8 +155,13 @@ class ControllerDriver(Driver):
         )
 
     def stop(self, device: Device, how: Stop, now: int) -> None:
+        if how == "limp" and not self.goes_limp:
+            raise DeviceError(self.braking_advice)
         self._parts[device.kind].driven = False
         self._session.send(Order(device.kind, "stop"))  # if it's lost, having no orders stops it
+        if how == "limp":
+            self._present(device)
+            self._send(Order(device.kind, "limp"))
 
     def clear_fault(self, device: Device) -> None:
         if not (device.actuated and self._parts[device.kind].fault):
@@ -180,6 +187,10 @@ class ControllerDriver(Driver):
         lost = {"connections": self._session.endings} if self._session.endings else {}
         return Report(lost=lost, warning=self._parts[ARM].reading.warning)
 
+    def identify(self, device: Device) -> Sequence[Identity]:
+        identity = self._session.identities.get(device.kind)
+        return [identity] if identity and identity != Identity() else []
+
     def close(self) -> None:
         self._session.close()
 
@@ -198,8 +209,10 @@ class ControllerDriver(Driver):
     def _present(self, device: Device) -> _Known:
         self._listen()
         known = self._parts.get(device.kind, self._parts[ARM])
-        for name, part in ((ARM, self._parts[ARM]), (device.kind, known)):
-            if self._session.failure or clock.now() - part.reading.arrival > _SILENCE:
+        patience = max(_SILENCE, clock.nanoseconds(3 / device.sample_rate))
+        heard = (ARM, self._parts[ARM], _SILENCE), (device.kind, known, patience)
+        for name, part, silence in heard:
+            if self._session.failure or clock.now() - part.reading.arrival > silence:
                 if known.driven and device.kind == ARM:
                     known.fault = known.fault or "its connection was lost while it was driven"
                     self.stop(device, "hold", 0)

@@ -64,8 +64,12 @@ class ControllerEmulator(Emulator):
         **Emulator.faults_known,
         "freeze": "It goes on sending its last state, with the same timestamp.",
     }
-    ports: ClassVar[tuple[int, ...]]
     period: ClassVar[float]
+
+    @property
+    @abstractmethod
+    def ports(self) -> tuple[int, ...]:
+        """Those that it listens on now."""
 
     @abstractmethod
     def receive(self, client: Client) -> None:
@@ -100,7 +104,8 @@ class ControllerEmulator(Emulator):
     def step(self) -> None:
         if "unplug" in self.faults:
             self.close()
-        elif not self._listeners:
+        elif tuple(self._listeners.values()) != self.ports:
+            self.close()
             self._plug()
         is_silent = "silence" in self.faults
         is_running = not (is_silent or "freeze" in self.faults)

@@ -5,6 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from robot_io.hal.driver import Identity
+
 ARM, GRIPPER = "arm", "gripper"
 
 
@@ -32,7 +34,7 @@ class Reading(Struct, kw_only=True):
 
 class Order(Struct):
     part: str
-    verb: Literal["move", "stop", "reset"]
+    verb: Literal["move", "stop", "limp", "reset"]
     number: int = 0
     """A reset's own. For a move, the turn that it is meant for; zero asks for a new one."""
     position: list[float] = []
@@ -45,6 +47,9 @@ class Part(ABC):
     An exception ends the session if it is from `sense`, and is otherwise a fault.
     """
 
+    identity = Identity()
+    """What it said of itself as it connected."""
+
     @abstractmethod
     def sense(self) -> Reading | None: ...
 
@@ -56,6 +61,10 @@ class Part(ABC):
 
     def release(self) -> None:  # noqa: B027 - optional
         """Gives up control, and leaves it holding."""
+
+    def power_off(self) -> None:
+        """Once released: applies its brakes, or switches its motor off."""
+        raise NotImplementedError
 
     @abstractmethod
     def recover(self) -> None:

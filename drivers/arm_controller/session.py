@@ -11,13 +11,14 @@ from typing import Any
 
 import msgspec
 
+from robot_io.hal.driver import Identity
 from robot_io.timing import clock
 from robot_io_drivers.arm_controller.parts import Order, Reading
 
 _WORKER = "robot_io_drivers.arm_controller.worker"
 _FIRST_RETRY, _SLOWEST_RETRY = clock.SECOND // 10, 2 * clock.SECOND
 _CLOSING = 1.2  # seconds; the worker gives itself less
-_DECODER: msgspec.msgpack.Decoder[Reading | str] = msgspec.msgpack.Decoder(Reading | str)
+_DECODER: Any = msgspec.msgpack.Decoder(Reading | list[tuple[str, Identity]] | str)
 
 
 class Session:
@@ -27,6 +28,7 @@ class Session:
         self.failure = ""
         """Why the last worker ended, until another gives a reading."""
         self.endings, self._last_words = 0, ""
+        self.identities: dict[str, Identity] = {}
         self._retry = _FIRST_RETRY
         self._start()
 
@@ -48,6 +50,8 @@ class Session:
             if isinstance(message := _DECODER.decode(data), Reading):
                 readings.append(message)
                 self.failure, self._retry = self._last_words, _FIRST_RETRY
+            elif isinstance(message, list):
+                self.identities = dict(message)
             else:
                 self.failure = self._last_words = message
         return readings

@@ -83,6 +83,8 @@ class _Served:
                 self._release()
             if order.verb == "reset":
                 self._recover(order.number)
+            elif order.verb == "limp":
+                self._power_off()
             elif order.verb == "move" and not self._fault and self.orders.empty():
                 self._move(order)
 
@@ -106,6 +108,12 @@ class _Served:
         except Exception as error:
             self._fault = self._fault or _describe(error)
 
+    def _power_off(self) -> None:
+        try:
+            self._part.power_off()
+        except Exception as error:
+            self._fault = f"it could not be switched off: {_describe(error)}"
+
     def _recover(self, number: int) -> None:
         fault = ""
         try:
@@ -125,6 +133,7 @@ def main(module: str, settings: dict, line: socket.socket) -> None:
         parts: dict[str, Part] = connect(**settings)
     except Exception as error:
         return _tell(line, _describe(error))
+    _tell(line, [(name, part.identity) for name, part in parts.items()])
     served = {
         name: _Served(name, part, line, 0.5 / settings["rate"]) for name, part in parts.items()
     }

@@ -1,17 +1,21 @@
 """An FR3 under joint position control. franky's native thread runs the 1 kHz loop."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, ClassVar
 
 import msgspec
 import numpy as np
 from pydantic import BaseModel, Field
 
-from robot_io.hal import Device, Setpoint
+from robot_io.hal import Device, Report, Review, Setpoint
+from robot_io.hal.driver import Identity
 from robot_io_drivers.arm_controller.driver import ControllerDriver, Host
+from robot_io_drivers.franka import limits
 
 
 class FrankaDriver(ControllerDriver):
+    """The arm, and the Franka Hand."""
+
     kinds = ("arm", "gripper")
     has_watchdog = True
     emulator = "robot_io_drivers.franka.emulator:FrankaEmulator"
@@ -19,6 +23,11 @@ class FrankaDriver(ControllerDriver):
     sdk = ("franky", "franky-control")
     joint_counts, fastest = (7,), 500
     advice = "Check its address and its cable, and in Desk unlock its joints and activate FCI"
+    report_rates: ClassVar = {"gripper": 10}
+    goes_limp = False
+    braking_advice = (
+        "the FCI can't apply the brakes, so it goes on holding. Lock its joints in Desk"
+    )
     _is_void = False
     """The hand's last command was cut short, so where its setpoint comes to rest is no goal."""
 
@@ -38,6 +47,26 @@ class FrankaDriver(ControllerDriver):
         force: Annotated[float, Field(ge=1, le=70)] = 30
         """Of a hand's grasp, in N."""
 
+    @classmethod
+    def review(cls, devices: Sequence[Device], options: Mapping[str, Any]) -> Review:
+        super().review(devices, options)
+        arm = next(device for device in devices if device.kind == "arm")
+        ranges = limits.safe_ranges(limits.USUAL_VELOCITY).tolist()
+        source = "the FR3's speed limit near the ends"
+        return Review(ranges={j: (*r, source) for j, r in zip(arm.joints, ranges, strict=True)})
+
+    def open(self) -> None:
+        self._misfits = {d.name: _misfit(d) for d in self.connection.devices if d.kind == "arm"}
+        super().open()
+
+    def report(self, device: Device) -> Report:
+        report = super().report(device)
+        return Report(report.lost, report.warning or self._misfits.get(device.name, ""))
+
+    def identify(self, device: Device) -> Sequence[Identity]:
+        problem = self._misfits.get(device.name, "")
+        return [msgspec.structs.replace(i, problem=problem) for i in super().identify(device)]
+
     def write(self, device: Device, setpoint: Setpoint, now: int) -> None:
         if device.kind == "gripper" and setpoint.velocity is not None:
             if setpoint.source:
@@ -53,7 +82,26 @@ class FrankaDriver(ControllerDriver):
     def settings(self, devices: Mapping[str, Device]) -> dict[str, Any]:
         options = {kind: self.connection.options[d.name] for kind, d in devices.items()}
         grip = {"speed", "force"}
+        allowed = devices["arm"].limits
+        dynamics = {
+            "velocity": limits.planned_velocity(allowed.velocity).tolist(),
+            "braking": np.maximum(allowed.acceleration, limits.ACCELERATION).tolist(),
+        }
         return {
-            "arm": options["arm"].model_dump(exclude={"host", *grip}),
+            "arm": options["arm"].model_dump(exclude={"host", *grip}) | dynamics,
             "hand": options["gripper"].model_dump(include=grip) if "gripper" in options else None,
         }
+
+
+def _misfit(arm: Device) -> str:
+    """Which of the station's limits the robot can't keep to, if any."""
+    allowed = arm.limits
+    if max(allowed.acceleration) > limits.ACCELERATION:
+        return f"it will lag, unless its acceleration limit is at most {limits.ACCELERATION:g}."
+    for index, (lowest, highest) in enumerate(limits.safe_ranges(allowed.velocity)):
+        if allowed.lower[index] < lowest or allowed.upper[index] > highest:
+            return (
+                f"at its velocity limit, {arm.joints[index]} would cause a reflex near its ends. "
+                f"Lower that limit, or give it the position limits [{lowest:g}, {highest:g}]."
+            )
+    return ""

@@ -10,23 +10,27 @@ import numpy as np
 
 from robot_io_drivers.arm_controller.emulator import Client, ControllerEmulator
 from robot_io_drivers.franka import protocol
+from robot_io_drivers.franka.emulated_motion import MotionGenerator
 from robot_io_drivers.franka.hand_emulator import Hand
 from robot_io_drivers.franka.protocol import ARM_PORT, HAND_PORT
 
-_PATIENCE = 250  # ms with no answer. A real one, whose host is real-time, allows 20.
-_LONGEST_LAG = 50  # ms, after which states are skipped
-_HARDEST = 10.0  # rad/s²
+_MOST_LOST = 20  # packets in a row
+_PATIENCE = 0.25  # seconds for which it waits for a host that is late, as only an emulator can
+_LONGEST_LAG = 50  # ms, after which states are skipped at the next standstill
 _HAND_PERIOD = 0.1
 
 
 class FrankaEmulator(ControllerEmulator):
+    """A command past the robot's limits ends in a reflex, in which it takes only a recovery."""
+
     faults_known: ClassVar[Mapping[str, str]] = {
         **ControllerEmulator.faults_known,
         "reflex": "It stops, as after a collision, until it is told to recover.",
         "estop": "Its user stop is pressed.",
         "unhomed": "The hand forgets its stroke, until it is homed.",
     }
-    ports, period = (ARM_PORT, HAND_PORT), 0.001
+    ports = (ARM_PORT, HAND_PORT)
+    period = 0.001
 
     def open(self) -> dict[str, Any]:
         address, gripper = super().open(), self.part("gripper")
@@ -35,10 +39,10 @@ class FrankaEmulator(ControllerEmulator):
         self._udp.bind((self.host, 0))
         self.others[self._udp] = self._follow
         self._end_motion: Callable[[int], None] | None = None
-        self._error: int | None = None
-        self._sent = self._answered = self._unanswered = 0
-        self._hand_due = 0.0
-        self._position, self._velocity, self._acceleration = self.motors.aim, *np.zeros((2, 7))
+        self._errors: set[int] = set()
+        self._sent = self._answered = self._lost = 0
+        self._hand_due = self._waited = 0.0
+        self._desired = MotionGenerator(self.motors.aim)
         return address | {"realtime": False}
 
     def receive(self, client: Client) -> None:
@@ -57,11 +61,13 @@ class FrankaEmulator(ControllerEmulator):
 
     def cycle(self) -> None:
         if self.faults.take("reflex"):
-            self._error = protocol.CARTESIAN_REFLEX
-        if self._end_motion and (self._unanswered > _PATIENCE or not self.at(ARM_PORT)):
-            self._error = protocol.COMMUNICATION_VIOLATION
+            self._errors = {protocol.CARTESIAN_REFLEX}
+        self._waited += self.period
+        is_cut_off = self._waited > _PATIENCE or self._lost > _MOST_LOST or not self.at(ARM_PORT)
+        if self._end_motion and is_cut_off:
+            self._errors = {protocol.COMMUNICATION_VIOLATION}
         if self._end_motion and self._mode != protocol.MOVING:
-            self._halt(protocol.PREEMPTED if self._error is None else protocol.REFLEX_ABORTED)
+            self._halt(protocol.REFLEX_ABORTED if self._errors else protocol.PREEMPTED)
         if self._hand:
             self._hand.is_homed &= not self.faults.take("unhomed")
             self._hand.tick()
@@ -69,35 +75,43 @@ class FrankaEmulator(ControllerEmulator):
     def publish(self) -> None:
         """In a motion, each state waits for the last one's answer, and then they catch up.
 
-        franky plans badly when many go unanswered, as they would on an ordinary, busy computer.
+        So an ordinary, busy computer loses no packet. Only the fault `drop` does.
         """
         now = round(1000 * self.seconds)
-        if not (self._end_motion and self._answered) or now > self._sent + _LONGEST_LAG:
+        if not (self._end_motion and self._answered):
             self._send_state(now)
         elif self._answered == self._sent < now:
-            self._send_state(self._sent + 1)
+            may_skip = now > self._sent + _LONGEST_LAG and self._desired.is_at_rest
+            self._send_state(now if may_skip else self._sent + 1)
         if self._hand and self.seconds >= self._hand_due:
             self._hand_due = self.seconds + _HAND_PERIOD
             self._send(HAND_PORT, self._hand.state(now))
 
     def _send_state(self, milliseconds: int) -> None:
-        joints, step = self.motors.joints, milliseconds - self._sent
-        self._sent, self._unanswered = milliseconds, self._unanswered + min(step, _LONGEST_LAG)
-        measured = joints.effort, joints.position, self._position, joints.velocity
-        is_next = step == 1  # told of a velocity, franky would coast through the gap
-        rows = (*measured, self._velocity * is_next, self._acceleration * is_next)
-        self._send(ARM_PORT, protocol.state(milliseconds, rows, self._mode, self._error))
+        joints, desired = self.motors.joints, self._desired
+        self._sent = milliseconds
+        measured = joints.effort, joints.position, desired.position, joints.velocity
+        rows = (*measured, desired.velocity, desired.acceleration)
+        arrived = self._send(ARM_PORT, protocol.state(milliseconds, rows, self._mode, self._errors))
+        if self._end_motion and self._answered and not arrived:
+            desired.coast()
+            self._answered = milliseconds
+            self._lost += 1
 
-    def _send(self, port: int, state: bytes) -> None:
+    def _send(self, port: int, state: bytes) -> bool:
+        """Whether it reached a client whole."""
+        arrived = False
         for client in self.at(port):
             if client.state and (datagram := self.upset(client, state, state[:-1])):
                 self._udp.sendto(datagram, client.state)
+                arrived |= datagram == state
+        return arrived
 
     @property
     def _mode(self) -> int:
         if "estop" in self.faults:
             return protocol.USER_STOPPED
-        if self._error is not None:
+        if self._errors:
             return protocol.REFLEX
         return protocol.MOVING if self._end_motion else protocol.IDLE
 
@@ -105,35 +119,39 @@ class FrankaEmulator(ControllerEmulator):
         if command == protocol.MOVE:
             if self._mode != protocol.IDLE or any(body[:8]):  # joint impedance, joint positions
                 return reply(protocol.NOT_POSSIBLE)
-            self._end_motion, self._answered, self._unanswered = reply, 0, 0
+            self._end_motion = reply
+            self._answered = self._lost = 0
+            self._waited = 0.0
             return reply(protocol.STARTED)
         if command == protocol.STOP_MOVE:
             self._halt(protocol.PREEMPTED)
-        elif command == protocol.RECOVER:
-            self._error = None
+        elif command == protocol.RECOVER and self._mode == protocol.REFLEX:
+            self._errors = set()
+        elif command != protocol.GET_MODEL and self._mode != protocol.IDLE:
+            return reply(protocol.REJECTED)
         reply(protocol.SUCCESS, protocol.description() if command == protocol.GET_MODEL else b"")
 
     def _follow(self, udp: socket.socket) -> None:
-        """franky plans on from the velocity and acceleration that its commands are said to have."""
         datagram = udp.recv(1024)
         if not self._end_motion or len(datagram) != protocol.COMMAND.size:
             return
         answered, *position, is_over = protocol.COMMAND.unpack(datagram)
-        if (steps := answered - self._answered) > 0:
-            velocity = (position - self._position) * 1000
-            acceleration = ((velocity - self._velocity) * 1000).clip(-_HARDEST, _HARDEST)
-            self._velocity, self._acceleration = velocity, acceleration * (steps == 1)
-            self._answered, self._unanswered = answered, 0
-            self.motors.goal = self._position = np.array(position)
-        if is_over:
-            self._halt(protocol.SUCCESS)
+        if answered > self._answered:
+            self._answered = answered
+            self._lost = 0
+            self._waited = 0.0
+            self._errors |= self._desired.follow(np.array(position))
+            self.motors.goal = self._desired.position
+        if is_over:  # it must be able to stand still from here
+            self._errors |= self._desired.follow(self._desired.position)
+        if is_over or self._errors:
+            self._halt(protocol.REFLEX_ABORTED if self._errors else protocol.SUCCESS)
         self.publish()
 
     def _halt(self, status: int) -> None:
         if status != protocol.SUCCESS:
             self.motors.halt()
-        self._position = np.array(self.motors.goal)
-        self._velocity = self._acceleration = np.zeros(7)
+        self._desired = MotionGenerator(self.motors.goal)
         end, self._end_motion = self._end_motion, None
         if end:
             end(status)

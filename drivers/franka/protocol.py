@@ -1,9 +1,11 @@
-"""The Franka Control Interface, version 10, and the hand's, version 3. All is little-endian."""
+"""The emulator's side of the FCI, version 10, and of the hand's, version 3. Little-endian."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
+
+from robot_io_drivers.franka import emulated_motion as limits
 
 ARM_PORT, HAND_PORT = 1337, 1338
 VERSIONS = {ARM_PORT: 10, HAND_PORT: 3}
@@ -12,6 +14,8 @@ HEADERS = {ARM_PORT: struct.Struct("<III"), HAND_PORT: struct.Struct("<HII")}
 CONNECT, MOVE, STOP_MOVE, RECOVER, GET_MODEL = 0, 1, 2, 10, 11
 HOME_HAND, GRASP, MOVE_HAND, STOP_HAND = 1, 2, 3, 4
 SUCCESS, STARTED, PREEMPTED, NOT_POSSIBLE, REFLEX_ABORTED = 0, 1, 2, 5, 8
+REJECTED = 1
+"""The status of a setting or a recovery that is not possible in the robot's mode."""
 IDLE, MOVING, REFLEX, USER_STOPPED = 1, 2, 4, 5
 CARTESIAN_REFLEX, COMMUNICATION_VIOLATION, ERRORS = 7, 25, 41
 
@@ -24,12 +28,14 @@ _IDENTITY = np.eye(4).ravel()
 _FLOATS, _POSES, _JOINTS = 320, (0, 16, 32, 48, 64, 80, 242), 126
 
 
-def state(milliseconds: int, joints: Sequence[np.ndarray], mode: int, error: int | None) -> bytes:
+def state(
+    milliseconds: int, joints: Sequence[np.ndarray], mode: int, raised: Collection[int]
+) -> bytes:
     """`joints` is tau_J, q, q_d, dq, dq_d and ddq_d. Poses and loads are left at their defaults."""
     numbers = _BLANK.copy()
     numbers[_JOINTS : _JOINTS + 7] = joints[0]
     numbers[_JOINTS + 21 : _JOINTS + 56] = np.concatenate(joints[1:])
-    errors = bytes(ERRORS) if error is None else bytes(index == error for index in range(ERRORS))
+    errors = bytes(index in raised for index in range(ERRORS)) if raised else bytes(ERRORS)
     generator_and_controller = b"\x01\x00" if mode == MOVING else b"\x00\x03"
     tail = generator_and_controller + 2 * errors + struct.pack("<Bf", mode, mode == MOVING)
     return struct.pack("<Q", milliseconds) + numbers.tobytes() + tail
@@ -43,14 +49,18 @@ for _start in _POSES:
 def description() -> bytes:
     """libfranka will not connect without a URDF, but joint control uses none of its geometry."""
     inertia = '<inertia ixx="1" iyy="1" izz="1" ixy="0" ixz="0" iyz="0"/>'
-    limits = (
-        '<limit effort="87" lower="-5" upper="5" velocity="2.62"/>'
-        '<position_based_velocity_limits deceleration_limit="6" velocity_offset="0.3"/>'
-    )
+    ranges = [
+        f'<limit effort="87" lower="{limits.LOWER[n]}" upper="{limits.UPPER[n]}" '
+        f'velocity="{limits.VELOCITY[n]}"/><position_based_velocity_limits '
+        f'deceleration_limit="{limits.DECELERATION[n]}" '
+        f'velocity_offset="{limits.VELOCITY_OFFSET[n]}"/>'
+        for n in range(7)
+    ]
+    ranges.append("")  # for the flange
     chain = "".join(
         f'<link name="link{n}"><inertial><mass value="1"/>{inertia}</inertial></link>'
         f'<joint name="joint{n}" type="{"revolute" if n < 8 else "fixed"}">'
-        f'<parent link="link{n - 1}"/><child link="link{n}"/>{limits}</joint>'
+        f'<parent link="link{n - 1}"/><child link="link{n}"/>{ranges[n - 1]}</joint>'
         for n in range(1, 9)
     )
     return f'<robot name="fr3"><link name="link0"/>{chain}</robot>'.encode()

@@ -2,19 +2,29 @@
 
 import contextlib
 import os
+import threading
 from typing import Any
+from xml.etree import ElementTree
 
 import franky
+import numpy as np
 
+from robot_io.control.loopback import new_sockets_for
 from robot_io.errors import DeviceError
+from robot_io.hal.driver import Identity
+from robot_io.timing import clock
 from robot_io_drivers.arm_controller.parts import ARM, GRIPPER, Part, Reading
+from robot_io_drivers.franka import limits
+from robot_io_drivers.franka.stopped_robot import StoppedRobot
 
 _MODES = {
     "UserStopped": "its user stop is pressed. Release it, and reset",
     "Other": "it is not ready. In Desk, unlock its joints and choose execution; then reset",
 }
 _ERRORS = [name for name in dir(franky.Errors) if not name.startswith("_")]
-_DYNAMICS = (0.8, 0.8, 0.2)  # of the most velocity, acceleration and jerk: room for lost packets
+_RELATIVE = franky.ReferenceType.Relative
+_REPLANNING = clock.SECOND // 70
+"""Each new plan loses 2 ms of acceleration, so more of them would make it lag and overshoot."""
 _OPEN, _SHUT, _SAME = 0.08, 0.005, 0.0005  # metres between the fingers
 _STILL = 0.05  # strokes a second
 _DAWDLING = 1.5  # seconds that the hand may take besides its travel
@@ -27,7 +37,15 @@ def connect(
     return parts | {ARM: _Arm(host, **arm)}
 
 
+def _complaint(mode: str, errors: list[str]) -> str:
+    if mode == "Reflex":
+        return f"a reflex stopped it ({', '.join(errors)}). Free the arm, and reset"
+    return _MODES.get(mode, "")
+
+
 class _Arm(Part):
+    """franky's robot, or while that can't connect, a `StoppedRobot`."""
+
     def __init__(
         self,
         host: str,
@@ -35,85 +53,139 @@ class _Arm(Part):
         smoothing: float,
         collision_torque: float,
         collision_force: float,
+        velocity: list[float],
+        braking: list[float],
     ) -> None:
-        config = franky.RealtimeConfig.Enforce if realtime else franky.RealtimeConfig.Ignore
-        dynamics = franky.RelativeDynamicsFactor(*_DYNAMICS)
+        """`braking` is the hardest that the setpoints, or else franky, can slow down."""
+        self._host = host
+        self._realtime = realtime
+        self._thresholds = collision_torque, collision_force
+        self._velocity = np.array(velocity)
+        self._braking = np.array(braking)
+        self._smoothing = franky.Duration(round(1000 * smoothing))
+        self._goal: list[float] = []
+        self._planned: list[float] = []
+        self._planned_at = 0
+        self._stopped: StoppedRobot | None = None
+        self._mode = ""
+        self._connecting = threading.Lock()
+        self._connect()
+
+    def _connect(self) -> None:
+        if self._stopped:
+            self._stopped.close()
+        config = franky.RealtimeConfig.Enforce if self._realtime else franky.RealtimeConfig.Ignore
         usual = os.sched_getscheduler(0), os.sched_getparam(0)
         try:
-            self._robot = franky.Robot(
-                host, dynamics, collision_torque, collision_force, realtime_config=config
-            )
+            with new_sockets_for(self._host):
+                robot = franky.Robot(self._host, 1.0, *self._thresholds, realtime_config=config)
         except franky.RealtimeException as error:
             raise DeviceError(
                 f"{str(error).rstrip('.')}. Use a real-time kernel, or risk `realtime: false`"
             ) from None
-        # libfranka has raised this thread's priority. Only the 1 kHz loop is to inherit that.
-        self._priority = (os.sched_getscheduler(0), os.sched_getparam(0)) if realtime else None
-        os.sched_setscheduler(0, *usual)
-        self._smoothing = franky.Duration(round(1000 * smoothing))
-        self._goal: list[float] = []
+        except franky.CommandException:
+            self._stopped = StoppedRobot(self._host)
+            return
+        finally:
+            # libfranka has raised this thread's priority. Only the 1 kHz loop is to inherit that.
+            self._priority = os.sched_getscheduler(0), os.sched_getparam(0)
+            os.sched_setscheduler(0, *usual)
+        # franky's own limits are the Panda's, whatever the robot.
+        robot.joint_velocity_limit.set(np.minimum(self._velocity, robot.joint_velocity_limit.max))
+        robot.joint_acceleration_limit.set([limits.ACCELERATION] * 7)
+        robot.joint_jerk_limit.set([limits.JERK] * 7)
+        self.identity = Identity(model=ElementTree.fromstring(robot.model_urdf).get("name", ""))
+        self._robot = robot
+        self._stopped = None
 
     def sense(self) -> Reading | None:
+        with self._connecting:
+            if self._stopped:
+                return self._sense_stopped(self._stopped)
         try:
             state = self._robot.state
         except franky.ProtocolException:  # a datagram of the wrong size
             return None
-        fault = _MODES.get(state.robot_mode.name, "")
-        if state.robot_mode.name == "Reflex":
+        mode, names = state.robot_mode.name, []
+        if mode == "Reflex":
             errors = state.current_errors, state.last_motion_errors
             names = [
                 name for name in _ERRORS if any(getattr(each, name) is True for each in errors)
             ]
-            fault = f"a reflex stopped it ({', '.join(names)}). Free the arm, and reset"
         return Reading(
             ticks=state.time.to_sec(),
             position=state.q.tolist(),
             velocity=state.dq.tolist(),
             effort=state.tau_J.tolist(),
             target=state.q_d.tolist(),
-            fault=fault,
+            fault=_complaint(mode, names),
         )
 
+    def _sense_stopped(self, robot: StoppedRobot) -> Reading | None:
+        if not (heard := robot.read()):
+            return None
+        reading, self._mode, errors = heard
+        reading.fault = _complaint(self._mode, errors)
+        return reading
+
     def engage(self) -> None:
-        if self._priority:
+        if self._stopped:
+            raise DeviceError("it was stopped when it was connected to. Reset it")
+        if self._realtime:
             os.sched_setscheduler(0, *self._priority)
-        self._goal = []
-        stay = franky.JointWaypoint(franky.JointState([0.0] * 7), franky.ReferenceType.Relative)
-        self._follow(stay, ends=False)
+        self._goal = self._planned = []
+        self._follow(ends=False)
 
     def move(self, position: list[float], velocity: list[float]) -> None:
         if not self._robot.is_in_control:
             self._robot.join_motion()  # it raises the reason
             raise DeviceError("its motion has ended")
-        if position != self._goal:
-            # It is always on its way to rest, so it stops by itself if no more setpoints come.
-            self._goal, goal = position, franky.JointState(position)
+        # It is always on its way to rest, so it stops by itself if no more setpoints come. Aiming
+        # where the setpoints could stop, and not where they are, keeps it from trailing them.
+        self._goal = (position + velocity * np.abs(velocity) / (2 * self._braking)).tolist()
+        if self._goal != self._planned and clock.now() > self._planned_at + _REPLANNING:
+            self._planned, self._planned_at = self._goal, clock.now()
+            goal = franky.JointState(self._goal)
             self._follow(franky.JointWaypoint(goal, minimum_time=self._smoothing), ends=False)
 
     def release(self) -> None:
         if self._robot.is_in_control and self._goal:
-            self._follow(franky.JointWaypoint(franky.JointState(self._goal)), ends=True)
+            goal = franky.JointState(self._goal)
+            self._follow(franky.JointWaypoint(goal, minimum_time=self._smoothing), ends=True)
         elif self._robot.is_in_control:
             self._robot.move(franky.JointStopMotion(), asynchronous=True)
         if not self._robot.join_motion(2.0):
             raise DeviceError("its motion does not end")
 
     def recover(self) -> None:
+        if self._stopped:
+            if self._mode == "Reflex":
+                self._stopped.recover()
+            with self._connecting:
+                return self._connect()
         with contextlib.suppress(franky.ControlException):  # the one that is being reset
             self._robot.join_motion(0.5)
         if self._robot.state.robot_mode.name == "Reflex":
             self._robot.recover_from_errors()
 
-    def _follow(self, waypoint: Any, ends: bool) -> None:
-        motion = franky.JointWaypointMotion([waypoint], return_when_finished=ends)
+    def _follow(self, *waypoints: Any, ends: bool) -> None:
+        # On arriving franky plans once more, over what rounding has left. Making the joints end
+        # that together fails now and then, which at its full dynamics it does not try.
+        at_once = franky.RelativeDynamicsFactor.MAX_DYNAMICS
+        stay = franky.JointWaypoint(franky.JointState([0.0] * 7), _RELATIVE, at_once)
+        motion = franky.JointWaypointMotion([*waypoints, stay], return_when_finished=ends)
         self._robot.move(motion, asynchronous=True)
 
 
 class _Hand(Part):
     """It can't be streamed to or reliably stopped, so it goes where setpoints come to rest."""
 
+    identity = Identity(model="Franka Hand")
+
     def __init__(self, host: str, speed: float, force: float) -> None:
-        self._hand, self._speed, self._force = franky.Gripper(host), speed, force
+        with new_sockets_for(host):
+            self._hand = franky.Gripper(host)
+        self._speed, self._force = speed, force
         self._state, self._goal = self._hand.state, 0.0
 
     def sense(self) -> Reading | None:

@@ -16,6 +16,13 @@ devices:
     rate: 125
     tool: {link: gripper_link, xyz: [0, 0, 0.16]}
     limits: {velocity: 1.0, acceleration: 4}
+    rest:  # at home, where its brakes hold it
+      shoulder_pan_joint: 0
+      shoulder_lift_joint: -1.5708
+      elbow_joint: 1.5708
+      wrist_1_joint: -1.5708
+      wrist_2_joint: -1.5708
+      wrist_3_joint: 0
     hardware: {driver: ur}
   gripper:
     kind: gripper

@@ -10,17 +10,21 @@ from robot_io_drivers.arm_controller.driver import ControllerDriver, Host
 
 
 class UrDriver(ControllerDriver):
+    """It takes control by sending a script, and gives it up by ending that."""
+
     kinds = ("arm", "force_torque")
     has_watchdog = True
     emulator = "robot_io_drivers.ur.emulator:UrEmulator"
     session = "robot_io_drivers.ur.session"
     sdk = ("rtde_control", "ur_rtde")
     joint_counts, fastest = (6,), 500
-    advice = "Check its address, its cable, and that its RTDE and dashboard services are enabled"
+    advice = "Check its address, its cable, and that the pendant has its services enabled"
 
     class Options(BaseModel):
         host: Host | None = None
         """The controller's address."""
+        api_port: Annotated[int, Field(ge=1, le=65535)] = 80
+        """Of PolyScope X's Robot API. The emulator uses 10080, so it needs no root."""
         lookahead: Annotated[float, Field(ge=0.03, le=0.2)] = 0.1
         """`servoj`'s, in seconds. The arm lags by about this."""
         gain: Annotated[float, Field(ge=100, le=2000)] = 300

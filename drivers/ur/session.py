@@ -1,10 +1,12 @@
 """The calls to ur_rtde. They run in the worker."""
 
-from collections.abc import Callable
+import contextlib
+import os
+from collections.abc import Callable, Iterator
 from typing import Any
 
+import msgspec
 import numpy as np
-from dashboard_client import DashboardClient
 from rtde_control import RTDEControlInterface
 from rtde_receive import RTDEReceiveInterface
 
@@ -12,16 +14,18 @@ from robot_io.errors import DeviceError
 from robot_io.timing import clock
 from robot_io_drivers.arm_controller.parts import ARM, Part, Reading
 from robot_io_drivers.ur.flange import flange_axes
+from robot_io_drivers.ur.supervision import Dashboard, supervision_of
 
 _OUTPUTS = [
     *("timestamp", "actual_q", "actual_qd", "target_q", "joint_temperatures", "actual_TCP_force"),
     *("robot_mode", "safety_mode", "runtime_state", "target_speed_fraction"),
+    "actual_robot_voltage",
 ]
 _RUNNING, _STOPPED, _PROTECTIVE_STOP = 7, 1, 3  # a robot mode, a runtime state, a safety mode
 _SAFETY_MODES = {
     1: "",
     2: "",  # reduced
-    _PROTECTIVE_STOP: "a protective stop. Free the arm, wait 5 s, and reset",
+    _PROTECTIVE_STOP: "a protective stop. Free the arm, and reset",
     4: "it is past a safety limit. Move it back from the pendant, and reset",
     5: "a safeguard stop. Close the safeguard, and reset",
     6: "the system's emergency stop. Release it, start the arm from the pendant, and reset",
@@ -30,13 +34,32 @@ _SAFETY_MODES = {
     9: "a fault in its safety system. See the pendant",
 }
 _BRAKING = 2.0  # m/s², at the tool
+_LOCKED = 6.0  # seconds; the controller refuses to end a protective stop for 5
+_OUR_PRIORITY = -1  # else it takes 90 on a real-time kernel, above the interrupts and our stop
 
 
 def connect(host: str, rate: float, **settings: Any) -> dict[str, Part]:
     return {ARM: _Arm(host, **settings)}
 
 
+@contextlib.contextmanager
+def _giving_way() -> Iterator[None]:
+    """For commands. They spin until the SDK's other thread has heard the controller, which on one
+    CPU it never would at the same real-time priority."""
+    policy, usual = os.sched_getscheduler(0), os.sched_getparam(0)
+    lower = max(usual.sched_priority - 1, 0)
+    if usual.sched_priority:
+        os.sched_setscheduler(0, policy if lower else os.SCHED_OTHER, os.sched_param(lower))
+    try:
+        yield
+    finally:
+        if usual.sched_priority:
+            os.sched_setscheduler(0, policy, usual)
+
+
 class _Arm(Part):
+    """One connection reads, and another commands."""
+
     def __init__(
         self,
         host: str,
@@ -45,15 +68,23 @@ class _Arm(Part):
         gain: float,
         watchdog: float,
         has_sensor: bool,
+        api_port: int,
     ) -> None:
         self._host, self._watchdog, self._has_sensor = host, watchdog, has_sensor
         self._servo = (0, 0, period, lookahead, gain)
-        self._state = RTDEReceiveInterface(host, -1, _OUTPUTS)
+        self._supervision = supervision_of(host, api_port)
+        self._state = RTDEReceiveInterface(host, -1, _OUTPUTS, rt_priority=_OUR_PRIORITY)
+        self._control = self._connect()
+        self._retired: list[RTDEControlInterface] = []
+        self._was_local = not self._supervision.is_remote()
+        volts = self._state.getActualRobotVoltage() or None
+        self.identity = msgspec.structs.replace(self._supervision.identity(), supply=volts)
+
+    def _connect(self) -> RTDEControlInterface:
         # By default it would upload its script now, and so end whatever program is running.
         flags = RTDEControlInterface.FLAG_NO_WAIT
         flags |= RTDEControlInterface.FLAG_DISABLE_REMOTE_CONTROL_CHECK
-        self._control = RTDEControlInterface(host, 125, flags)
-        self._was_local = not self._dashboard().isInRemoteControl()
+        return RTDEControlInterface(self._host, 125, flags, rt_priority=_OUR_PRIORITY)
 
     def sense(self) -> Reading | None:
         state = self._state
@@ -78,16 +109,24 @@ class _Arm(Part):
         return reading
 
     def engage(self) -> None:
-        control = self._control
-        if not self._dashboard().isInRemoteControl():
+        if not self._supervision.is_remote():
             self._was_local = True
             raise DeviceError("it is in local control. Switch the pendant to remote, and reset")
         if self._state.getRuntimeState() != _STOPPED:
             raise DeviceError("another program is running on it. Stop that, and reset")
         if self._was_local:  # a connection that has seen local control is refused scripts for good
-            control.disconnect()
-            control.reconnect()
+            self._control.disconnect()
+            if isinstance(self._supervision, Dashboard):
+                self._control.reconnect()
+            else:  # that would crash. The old one is kept, since deleting it blocks every thread
+                self._retired.append(self._control)
+                self._control = self._connect()
             self._was_local = False
+        self._start_script()
+
+    @_giving_way()
+    def _start_script(self) -> None:
+        control = self._control
         control.kickWatchdog()  # it clears the last script's last setpoint, which a new one obeys
         if not (control.reuploadScript() and _soon(control.isProgramRunning, 3)):
             self._was_local = True
@@ -96,28 +135,37 @@ class _Arm(Part):
             self.release()
             raise DeviceError("its watchdog could not be set")
 
+    @_giving_way()
     def move(self, position: list[float], velocity: list[float]) -> None:
         if not self._control.servoJ(position, *self._servo):
             raise DeviceError("its control script was stopped, by the pendant or the watchdog")
 
+    @_giving_way()
     def release(self) -> None:
         """Ending the script also ends its watchdog. A paused one would resume by itself."""
         if self._control.isProgramRunning():
             self._control.servoStop(_BRAKING)
             self._control.stopScript()
         if not _soon(lambda: self._state.getRuntimeState() == _STOPPED, 0.05):
-            self._dashboard().stop()
+            self._supervision.stop_program()
+
+    def power_off(self) -> None:
+        self._supervision.power_off()
+        if not _soon(lambda: self._state.getRobotMode() != _RUNNING, 5):
+            raise DeviceError("it is still running. Switch it off from the pendant")
 
     def recover(self) -> None:
-        if self._state.getSafetyMode() == _PROTECTIVE_STOP:
-            self._dashboard().unlockProtectiveStop()
-            _soon(lambda: not self._complaint(), 2)
-
-    def _dashboard(self) -> DashboardClient:
-        """A new one each time, since one that has seen local control is refused."""
-        client = DashboardClient(self._host)
-        client.connect()
-        return client
+        deadline = clock.now() + clock.nanoseconds(_LOCKED)
+        while self._state.getSafetyMode() == _PROTECTIVE_STOP:
+            try:
+                self._supervision.unlock()
+            except RuntimeError:
+                if clock.now() > deadline:
+                    raise
+                clock.sleep(0.25)
+            else:
+                _soon(lambda: not self._complaint(), 2)
+                return
 
     def _complaint(self) -> str:
         mode = self._state.getSafetyMode()

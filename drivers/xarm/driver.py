@@ -1,7 +1,7 @@
 """An xArm in servo mode, and the xArm Gripper on its tool port."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, Field
 
@@ -10,7 +10,10 @@ from robot_io_drivers.arm_controller.driver import ControllerDriver, Host
 
 
 class XarmDriver(ControllerDriver):
+    """The controller does no smoothing in that mode."""
+
     kinds = ("arm", "gripper")
+    report_rates: ClassVar = {"gripper": 20}  # each reading is two requests on its slow bus
     emulator = "robot_io_drivers.xarm.emulator:XarmEmulator"
     session = "robot_io_drivers.xarm.session"
     sdk = ("xarm", "xarm-python-sdk")
@@ -27,8 +30,9 @@ class XarmDriver(ControllerDriver):
 
     def settings(self, devices: Mapping[str, Device]) -> dict[str, Any]:
         options = {kind: self.connection.options[d.name] for kind, d in devices.items()}
+        limits = devices["arm"].limits
         return {
             "port": options["arm"].port,
-            "joints": len(devices["arm"].joints),
+            "ranges": list(zip(limits.lower, limits.upper, strict=True)),
             "gripper_speed": options["gripper"].speed if "gripper" in options else None,
         }

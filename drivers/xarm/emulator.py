@@ -18,9 +18,18 @@ _READY, _STOPPED, _MODE_CHANGED = 2, 4, 5
 _HAS_ERROR, _NOT_READY, _INVALID = 0x40, 0x10, 0x08
 _G_ERROR, _G_ENABLE, _G_CLEAR, _G_SPEED, _G_GOAL, _G_POSITION = 15, 256, 265, 771, 1792, 1794
 _OPEN, _PULSES_PER_TURN = 850, 20
+_PAST_A_LIMIT = 23
+_TURN, _SHOULDER, _ELBOW, _WRIST = (-360, 360), (-117, 116), (-219, 10), (-97, 180)
+_RANGES = {
+    5: np.radians([_TURN, _SHOULDER, _ELBOW, _WRIST, _TURN]),
+    6: np.radians([_TURN, _SHOULDER, _ELBOW, _TURN, _WRIST, _TURN]),
+    7: np.radians([_TURN, _SHOULDER, _TURN, (-6, 225), _TURN, _WRIST, _TURN]),
+}
 
 
 class XarmEmulator(ControllerEmulator):
+    """Of the 1305 series, whose joints have the narrowest ranges."""
+
     faults_known: ClassVar[Mapping[str, str]] = {
         **ControllerEmulator.faults_known,
         "error": "The arm stops with error VALUE (default 31, a collision), until that is cleared.",
@@ -28,7 +37,8 @@ class XarmEmulator(ControllerEmulator):
         "gripper_error": "The gripper stops with error VALUE (default 11), until that is cleared.",
         "gripper_unplug": "The gripper does not answer, which is the arm's error 19.",
     }
-    ports, period = (_COMMANDS, _REPORTS), 0.004
+    ports = (_COMMANDS, _REPORTS)
+    period = 0.004
 
     def open(self) -> dict[str, Any]:
         self._gripper = gripper = self.part("gripper")
@@ -74,7 +84,7 @@ class XarmEmulator(ControllerEmulator):
     def _answer(self, function: int, body: bytes) -> bytes | None:
         count = len(self.arm.joints)
         if function == _VERSION:
-            return f"{count},{count},XS1303,AC1303,v2.5.0".encode().ljust(40, b"\0")
+            return f"{count},{count},XS1305,AC1305,v2.5.0".encode().ljust(40, b"\0")
         if function == _GET_STATE:
             return bytes([self._state])
         if function == _GET_ERROR:
@@ -91,10 +101,17 @@ class XarmEmulator(ControllerEmulator):
             self._error = int("estop" in self.faults)
         elif function == _SERVO:
             if self._state == _READY and self._mode == 1:
-                self.motors.goal = np.array(struct.unpack_from(f"<{count}f", body))
+                self._servo(np.array(struct.unpack_from(f"<{count}f", body)))
         elif function != _CLEAR_WARNING:
             return None
         return b""
+
+    def _servo(self, goal: np.ndarray) -> None:
+        lower, upper = _RANGES[len(goal)].T
+        if ((lower <= goal) & (goal <= upper)).all():
+            self.motors.goal = goal
+        else:
+            self._fail(_PAST_A_LIMIT)
 
     def _ask_gripper(self, request: bytes) -> bytes:
         """Modbus RTU with no checksum, after the number of the bus."""

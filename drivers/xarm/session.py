@@ -2,6 +2,7 @@
 
 import socket
 import threading
+from collections.abc import Sequence
 from typing import Any
 
 from xarm.core.config.x_code import ControllerError, GripperError
@@ -10,6 +11,7 @@ from xarm.wrapper import XArmAPI
 from xarm.x3.report import ReportDataStructure
 
 from robot_io.errors import DeviceError
+from robot_io.hal.driver import Identity
 from robot_io.timing import clock
 from robot_io_drivers.arm_controller.parts import ARM, GRIPPER, Part, Reading
 from robot_io_drivers.framing import Framer
@@ -23,11 +25,12 @@ _OPEN = 850  # pulses
 
 
 def connect(
-    host: str, rate: float, port: int, joints: int, gripper_speed: int | None
+    host: str, rate: float, port: int, ranges: list[list[float]], gripper_speed: int | None
 ) -> dict[str, Part]:
+    """`ranges` are the station's, for each joint."""
     XCONF.SocketConf.TCP_CONTROL_PORT = port
     address = socket.gethostbyname(host)  # the SDK would take a name for a serial port's
-    parts: dict[str, Part] = {ARM: _Arm(address, joints)}
+    parts: dict[str, Part] = {ARM: _Arm(address, ranges)}
     return parts | ({GRIPPER: _Gripper(address, gripper_speed)} if gripper_speed else {})
 
 
@@ -43,11 +46,37 @@ def _check(code: int, what: str) -> None:
         raise DeviceError(f"it would not {what} (the SDK's code {code})")
 
 
+def _own_ranges(api: Any) -> list[tuple[float, float]]:
+    """From the SDK's table, in which the series from 1305 on has a type of its own."""
+    series = (api.sn or "")[2:6]
+    is_narrow = series.isdigit() and 1305 <= int(series) < 8500
+    kind = int(f"{api.axis}1305") if is_narrow else api.device_type
+    return XCONF.Robot.JOINT_LIMITS[api.axis].get(kind, [])
+
+
+def _excess(ranges: Sequence[Sequence[float]], own: list[tuple[float, float]]) -> str:
+    for number, (asked, (lower, upper)) in enumerate(zip(ranges, own, strict=False), 1):
+        if min(asked) < lower or max(asked) > upper:
+            ends = f"{lower:.3f} and {upper:.3f}"
+            return f"this arm's joint {number} ends at {ends}. Narrow its position limits to that"
+    return ""
+
+
 class _Arm(Part):
-    def __init__(self, address: str, joints: int) -> None:
+    """Commands go through the SDK, and its reports are read here."""
+
+    def __init__(self, address: str, ranges: list[list[float]]) -> None:
+        joints = len(ranges)
         self._api, self._joints = _api(address), joints
         if self._api.axis != joints:
             raise DeviceError(f"it has {self._api.axis} joints, and the station has {joints}")
+        self._ranges = _own_ranges(self._api)
+        self.identity = Identity(
+            model=f"xArm {joints}",
+            serial=self._api.sn or "",
+            firmware=".".join(map(str, self._api.version_number)),
+            problem=_excess(ranges, self._ranges),
+        )
         self._line = socket.create_connection((address, _REPORTS), timeout=2)
         self._line.settimeout(None)
         header = self._line.recv(4, socket.MSG_WAITALL)  # its size, which depends on the firmware
@@ -96,11 +125,17 @@ class _Arm(Part):
                 clock.sleep(0.02)
 
     def move(self, position: list[float], velocity: list[float]) -> None:
+        if excess := _excess([[angle] for angle in position], self._ranges):
+            raise DeviceError(excess)
         if code := self._api.set_servo_angle_j(position):
             raise DeviceError(f"it was stopped, or taken over by another program (code {code})")
 
     def release(self) -> None:
         _check(self._api.set_state(_STOP), "stop")
+
+    def power_off(self) -> None:
+        with self._busy:
+            _check(self._api.motion_enable(False), "apply its brakes")
 
     def recover(self) -> None:
         with self._busy:
@@ -145,6 +180,10 @@ class _Gripper(Part):
         if (goal := round(position[0] * _OPEN)) != self._goal:
             _check(self._api.set_gripper_position(goal, no_check=True), "move")
             self._goal = goal
+
+    def power_off(self) -> None:
+        self._goal = None
+        _check(self._api.set_gripper_enable(False), "switch its motor off")
 
     def recover(self) -> None:
         if self._register(XCONF.ServoConf.ERR_CODE, 1):

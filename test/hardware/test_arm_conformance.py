@@ -2,13 +2,16 @@
 
 import os
 import signal
+import socket
+from typing import ClassVar
 
 import numpy as np
 import pytest
 
-from robot_io.conformance import Conformance
+from robot_io.conformance import Conformance, Rig
 from robot_io.hal import DeviceError, Setpoint
 from robot_io.timing import clock
+from robot_io.timing.priority import highest_priority, threads_of
 
 pytestmark = pytest.mark.realtime
 
@@ -57,11 +60,18 @@ class Arm(Conformance):
     device = "arm"
     stops: tuple
     """Faults to inject, and what each is called."""
+    values: ClassVar = {"protective_stop": [0]}
+    identity: tuple
+
+    def test_it_says_what_it_is(self, rig):
+        (said,) = rig.driver.identify(rig.device)
+        assert (said.model, said.serial, said.firmware, said.supply) == self.identity
+        assert not said.problem and not rig.driver.report(rig.device).warning
 
     def test_each_stop_is_named_and_lasts_until_a_reset(self, rig):
         for fault, name in self.stops:
             get_going(rig)
-            rig.inject(fault)
+            rig.inject(fault, *self.values.get(fault, ()))
             creep(rig, lambda _: rig.latest.fault, fault)
             rig.inject("none")
             rig.setpoint = at(truth(rig).position + 0.05)
@@ -111,13 +121,17 @@ class TestUr(Arm):
         ("safeguard", "a safeguard stop"),
         ("estop", "its emergency stop"),
     )
+    identity = ("UR5", "20215500000", "5.11.0", 48)
+
+    def test_limp_switches_it_off(self, rig):
+        assert_switches_off(rig)
 
     def test_a_new_script_does_not_go_to_the_last_ones_setpoint(self, rig):
         get_going(rig)
         rig.setpoint = at(truth(rig).position + 0.2)
         rig.run(0.03)
         rig.setpoint = None
-        rig.inject("protective_stop")
+        rig.inject("protective_stop", 0)
         wait_for_fault(rig, "protective")
         assert_still(rig)
         reset(rig)
@@ -138,6 +152,52 @@ class TestUr(Arm):
         get_going(rig)
 
 
+def assert_switches_off(rig):
+    get_going(rig)
+    rig.setpoint = None
+    rig.driver.stop(rig.device, "limp", clock.now())
+    wait_for_fault(rig, "it is off or braked")
+    rig.inject("pendant")
+    rig.run(0.05)
+    reset(rig)
+
+
+def test_polyscope_x_is_driven_with_no_dashboard():
+    with Rig("ur5e", "arm") as rig:
+        rig.inject("polyscope_x")
+        rig.reopen()
+        assert rig.driver.identify(rig.device)[0].firmware == "10.12.0"
+        rig.fresh()
+        rig.inject("local")
+        creep(rig, lambda _: "local control" in rig.latest.fault, "the refusal")
+        rig.inject("local", seconds=0.001)
+        reset(rig)
+        for fault, name in (("safeguard", "safeguard"), ("protective_stop", "protective")):
+            get_going(rig)
+            rig.inject(fault, 0.5, seconds=0.2)  # the reset has to wait for as long as it is locked
+            wait_for_fault(rig, name)
+            rig.run(0.25)
+            assert_still(rig)
+            assert name in rig.latest.fault
+            reset(rig)
+        assert_switches_off(rig)
+        rig.inject("polyscope_x", 10)
+        with pytest.raises(DeviceError, match=r"Update it to 10\.12"):
+            rig.reopen()
+
+
+@pytest.mark.skipif(not highest_priority(), reason="real-time priority is not permitted")
+def test_a_ur_starts_at_once_when_its_sdk_has_a_priority_and_one_cpu():
+    """As under `cpus: [N]`. The SDK spins until its other thread has heard the controller."""
+    with Rig("ur5e", "arm") as rig:
+        rig.fresh()
+        for thread in threads_of(rig.driver._session._process.pid):
+            os.sched_setaffinity(thread, [min(os.sched_getaffinity(0))])
+            os.sched_setscheduler(thread, os.SCHED_FIFO, os.sched_param(2))
+        creep(rig, lambda moved: rig.error or rig.latest.fault or moved > 0.02, "it to move")
+        assert not (rig.error or rig.latest.fault)
+
+
 class TestUrForceSensor(Conformance):
     station, device, tolerance = "extends: ur5e", "wrist_ft", 0.05
 
@@ -145,6 +205,17 @@ class TestUrForceSensor(Conformance):
 class TestXarm(Arm):
     station, after_a_kill = "extends: xarm7", "connection was lost"
     stops = (("error", "C31 (Collision"), ("estop", "C1 (The Emergency Stop"))
+    identity = ("xArm 7", "XS1305", "2.5.0", None)
+
+    def test_limp_brakes_it_until_the_next_command(self, rig):
+        get_going(rig)
+        rig.setpoint = None
+        rig.driver.stop(rig.device, "limp", clock.now())
+        assert_still(rig)
+        with socket.create_connection((rig.driver._host, 10502)) as line:
+            line.sendall(bytes.fromhex("0001 0002 0002 0c00"))  # start, as another program might
+            assert line.recv(8)[7] & 0x10, "its motors are still enabled"
+        get_going(rig)
 
     def test_it_makes_up_no_distance_after_an_estop(self, rig):
         rig.driver.stop(rig.device, "hold", clock.now())
@@ -167,6 +238,26 @@ class TestXarm(Arm):
 class TestFranka(Arm):
     station, after_a_kill = "extends: fr3", "communication_constraints_violation"
     stops = (("reflex", "(cartesian_reflex)"), ("estop", "user stop"))
+    identity = ("fr3", "", "", None)
+
+    def test_it_says_that_it_cannot_go_limp(self, rig):
+        with pytest.raises(DeviceError, match="Lock its joints in Desk"):
+            rig.driver.stop(rig.device, "limp", clock.now())
+
+
+def test_an_xarm_of_the_1305_series_may_go_to_the_stations_limits(write):
+    with Rig(write("s.yaml", "extends: xarm7\nscene: null"), "arm") as rig:
+        limits, start = rig.device.limits, rig.fresh().position
+        goal = start.copy()
+        goal[[1, 3]] = limits.lower[1], limits.lower[3]
+        get_going(rig)
+        for position in np.linspace(start, goal, 80):
+            rig.setpoint = at(position)
+            rig.tick()
+        rig.until(lambda: rig.latest.fault or rig.latest.target[3] < goal[3] + 1e-4, "the end")
+        assert not rig.latest.fault
+        rig.setpoint = at(goal - 0.02)
+        wait_for_fault(rig, "ends at")
 
 
 class TestXarmGripper(Conformance):

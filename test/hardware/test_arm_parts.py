@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import mujoco
 import numpy as np
 import pytest
@@ -5,8 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from robot_io.errors import InputError
+from robot_io.hal.driver import Identity
 from robot_io.station.load import load_station
 from robot_io_drivers.arm_controller.catch_up import CatchUp
+from robot_io_drivers.franka import driver as franka
+from robot_io_drivers.ur import emulator, session
 from robot_io_drivers.ur.flange import flange_axes
 
 
@@ -23,7 +28,19 @@ def test_the_wrench_is_turned_into_the_axes_of_the_models_sensor(ur5e):
         data.qpos[addresses] = position
         mujoco.mj_kinematics(model, data)
         sensor = data.site("wrist_ft_frame").xmat.reshape(3, 3)
-        assert base @ flange_axes(position) == pytest.approx(sensor, abs=1e-4)
+        for axes in (flange_axes, emulator._flange):
+            assert base @ axes(position) == pytest.approx(sensor, abs=1e-4)
+
+
+def test_ur_rtde_is_told_to_leave_the_priority_alone(monkeypatch):
+    """On a real-time kernel it would take 90, above the interrupts and the stop button."""
+    interface = Mock(FLAG_NO_WAIT=1, FLAG_DISABLE_REMOTE_CONTROL_CHECK=2)
+    for name in ("RTDEReceiveInterface", "RTDEControlInterface"):
+        monkeypatch.setattr(session, name, interface)
+    monkeypatch.setattr(session, "supervision_of", lambda *_: Mock(identity=Identity))
+    settings = {"period": 0.008, "lookahead": 0.1, "gain": 300, "watchdog": 0.25}
+    session.connect("arm", 125, api_port=80, has_sensor=False, **settings)
+    assert [call.kwargs["rt_priority"] for call in interface.call_args_list] == [-1, -1]
 
 
 @settings(max_examples=25)
@@ -48,12 +65,22 @@ def test_a_late_controller_joins_the_setpoints_within_the_limits(ur5e, late, rea
         ("extends: xarm7\ndevices: {arm: {rate: 500}}", "lower arm's `rate` to 250"),
         ("extends: so101\ndevices: {arm: {hardware: {driver: franka}}}", "list 7 joints"),
         ("extends: fr3\ndevices: {arm: {hardware: {host: 'http://a'}}}", "host"),
+        ("extends: fr3\ndevices: {arm: {fallback: limp}}", "can't switch its torque off"),
         ("extends: ur5e\ndevices: {arm: {hardware: {lookahead: 1}}}", "lookahead"),
     ],
 )
 def test_a_station_that_does_not_fit_is_refused(write, text, complaint):
     with pytest.raises(InputError, match=complaint):
         load_station(str(write("station.yaml", text)), {"": "emulated"})
+
+
+@pytest.mark.parametrize(
+    ("limits", "complaint"),
+    [("{velocity: 2}", "fr3_joint2 would cause a reflex"), ("{acceleration: 8}", "it will lag")],
+)
+def test_limits_that_an_fr3_cannot_keep_to_are_named(write, limits, complaint):
+    path = write("station.yaml", f"extends: fr3\ndevices: {{arm: {{limits: {limits}}}}}")
+    assert complaint in franka._misfit(load_station(str(path)).devices["arm"])
 
 
 @pytest.mark.parametrize("name", ["ur5e", "xarm7", "fr3"])

@@ -9,6 +9,7 @@ devices:
     rate: 100
     tool: {link: link6, xyz: [0, 0, 0.125]}
     limits: {velocity: 1.0, acceleration: 4}
+    rest: {joint1: 0, joint2: 0, joint3: 0, joint4: 0, joint5: 0, joint6: 0}  # folded
     hardware: {driver: piper}
   gripper:
     kind: gripper

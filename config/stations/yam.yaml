@@ -9,6 +9,7 @@ devices:
     rate: 250
     tool: {link: link6, xyz: [0.1347, 0, 0], rpy: [0, 1.5708, 0]}
     limits: {velocity: 1.5, acceleration: 6}
+    rest: {joint1: 0, joint2: 0, joint3: 0, joint4: 0, joint5: 0, joint6: 0}  # folded
     hardware: {driver: yam}
   gripper:
     kind: gripper

@@ -1,6 +1,7 @@
 """AgileX's Piper and its gripper, through piper_sdk."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
@@ -8,12 +9,12 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from robot_io.hal import Device, DeviceError, Driver, JointState, Report, Review, Sample, Setpoint
-from robot_io.hal.driver import Mode, Stop
+from robot_io.hal.driver import Identity, Mode, Stop
 from robot_io.hal.extras import require
 from robot_io.hal.samples import Vector
 from robot_io.timing import clock
 from robot_io_drivers.arm_controller.catch_up import CUT_SHORT, CatchUp
-from robot_io_drivers.can_line import SILENCE, CanLine, Channel, require_arm_and_gripper
+from robot_io_drivers.can_line import SILENCE, CanLine, Channel, Frame, require_arm_and_gripper
 from robot_io_drivers.fault_latch import FaultLatch
 from robot_io_drivers.piper import status
 
@@ -27,6 +28,10 @@ _POWER_UP = 3 * clock.SECOND
 _FOLDED = 0.2  # radians from zero, for joints 2 and 3
 _CLEAR = 0xAE
 _TOP_SPEED = 3.0  # rad/s
+_FIRMWARE, _STROKE = 0x4AF, 0x47E  # frames that come only when asked for
+_ASKING = clock.SECOND // 10
+_TRUE_ZERO = (1, 6, 3)  # the first firmware whose joints 2 and 3 have the model's zero
+_LAST_QUARTERED = (1, 8, 2)  # the last whose joints 1 to 3 report a quarter of their effort
 
 
 class _Part:
@@ -48,6 +53,7 @@ class PiperDriver(Driver):
 
     kinds = ("arm", "gripper")
     addresses = ("channel",)
+    back_drivable = True
     emulator = "robot_io_drivers.piper.emulator:PiperEmulator"
 
     class Options(BaseModel):
@@ -89,15 +95,11 @@ class PiperDriver(Driver):
         self._parts = {device.name: _Part() for device in devices}
         self._heard = dict.fromkeys(_HEARD, 0)
         self._line = CanLine(channel, lambda: self._connect(channel))
-        deadline = clock.now() + clock.SECOND
+        self._firmware: tuple[int, ...] = ()
+        self._stroke: int | None = None
         try:
-            while True:
-                self._listen()
-                if not (absence := next(filter(None, map(self._absence, devices)), "")):
-                    return
-                if clock.now() > deadline:
-                    raise DeviceError(absence)
-                clock.sleep(0.005)
+            self._wait_for_feedback()
+            self._ask_about_itself()
         except DeviceError:
             self.close()
             raise
@@ -199,13 +201,55 @@ class PiperDriver(Driver):
         if device is not self._arm:
             return Report()
         warning = status.WARNINGS.get(self._sdk.GetArmStatus().arm_status.arm_status, "")
+        if not (warning or self._firmware):
+            warning = "it did not tell its firmware, so its efforts are unknown"
         return Report(lost=dict(self._line.lost), warning=warning and f"{warning}.")
+
+    def identify(self, device: Device) -> Sequence[Identity]:
+        if device is not self._arm:
+            return ()
+        whole = Identity(model="Piper")
+        if self._firmware:
+            is_old = self._firmware < _TRUE_ZERO
+            problem = "its joints 2 and 3 have an older zero. Update its firmware" if is_old else ""
+            firmware = "{}.{}-{}".format(*self._firmware)
+            whole = Identity(model="Piper", firmware=firmware, problem=problem)
+        drives = zip(device.joints, _six(self._sdk.GetArmLowSpdInfoMsgs(), "motor"), strict=True)
+        return [whole, *(Identity(part=joint, supply=drive.vol / 10) for joint, drive in drives)]
 
     def close(self) -> None:
         self._line.close()
 
+    def _wait_for_feedback(self) -> None:
+        deadline = clock.now() + clock.SECOND
+        self._listen()
+        while absence := next(filter(None, map(self._absence, self.connection.devices)), ""):
+            if clock.now() > deadline:
+                raise DeviceError(absence)
+            clock.sleep(0.005)
+            self._listen()
+
+    def _ask_about_itself(self) -> None:
+        """Old firmware does not answer about the stroke."""
+        for _ in range(3):
+            self._sdk.SearchPiperFirmwareVersion()
+            self._sdk.ArmParamEnquiryAndConfig(4)
+            deadline = clock.now() + _ASKING
+            while clock.now() < deadline and not (self._firmware and self._stroke is not None):
+                clock.sleep(0.005)
+                self._listen()
+            if self._firmware and self._stroke is not None:
+                break
+        if self._stroke == 0 and len(self._parts) > 1:
+            raise DeviceError(
+                "its gripper's stroke has not been set, so that would read zero and never move. "
+                "Set it with piper_sdk's V2_gripper_param_config.py, or give `gripper: null`"
+            )
+
     def _aim(self, goal: Vector) -> None:
-        self._sdk.JointCtrl(*(round(angle * _PER_RADIAN) for angle in goal))
+        """Folded, it can be found just past the end of a range, but takes no such goal."""
+        ends = np.array([(joint.lower, joint.upper) for joint in self._arm.model_joints]).T
+        self._sdk.JointCtrl(*(round(angle * _PER_RADIAN) for angle in goal.clip(*ends)))
 
     def _connect(self, channel: str) -> list[Any]:
         try:
@@ -218,10 +262,22 @@ class PiperDriver(Driver):
         return [port.recv_bus, port.send_bus]
 
     def _listen(self) -> None:
-        newest = {frame.id: frame for frame in self._line.receive() if frame.id in _HEARD}
+        frames = self._line.receive()
+        for frame in frames:
+            if frame.id in (_FIRMWARE, _STROKE):
+                self._hear_answer(frame)
+        newest = {frame.id: frame for frame in frames if frame.id in _HEARD}
         for identifier, data, stamp in newest.values():
             self._sdk.ParseCANFrame(self._message(arbitration_id=identifier, data=data))
             self._heard[identifier] = stamp
+
+    def _hear_answer(self, frame: Frame) -> None:
+        self._sdk.ParseCANFrame(self._message(arbitration_id=frame.id, data=frame.data))
+        if frame.id == _STROKE:
+            answer = self._sdk.GetGripperTeachingPendantParamFeedback()
+            self._stroke = answer.arm_gripper_teaching_param_feedback.max_range_config
+        elif said := re.fullmatch(r"S-V(\d)\.(\d)-(\d)", str(self._sdk.GetPiperFirmwareVersion())):
+            self._firmware = tuple(map(int, said.groups()))
 
     def _absence(self, device: Device) -> str:
         """Its frames have no counter. Each kind is watched by itself, by when it last came."""
@@ -241,12 +297,14 @@ class PiperDriver(Driver):
         angles, codes = self._sdk.GetArmJointMsgs().joint_state, self._drive_codes()
         motors = _six(self._sdk.GetArmHighSpdInfoMsgs(), "motor")
         drives = _six(self._sdk.GetArmLowSpdInfoMsgs(), "motor")
+        effort = np.array([motor.effort for motor in motors]) / 1e3
+        effort[:3] *= 4 if self._firmware <= _LAST_QUARTERED else 1
         return JointState(
             stamp=stamp,
             name=device.joints,
             position=np.array(_six(angles, "joint")) / _PER_RADIAN,
             velocity=np.array([motor.motor_speed for motor in motors]) / 1e3,
-            effort=np.array([motor.effort for motor in motors]) / 1e3,
+            effort=effort if self._firmware else None,
             temperature=np.array([drive.motor_temp for drive in drives], float),
             fault=status.drive_complaint(device.joints, codes, status.JOINT)
             or self._controller_complaint(),

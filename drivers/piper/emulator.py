@@ -16,6 +16,8 @@ _TOP_SPEED = 3.0  # rad/s
 _PER_AMPERE = np.repeat([1.18125, 0.95844], 3)  # N m
 _GRIP_PER_TORQUE = 10.0  # N for each N m
 _DAMPING = np.repeat([8.0, 0.5], 3)
+_RANGES = np.array([(-150, 150), (0, 180), (-170, 0), (-100, 100), (-70, 70), (-120, 120)]) * 1000
+_PAST_ITS_LIMITS = 4
 _PAIR = struct.Struct(">2i")
 
 
@@ -28,6 +30,8 @@ class PiperEmulator(CanEmulator):
         "collision": "Joint VALUE (default 2) trips its collision protection.",
         "status": "The controller stops with status VALUE (default 1: its emergency stop).",
         "power": "The drives lose their power, as after a brown-out.",
+        "firmware": "It has firmware 1.8-VALUE, and not 1.8-2. From 3 on, its efforts are whole.",
+        "no_stroke": "The gripper's stroke has not been set, so it reads zero and does not move.",
     }
 
     def open(self) -> dict[str, Any]:
@@ -36,6 +40,7 @@ class PiperEmulator(CanEmulator):
         self._fingers = self.world.joints(names["gripper"]) if "gripper" in names else None
         self._gravity = Gravity(self.world.model(), names["arm"])
         self._goal, self._path = np.zeros(6), self._arm.position
+        self._refused = np.zeros(3, bool)
         self._enabled, self._tripped = np.zeros(6, bool), np.zeros(6, bool)
         self._mode = self._move = self._status = self._speed = self._cycles = 0
         self._propped, self._gripping = True, False
@@ -58,7 +63,16 @@ class PiperEmulator(CanEmulator):
     def _obey(self, identifier: int, data: bytes) -> None:
         if 0x155 <= identifier <= 0x157:
             first = 2 * (identifier - 0x155)
-            self._goal[first : first + 2] = np.radians(_PAIR.unpack(data)) / 1e3
+            asked, (lower, upper) = _PAIR.unpack(data), _RANGES[first : first + 2].T
+            self._refused[first // 2] = is_refused = ((asked < lower) | (asked > upper)).any()
+            if not is_refused:
+                self._goal[first : first + 2] = np.radians(asked) / 1e3
+        elif identifier == 0x4AF:
+            about = f"H-V1.2-1 emulated  S-V1.8-{self._revision}".encode().ljust(40, b"\0")
+            for start in range(0, len(about), 8):
+                self.send(0x4AF, about[start : start + 8])
+        elif identifier == 0x477 and data[0] == 4:
+            self.send(0x47E, struct.pack("3B5x", 100, 70 * ("no_stroke" not in self.faults), 1))
         elif identifier == 0x151 and self._mode <= 1:
             self._mode, self._move, self._speed = data[:3]
         elif identifier == 0x471:
@@ -71,7 +85,7 @@ class PiperEmulator(CanEmulator):
             self._mode = self._status = 0
         elif identifier == 0x475 and data[5] == 0xAE:
             self._tripped[:] = False
-        elif identifier == 0x159 and self._fingers:
+        elif identifier == 0x159 and self._fingers and "no_stroke" not in self.faults:
             opening, torque, code = struct.unpack(">iHBx", data)
             self._gripping = bool(code & 1)
             self._fingers.drive(
@@ -80,6 +94,10 @@ class PiperEmulator(CanEmulator):
                 position=opening / 2e6,
                 most_effort=torque / 1e3 * _GRIP_PER_TORQUE,
             )
+
+    @property
+    def _revision(self) -> int:
+        return round(self.faults.value("firmware", 2)) % 10
 
     def _suffer(self) -> None:
         joint, status = self.faults.value("collision", 2), self.faults.value("status", 1)
@@ -109,13 +127,17 @@ class PiperEmulator(CanEmulator):
     def _feedback(self) -> dict[int, bytes]:
         position = self._arm.position
         angles = [round(math.degrees(angle) * 1e3) for angle in position]
-        frames = {0x2A1: bytes([self._mode, self._status, self._move, 0, 0, 0, 0, 0])}
+        status = self._status or _PAST_ITS_LIMITS * bool(self._refused.any())
+        frames = {0x2A1: bytes([self._mode, status, self._move, 0, 0, 0, 0, 0])}
         frames |= {0x2A5 + i: _PAIR.pack(*angles[2 * i : 2 * i + 2]) for i in range(3)}
         if self._fingers:
             opening, effort = self._fingers.position[0], self._fingers.effort[0] / _GRIP_PER_TORQUE
+            opening *= "no_stroke" not in self.faults
             code = 0x80 | 0x40 * self._gripping
             frames[0x2A8] = struct.pack(">ihBx", round(opening * 2e6), round(effort * 1e3), code)
-        motors = np.column_stack([self._arm.velocity, self._arm.effort / _PER_AMPERE, position])
+        current = self._arm.effort / _PER_AMPERE
+        current[:3] /= 4 if self._revision <= 2 else 1
+        motors = np.column_stack([self._arm.velocity, current, position])
         for index, motor in enumerate((motors * 1e3).clip(-32768, 32767).astype(int).tolist()):
             frames[0x251 + index] = struct.pack(">hhi", *motor)
         if self._cycles % _SLOW == 0:

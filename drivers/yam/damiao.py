@@ -11,6 +11,7 @@ SERVICE_ID = 0x7FF
 POLL, READ, WRITE = 0xCC, 0x33, 0x55
 ENABLE, DISABLE, CLEAR = (b"\xff" * 7 + bytes([last]) for last in (0xFC, 0xFD, 0xFB))
 TIMEOUT, MODE, ANGLE_RANGE, SPEED_RANGE, TORQUE_RANGE = 9, 10, 21, 22, 23
+FIRMWARE, SERIAL = 14, 15
 TIMEOUT_UNIT = 50e-6
 OFF, ON, TIMED_OUT = 0, 1, 0xD
 ERRORS = {
@@ -54,10 +55,6 @@ class Command(NamedTuple):
     def pack(self, model: Model) -> bytes:
         return _pack(self, _command_fields(model)).to_bytes(8, "big")
 
-    @classmethod
-    def unpack(cls, data: bytes, model: Model) -> "Command":
-        return cls(*_unpack(int.from_bytes(data, "big"), _command_fields(model)))
-
 
 class Reply(NamedTuple):
     state: int
@@ -66,10 +63,6 @@ class Reply(NamedTuple):
     torque: float
     drive_temperature: int
     coil_temperature: int
-
-    def pack(self, motor: int, model: Model) -> bytes:
-        motion = _pack(self[1:4], _reply_fields(model)).to_bytes(5, "big")
-        return bytes([self.state << 4 | motor, *motion, *self[4:]])
 
 
 class Register(NamedTuple):

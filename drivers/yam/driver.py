@@ -1,13 +1,14 @@
 """I2RT's YAM and its linear gripper: Damiao motors on python-can."""
 
 import contextlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from robot_io.hal import Device, DeviceError, Driver, Report, Review, Sample, Setpoint
-from robot_io.hal.driver import Stop
+from robot_io.hal import Connection, Device, DeviceError, Driver, Report, Review, Sample, Setpoint
+from robot_io.hal.driver import Identity, Stop
 from robot_io.hal.extras import require
 from robot_io.timing import clock
 from robot_io_drivers.can_line import SILENCE, CanLine, Channel, require_arm_and_gripper
@@ -19,6 +20,7 @@ from robot_io_drivers.yam.motor import Motor
 _Scale = Annotated[float, Field(ge=0, le=1.5)]
 _SLOWEST = 20  # Hz
 _ROUND = 0.004  # seconds for a frame to each motor, and the answers
+_REARMING = clock.SECOND // 50  # between motors, whose frames must fit in the kernel's queue
 
 
 class YamDriver(Driver):
@@ -27,6 +29,8 @@ class YamDriver(Driver):
 
     kinds = ("arm", "gripper")
     has_watchdog = True
+    standby_after = 0.25
+    back_drivable = True
     addresses = ("channel",)
     emulator = "robot_io_drivers.yam.emulator:YamEmulator"
 
@@ -50,15 +54,25 @@ class YamDriver(Driver):
                 raise DeviceError(
                     f"its motors need commands at {_SLOWEST} Hz or more. Raise `rate`"
                 )
-        return Review(notes=["if robot_io dies, its motors let go after 400 ms, and it sinks."])
+        return Review(notes=["if the computer or the cable fails, it sinks after 400 ms."])
+
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection)
+        self._arm = next(device for device in connection.devices if device.kind == "arm")
+        self._standing_by: Gravity | None = None
+
+    def stand_by(self) -> None:
+        """What is slow is done now, since the motors will wait for only 400 ms."""
+        require("can", "python-can", "The yam driver")
+        self._standing_by = Gravity(self.connection.model(), self._arm.joints)
 
     def open(self) -> None:
         require("can", "python-can", "The yam driver")
         import can
 
-        devices, options = self.connection.devices, self.connection.options
-        self._arm = arm = next(device for device in devices if device.kind == "arm")
-        gravity = Gravity(self.connection.model(), arm.joints)
+        devices, options, arm = self.connection.devices, self.connection.options, self._arm
+        gravity = self._standing_by or Gravity(self.connection.model(), arm.joints)
+        self._rearmed_at = 0
         self._chains = {
             d.name: Chain(d, options[d.name], gravity if d is arm else None) for d in devices
         }
@@ -71,7 +85,7 @@ class YamDriver(Driver):
         kind = "virtual" if self.connection.emulator else "socketcan"
         self._line = CanLine(channel, lambda: [can.Bus(channel, kind, ignore_config=True)])
         try:
-            self._identify()
+            self._survey()
         except DeviceError:
             self._line.close()
             raise
@@ -110,31 +124,60 @@ class YamDriver(Driver):
     def report(self, device: Device) -> Report:
         return Report(lost=dict(self._line.lost) if device is self._arm else {})
 
+    def identify(self, device: Device) -> Sequence[Identity]:
+        motors = self._chains[device.name].motors
+        self._read_registers(motors, (damiao.FIRMWARE, damiao.SERIAL))
+        return [
+            Identity(
+                part=motor.joint,
+                model=motor.model.name,
+                serial=str(int.from_bytes(motor.registers[damiao.SERIAL], "little")),
+                firmware=motor.registers[damiao.FIRMWARE].decode("ascii", "backslashreplace"),
+            )
+            for motor in motors
+        ]
+
     def close(self) -> None:
         """A holding arm has its time-out lifted, or it would drop 400 ms from now."""
         resting = [c for c in self._chains.values() if c.mode == "hold" and not c.written]
         holding = [motor for chain in resting for motor in chain.motors if motor.command]
-        with contextlib.suppress(DeviceError):
-            clock.sleep(_ROUND)
-            self._ask(
-                holding,
-                lambda motor: motor.set_timeout(bytes(4)),
-                lambda motor: motor.registers.get(damiao.TIMEOUT) == bytes(4),
-            )
-        self._line.close()
+        with contextlib.closing(self._line):
+            sinking = [motor for motor in holding if not self._lift_timeout(motor)]
+        if sinking:
+            names = ", ".join(map(str, sinking))
+            raise DeviceError(f"{names} will not go on holding. Support the arm")
 
-    def _identify(self) -> None:
+    def _lift_timeout(self, motor: Motor) -> bool:
+        """Whether it now holds without commands."""
+        with contextlib.suppress(DeviceError):
+            for _ in range(3):
+                asked = clock.now()
+                for frame in motor.rewrite_timeout(bytes(4), asked):
+                    self._line.send(*frame)
+                for _ in range(4):
+                    clock.sleep(_ROUND)
+                    self._listen()
+                    is_lifted = motor.registers.get(damiao.TIMEOUT) == bytes(4)
+                    if is_lifted and motor.is_on and motor.stamp > asked:
+                        return True
+        return False
+
+    def _read_registers(self, motors: list[Motor], addresses: Iterable[int]) -> None:
+        for address in addresses:
+            self._ask(
+                motors,
+                partial(Motor.read_register, address=address),
+                lambda motor, asked=address: asked in motor.registers,  # type: ignore[misc]
+            )
+
+    def _survey(self) -> None:
         motors = list(self._motors.values())
-        clock.sleep(1.2 / _SLOWEST)
+        if not self._standing_by:
+            clock.sleep(1.2 / _SLOWEST)
         self._listen()
         if self._is_shared:
             raise DeviceError(f"another program is using {self._line.channel}. End it first")
-        for address in damiao.DM4310.registers:
-            self._ask(
-                motors,
-                lambda m, a=address: (damiao.SERVICE_ID, damiao.service(m.id, damiao.READ, a)),  # type: ignore[misc]
-                lambda m, a=address: a in m.registers,  # type: ignore[misc]
-            )
+        self._read_registers(motors, damiao.DM4310.registers)
         for motor in motors:
             if wrong := [a for a, v in motor.model.registers.items() if motor.registers[a] != v]:
                 raise DeviceError(
@@ -186,9 +229,14 @@ class YamDriver(Driver):
         for motor in chain.motors:
             since = self._asked_at[motor.id] = self._asked_at[motor.id] or now
             if chain.mode == "limp" and motor.is_on and not self._rivalry(now):
-                self._line.send(motor.id, damiao.DISABLE)
+                frames = [(motor.id, damiao.DISABLE)]
+            elif motor.lacks_watchdog and now > self._rearmed_at + _REARMING:
+                frames = motor.rearm(now)
+                self._rearmed_at = now
             else:
-                self._line.send(*motor.next_frame(now - since))
+                frames = [motor.next_frame(now - since)]
+            for frame in frames:
+                self._line.send(*frame)
 
     def _absence(self, chain: Chain, now: int) -> str:
         silent = [m for m in chain.motors if 0 < self._asked_at[m.id] < now - SILENCE]

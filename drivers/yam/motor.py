@@ -11,6 +11,8 @@ WATCHDOG = struct.pack("<I", round(0.4 / damiao.TIMEOUT_UNIT))
 _POWER_UP = clock.SECOND
 _FORGET = 3 * clock.SECOND // 10  # unheard for longer, it may have let go and moved
 _CLEAR_FRAMES = 4
+_BLINK = clock.SECOND // 10  # within this of a rewrite, its being off is our own doing
+_MOST_REWRITES = 3
 
 
 class Motor:
@@ -27,6 +29,8 @@ class Motor:
         self._centre, self._turns = centre, 0.0
         self._asked_at: int | None = None
         self._trouble, self._clearing, self._frames = "", 0, 0
+        self._rewritten_at = -clock.NEVER
+        self._rewrites = 0
 
     def __str__(self) -> str:
         return f"motor {self.id} ({self.joint})"
@@ -34,6 +38,12 @@ class Motor:
     @property
     def is_on(self) -> bool:
         return self.reply.state == damiao.ON
+
+    @property
+    def lacks_watchdog(self) -> bool:
+        """It was found holding with its time-out lifted, as the last exit leaves it."""
+        is_lifted = self.registers.get(damiao.TIMEOUT, WATCHDOG) != WATCHDOG
+        return is_lifted and self.is_on and self.command is not None and not self._trouble
 
     @property
     def complaint(self) -> str:
@@ -44,10 +54,17 @@ class Motor:
     def hear(self, answer: Reply | Register, stamp: int) -> None:
         if isinstance(answer, Register):
             self.registers[answer.address] = answer.value
+            if stamp - self._rewritten_at < _BLINK:  # it now powers up, as after any enable
+                self._rewritten_at = -clock.NEVER
+                self._asked_at = stamp
+            if answer == (damiao.TIMEOUT, WATCHDOG):
+                self._rewrites = 0
             return
         if answer.state == damiao.ON:
             self._asked_at = None
         elif self.command:
+            if stamp - self._rewritten_at < _BLINK:
+                self._asked_at = self._asked_at or stamp
             if answer.state == damiao.OFF and self._asked_at is None:
                 self._trouble = "has lost its power"
             elif answer.state == damiao.OFF and stamp - (self._asked_at or 0) > _POWER_UP:
@@ -69,6 +86,7 @@ class Motor:
 
     def clear(self) -> None:
         self._trouble = ""
+        self._rewrites = 0
         self._clearing = _CLEAR_FRAMES * (self.reply.state > damiao.ON)  # never one that holds
 
     def next_frame(self, unanswered_for: int) -> tuple[int, bytes]:
@@ -83,13 +101,38 @@ class Motor:
             return self.id, Command().pack(self.model) if is_first else damiao.CLEAR
         if self.command is None:
             return damiao.SERVICE_ID, damiao.service(self.id, damiao.POLL)
-        if sets_up and self.registers.get(damiao.TIMEOUT) != WATCHDOG:
-            return self.set_timeout(WATCHDOG)
+        timeout = self.registers.get(damiao.TIMEOUT)
+        if sets_up and timeout is None:
+            return self.read_register(damiao.TIMEOUT)
         if sets_up and self._asked_at is not None:
-            return self.id, damiao.ENABLE
-        turned = self.command._replace(position=self.command.position + self._turns)
+            is_armed = timeout == WATCHDOG
+            return (self.id, damiao.ENABLE) if is_armed else self._write_timeout(WATCHDOG)
+        return self._commanding(self.command)
+
+    def read_register(self, address: int) -> tuple[int, bytes]:
+        return damiao.SERVICE_ID, damiao.service(self.id, damiao.READ, address)
+
+    def rearm(self, now: int) -> list[tuple[int, bytes]]:
+        """The frames that give it back its time-out."""
+        if self._rewrites >= _MOST_REWRITES:
+            self._trouble = "does not take its time-out"
+            return []
+        self._rewrites += 1
+        return self.rewrite_timeout(WATCHDOG, now)
+
+    def rewrite_timeout(self, value: bytes, now: int) -> list[tuple[int, bytes]]:
+        """Of a motor that holds. Damiao allows a register to be written only while its motor is
+        off, so it is off for as long as two frames take."""
+        if self.command is None:
+            return []
+        self._rewritten_at = now
+        off, on = (self.id, damiao.DISABLE), (self.id, damiao.ENABLE)
+        return [off, self._write_timeout(value), on, self._commanding(self.command)]
+
+    def _commanding(self, command: Command) -> tuple[int, bytes]:
+        turned = command._replace(position=command.position + self._turns)
         return self.id, turned.pack(self.model)
 
-    def set_timeout(self, value: bytes) -> tuple[int, bytes]:
+    def _write_timeout(self, value: bytes) -> tuple[int, bytes]:
         """In its RAM. Nothing here saves a register."""
         return damiao.SERVICE_ID, damiao.service(self.id, damiao.WRITE, damiao.TIMEOUT, value)

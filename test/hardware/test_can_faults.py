@@ -1,13 +1,21 @@
 """What the Piper and the YAM do beyond the conformance suite."""
 
+import functools
+import socket
+import threading
+from types import SimpleNamespace
+
 import can
 import numpy as np
 import pytest
 
+from robot_io.components.standby_line import StandbyLine
 from robot_io.conformance import Rig
 from robot_io.hal import DeviceError, Setpoint
+from robot_io.runtime.standby import Standby
 from robot_io.timing import clock
 from robot_io_drivers.yam import damiao
+from robot_io_drivers.yam.driver import YamDriver
 
 pytestmark = pytest.mark.realtime
 
@@ -98,6 +106,43 @@ def test_a_piper_neither_jumps_as_it_powers_up_nor_moves_at_a_reset():
         assert joints.position == pytest.approx(stopped, abs=0.05)
 
 
+def restart_driver(rig):
+    """Its emulator lives in the driver's process, so `reopen` would make that anew too."""
+    rig.driver.close()
+    rig.driver.open()
+
+
+def test_a_pipers_efforts_are_true_on_old_and_new_firmware():
+    with Rig("piper", "arm") as rig:
+        for revision in (2, 3):
+            rig.inject("firmware", revision)
+            restart_driver(rig)
+            joints = hold(rig)
+            rig.run(0.3)
+            assert np.abs(joints.effort[1:3]).min() > 1
+            assert rig.fresh().effort == pytest.approx(joints.effort, abs=0.3)
+            whole, *drives = rig.driver.identify(rig.device)
+            assert whole.firmware == f"1.8-{revision}" and not whole.problem
+            assert [(d.part, d.supply) for d in drives] == [(j, 24) for j in rig.device.joints]
+
+
+def test_a_piper_whose_gripper_has_no_stroke_is_refused():
+    with Rig("piper", "gripper") as rig:
+        rig.inject("no_stroke")
+        with pytest.raises(DeviceError, match="stroke has not been set"):
+            restart_driver(rig)
+
+
+def test_a_piper_that_is_found_just_past_its_limits_is_held_at_them():
+    """Folded, it rests on the ends of joints 2 and 3, and it refuses a goal past them."""
+    with Rig("piper", "arm") as rig:
+        goal = hold(rig).position
+        goal[[0, 2]] = 0.2, 0.004
+        rig.setpoint = Setpoint(mode="position", position=goal, velocity=0 * goal)
+        rig.until(lambda: rig.latest.position[0] > 0.19, "joint 1 to move")
+        assert not rig.driver.report(rig.device).warning
+
+
 def test_a_piper_may_not_be_too_slow_for_its_setpoints(write):
     station = write("slow.yaml", "extends: piper\ndevices: {arm: {hardware: {speed: 10}}}")
     with pytest.raises(DeviceError, match=r"velocity limit to 0\.3"):
@@ -185,6 +230,40 @@ def test_a_yam_holds_after_an_exit_and_the_next_driver_takes_that_over():
             DeviceError, match=r"motor 5 \(joint5\) is not set up as a YAM's DM4310"
         ):
             driver.open()
+
+
+def test_a_yam_that_will_not_hold_after_an_exit_says_so():
+    with Rig("yam", "arm") as rig:
+        hold(rig)
+        assert [i.firmware for i in rig.driver.identify(rig.device)] == ["5017"] * 6
+        rig.inject("cut", 5)
+        with pytest.raises(DeviceError, match=r"motor 5 \(joint5\).* Support the arm"):
+            rig.disconnect()
+
+
+def test_a_yam_is_held_by_its_standby_when_its_node_is_lost(tmp_path):
+    with Rig("yam", "arm") as rig, socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(path := str(tmp_path / "s"))
+        listener.listen()
+        joints, lost = hold(rig), rig.driver
+        motors, ending = lost.connection.emulator.motors, threading.Event()
+        spare = SimpleNamespace(driver=YamDriver(lost.connection), close=lambda: None)
+        spare.open = functools.cache(spare.driver.open)
+        standby = Standby(rig._plan, rig._station, listener, lambda: spare, ending.is_set)
+        (thread := threading.Thread(target=standby.run)).start()
+        try:
+            line = StandbyLine(path)
+            rig.until(lambda: line.beat(False, clock.now()) or line.is_watched(clock.now()), "it")
+            before = joints.position
+            line.close()  # as its death would, and it ticks no more
+            clock.sleep(0.7)
+            assert [motors[n].state for n in range(1, 7)] == [damiao.ON] * 6
+            assert joints.position == pytest.approx(before, abs=0.01)
+        finally:
+            ending.set()
+            thread.join()
+        spare.driver.close()
+        lost.stop(rig.device, "limp", clock.now())
 
 
 def test_a_yams_grip_is_bounded():

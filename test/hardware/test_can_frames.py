@@ -10,8 +10,12 @@ from robot_io.errors import DeviceError, InputError
 from robot_io.station.load import load_station
 from robot_io.timing import clock
 from robot_io_drivers.can_line import CanLine
-from robot_io_drivers.yam import damiao
+from robot_io_drivers.yam import damiao, emulator
 from robot_io_drivers.yam.damiao import DM4310, DM4340, Command, Register, Reply
+
+
+def as_heard(frame, model):
+    return emulator._Motor(1 if model == DM4340 else 4, joint=None)._goal(frame)
 
 
 @pytest.mark.parametrize(
@@ -26,7 +30,7 @@ from robot_io_drivers.yam.damiao import DM4310, DM4340, Command, Register, Reply
 def test_a_command_is_the_makers(model, command, sent):
     assert Command(*command).pack(model).hex() == sent
     steps = np.divide([25, 2 * model.speed, 500, 5, 2 * model.torque], [65535, *[4095] * 4])
-    assert (np.abs(np.subtract(Command.unpack(bytes.fromhex(sent), model), command)) < steps).all()
+    assert (np.abs(np.subtract(as_heard(bytes.fromhex(sent), model), command)) < steps).all()
 
 
 @pytest.mark.parametrize(
@@ -45,8 +49,6 @@ def test_any_bytes_are_nothing_or_an_answer_of_that_motor(data):
     answer = damiao.parse(data, 3, DM4340)
     assert (answer is None) == (len(data) != 8 or data[0] % 16 != 3)
     if isinstance(answer, Reply):
-        again = damiao.parse(answer.pack(3, DM4340), 3, DM4340)
-        assert again == pytest.approx(answer, abs=0.014)
         assert abs(answer.position) <= 12.5
 
 
@@ -63,7 +65,7 @@ def test_a_registers_answer_is_never_a_position(action, address, value):
 @given(st.lists(st.floats(-1e9, 1e9), min_size=5, max_size=5))
 def test_a_value_out_of_range_does_not_spill_into_another(values):
     ranges = [(-12.5, 12.5), (-30, 30), (0, 500), (0, 5), (-10, 10)]
-    heard = Command.unpack(Command(*values).pack(DM4310), DM4310)
+    heard = as_heard(Command(*values).pack(DM4310), DM4310)
     for value, given_, (low, high) in zip(heard, values, ranges, strict=True):
         assert value == pytest.approx(min(max(given_, low), high), abs=(high - low) / 4000)
 

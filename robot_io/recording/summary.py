@@ -1,5 +1,6 @@
 """What is in a bag: counts, rates, jitter, gaps, drops, skew, latency and safety events."""
 
+import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable
 from pathlib import Path
@@ -119,7 +120,8 @@ class _Station:
             topic["dropped"] = facts.get("dropped", {}).get(name, 0)
             topic["sent"] = facts.get("sent", {}).get(name)
             if role and not role["held"]:
-                topic["expected_rate"] = facts["devices"][role["device"]]["rate"]
+                device = facts["devices"][role["device"]]
+                topic["expected_rate"] = min(device["rate"], device.get("report_rate") or math.inf)
                 topic["skew"] = self._skews[name].summary()
                 topic |= {flag: self._flags[name][flag] for flag in ("stale", "repeated")}
             elif role and name.endswith("/command"):

@@ -12,7 +12,7 @@ from robot_io.timing.clock import SECOND, nanoseconds
 
 def stale_after(device: Device) -> int:
     """The age, from capture, past which a device's newest sample is not to be trusted."""
-    return nanoseconds(max(0.25, 3 / device.rate) + device.latency)
+    return nanoseconds(max(0.25, 3 / device.sample_rate) + device.latency)
 
 
 class Health:

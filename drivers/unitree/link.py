@@ -2,10 +2,8 @@
 control loop."""
 
 import contextlib
-import os
 import socket
-import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from cyclonedds.core import DDSException, Policy, Qos
@@ -14,6 +12,7 @@ from cyclonedds.pub import DataWriter
 from cyclonedds.sub import DataReader
 from cyclonedds.topic import Topic
 
+from robot_io.control.loopback import new_sockets_on_loopback
 from robot_io.hal import DeviceError
 
 _CONFIG = """<CycloneDDS><Domain Id="any">
@@ -39,18 +38,6 @@ def _as_bytes(kind: Any) -> Any:
     return kind
 
 
-def _receivers(domain: int) -> Iterator[socket.socket]:
-    """Copies of the domain's UDP sockets. cyclonedds binds them to every interface, regardless."""
-    first = 7400 + 250 * domain
-    for number in map(int, os.listdir("/proc/self/fd")):
-        with contextlib.suppress(OSError):  # closed since
-            if stat.S_ISSOCK(os.fstat(number).st_mode):
-                with socket.socket(fileno=os.dup(number)) as found:
-                    is_udp = (found.family, found.type) == (socket.AF_INET, socket.SOCK_DGRAM)
-                    if is_udp and 0 <= found.getsockname()[1] - first < 250:
-                        yield found
-
-
 class Link:
     """Hears every topic, but never itself. On `lo`, nothing is multicast or leaves the host."""
 
@@ -62,16 +49,15 @@ class Link:
                 f'there is no network interface "{interface}"; there are: {", ".join(present)}'
             )
         reach = _CONFINED if interface == "lo" else dict.fromkeys(_CONFINED, "")
+        # cyclonedds binds its sockets to every interface, whichever it is given.
+        confine = new_sockets_on_loopback if interface == "lo" else contextlib.nullcontext
         try:
-            self._domain = Domain(domain, _CONFIG.format(interface=interface, **reach))
+            with confine():
+                self._domain = Domain(domain, _CONFIG.format(interface=interface, **reach))
         except DDSException as error:
             raise DeviceError(
                 f"DDS does not start on {interface} ({error}). Bring it up, with an address"
             ) from None
-        if interface == "lo":
-            for receiver in _receivers(domain):
-                with contextlib.suppress(PermissionError):  # before Linux 5.7
-                    receiver.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
         self._participant = participant = DomainParticipant(domain)
         self._types = types
         self._topics = {n: Topic(participant, n, _as_bytes(kind)) for n, kind in types.items()}

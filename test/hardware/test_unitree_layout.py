@@ -1,6 +1,8 @@
 """The G1's messages against Unitree's published types and CRC, and cyclonedds's own serialiser."""
 
+import contextlib
 import hashlib
+import os
 import random
 import socket
 import struct
@@ -112,10 +114,11 @@ def test_on_hardware_there_is_no_default_interface(write):
 
 
 def test_on_loopback_no_other_interface_is_heard():
-    opened = link.Link("lo", 232, dds.TYPES)
-    bound = [
-        receiver.getsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, 16).rstrip(b"\0")
-        for receiver in link._receivers(232)
-    ]
+    opened, bound = link.Link("lo", 232, dds.TYPES), []
+    for descriptor in map(int, os.listdir("/proc/self/fd")):
+        with contextlib.suppress(OSError), socket.fromfd(descriptor, socket.AF_INET, 0) as found:
+            is_udp = found.getsockopt(socket.SOL_SOCKET, socket.SO_TYPE) == socket.SOCK_DGRAM
+            if is_udp and found.getsockname()[1] >= 7400 + 250 * 232:
+                bound.append(found.getsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, 16))
     opened.close()
-    assert len(bound) >= 2 and set(bound) == {b"lo"}
+    assert len(bound) >= 2 and set(bound) == {b"lo\0"}

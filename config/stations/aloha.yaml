@@ -16,6 +16,7 @@ devices:
     joints: [left_waist, left_shoulder, left_elbow, left_forearm_roll, left_wrist_angle, left_wrist_rotate]
     rate: 100
     tool: {link: left_gripper_link, xyz: [0.14, 0, 0], rpy: [0, 1.5708, 0]}
+    rest: {left_waist: 0, left_shoulder: -1.8, left_elbow: 1.55, left_forearm_roll: 0, left_wrist_angle: -1.57, left_wrist_rotate: 0}
     limits: {velocity: 1.5, acceleration: 6}
     hardware:
       driver: dynamixel
@@ -26,7 +27,7 @@ devices:
         left_forearm_roll: {id: 6, zero: 2048, model: XM540-W270}
         left_wrist_angle: {id: 7, zero: 2048, model: XM540-W270}
         left_wrist_rotate: {id: 8, zero: 2048, model: XM430-W350}
-        left_gripper: {id: 9, travel: [1643, 3020], current: 0.54, model: XM430-W350}
+        left_gripper: {id: 9, travel: [2452, 3105], current: 0.54, model: XM430-W350}
   left_gripper:
     kind: gripper
     joints: [left_gripper]
@@ -58,12 +59,13 @@ devices:
         left_forearm_roll: {id: 6, zero: 2048, model: XM430-W350}
         left_wrist_angle: {id: 7, zero: 2048, model: XM430-W350}
         left_wrist_rotate: {id: 8, zero: 2048, model: XL430-W250}
-        left_gripper: {id: 9, travel: [1602, 2249], model: XL430-W250}
+        left_gripper: {id: 9, travel: [2012, 2589], model: XL430-W250}
   right:
     kind: arm
     joints: [right_waist, right_shoulder, right_elbow, right_forearm_roll, right_wrist_angle, right_wrist_rotate]
     rate: 100
     tool: {link: right_gripper_link, xyz: [0.14, 0, 0], rpy: [0, 1.5708, 0]}
+    rest: {right_waist: 0, right_shoulder: -1.8, right_elbow: 1.55, right_forearm_roll: 0, right_wrist_angle: -1.57, right_wrist_rotate: 0}
     limits: {velocity: 1.5, acceleration: 6}
     hardware:
       driver: dynamixel
@@ -74,7 +76,7 @@ devices:
         right_forearm_roll: {id: 6, zero: 2048, model: XM540-W270}
         right_wrist_angle: {id: 7, zero: 2048, model: XM540-W270}
         right_wrist_rotate: {id: 8, zero: 2048, model: XM430-W350}
-        right_gripper: {id: 9, travel: [1643, 3020], current: 0.54, model: XM430-W350}
+        right_gripper: {id: 9, travel: [2452, 3105], current: 0.54, model: XM430-W350}
   right_gripper:
     kind: gripper
     joints: [right_gripper]
@@ -106,7 +108,7 @@ devices:
         right_forearm_roll: {id: 6, zero: 2048, model: XM430-W350}
         right_wrist_angle: {id: 7, zero: 2048, model: XM430-W350}
         right_wrist_rotate: {id: 8, zero: 2048, model: XL430-W250}
-        right_gripper: {id: 9, travel: [1602, 2249], model: XL430-W250}
+        right_gripper: {id: 9, travel: [2012, 2589], model: XL430-W250}
   top:
     kind: camera
     mount: {xyz: [0, -0.3, 1.0], rpy: [0, 1.28, 1.5708]}

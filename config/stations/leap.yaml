@@ -17,24 +17,23 @@ devices:
       th_cmc, th_axl, th_mcp, th_ipl,
     ]
     rate: 60
-    limits: {effort: 0.124}  # an XL330 at 0.35 A
     hardware:
       driver: dynamixel
       baud: 4000000
-      servos:  # 0.35 A suits the Lite hand's XL330s; the full hand's XC330s take 0.5
-        if_rot: {id: 0, zero: 2048, current: 0.35, pid: [450, 0, 150]}
-        if_mcp: {id: 1, zero: 2048, current: 0.35, pid: [600, 0, 200]}
-        if_pip: {id: 2, zero: 2048, current: 0.35, pid: [600, 0, 200]}
-        if_dip: {id: 3, zero: 2048, current: 0.35, pid: [600, 0, 200]}
-        mf_rot: {id: 4, zero: 2048, current: 0.35, pid: [450, 0, 150]}
-        mf_mcp: {id: 5, zero: 2048, current: 0.35, pid: [600, 0, 200]}
-        mf_pip: {id: 6, zero: 2048, current: 0.35, pid: [600, 0, 200]}
-        mf_dip: {id: 7, zero: 2048, current: 0.35, pid: [600, 0, 200]}
-        rf_rot: {id: 8, zero: 2048, current: 0.35, pid: [450, 0, 150]}
-        rf_mcp: {id: 9, zero: 2048, current: 0.35, pid: [600, 0, 200]}
-        rf_pip: {id: 10, zero: 2048, current: 0.35, pid: [600, 0, 200]}
-        rf_dip: {id: 11, zero: 2048, current: 0.35, pid: [600, 0, 200]}
-        th_cmc: {id: 12, zero: 2048, current: 0.35, pid: [600, 0, 200]}
-        th_axl: {id: 13, zero: 2048, current: 0.35, pid: [600, 0, 200]}
-        th_mcp: {id: 14, zero: 2048, current: 0.35, pid: [600, 0, 200]}
-        th_ipl: {id: 15, zero: 2048, current: 0.35, pid: [600, 0, 200]}
+      servos:  # the Lite hand has XL330s, and the full one XC330s
+        if_rot: {id: 0, zero: 2048, current: &amperes {XL330-M288: 0.35, XC330-M288: 0.55}, pid: [450, 0, 150], model: XC330-M288}
+        if_mcp: {id: 1, zero: 2048, current: *amperes, pid: [600, 0, 200], model: XC330-M288}
+        if_pip: {id: 2, zero: 2048, current: *amperes, pid: [600, 0, 200], model: XC330-M288}
+        if_dip: {id: 3, zero: 2048, current: *amperes, pid: [600, 0, 200], model: XC330-M288}
+        mf_rot: {id: 4, zero: 2048, current: *amperes, pid: [450, 0, 150], model: XC330-M288}
+        mf_mcp: {id: 5, zero: 2048, current: *amperes, pid: [600, 0, 200], model: XC330-M288}
+        mf_pip: {id: 6, zero: 2048, current: *amperes, pid: [600, 0, 200], model: XC330-M288}
+        mf_dip: {id: 7, zero: 2048, current: *amperes, pid: [600, 0, 200], model: XC330-M288}
+        rf_rot: {id: 8, zero: 2048, current: *amperes, pid: [450, 0, 150], model: XC330-M288}
+        rf_mcp: {id: 9, zero: 2048, current: *amperes, pid: [600, 0, 200], model: XC330-M288}
+        rf_pip: {id: 10, zero: 2048, current: *amperes, pid: [600, 0, 200], model: XC330-M288}
+        rf_dip: {id: 11, zero: 2048, current: *amperes, pid: [600, 0, 200], model: XC330-M288}
+        th_cmc: {id: 12, zero: 2048, current: *amperes, pid: [600, 0, 200], model: XC330-M288}
+        th_axl: {id: 13, zero: 2048, current: *amperes, pid: [600, 0, 200], model: XC330-M288}
+        th_mcp: {id: 14, zero: 2048, current: *amperes, pid: [600, 0, 200], model: XC330-M288}
+        th_ipl: {id: 15, zero: 2048, current: *amperes, pid: [600, 0, 200], model: XC330-M288}

@@ -85,9 +85,9 @@ class DynamixelBus(ServoBus):
             raise DeviceError(f"servo {servo} is model {number}, which is not of the X series")
         mode, powered = table.MODES.get(code, "PWM"), bool(table.TORQUE.decode(data))
         limits = table.MIN_POSITION.decode(data), table.MAX_POSITION.decode(data)
-        errors = [
-            text for bit, text in table.ERRORS.items() if table.HARDWARE_ERROR.decode(data) & bit
-        ]
+        bits = table.HARDWARE_ERROR.decode(data)
+        noted = bits & table.INPUT_VOLTAGE & ~table.SHUTDOWN.decode(data)  # until it restarts
+        errors = [text for bit, text in table.ERRORS.items() if bits & ~noted & bit]
         complaint = f"has a hardware error: {', '.join(errors)}" if errors else ""
         if errors and powered:
             complaint += ". Support the arm, and switch its power off and on"
@@ -103,7 +103,10 @@ class DynamixelBus(ServoBus):
             position=table.POSITION.decode(data),
             goal=table.GOAL_POSITION.decode(data),
             temperature=table.TEMPERATURE.decode(data),
+            supply=table.VOLTAGE.decode(data) / 10,
+            firmware=str(table.FIRMWARE.decode(data)),
             complaint=complaint,
+            warning="has had an input voltage outside its limits" if noted else "",
             seam=table.effective_offset(data),  # an offset does not move the encoder's
             counts_on=True,
             is_reversed=bool(table.DRIVE_MODE.decode(data) & table.REVERSED),

@@ -9,18 +9,22 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator
 
 from robot_io.errors import suggest
-from robot_io.hal import Device, DeviceError, Setpoint
+from robot_io.hal import Device, DeviceError, ServoLaw, Setpoint
 from robot_io.hal.driver import MODES, Mode
 from robot_io_drivers.dynamixel import table
 from robot_io_drivers.dynamixel.bus import DynamixelBus
 from robot_io_drivers.servo.bus import Survey
 from robot_io_drivers.servo.driver import TOLERANCE, Group, ServoDriver
+from robot_io_drivers.servo.effort import DutyLimit, Strength
 from robot_io_drivers.servo.joints import TICK, ServoJoint, ids_of
 from robot_io_drivers.servo.options import BusOptions, Id, ServoOptions
 from robot_io_drivers.servo.register import Register
 from robot_io_drivers.servo.tracking import Tracked
 
 Gain = Annotated[int, Field(ge=0, le=16383)]
+Amperes = Annotated[float, Field(gt=0, le=6)]
+_GRASP_SHARE = 0.35  # of its stall torque, as ALOHA's makers set; a servo at stall shuts down
+_BACK_EMF_SHARE = 0.75  # of its damping; on the low side, so that an effort limit holds
 _RATE_MODES = ("velocity", "current")
 _CORRECTION = 10.0  # per second: how a servo in velocity mode is kept on its position
 
@@ -32,9 +36,12 @@ class DynamixelServo(ServoOptions):
     """Its operating mode. Default: any of the first three."""
     shadow: Id | None = None
     """The ID of a second servo on this joint."""
-    current: Annotated[float, Field(gt=0, le=6)] | None = None
-    """The most amperes. It implies `current_limited`. The joint's effort limit also caps it.
-    Default: the servo's limit."""
+    reversed: bool = False
+    """`calibrate servos` sets its drive mode to reverse, as LeRobot does for a Koch leader's elbow.
+    A `sign` of -1 takes the place of this."""
+    current: Amperes | Annotated[dict[str, Amperes], Field(min_length=1)] | None = None
+    """The most amperes, or those for each model. It implies `current_limited`. The joint's effort
+    limit also caps it. Default: the servo's limit, or for a gripper 35% of its stall current."""
     pid: tuple[Gain, Gain, Gain] | None = None
     """The position gains, as register values. Default: the servo's own."""
 
@@ -45,13 +52,26 @@ class DynamixelServo(ServoOptions):
             raise ValueError(f"should be a model of the X series ({suggest(name, table.NUMBERS)})")
         return name.upper()
 
+    @field_validator("current")
+    @classmethod
+    def _for_known_models(cls, current: Any) -> Any:
+        if isinstance(current, dict):
+            return {cls._known(name): amperes for name, amperes in current.items()}
+        return current
+
+    def current_for(self, model: str) -> float | None:
+        """A model that is not named gets the least."""
+        if isinstance(self.current, dict):
+            return self.current.get(model, min(self.current.values()))
+        return self.current
+
     @property
     def wanted_mode(self) -> str | None:
         return self.mode or ("current_limited" if self.current else None)
 
     @staticmethod
-    def shift_of(homing_offset: int) -> int:
-        return homing_offset
+    def shift_of(homing_offset: int, is_reversed: bool | None) -> int:
+        return -homing_offset if is_reversed else homing_offset
 
     @staticmethod
     def mirror_of(drive_mode: int) -> int:
@@ -62,6 +82,7 @@ class DynamixelDriver(ServoDriver):
     has_watchdog = True
     emulator = "robot_io_drivers.dynamixel.emulator:DynamixelEmulator"
     Bus, Servo = DynamixelBus, DynamixelServo
+    DUTY_LIMIT = table.GOAL_PWM
 
     class Options(BusOptions):
         servos: dict[str, DynamixelServo] = Field(default_factory=dict)
@@ -94,7 +115,12 @@ class DynamixelDriver(ServoDriver):
     ) -> dict[Register, int]:
         if survey.reach and abs(shift) > table.LARGEST_OFFSET:
             raise DeviceError("needs a larger offset than position mode takes: use `multi_turn`")
-        settings = {table.HOMING_OFFSET: shift, table.RETURN_DELAY: 0}
+        drive_mode = table.DRIVE_MODE.decode(survey.table)
+        settings = {
+            table.DRIVE_MODE: drive_mode | table.REVERSED if survey.is_reversed else drive_mode,
+            table.HOMING_OFFSET: DynamixelServo.shift_of(shift, survey.is_reversed),
+            table.RETURN_DELAY: 0,
+        }
         if survey.reach:
             settings |= {table.MIN_POSITION: travel[0], table.MAX_POSITION: travel[1]}
         return settings
@@ -132,7 +158,9 @@ class DynamixelDriver(ServoDriver):
         writes: dict[Register, dict[int, int]] = defaultdict(dict)
         for tracked in group.joints:
             speed = self._top_speed(device, tracked) / table.SPEED_UNIT
+            self._limits[tracked.joint.id] = limit = self._duty_limit(device, tracked)
             for servo in ids_of(tracked.joint):
+                writes[table.GOAL_PWM][servo] = limit.still
                 data = self.bus.surveys[servo].table
                 timed = table.DRIVE_MODE.decode(data) & table.TIME_BASED_PROFILE
                 unlimited = timed or speed > 32767
@@ -148,17 +176,18 @@ class DynamixelDriver(ServoDriver):
                 ):
                     writes[register][servo] = gain
         watchdogs = writes.pop(table.WATCHDOG, {})
+        self.bus.insist(table.GOAL_PWM, writes.pop(table.GOAL_PWM), "PWM limit")
         for register, values in writes.items():
             self.bus.write_all(register, values)
         self._armed |= watchdogs.keys()
-        for servo in self.bus.write_surely(table.WATCHDOG, watchdogs):
-            raise DeviceError(f"servo {servo} did not arm its bus watchdog")
+        self.bus.insist(table.WATCHDOG, watchdogs, "bus watchdog")
 
     def _send(self, device: Device, group: Group, setpoint: Setpoint) -> None:
         writes: dict[Register, dict[int, int]] = defaultdict(dict)
         for index, tracked in enumerate(group.joints):
             for register, value in self._goals(device, index, tracked, setpoint).items():
                 writes[register][tracked.joint.id] = value  # a shadow hears its joint's ID
+        writes[table.GOAL_PWM] = self._changed_limits(group)
         group.pushing = setpoint.mode == "effort"
         for register in sorted(writes):  # so a current limit is in before its goal
             self.bus.write_all(register, writes[register])
@@ -208,10 +237,53 @@ class DynamixelDriver(ServoDriver):
         joint = tracked.joint
         model = self.bus.model_of(joint.id)
         top = table.CURRENT_LIMIT.decode(tracked.survey.table)
-        if joint.options.current:
-            top = min(top, round(joint.options.current / model.ampere_unit))
+        grasp = _GRASP_SHARE * model.stall_current if joint.model.grips else None
+        if amperes := joint.options.current_for(model.name) or grasp:
+            top = min(top, round(amperes / model.ampere_unit))
         counts = effort * joint.scale / TICK / len(ids_of(joint)) / model.torque_unit
         return round(min(max(counts, -top), top))
+
+    def _full_duty(self, survey: Survey) -> int:
+        return table.PWM_LIMIT.decode(survey.table)
+
+    def _duty_limit(self, device: Device, tracked: Tracked) -> DutyLimit:
+        joint, torque = tracked.joint, self._most_torque(device, tracked)
+        if tracked.survey.mode in ("current", "current_limited"):
+            torque = math.inf  # its goal current is the limit
+        elif joint.model.grips:
+            torque = min(torque, _GRASP_SHARE * self.bus.model_of(joint.id).stall_torque)
+        ceiling = self._full_duty(tracked.survey)
+        return DutyLimit.of(torque, self._strength(joint.id), table.FULL_PWM, ceiling)
+
+    def _law(self, device: Device, tracked: Tracked) -> ServoLaw | None:
+        joint, survey = tracked.joint, tracked.survey
+        if survey.mode in _RATE_MODES:
+            return None
+        model, strength = self.bus.model_of(joint.id), self._strength(joint.id)
+        gain = joint.options.pid[0] if joint.options.pid else table.P_GAIN.decode(survey.table)
+        limit = self._limits.get(joint.id) or self._duty_limit(device, tracked)
+        effort = strength.stall * limit.still / table.FULL_PWM
+        torque_per_tick = gain * model.pwm_per_tick * strength.stall / table.FULL_PWM
+        if survey.mode == "current_limited":
+            most = device.limits.effort[device.joints.index(joint.name)]
+            effort = min(effort, abs(self._current(tracked, most)) * model.torque_unit)
+            torque_per_tick = gain / 128 * model.torque_unit
+        is_timed = table.DRIVE_MODE.decode(survey.table) & table.TIME_BASED_PROFILE
+        return ServoLaw(
+            stiffness=torque_per_tick / TICK,
+            damping=strength.damping,
+            effort=effort,
+            speed=math.inf if is_timed else self._top_speed(device, tracked) * TICK,
+        )
+
+    def _supply_range(self, servo: int) -> tuple[float, float]:
+        return self.bus.model_of(servo).supply_range
+
+    def _strength(self, servo: int) -> Strength:
+        model = self.bus.model_of(servo)
+        stall = model.stall_torque * max(self.bus.supply(servo), 1.0) / model.volts
+        damping = model.stall_torque / (model.free_speed * math.tau / 60)
+        return Strength(stall, _BACK_EMF_SHARE * damping, damping)
 
     def _halt(self, group: Group) -> None:
         """Unanswered, so that a silent servo keeps no other from stopping; and so, twice."""
@@ -222,12 +294,14 @@ class DynamixelDriver(ServoDriver):
                 writes[table.GOAL_VELOCITY if spins else table.GOAL_CURRENT][tracked.joint.id] = 0
             elif group.pushing:
                 writes[table.GOAL_POSITION][tracked.joint.id] = tracked.aim(tracked.position)
+        writes[table.GOAL_PWM] = self._changed_limits(group, at_rest=True)
         for register, values in 2 * list(writes.items()):
             self.bus.write_all(register, values)
 
     def _revive(self, servo: int, survey: Survey) -> None:
         """Only a reboot clears a hardware error, and that would drop a servo that still holds."""
-        if not table.HARDWARE_ERROR.decode(survey.table):
+        noted = table.INPUT_VOLTAGE if survey.warning else 0
+        if not table.HARDWARE_ERROR.decode(survey.table) & ~noted:
             if survey.mode in _RATE_MODES:  # or it would take up its old goal
                 self.bus.write(servo, table.TORQUE, 0)
             self.bus.write(servo, table.WATCHDOG, 0)  # until then it takes no goal

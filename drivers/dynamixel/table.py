@@ -7,6 +7,7 @@ from robot_io_drivers.servo.register import TURN, Register
 MODEL, FIRMWARE, ID, BAUD = Register(0, 2), Register(6), Register(7), Register(8)
 RETURN_DELAY, DRIVE_MODE, MODE, SECONDARY_ID = map(Register, (9, 10, 11, 12))
 HOMING_OFFSET = Register(20, 4, signed=True)
+PWM_LIMIT, SHUTDOWN, GOAL_PWM = Register(36, 2), Register(63), Register(100, 2, signed=True)
 CURRENT_LIMIT, VELOCITY_LIMIT = Register(38, 2), Register(44, 4)
 MAX_POSITION, MIN_POSITION = Register(48, 4), Register(52, 4)
 TORQUE, HARDWARE_ERROR = Register(64), Register(70)
@@ -29,7 +30,8 @@ ERRORS = {
     16: "electrical shock",
     32: "overload",
 }
-ALERT = 0x80
+INPUT_VOLTAGE, ALERT = 1, 0x80
+FULL_PWM = 885
 REVERSED, TIME_BASED_PROFILE = 1, 4
 SPEED_UNIT = 0.229 * TURN / 60
 """Ticks a second."""
@@ -42,9 +44,24 @@ LARGEST_OFFSET = 1024
 class Model(NamedTuple):
     name: str
     stall_torque: float
+    free_speed: float
+    """In revolutions a minute."""
     stall_current: float = 0.0
     """Zero for those that have no current sensor, and report their load instead."""
     ampere_unit: float = 0.00269
+    volts: float = 12.0
+    """At which those figures hold."""
+
+    @property
+    def supply_range(self) -> tuple[float, float]:
+        """From 10% under its rating, where it is noticeably weak, to the most that it takes."""
+        highest = {5.0: 6.0, 24.0: 26.0}.get(self.volts, 14.8 if self.stall_current > 1 else 12.6)
+        return round(0.9 * self.volts + 0.1, 1), highest
+
+    @property
+    def pwm_per_tick(self) -> float:
+        """For each unit of P. The e-Manual has 1/128 throughout; logs of XL330s show half of it."""
+        return 1 / 256 if "330-" in self.name else 1 / 128
 
     @property
     def torque_unit(self) -> float:
@@ -55,41 +72,42 @@ class Model(NamedTuple):
 
 
 MODELS = {
-    1000: Model("XH430-W350", 3.4, 1.3),
-    1001: Model("XD430-T350", 3.4, 1.3),
-    1010: Model("XH430-W210", 2.5, 1.3),
-    1011: Model("XD430-T210", 2.5, 1.3),
-    1020: Model("XM430-W350", 4.1, 2.3),
-    1030: Model("XM430-W210", 3.0, 2.3),
-    1040: Model("XH430-V350", 3.3, 0.7, 0.00134),
-    1050: Model("XH430-V210", 2.6, 0.7, 0.00134),
-    1060: Model("XL430-W250", 1.5),
-    1070: Model("XC430-W150", 1.6),
-    1080: Model("XC430-W240", 1.9),
-    1090: Model("2XL430-W250", 1.5),
-    1100: Model("XH540-W270", 9.9, 4.9),
-    1101: Model("XD540-T270", 9.9, 4.9),
-    1110: Model("XH540-W150", 7.1, 4.9),
-    1111: Model("XD540-T150", 7.1, 4.9),
-    1120: Model("XM540-W270", 10.6, 4.4),
-    1130: Model("XM540-W150", 7.3, 4.4),
-    1140: Model("XH540-V270", 9.2, 2.4),
-    1150: Model("XH540-V150", 6.4, 2.4),
-    1160: Model("2XC430-W250", 1.8),
-    1170: Model("XW540-T260", 9.5, 4.9),
-    1180: Model("XW540-T140", 6.9, 4.9),
-    1190: Model("XL330-M077", 0.215, 1.47, 0.001),
-    1200: Model("XL330-M288", 0.52, 1.47, 0.001),
-    1210: Model("XC330-T181", 0.76, 0.8, 0.001),
-    1220: Model("XC330-T288", 0.92, 0.8, 0.001),
-    1230: Model("XC330-M181", 0.6, 1.8, 0.001),
-    1240: Model("XC330-M288", 0.93, 1.8, 0.001),
-    1270: Model("XW430-T333", 3.1, 1.3),
+    1000: Model("XH430-W350", 3.4, 30, 1.3),
+    1001: Model("XD430-T350", 3.4, 30, 1.3),
+    1010: Model("XH430-W210", 2.5, 50, 1.3),
+    1011: Model("XD430-T210", 2.5, 50, 1.3),
+    1020: Model("XM430-W350", 4.1, 46, 2.3),
+    1030: Model("XM430-W210", 3.0, 77, 2.3),
+    1040: Model("XH430-V350", 3.3, 31, 0.7, 0.00134, volts=24),
+    1050: Model("XH430-V210", 2.6, 52, 0.7, 0.00134, volts=24),
+    1060: Model("XL430-W250", 1.5, 61),
+    1070: Model("XC430-W150", 1.6, 106),
+    1080: Model("XC430-W240", 1.9, 70),
+    1090: Model("2XL430-W250", 1.5, 61),
+    1100: Model("XH540-W270", 9.9, 39, 4.9),
+    1101: Model("XD540-T270", 9.9, 39, 4.9),
+    1110: Model("XH540-W150", 7.1, 70, 4.9),
+    1111: Model("XD540-T150", 7.1, 70, 4.9),
+    1120: Model("XM540-W270", 10.6, 30, 4.4),
+    1130: Model("XM540-W150", 7.3, 53, 4.4),
+    1140: Model("XH540-V270", 9.2, 34, 2.4, volts=24),
+    1150: Model("XH540-V150", 6.4, 60, 2.4, volts=24),
+    1160: Model("2XC430-W250", 1.8, 64),
+    1170: Model("XW540-T260", 9.5, 40, 4.9),
+    1180: Model("XW540-T140", 6.9, 72, 4.9),
+    1190: Model("XL330-M077", 0.215, 383, 1.47, 0.001, volts=5),
+    1200: Model("XL330-M288", 0.52, 103, 1.47, 0.001, volts=5),
+    1210: Model("XC330-T181", 0.76, 104, 0.8, 0.001, volts=11.1),
+    1220: Model("XC330-T288", 0.92, 65, 0.8, 0.001, volts=11.1),
+    1230: Model("XC330-M181", 0.6, 129, 1.8, 0.001, volts=5),
+    1240: Model("XC330-M288", 0.93, 81, 1.8, 0.001, volts=5),
+    1270: Model("XW430-T333", 3.1, 31, 1.3),
 }
 NUMBERS = {model.name: number for number, model in MODELS.items()}
 
 
 def effective_offset(table: bytes | bytearray) -> int:
-    offset = HOMING_OFFSET.decode(table)
+    """What its homing offset adds to its reports. In reverse, a servo subtracts it."""
+    offset = HOMING_OFFSET.decode(table) * (-1 if DRIVE_MODE.decode(table) & REVERSED else 1)
     ignored = MODES.get(MODE.decode(table)) == "position" and abs(offset) > LARGEST_OFFSET
     return 0 if ignored else offset

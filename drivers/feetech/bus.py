@@ -7,10 +7,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from robot_io.hal import DeviceError
+from robot_io.timing import clock
 from robot_io_drivers.feetech import table
 from robot_io_drivers.servo.bus import Motion, Replies, ServoBus, Survey
 
 _MOTION = struct.Struct("<HH")  # position and speed, each a sign and a magnitude
+_UNRELIABLE_FIRMWARE = "3.9"
+_CONTROL_TICKS = 0.002  # seconds, for two
 
 
 def load_sdk() -> Any:
@@ -32,6 +35,49 @@ def load_sdk() -> Any:
 class FeetechBus(ServoBus):
     BAUDS, ID, BAUD, TORQUE = table.BAUDS, table.ID, table.BAUD, table.TORQUE
     TABLE_SIZE, MOTION, OVERHEAD = table.SIZE, (table.POSITION.address, _MOTION.size), 6
+
+    def wait_for_tick(self) -> None:
+        """A servo takes up a write once a millisecond, and forgets it if another comes first."""
+        clock.sleep(_CONTROL_TICKS)
+
+    def read_unfolded(self, ids: Sequence[int]) -> dict[int, bytes]:
+        """Each servo's table from `TORQUE` on, with its whole turns in its position.
+
+        It leaves the EEPROM locked, so that no later write wears it.
+        """
+        self.insist(table.LOCK, dict.fromkeys(ids, 1), "lock")
+        phases = {servo: table.PHASE.decode(self.surveys[servo].table) for servo in ids}
+        unfolded = {servo: phase | table.MULTI_TURN_FEEDBACK for servo, phase in phases.items()}
+        start = table.TORQUE.address
+        replies: Replies = {}
+        try:
+            self.insist(table.PHASE, unfolded, "setting to report whole turns")
+            self.wait_for_tick()
+            for _ in range(3):
+                if missing := [servo for servo in ids if servo not in replies]:
+                    replies |= self.read_all(missing, start, table.SPEED.address - start)
+        finally:
+            self.write_surely(table.PHASE, phases)
+        for servo in set(ids) - replies.keys():
+            raise DeviceError(f"servo {servo} on {self.link.port} does not answer")
+        return {servo: bytes(start) + data for servo, (_, data) in replies.items()}
+
+    def firmware_problem(self, servo: int) -> str:
+        own = self.surveys[servo]
+        versions = {s.firmware for s in self.surveys.values() if s.model == own.model}
+        newest = max(versions, key=lambda version: [int(part) for part in version.split(".")])
+        if own.firmware == newest:
+            return ""
+        return (
+            f"servo {servo} has firmware {own.firmware}, and others on its bus have {newest}. "
+            "Such a mix can damage replies. Update it with Feetech's FD program."
+        )
+
+    def firmware_advice(self) -> str:
+        for servo, survey in self.surveys.items():
+            if survey.firmware == _UNRELIABLE_FIRMWARE or self.firmware_problem(servo):
+                return f"Update servo {servo}, whose firmware {survey.firmware} may lose replies"
+        return ""
 
     def _packet_handler(self) -> Any:
         return load_sdk().sms_sts(self.port)
@@ -85,6 +131,9 @@ class FeetechBus(ServoBus):
             position=table.POSITION.decode(data),
             goal=table.GOAL_POSITION.decode(data),
             temperature=table.TEMPERATURE.decode(data),
+            supply=table.VOLTAGE.decode(data) / 10,
+            firmware=f"{table.FIRMWARE_MAJOR.decode(data)}.{table.FIRMWARE_MINOR.decode(data)}",
+            is_overloaded=table.STATUS.decode(data) == table.OVERLOAD,
             complaint=f"has a hardware error: {', '.join(errors)}" if errors else "",
             is_as_booted=not table.GOAL_SPEED.decode(data),
         )

@@ -6,27 +6,35 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from robot_io.hal import Device, DeviceError, Setpoint
+from robot_io.hal import Device, DeviceError, ServoLaw, Setpoint
 from robot_io.hal.driver import Mode
 from robot_io_drivers.feetech import table
 from robot_io_drivers.feetech.bus import FeetechBus
 from robot_io_drivers.servo.bus import Survey
-from robot_io_drivers.servo.driver import Group, ServoDriver
+from robot_io_drivers.servo.driver import TOLERANCE, Group, ServoDriver
+from robot_io_drivers.servo.effort import DutyLimit, Strength
 from robot_io_drivers.servo.joints import TICK, ServoJoint
 from robot_io_drivers.servo.options import BusOptions, ServoOptions
 from robot_io_drivers.servo.register import TURN, Register
+from robot_io_drivers.servo.tracking import Tracked
 
-_ACCELERATION = 254  # 39 rad/s²
+Gain = Annotated[int, Field(ge=0, le=254)]
+_ACCELERATION = 254  # LeRobot's: 39 rad/s²
 _FASTEST = 3400  # ticks a second
+_FACTORY_OVERLOAD_TORQUE = 80  # per cent; LeRobot stores 25 in a gripper
+_CURRENT_MARGIN = 0.8
+_PUSHED_ASIDE = TURN // 8
 
 
 class FeetechServo(ServoOptions):
     torque: Annotated[float, Field(gt=0, le=1)] | None = None
-    """The share of full torque that it may use. A gripper's effort limit also caps it. Default: the
+    """The share of full duty that it may use. The joint's effort limit also caps it. Default: the
     servo's own."""
+    pid: tuple[Gain, Gain, Gain] = (16, 0, 32)
+    """The position gains, as register values. Default: LeRobot's. The factory's P is 32."""
 
     @staticmethod
-    def shift_of(homing_offset: int) -> int:
+    def shift_of(homing_offset: int, is_reversed: bool | None) -> int:
         return -homing_offset
 
     @staticmethod
@@ -37,6 +45,7 @@ class FeetechServo(ServoOptions):
 class FeetechDriver(ServoDriver):
     emulator = "robot_io_drivers.feetech.emulator:FeetechEmulator"
     Bus, Servo = FeetechBus, FeetechServo
+    DUTY_LIMIT = table.TORQUE_LIMIT
 
     class Options(BusOptions):
         servos: dict[str, FeetechServo] = Field(default_factory=dict)
@@ -66,38 +75,79 @@ class FeetechDriver(ServoDriver):
         }
 
     def _prepare(self, device: Device, group: Group) -> None:
-        speeds = {
-            t.joint.id: math.ceil(
-                min(self._top_speed(device, t), _FASTEST) / table.speed_unit(t.survey.table)
+        """Its last write switches the torque on, with each servo's goal where it is."""
+        bus, surveys = self.bus, self.bus.surveys
+        overloaded = [servo for servo in group.ids if surveys[servo].is_overloaded]
+        # An output under the protective torque ends an overload, and drops nothing.
+        eased = {s: 10 * table.PROTECTIVE_TORQUE.decode(surveys[s].table) - 1 for s in overloaded}
+        bus.write_all(table.TORQUE_LIMIT, {servo: max(duty, 0) for servo, duty in eased.items()})
+        goals = self._find_turns(group)
+        gains, thresholds, moves = {}, {}, {}
+        for tracked in group.joints:
+            joint = tracked.joint
+            p, i, d = joint.options.pid
+            gains[joint.id] = int.from_bytes(bytes([p, d, i]), "little")
+            if joint.model.grips:
+                thresholds[joint.id] = _FACTORY_OVERLOAD_TORQUE
+            self._limits[joint.id] = self._duty_limit(device, tracked)
+            speed = math.ceil(self._speed(device, tracked) / table.speed_unit(tracked.survey.table))
+            move = bytes([_ACCELERATION]) + table.GOAL_POSITION.encode(goals[joint.id])
+            moves[joint.id] = int.from_bytes(
+                move + bytes(2) + table.GOAL_SPEED.encode(speed), "little"
             )
-            for t in group.joints
-        }
-        self.bus.write_all(table.ACCELERATION, dict.fromkeys(group.ids, _ACCELERATION))
-        self.bus.write_all(table.GOAL_SPEED, speeds)
-        limits = {}
-        for tracked, effort in zip(group.joints, device.limits.effort, strict=True):
-            joint, survey = tracked.joint, tracked.survey
-            share = joint.options.torque or 1.0
-            if joint.model.grips:  # an arm keeps its strength, to carry itself
-                torque = effort * abs(joint.scale) / TICK
-                share = min(share, torque / table.STALL_TORQUES[survey.model])
-            if share < 1:
-                limits[joint.id] = min(
-                    math.ceil(1000 * share), table.MAX_TORQUE.decode(survey.table)
+        bus.insist(table.GAINS, gains, "gains")
+        bus.insist(table.MAX_ACCELERATION, dict.fromkeys(group.ids, _ACCELERATION), "acceleration")
+        bus.insist(table.OVERLOAD_TORQUE, thresholds, "overload threshold")
+        bus.insist(
+            table.TORQUE_LIMIT, {s: self._limits[s].still for s in group.ids}, "torque limit"
+        )
+        bus.insist(table.MOVE, moves, "speed limit")
+        bus.wait_for_tick()
+        for servo in overloaded:
+            bus.survey(servo)
+
+    def _find_turns(self, group: Group) -> dict[int, int]:
+        """Returns the goal that keeps each servo as it is.
+
+        A servo counts turns from power-up, limp or not, and steers by that count. Its goals are
+        within one turn, so with any other count "stay here" would be a turn away.
+        """
+        tables = self.bus.read_unfolded(group.ids)
+        wound = [
+            servo
+            for servo, data in tables.items()
+            if not table.TORQUE.decode(data) and not 0 <= table.POSITION.decode(data) < TURN
+        ]
+        if wound:
+            for mode in (1, 0):  # a change of mode clears the count, and leaves the torque off
+                self.bus.insist(table.MODE, dict.fromkeys(wound, mode), "mode")
+                self.bus.wait_for_tick()
+            tables |= self.bus.read_unfolded(wound)
+        goals = {}
+        for tracked in group.joints:
+            data = tables[tracked.joint.id]
+            count = table.POSITION.decode(data)
+            is_holding = table.TORQUE.decode(data) == 1
+            slack = _PUSHED_ASIDE if is_holding else TOLERANCE
+            if not -slack <= count < TURN + slack:
+                raise DeviceError(
+                    f"{tracked.joint} has counted a whole turn, and would be driven that far. "
+                    "Support the arm, and switch its power off and on"
                 )
-        self.bus.write_all(table.TORQUE_LIMIT, limits)
+            tracked.pin(count)
+            goals[tracked.joint.id] = table.GOAL_POSITION.decode(data) if is_holding else count
+        return goals
 
     def _send(self, device: Device, group: Group, setpoint: Setpoint) -> None:
         if setpoint.position is None or (setpoint.kp is not None and not setpoint.kp.all()):
             raise DeviceError("Feetech servos take positions, and can't be given an effort")
-        self.bus.write_all(
-            table.GOAL_POSITION,
-            {
-                tracked.joint.id: tracked.aim(position)
-                for tracked, position in zip(group.joints, setpoint.position.tolist(), strict=True)
-                if not group.driving or self._is_holding(tracked.joint.id)
-            },
-        )
+        goals = {
+            tracked.joint.id: tracked.aim(position)
+            for tracked, position in zip(group.joints, setpoint.position.tolist(), strict=True)
+            if not group.driving or self._is_holding(tracked.joint.id)
+        }
+        self.bus.write_all(table.TORQUE_LIMIT, self._changed_limits(group))
+        self.bus.write_all(table.GOAL_POSITION, goals)  # last, or it would be forgotten
 
     def _is_holding(self, servo: int) -> bool:
         """A goal switches the torque on, so none goes to one that gave up, or may be restarting."""
@@ -105,7 +155,54 @@ class FeetechDriver(ServoDriver):
         is_sound = survey.powered and not (survey.complaint or survey.is_as_booted)
         return is_sound and servo in self._reading.motions
 
+    def _halt(self, group: Group) -> None:
+        if limits := self._changed_limits(group, at_rest=True):
+            self.bus.wait_for_tick()
+            self.bus.write_all(table.TORQUE_LIMIT, limits)
+
     def _revive(self, servo: int, survey: Survey) -> None:
-        """A new goal is what ends its overload protection. It gets the one where it is."""
+        """Its overload protection ends when it stops pushing, so it gets the goal where it is."""
         if survey.powered:
-            self.bus.write(servo, table.GOAL_POSITION, survey.position % TURN)
+            count = table.POSITION.decode(self.bus.read_unfolded([servo])[servo])
+            self.bus.write(servo, table.GOAL_POSITION, count)
+            self.bus.wait_for_tick()
+
+    def _full_duty(self, survey: Survey) -> int:
+        return min(table.MAX_TORQUE.decode(survey.table), table.FULL_DUTY)
+
+    def _duty_limit(self, device: Device, tracked: Tracked) -> DutyLimit:
+        joint, survey = tracked.joint, tracked.survey
+        strength, torque = self._strength(joint.id), self._most_torque(device, tracked)
+        allowed = math.ceil(table.FULL_DUTY * (joint.options.torque or 1))
+        ceiling = min(self._full_duty(survey), allowed)
+        if joint.model.grips:  # a grasp is a stall, and must trip neither of its protections
+            ceiling = min(ceiling, 10 * _FACTORY_OVERLOAD_TORQUE)
+            amperes = table.PROTECTION_CURRENT.decode(survey.table) * table.AMPERE_UNIT or math.inf
+            winding = self._winding(joint.id)
+            torque = min(torque, _CURRENT_MARGIN * amperes * winding.ohms * winding.torque_per_volt)
+        return DutyLimit.of(torque, strength, table.FULL_DUTY, ceiling)
+
+    def _law(self, device: Device, tracked: Tracked) -> ServoLaw:
+        joint, strength = tracked.joint, self._strength(tracked.joint.id)
+        limit = self._limits.get(joint.id) or self._duty_limit(device, tracked)
+        return ServoLaw(
+            stiffness=table.DUTY_PER_RADIAN * joint.options.pid[0] * strength.stall,
+            damping=strength.damping,
+            effort=strength.stall * min(limit.still, table.LARGEST_DUTY) / table.FULL_DUTY,
+            speed=self._speed(device, tracked) * TICK,
+            acceleration=_ACCELERATION * table.ACCELERATION_UNIT * TICK,
+        )
+
+    def _supply_range(self, servo: int) -> tuple[float, float]:
+        return self._winding(servo).supply_range
+
+    def _speed(self, device: Device, tracked: Tracked) -> float:
+        return min(self._top_speed(device, tracked), _FASTEST)
+
+    def _winding(self, servo: int) -> table.Winding:
+        return table.winding(self.bus.surveys[servo].model, self.bus.supply(servo))
+
+    def _strength(self, servo: int) -> Strength:
+        winding = self._winding(servo)
+        stall = winding.torque_per_volt * max(self.bus.supply(servo), 1.0)
+        return Strength(stall, winding.back_emf, winding.damping)

@@ -1,29 +1,64 @@
 """The STS series' control table. Signed fields are a sign and a magnitude."""
 
+from typing import NamedTuple
+
 from robot_io_drivers.servo.register import Register
 
+FIRMWARE_MAJOR, FIRMWARE_MINOR = Register(0), Register(1)
 MODEL, ID, BAUD, RETURN_DELAY = Register(3, 2), Register(5), Register(6), Register(7)
 MIN_POSITION, MAX_POSITION, PHASE = Register(9, 2), Register(11, 2), Register(18)
 MAX_TORQUE = Register(16, 2)
-P_GAIN, D_GAIN, I_GAIN = Register(21), Register(22), Register(23)
+GAINS = Register(21, 3)
+"""P, D and I."""
+PROTECTION_CURRENT = Register(28, 2)
+PROTECTIVE_TORQUE, OVERLOAD_TORQUE = Register(34), Register(36)
 HOMING_OFFSET, MODE = Register(31, 2, sign_bit=11), Register(33)
-TORQUE, ACCELERATION = Register(40), Register(41)
+TORQUE = Register(40)
+MOVE = Register(41, 7)
+"""The acceleration, the goal, its time and the speed."""
 GOAL_POSITION, GOAL_SPEED = Register(42, 2, sign_bit=15), Register(46, 2, sign_bit=15)
 TORQUE_LIMIT, LOCK = Register(48, 2), Register(55)
 POSITION, SPEED = Register(56, 2, sign_bit=15), Register(58, 2, sign_bit=15)
 LOAD, VOLTAGE, TEMPERATURE = Register(60, 2, sign_bit=10), Register(62), Register(63)
-STATUS = Register(65)
-SIZE = 71
+STATUS, MAX_ACCELERATION = Register(65), Register(85)
+SIZE = 86
 
 BAUDS = (1_000_000, 500_000, 250_000, 128_000, 115_200, 76_800, 57_600, 38_400)
 MODELS = {777: "STS3215", 2825: "STS3250"}
-STALL_TORQUES = {"STS3215": 2.9, "STS3250": 4.9}
-"""N m, at 12 V."""
 MODES = {0: "position", 1: "velocity", 2: "PWM", 3: "step"}
 ERRORS = {1: "input voltage", 2: "encoder", 4: "overheating", 8: "overcurrent", 32: "overload"}
+OVERLOAD = 32
 FINE_SPEED, MULTI_TURN_FEEDBACK = 4, 16
 """Bits of PHASE."""
 LARGEST_OFFSET = 2047
+FULL_DUTY, LARGEST_DUTY = 1000, 970
+ACCELERATION_UNIT = 100
+"""Ticks a second squared."""
+AMPERE_UNIT = 0.0065
+DUTY_PER_RADIAN = 0.166
+"""For each unit of P."""
+
+
+class Winding(NamedTuple):
+    """A motor, at the servo's shaft."""
+
+    torque_per_volt: float
+    back_emf: float
+    damping: float
+    ohms: float
+    supply_range: tuple[float, float]
+
+
+_LOW_VOLTAGE = Winding(0.453, 0.549, 0.608, 2.68, (4.6, 8.0))  # as Rhoban's BAM measured it
+_WINDINGS = {  # by their data sheets
+    "STS3215": Winding(0.245, 0.56, 0.62, 4.4, (10.0, 12.6)),
+    "STS3250": Winding(0.408, 0.56, 0.62, 2.9, (10.0, 12.6)),
+}
+
+
+def winding(model: str, supply: float) -> Winding:
+    """The 7.4 V and 12 V STS3215 have one model number, so the supply tells them apart."""
+    return _LOW_VOLTAGE if model == "STS3215" and supply < 9 else _WINDINGS[model]
 
 
 def speed_unit(table: bytes | bytearray) -> int:

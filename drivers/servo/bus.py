@@ -1,7 +1,8 @@
 """One bus of servos, spoken to through its maker's SDK."""
 
+import statistics
 from abc import ABC, abstractmethod
-from collections import Counter
+from collections import Counter, defaultdict, deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from robot_io_drivers.serial_link import SerialLink
 from robot_io_drivers.servo.register import TURN, Register
 
 _TRIES, _PADDINGS = 3, 8
+_SUPPLY_READINGS = 5
 Replies = dict[int, tuple[int, bytes]]
 """For each servo, its error byte and its data."""
 
@@ -40,7 +42,13 @@ class Survey:
     position: int
     goal: int
     temperature: int
+    supply: float
+    firmware: str
     complaint: str
+    warning: str = ""
+    """An error that the servo notes, but is not set to stop for."""
+    is_overloaded: bool = False
+    """That is its only complaint, and it still holds, with less force."""
     seam: int = 0
     """With a `reach`, it counts from here, within one turn, when its torque goes on."""
     counts_on: bool = False
@@ -55,6 +63,10 @@ class Survey:
         if not self.reach or (self.powered and self.counts_on):
             return position
         return self.seam + (position - self.seam) % TURN
+
+
+def _is_plausible(survey: Survey, last: Survey) -> bool:
+    return survey.temperature <= last.temperature + 1 and survey.complaint in ("", last.complaint)
 
 
 class SdkPort:
@@ -118,6 +130,9 @@ class ServoBus(ABC):
             raise
         self.lost: Counter[str] = Counter()
         self.surveys: dict[int, Survey] = {}
+        self._supplies: dict[int, deque[float]] = defaultdict(
+            lambda: deque(maxlen=_SUPPLY_READINGS)
+        )
         self._padding = self._failed_at = 0
 
     @abstractmethod
@@ -145,12 +160,40 @@ class ServoBus(ABC):
         """Why a write was refused, if it was."""
 
     def survey(self, servo: int) -> Survey | None:
-        """None if it does not answer."""
+        """None if it does not answer. A jump in its temperature, or a new complaint, counts only
+        if it is there on reading twice more: real servos send false ones, with sound checksums."""
+        survey, last = self._read_table(servo), self.surveys.get(servo)
+        for _ in range(2):
+            if survey is None or (last and _is_plausible(survey, last)):
+                break
+            again = self._read_table(servo) or self._read_table(servo)
+            if again:
+                again.temperature = min(again.temperature, survey.temperature)
+                again.complaint = survey.complaint and again.complaint
+            survey = again
+        if survey:
+            self.surveys[servo] = survey
+        return survey
+
+    def supply(self, servo: int) -> float:
+        """In volts: the median of its last few readings."""
+        return statistics.median_high(self._supplies[servo])
+
+    def firmware_problem(self, servo: int) -> str:
+        """If its firmware is known not to suit this bus."""
+        return ""
+
+    def firmware_advice(self) -> str:
+        """If the firmware may be why replies are lost."""
+        return ""
+
+    def _read_table(self, servo: int) -> Survey | None:
         data, result, _ = self._call("readTxRx", servo, 0, self.TABLE_SIZE)
         if result or len(data) != self.TABLE_SIZE:
             self.lost["failed_reads"] += 1
             return None
-        self.surveys[servo] = survey = self._survey(servo, bytes(data))
+        survey = self._survey(servo, bytes(data))
+        self._supplies[servo].append(survey.supply)
         return survey
 
     def motions(self, ids: Sequence[int]) -> dict[int, Motion]:
@@ -205,6 +248,11 @@ class ServoBus(ABC):
                 }
                 values = {s: value for s, value in values.items() if held.get(s) != value}
         return list(values)
+
+    def insist(self, register: Register, values: Mapping[int, int], what: str) -> None:
+        """As `write_surely`, but a servo that does not take it is an error."""
+        for servo in self.write_surely(register, values):
+            raise DeviceError(f"servo {servo} on {self.link.port} did not take its {what}")
 
     def write(self, servo: int, register: Register, value: int) -> None:
         data = list(register.encode(value))

@@ -8,17 +8,30 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from robot_io.hal import Device, DeviceError, Driver, JointState, Report, Review, Setpoint
+from robot_io.hal import (
+    Device,
+    DeviceError,
+    Driver,
+    Identity,
+    JointState,
+    Report,
+    Review,
+    ServoLaw,
+    Setpoint,
+)
 from robot_io.hal.driver import Stop
 from robot_io.timing import clock
 from robot_io_drivers.servo.bus import ServoBus, Survey
+from robot_io_drivers.servo.effort import DutyLimit, changed_limits
 from robot_io_drivers.servo.joints import TICK, ServoJoint, ids_of, plan_joints
+from robot_io_drivers.servo.options import bus_options
 from robot_io_drivers.servo.reading import Reading
-from robot_io_drivers.servo.register import TURN, Register
+from robot_io_drivers.servo.register import Register, shortest
 from robot_io_drivers.servo.tracking import Tracked
 
 _PATIENCE = clock.SECOND // 4
 _SPEED_MARGIN = 1.5
+_APPLY = "robot-io calibrate servos STATION {} --apply"
 TOLERANCE = round(math.radians(5) / TICK)
 
 
@@ -43,9 +56,11 @@ class Group:
 class ServoDriver(Driver):
     kinds = ("arm", "gripper", "hand", "leader")
     addresses = ("port",)
+    back_drivable = True
     Bus: ClassVar[type[ServoBus]]
     Servo: ClassVar[type]
     """The class of one servo's options."""
+    DUTY_LIMIT: ClassVar[Register]
 
     @classmethod
     @abstractmethod
@@ -66,11 +81,24 @@ class ServoDriver(Driver):
     @abstractmethod
     def _send(self, device: Device, group: Group, setpoint: Setpoint) -> None: ...
 
+    @abstractmethod
     def _halt(self, group: Group) -> None:
         """Ends any velocity or effort."""
 
+    @abstractmethod
     def _revive(self, servo: int, survey: Survey) -> None:
         """Clears a servo's own complaint."""
+
+    @abstractmethod
+    def _full_duty(self, survey: Survey) -> int:
+        """What its `DUTY_LIMIT` is at power-up."""
+
+    @abstractmethod
+    def _law(self, device: Device, tracked: Tracked) -> ServoLaw | None:
+        """Of one of a joint's servos, at its shaft, as it will be once we have powered it."""
+
+    @abstractmethod
+    def _supply_range(self, servo: int) -> tuple[float, float]: ...
 
     @classmethod
     def review(cls, devices: Sequence[Device], options: Mapping[str, Any]) -> Review:
@@ -79,11 +107,6 @@ class ServoDriver(Driver):
                 rates = ", ".join(map(str, sorted(cls.Bus.BAUDS)))
                 raise DeviceError(f"baud: these servos know only {rates}")
         return plan_joints(devices, options, cls.Servo)[1]
-
-    @staticmethod
-    def bus_options(options: Mapping[str, Any]) -> Any:
-        """Those of the device that has the connection."""
-        return max(options.values(), key=lambda o: len(o.model_fields_set & {"port", "baud"}))
 
     @classmethod
     def seconds_per_tick(cls, joints: Sequence[ServoJoint], baud: int, latency: float) -> float:
@@ -95,8 +118,9 @@ class ServoDriver(Driver):
 
     def open(self) -> None:
         devices = self.connection.devices
-        self._options = self.bus_options(self.connection.options)
+        self._options = bus_options(self.connection.options)
         joints, _ = plan_joints(devices, self.connection.options, self.Servo)
+        self._limits: dict[int, DutyLimit] = {}
         self.bus: Any = self.Bus(self._options.port, self._options.baud)
         try:
             self._reading = Reading(self.bus, joints)
@@ -160,6 +184,7 @@ class ServoDriver(Driver):
         group.driving = False
         if how != "hold":
             self._switch(group, False)
+            self._free(group)
         elif any(self.bus.surveys[servo].powered for servo in group.ids):
             group.halting = True
             self._halt(group)
@@ -174,7 +199,35 @@ class ServoDriver(Driver):
             self._reading.doubt(group.ids)
 
     def report(self, device: Device) -> Report:
-        return Report(self.bus.lost, self._groups[device.name].warning)
+        group, surveys = self._groups[device.name], self.bus.surveys
+        noted = (f"servo {s} {surveys[s].warning}." for s in group.ids if surveys[s].warning)
+        return Report(self.bus.lost, next(noted, group.warning))
+
+    def identify(self, device: Device) -> list[Identity]:
+        joints = [tracked.joint for tracked in self._groups[device.name].joints]
+        for servo in self._groups[device.name].ids:
+            if not sum(bool(self.bus.survey(servo)) for _ in range(3)):
+                raise DeviceError(f"servo {servo} on {self.bus.link.port} does not answer")
+        return [self._identity(joint, servo) for joint in joints for servo in ids_of(joint)]
+
+    def servo_laws(self, device: Device) -> list[ServoLaw] | None:
+        laws = []
+        for tracked in self._groups[device.name].joints:
+            law = self._law(device, tracked) if device.actuated else None
+            if law is None or not law.stiffness:
+                return None
+            ratio, count = TICK / abs(tracked.joint.scale), len(tracked.ids)
+            laws.append(
+                ServoLaw(
+                    stiffness=count * law.stiffness * ratio**2,
+                    damping=count * law.damping * ratio**2,
+                    effort=count * law.effort * ratio,
+                    speed=law.speed / ratio,
+                    acceleration=law.acceleration / ratio,
+                    step=TICK / ratio,
+                )
+            )
+        return laws
 
     def close(self) -> None:
         self.bus.close()
@@ -185,19 +238,46 @@ class ServoDriver(Driver):
         limit = device.limits.velocity[device.joints.index(tracked.joint.name)]
         return _SPEED_MARGIN * limit / abs(tracked.joint.scale)
 
+    @staticmethod
+    def _most_torque(device: Device, tracked: Tracked) -> float:
+        """Each servo's share of the joint's effort limit, at its shaft."""
+        limit = device.limits.effort[device.joints.index(tracked.joint.name)]
+        return limit * abs(tracked.joint.scale) / TICK / len(tracked.ids)
+
+    def _changed_limits(self, group: Group, at_rest: bool = False) -> dict[int, int]:
+        motions = {} if at_rest else self._reading.motions
+        return changed_limits(self._limits, group.joints, motions)
+
+    def _free(self, group: Group) -> None:
+        """Leaves no limit of ours for the next program, and sees which complaints have ended."""
+        surveys = self.bus.surveys
+        self.bus.write_all(self.DUTY_LIMIT, {s: self._full_duty(surveys[s]) for s in group.ids})
+        for servo in group.ids:
+            self._limits.pop(servo, None)
+        if any(surveys[servo].complaint for servo in group.ids):
+            self._reading.doubt(group.ids)
+
+    def _identity(self, joint: ServoJoint, servo: int) -> Identity:
+        survey = self.bus.surveys[servo]
+        noted = survey.complaint or survey.warning
+        problem = f"servo {servo} {noted}." if noted else self.bus.firmware_problem(servo)
+        return Identity(
+            part=joint.name,
+            model=survey.model,
+            firmware=survey.firmware,
+            supply=self.bus.supply(servo),
+            supply_range=self._supply_range(servo),
+            problem=problem or (_doubt_about(joint, survey) if servo == joint.id else ""),
+        )
+
     def _group(self, device: Device) -> Group:
         joints = [self._reading.tracked[name] for name in device.joints]
         group = Group(joints, [servo for t in joints for servo in ids_of(t.joint)])
-        apply = f"robot-io calibrate servos STATION {device.name} --apply"
-        for tracked in joints:
-            shift = tracked.joint.shift
-            if shift is not None and (shift - tracked.survey.shift) % TURN > 1:
-                group.warning = (
-                    f"{tracked.joint} has another offset than its calibration's. Are two arms' "
-                    f"ports swapped? If the file is this arm's, run: {apply}"
-                )
-            doubt = tracked.joint.compare_direction(tracked.survey.is_reversed)
-            group.warning = doubt or group.warning
+        apply = _APPLY.format(device.name)
+        doubts = [_doubt_about(tracked.joint, tracked.survey) for tracked in joints]
+        group.warning = next(
+            filter(None, [*doubts, *map(self.bus.firmware_problem, group.ids)]), ""
+        )
         if not device.actuated:
             if stiff := [t.joint for t in joints if t.survey.powered]:
                 group.warning = f"{stiff[0]} has its torque on. Switch its power off and on."
@@ -241,7 +321,8 @@ class ServoDriver(Driver):
                 has_let_go = group.powered and (not survey.powered or survey.is_as_booted)
                 if has_let_go and not group.latched:
                     group.latched = f"servo {servo} ({joint.name}) has lost its torque"
-                if survey.complaint:
+                is_left_squeezing = joint.model.grips and survey.is_overloaded and not group.powered
+                if survey.complaint and not is_left_squeezing:
                     return f"servo {servo} ({joint.name}) {survey.complaint}"
                 if servo != joint.id and {servo, joint.id} <= motions.keys():
                     apart = survey.counted(motions[servo].position)  # they get the same goal
@@ -262,3 +343,14 @@ class ServoDriver(Driver):
                     "Move it toward the middle by hand, or run `robot-io calibrate servos`"
                 )
         return group.latched
+
+
+def _doubt_about(joint: ServoJoint, survey: Survey) -> str:
+    """If the servo is not set as the joint's calibration says."""
+    doubt = joint.compare_direction(survey.is_reversed)
+    if not doubt and abs(shortest(joint.shift_missing(survey.shift, survey.is_reversed))) > 1:
+        return (
+            f"{joint} has another offset than its calibration's. Are two arms' ports swapped? "
+            f"If the file is this arm's, run: {_APPLY.format(joint.device.name)}"
+        )
+    return doubt

@@ -1,76 +1,51 @@
-"""All of a servo bus's emulator but its maker's protocol and control table."""
+"""All of a servo bus's emulator but its maker's protocol and firmware."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from robot_io.emulation import Joints, SerialEmulator
+from robot_io.emulation import SerialEmulator
 from robot_io.timing import clock
-from robot_io_drivers.servo.driver import ServoDriver
-from robot_io_drivers.servo.joints import TICK, ServoJoint, ids_of
+from robot_io_drivers.servo.firmware import ROOM_TEMPERATURE, UPDATE_PERIOD, Firmware
+from robot_io_drivers.servo.horn import Horn, drive_joint
+from robot_io_drivers.servo.joints import ServoJoint, ids_of
+from robot_io_drivers.servo.options import TrueServo, bus_options
 from robot_io_drivers.servo.truth import swapped_port, true_joints, truth_of
 
 _LATE = 0.04  # seconds
-_GEAR_DAMPING = 0.3  # of the gain that it has when powered
+_CONTROL_TICK = clock.SECOND // 1000
+_WHILE_MOVING = clock.nanoseconds(1.3 * UPDATE_PERIOD)  # a stream's next goal comes sooner
+_AT_REST = clock.SECOND // 40
+_TOO_HOT = 90.0
+_EVENTS = ("overload", "turn", "warm")
+Servo = TypeVar("Servo", bound=Firmware)
 
 
-@dataclass
-class Drive:
-    """What a servo's own controller aims for, in its encoder's ticks and in N m."""
+class ServoEmulator(SerialEmulator, Generic[Servo]):
+    """Carries packets to each servo's firmware, and joins the servos' shafts to the world."""
 
-    position: float | None = None
-    speed: float | None = None
-    """With a position, the most that it goes at."""
-    torque: float | None = None
-    """With a position, the most that it exerts."""
-
-
-@dataclass(eq=False)
-class EmulatedServo:
-    joint: ServoJoint
-    index: int
-    shaft: Joints | None
-    """None for a leader's servos, and for shadows: they move nothing."""
-    table: bytearray = field(default_factory=bytearray)
-    encoder: float = 0.0
-    pace: float = 0.0
-    turns: int = 0
-    """Whole turns that it has forgotten."""
-    was_powered: bool = False
-    """Until it has been, its joint stays at home, as if someone held it."""
-
-
-class ServoEmulator(SerialEmulator):
-    Driver: ClassVar[type[ServoDriver]]
+    ServoOptions: ClassVar[type]
     faults_known: ClassVar = {
         **SerialEmulator.faults_known,
         "silent_servo": "The servo with ID VALUE (default the last) does not answer.",
         "late_servo": "That servo answers 40 ms late.",
-        "overheat": "That servo overheats, and shuts down.",
-        "overload": "That servo reports an overload.",
+        "overheat": "That servo is at 90 °C while this lasts, and shuts down.",
+        "overload": "That servo's overload protection trips.",
+        "turn": "That servo counts one more turn, as if it had been turned through its seam.",
+        "warm": "Every servo is brought to VALUE °C (default 60).",
+        "supply": "The supply gives VALUE volts (default 4.2).",
         "power_cycle": "Every servo restarts: its torque goes off, and it forgets whole turns.",
     }
 
     @abstractmethod
-    def _install(self, servo: EmulatedServo, number: int) -> None:
-        """Fills its EEPROM, as for a robot that has been set up."""
+    def _build(self, joint: ServoJoint, number: int, true: TrueServo) -> Servo:
+        """A servo on its kit's supply, with its EEPROM as `calibrate servos` leaves it."""
 
     @abstractmethod
-    def _boot(self, servo: EmulatedServo) -> None: ...
-
-    @abstractmethod
-    def _measure(self, servo: EmulatedServo, speed: float, torque: float) -> None: ...
-
-    @abstractmethod
-    def _drive_of(self, servo: EmulatedServo) -> Drive | None:
-        """None while its torque is off."""
-
-    @abstractmethod
-    def _break_down(self, servo: EmulatedServo, fault: str) -> None: ...
+    def _change_hands(self, servo: Servo, joint: ServoJoint) -> None:
+        """Leaves its EEPROM as `truth.registers` says."""
 
     @abstractmethod
     def _packets(self, data: bytes) -> Iterator[tuple[int, int, bytes]]:
@@ -80,125 +55,144 @@ class ServoEmulator(SerialEmulator):
     def _obey(self, address: int, instruction: int, parameters: bytes) -> None: ...
 
     def open(self) -> dict[str, Any]:
-        bus = self.Driver.Bus
-        self._id, self._baud = bus.ID, bus.BAUD
-        self.baud = self.Driver.bus_options(self.options).baud
         self.truth = truth_of(self.options)
-        joints = true_joints(self.devices, self.options, self.Driver.Servo)
-        is_leader = self.devices[0].kind == "leader"
-        self._moved = None if is_leader else self.world.joints([j.name for j in joints])
-        self._period = clock.nanoseconds(1 / max(device.rate for device in self.devices))
-        self._due = 0
-        self.servos: list[EmulatedServo] = []
-        for index, joint in enumerate(joints):
-            for number in ids_of(joint):
-                moves = self._moved and number == joint.id
-                shaft = self.world.joints([joint.name]) if moves else None
-                self.servos.append(servo := EmulatedServo(joint, index, shaft))
-                self._install(servo, number)
-                bus.ID.store(servo.table, number)
-                bus.BAUD.store(servo.table, bus.BAUDS.index(self.baud))
-        self._targets = self._sense()
+        self.baud = bus_options(self.options).baud
+        joints = true_joints(self.devices, self.options, self.ServoOptions)
+        self._horns = [[self._fit(joint, number) for number in ids_of(joint)] for joint in joints]
+        self.servos: list[Servo] = [horn.servo for horns in self._horns for horn in horns]
+        self._rails = [servo.supply for servo in self.servos]
+        self._overheated: list[Servo] = []
+        self._moved = None
+        if self.devices[0].kind != "leader":
+            self._moved = self.world.joints([joint.name for joint in joints])
+            friction, armature = np.array([sum(h.gears for h in horns) for horns in self._horns]).T
+            self._moved.hold(self._moved.position)  # someone holds it until it is powered
+            self._moved.set_gears(friction=friction, armature=armature)
+        self._updated = self._due = clock.now()
+        self._rows: list[tuple[float, ...]] = []
         self._restart()
+        for joint, horns in zip(joints, self._horns, strict=True):
+            for horn in horns:
+                horn.servo.forgotten_turns -= self.truth.servos.get(joint.name, TrueServo()).turns
+        self._update(clock.now())
         return super().open() | swapped_port(self.folder, self.devices)
 
     def tick(self, now: int) -> int:
         if self.faults.take("power_cycle"):
             self._restart()
-        for fault in ("overheat", "overload"):
-            if fault in self.faults:
-                for servo in self._struck(fault):
-                    self._break_down(servo, fault)
-                self.faults.take(fault)
-                self._due = now
-        if now >= self._due:
-            self.actuate()
+        if now >= self._due or any(fault in self.faults for fault in _EVENTS):
+            self._update(now)
         return self._due
 
     def receive(self, data: bytes) -> None:
         packets = list(self._packets(data))
         if packets:
+            self.tick(clock.now())
             self._sense()
         for packet in packets:
             self._obey(*packet)
 
+    def written(self) -> None:
+        """What was written takes effect at the servos' next control tick."""
+        self._due = min(self._due, clock.now() + _CONTROL_TICK)
+
+    def settle(self) -> None:
+        """Before a read, whose request and reply outlast that tick."""
+        if self._due <= clock.now() + _CONTROL_TICK:
+            self._update(clock.now())
+
     def hears(self, baud: int) -> bool:
         """Each servo has a rate of its own."""
-        self.baud = baud if baud in self.Driver.Bus.BAUDS else self.baud
+        if baud != self.baud and any(servo.baud == baud for servo in self.servos):
+            self.baud = baud
         return baud == self.baud
 
-    def listening(self, number: int | None = None) -> list[EmulatedServo]:
-        code, silent = self.Driver.Bus.BAUDS.index(self.baud), self._struck("silent_servo")
-        return [
-            servo
-            for servo in self.servos
-            if number in (None, servo.table[self._id.address])
-            and servo.table[self._baud.address] == code
-            and servo not in silent
-        ]
+    def listening(self) -> dict[int, Servo]:
+        silent = self.struck("silent_servo")
+        return {s.id: s for s in self.servos if s.baud == self.baud and s not in silent}
 
-    def reply(self, replies: Sequence[tuple[EmulatedServo, bytes]], delay: float) -> None:
-        late = self._struck("late_servo")
+    def reply(self, replies: Sequence[tuple[Servo, bytes]]) -> None:
+        late = self.struck("late_servo")
+        delay = max((servo.reply_delay for servo, _ in replies), default=0)
         prompt = next((at for at, (servo, _) in enumerate(replies) if servo in late), len(replies))
         for part, pause in ((replies[:prompt], 0), (replies[prompt:], _LATE)):
             if part:
                 clock.sleep(pause)
                 self.send(*(packet for _, packet in part), delay=delay)
 
-    def actuate(self, only: Sequence[EmulatedServo] | None = None) -> None:
-        """Under a speed limit a servo makes a profile, and feeds that profile's speed forward."""
-        self._due = clock.now() + 2 * self._period
-        for servo in self.servos if only is None else only:
-            if servo.shaft:
-                self._actuate(servo, self._drive_of(servo), servo.shaft)
+    def struck(self, fault: str) -> list[Servo]:
+        if fault not in self.faults:
+            return []
+        number = self.faults.value(fault, self.servos[-1].id)
+        return [servo for servo in self.servos if servo.id == number]
 
-    def _actuate(self, servo: EmulatedServo, drive: Drive | None, own: Joints) -> None:
-        joint, index, kp, kd = servo.joint, servo.index, own.kp[0], own.kd[0]
-        servo.was_powered |= drive is not None
-        if drive is None or drive.position is None:
-            self._targets[index] = own.position[0]
-        effort = None
-        if drive and drive.torque is not None:
-            effort = drive.torque * len(ids_of(joint)) * TICK / joint.scale
-        if drive is None:
-            if servo.was_powered:
-                own.drive(kp=0, kd=_GEAR_DAMPING * kd)
-        elif drive.position is not None:
-            goal, last = joint.position(drive.position + (joint.shift or 0)), self._targets[index]
-            velocity, period = 0.0, self._period / clock.SECOND
-            if drive.speed:
-                stride = drive.speed * abs(joint.scale) * period
-                goal = min(max(goal, last - stride), last + stride)
-                mean = (goal - last) / period  # which is half a period old
-                velocity = mean and mean + (mean - servo.pace) / 2
-                servo.pace = mean
-            self._targets[index] = goal
-            most = math.inf if effort is None else abs(effort)
-            own.drive(kp=kp, kd=kd, position=goal, velocity=velocity, most_effort=most)
-        elif drive.speed is not None:
-            own.drive(kp=0, kd=kd + kp, velocity=drive.speed * joint.scale)
-        else:
-            own.drive(kp=0, kd=0, effort=effort or 0.0)
-
-    def _sense(self) -> np.ndarray:
-        moved = self._moved
-        position = moved.position if moved else self.world.by_hand(self.devices[0]).copy()
-        velocity, effort = (moved.velocity, moved.effort) if moved else (0 * position,) * 2
-        rows = list(zip(position.tolist(), velocity.tolist(), effort.tolist(), strict=True))
-        for servo in self.servos:
-            joint, (q, dq, force) = servo.joint, rows[servo.index]
-            servo.encoder = joint.ticks(q) - (joint.shift or 0)
-            self._measure(servo, dq / joint.scale, force * joint.scale / TICK / len(ids_of(joint)))
-        return position
+    def _fit(self, joint: ServoJoint, number: int) -> Horn:
+        true = self.truth.servos.get(joint.name, TrueServo())
+        servo = self._build(joint, number, true)
+        zero = servo.encoder_at(joint.ticks(0))
+        steps = servo.encoder_at(joint.ticks(1)) - zero
+        self._change_hands(servo, joint)
+        return Horn(servo, zero if true.zero is None or number != joint.id else true.zero, steps)
 
     def _restart(self) -> None:
         self._sense()
         for servo in self.servos:
-            self._boot(servo)
+            servo.boot()
         self._due = 0
 
-    def _struck(self, fault: str) -> list[EmulatedServo]:
-        if fault not in self.faults:
-            return []
-        number = self.faults.value(fault, self.servos[-1].table[self._id.address])
-        return [servo for servo in self.servos if servo.table[self._id.address] == number]
+    def _sense(self) -> None:
+        if self._moved:
+            moved = self._moved
+            columns = moved.position.tolist(), moved.velocity.tolist(), moved.effort.tolist()
+        else:
+            position = self.world.by_hand(self.devices[0]).tolist()
+            columns = position, [0.0] * len(position), [0.0] * len(position)
+        for horns, position, velocity, effort in zip(self._horns, *columns, strict=True):
+            for horn in horns:
+                horn.follow(position, velocity, effort / len(horns))
+
+    def _update(self, now: int) -> None:
+        seconds = (now - self._updated) / clock.SECOND
+        self._updated = now
+        self._sense()
+        self._apply_faults()
+        rows = [drive_joint(horns, seconds) for horns in self._horns]
+        if self._moved and rows != self._rows:
+            self._rows = rows
+            kp, kd, position, velocity, effort, most, damping = np.array(rows).T
+            self._moved.drive(
+                kp=kp,
+                kd=kd,
+                position=position,
+                velocity=velocity,
+                effort=effort,
+                most_effort=most,
+                damping=damping,
+            )
+        is_at_rest = all(servo.profile.has_arrived for servo in self.servos)
+        self._due = now + (_AT_REST if is_at_rest else _WHILE_MOVING)
+
+    def _apply_faults(self) -> None:
+        faults = self.faults
+        supply = faults.value("supply", 4.2) if "supply" in faults else self.truth.supply
+        main = max(self._rails)
+        for servo, rail in zip(self.servos, self._rails, strict=True):
+            given = main if supply is None else max(supply, 0.0)
+            servo.supply = given if rail == main else min(rail, given)  # through a regulator
+        if "warm" in faults:
+            for servo in self.servos:
+                servo.temperature = min(max(faults.value("warm", 60), 0), 150)
+            faults.take("warm")
+        for servo in self._overheated:
+            servo.temperature = ROOM_TEMPERATURE
+        self._overheated = self.struck("overheat")
+        for servo in self._overheated:
+            servo.temperature = _TOO_HOT
+        if "overload" in faults:
+            for servo in self.struck("overload"):
+                servo.trip_overload()
+            faults.take("overload")
+        if "turn" in faults:
+            for servo in self.struck("turn"):
+                servo.forgotten_turns -= 1
+            faults.take("turn")

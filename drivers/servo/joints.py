@@ -39,8 +39,29 @@ class ServoJoint:
         """By its calibration. In LeRobot's old format, that was never the servo's own doing."""
         return isinstance(self.motor, Motor) and bool(self.motor.drive_mode & 1)
 
+    @property
+    def asks_for_reversal(self) -> bool:
+        """Calibrating reverses it in the servo, unless its `sign` does that already."""
+        return vars(self.options).get("reversed", False) and self.options.sign == 1
+
+    @property
+    def should_be_reversed(self) -> bool:
+        """A file of the old format does its reversing itself."""
+        return self.asks_for_reversal and not isinstance(self.motor, OldMotor)
+
+    def shift_missing(self, shift: int, is_reversed: bool | None) -> int:
+        """What its calibration's offset would add to a servo's reports, beyond the one in it."""
+        if not isinstance(self.motor, Motor):
+            return 0
+        return self.options.shift_of(self.motor.homing_offset, is_reversed) - shift
+
     def compare_direction(self, is_reversed: bool | None) -> str:
         """A warning or DeviceError, if the servo does not count as its calibration says."""
+        if self.should_be_reversed and not (is_reversed or self.was_reversed):
+            return (
+                f"{self} is fitted in reverse, but does not count so, and is mirrored. "
+                "Run `robot-io calibrate servos`, or give it `reversed: false` if it is right."
+            )
         if not isinstance(self.motor, Motor) or is_reversed in (None, self.was_reversed):
             return ""
         if self.was_reversed:
@@ -133,7 +154,7 @@ def _fit(joint: ServoJoint, motor: Motor | OldMotor | None, number: int) -> list
     joint.id = motor.id if motor else number if options.id is None else options.id
     sign, ends, joint.base = options.sign, options.travel, options.offset
     if isinstance(motor, Motor):
-        joint.shift = options.shift_of(motor.homing_offset)
+        joint.shift = options.shift_of(motor.homing_offset, joint.was_reversed)
         sign *= options.mirror_of(motor.drive_mode)
         joint.travel = (motor.range_min, motor.range_max)
         joint.zero, ends = sum(joint.travel) / 2, joint.travel[::sign]
@@ -170,8 +191,9 @@ def _fit_gripper(joint: ServoJoint, closed: float, opened: float) -> None:
     model = joint.model
     if closed == opened or math.isinf(model.upper - model.lower):
         raise DeviceError(f"{joint.name} needs a range, both in ticks and in the model")
-    joint.zero, joint.base = closed, model.lower + joint.options.offset
+    shut, wide = model.stroke
+    joint.zero, joint.base = closed, shut + joint.options.offset
     if model.slides or joint.device.kind == "leader":
-        joint.scale = (model.upper - model.lower) / (opened - closed)
+        joint.scale = (wide - shut) / (opened - closed)
     else:
-        joint.scale = math.copysign(TICK, opened - closed)
+        joint.scale = math.copysign(TICK, (opened - closed) * (wide - shut))

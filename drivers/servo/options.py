@@ -1,7 +1,8 @@
 """The `hardware` keys of a servo bus."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -44,6 +45,8 @@ class TrueServo(BaseModel):
     """The encoder's own tick at the model's zero, whatever any offset or calibration says."""
     turns: Annotated[int, Field(ge=-3, le=3)] = 0
     """Whole turns that it has counted since power-up, as if turned through its seam."""
+    firmware: Annotated[str, Field(pattern=r"^\d\d?(\.\d\d?)?$")] | None = None
+    """Its version, such as "3.9"."""
 
 
 class TrueBus(BaseModel):
@@ -73,3 +76,8 @@ class BusOptions(BaseModel):
     2048."""
     emulated: TrueBus = TrueBus()
     """Under emulation, [what is physically true](docs/servos.md#rehearsing-a-faulty-robot)."""
+
+
+def bus_options(options: Mapping[str, Any]) -> Any:
+    """Those of the device that has the connection."""
+    return max(options.values(), key=lambda o: len(o.model_fields_set & {"port", "baud"}))

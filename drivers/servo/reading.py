@@ -75,7 +75,8 @@ class Reading:
             joint, surveyed = self._joints[servo], self._bus.surveys[servo]
             may_have_restarted = self._missed.get(servo, 0) > 1 and joint.device.actuated
             returned = may_have_restarted or began - self.heard[servo] > _GAP
-            if (returned or (motion.alert and not surveyed.complaint)) and not self._survey(servo):
+            has_news = motion.alert and not (surveyed.complaint or surveyed.warning)
+            if (returned or has_news) and not self._survey(servo):
                 del motions[servo]
                 continue
             if self._bus.surveys[servo].model != self._models[servo]:
@@ -106,4 +107,6 @@ class Reading:
         before = [servo for servo in self.ids if servo < first]
         cable = f"the cable after servo {max(before)}" if before else "its cable"
         name = self._joints[first].name
-        return f"servo {first} ({name}) on {link.port} does not answer. Check {cable}"
+        firmware = self._bus.firmware_advice()
+        advice = f"{firmware}, or else check {cable}" if firmware else f"Check {cable}"
+        return f"servo {first} ({name}) on {link.port} does not answer. {advice}"

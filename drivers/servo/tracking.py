@@ -16,6 +16,7 @@ class Tracked:
         """The joint's own, which run on past the seam."""
         self.goal: int | None = None
         """What the servo is holding, in the same ticks."""
+        self._pinned_lead: int | None = None
         self._placed, self.ids = False, ids_of(joint)
         self._modelled = sorted(map(joint.ticks, (joint.model.lower, joint.model.upper)))
         self.place(survey)
@@ -23,8 +24,7 @@ class Tracked:
     def place(self, survey: Survey) -> None:
         """After a gap, in which it may have lost power or been turned far."""
         joint, ticks = self.joint, survey.position
-        if joint.shift is not None:
-            ticks += joint.shift - survey.shift
+        ticks += joint.shift_missing(survey.shift, survey.is_reversed)
         step = shortest(ticks - self.ticks)
         self.ticks = (
             self.ticks + step if self._placed and abs(step) < _NEAR else joint.choose_turn(ticks)
@@ -36,6 +36,13 @@ class Tracked:
     def follow(self, motion: Motion) -> None:
         self.ticks += shortest(motion.position - self._reported)
         self._reported = motion.position
+
+    def pin(self, count: int) -> None:
+        """For a servo that steers by a count of turns which its reports leave out.
+
+        Until its torque goes off, its goals are in the turn of `count`, which is its present one.
+        """
+        self._pinned_lead = self.ticks + shortest(count - self._reported) - count
 
     @property
     def position(self) -> float:
@@ -60,7 +67,9 @@ class Tracked:
 
     def switched(self, survey: Survey, on: bool) -> None:
         self._reported = survey.counted(self._reported)
-        self.survey, self.goal = survey, self.goal if on else None
+        self.survey = survey
+        if not on:
+            self.goal = self._pinned_lead = None
 
     def reach(self) -> tuple[float, float] | None:
         if not self.survey.reach:
@@ -74,7 +83,7 @@ class Tracked:
         goal = round(self.joint.ticks(position)) - self._lead
         if self.survey.reach:
             low, high = self.survey.reach
-            here = self.survey.counted(self._reported)
+            here = self.ticks - self._lead
             if not min(low, here) - _ROUNDING <= goal <= max(high, here) + _ROUNDING:
                 raise DeviceError(
                     f"{self.joint} can't go to {position:.2f}, past the limits or the seam in its "
@@ -87,4 +96,6 @@ class Tracked:
     @property
     def _lead(self) -> int:
         """The joint's ticks, less those in which the servo takes its goals."""
+        if self._pinned_lead is not None:
+            return self._pinned_lead
         return self.ticks - self.survey.counted(self._reported)

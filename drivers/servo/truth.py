@@ -10,7 +10,7 @@ from robot_io.errors import DeviceError, suggest
 from robot_io.hal import Device
 from robot_io.timing import clock
 from robot_io_drivers.servo.joints import ServoJoint, plan_joints
-from robot_io_drivers.servo.options import TrueBus
+from robot_io_drivers.servo.options import TrueBus, TrueServo
 
 _START_TIMEOUT = 40 * clock.SECOND
 
@@ -18,7 +18,7 @@ _START_TIMEOUT = 40 * clock.SECOND
 def truth_of(options: Mapping[str, Any]) -> TrueBus:
     """Of all the devices on one bus."""
     given: dict[str, Any] = {}
-    servos = {}
+    servos: dict[str, TrueServo] = {}
     for block in options.values():
         given |= block.emulated.model_dump(exclude_unset=True)
         servos |= block.emulated.servos
@@ -40,12 +40,7 @@ def true_joints(
         changes = true.model_dump(include={"sign", "offset"}, exclude_none=True)
         servos[name] = servos.get(name, kind()).model_copy(update=changes)
     mended = {name: block.model_copy(update={"servos": servos}) for name, block in options.items()}
-    joints = plan_joints(devices, mended, kind)[0]
-    for joint in joints:
-        if joint.name in truth.servos and (zero := truth.servos[joint.name].zero) is not None:
-            joint.base = 0.0
-            joint.zero = zero + (joint.shift or 0)
-    return joints
+    return plan_joints(devices, mended, kind)[0]
 
 
 def swapped_port(folder: Path, devices: Sequence[Device]) -> dict[str, str]:

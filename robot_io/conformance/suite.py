@@ -144,9 +144,14 @@ class Conformance:
         rig.setpoint = Setpoint(mode="position", position=goal, velocity=0 * goal, source="a")
         joints = rig.world.joints(rig.device.joints)
         sag = np.minimum(np.subtract(rig.device.limits.upper, rig.device.limits.lower), 1.5) / 50
+        laws = rig.driver.servo_laws(rig.device)
+        give = np.array([1 / law.stiffness for law in laws]) if laws else 0
         rig.until(
             lambda: (
-                (np.abs(joints.position - goal) <= np.maximum(sag, self.tolerance)).all()
+                (
+                    np.abs(joints.position - goal + give * joints.effort)
+                    <= np.maximum(sag, self.tolerance)
+                ).all()
                 and np.abs(joints.velocity).max() < self.tolerance
             ),
             f"the joints to rest at {goal}",

@@ -1,5 +1,6 @@
 """Turns a sweep of each joint into a calibration file and the servos' EEPROM."""
 
+import copy
 import dataclasses
 import itertools
 import json
@@ -9,7 +10,7 @@ from pathlib import Path
 from robot_io.errors import DeviceError, InputError
 from robot_io_drivers.servo.bus import ServoBus, Survey
 from robot_io_drivers.servo.calibration import Motor
-from robot_io_drivers.servo.driver import ServoDriver
+from robot_io_drivers.servo.driver import TOLERANCE, ServoDriver
 from robot_io_drivers.servo.joints import ServoJoint, ids_of
 from robot_io_drivers.servo.register import TURN, Register, shortest
 
@@ -31,6 +32,15 @@ class Sweep:
         self._reported = reported
         self.low, self.high = min(self.low, self.ticks), max(self.high, self.ticks)
 
+    def mirrored(self) -> "Sweep":
+        """As the servo will count it once it is reversed."""
+        other = copy.copy(self)
+        other.start = _mirror(self.start)
+        other.low = _mirror(self.high)
+        other.high = _mirror(self.low)
+        other.zero = None if self.zero is None else _mirror(self.zero)
+        return other
+
 
 def survey_all(bus: ServoBus, joints: Sequence[ServoJoint]) -> None:
     for joint in joints:
@@ -43,7 +53,10 @@ def survey_all(bus: ServoBus, joints: Sequence[ServoJoint]) -> None:
 
 def fit(driver: type[ServoDriver], bus: ServoBus, joint: ServoJoint, sweep: Sweep) -> Motor:
     """Puts the seam opposite the middle of the travel, or as near to that as the servo allows."""
-    survey, low, high = _once_set_up(joint, bus.surveys[joint.id]), sweep.low, sweep.high
+    survey = _once_set_up(joint, bus.surveys[joint.id], joint.asks_for_reversal)
+    if survey.is_reversed != bus.surveys[joint.id].is_reversed:
+        sweep = sweep.mirrored()
+    low, high = sweep.low, sweep.high
     if high - low < _LEAST_TRAVEL:
         raise InputError(f"{joint.name} hardly moved. Nothing was written; start again.")
     spins = high - low >= TURN - 1
@@ -68,7 +81,7 @@ def fit(driver: type[ServoDriver], bus: ServoBus, joint: ServoJoint, sweep: Swee
         return Motor(
             id=joint.id,
             drive_mode=int(bool(survey.is_reversed)),
-            homing_offset=joint.options.shift_of(shift),
+            homing_offset=joint.options.shift_of(shift, survey.is_reversed),
             range_min=travel[0],
             range_max=travel[1],
             zero=zero,
@@ -92,11 +105,14 @@ def plan_writes(
             survey, motor = bus.surveys[servo], motors.get(joint.name)
             wanted = driver.settings_for(joint, servo, survey) if _has_mode(joint) else {}
             if isinstance(motor, Motor):
-                shift = joint.options.shift_of(motor.homing_offset)
+                reverse = joint.asks_for_reversal and bool(motor.drive_mode & 1)
+                own = _once_set_up(joint, bus.surveys[joint.id], reverse)
+                shift = joint.options.shift_of(motor.homing_offset, own.is_reversed)
                 shift += survey.shift - bus.surveys[joint.id].shift  # a shadow keeps its difference
+                later = own if servo == joint.id else _once_set_up(joint, survey, False)
                 travel = max(motor.range_min, 0), min(motor.range_max, TURN - 1)
                 try:
-                    wanted |= driver.calibration_for(_once_set_up(joint, survey), shift, travel)
+                    wanted |= driver.calibration_for(later, shift, travel)
                 except DeviceError as error:
                     raise InputError(f"{joint} {error}. Nothing was written.") from None
             if changes := {r: v for r, v in wanted.items() if r.decode(survey.table) != v}:
@@ -106,11 +122,23 @@ def plan_writes(
 
 def store(bus: ServoBus, writes: Writes) -> None:
     for servo, values in writes.items():
+        before = bus.survey(servo) or bus.surveys[servo]
         bus.store(servo, values)
         survey = bus.survey(servo) or bus.survey(servo)
         if not survey or any(r.decode(survey.table) != value for r, value in values.items()):
             raise DeviceError(
                 f"servo {servo} did not keep what was written. Try again with --apply"
+            )
+        encoder = before.position - before.shift
+        if survey.is_reversed != before.is_reversed:
+            encoder = _mirror(encoder)
+        expected = (encoder + survey.shift) % TURN
+        slack = max(TOLERANCE, abs(shortest(survey.shift - before.shift)) // 2)
+        if abs(shortest(survey.position - expected)) > slack:
+            bus.store(servo, {register: register.decode(before.table) for register in values})
+            raise DeviceError(
+                f"servo {servo} reports {survey.position} where {expected} was expected, so it has "
+                "its old settings back. If it was moving, hold it still and try again with --apply"
             )
 
 
@@ -138,7 +166,13 @@ def _has_mode(joint: ServoJoint) -> bool:
     return joint.device.actuated or bool(getattr(joint.options, "wanted_mode", None))
 
 
-def _once_set_up(joint: ServoJoint, survey: Survey) -> Survey:
+def _mirror(ticks: int) -> int:
+    return TURN - 1 - ticks
+
+
+def _once_set_up(joint: ServoJoint, survey: Survey, reverse: bool) -> Survey:
+    if reverse and not survey.is_reversed:
+        survey = dataclasses.replace(survey, is_reversed=True, shift=-survey.shift)
     mode = getattr(joint.options, "wanted_mode", None)
     if mode in (None, survey.mode):
         return survey

@@ -13,7 +13,7 @@ from robot_io_drivers.feetech.bus import FeetechBus
 TICK = 2 * np.pi / 4096
 
 
-def wheels(write, driver, servos, kind="leader", extent=3.0, more="", arm=""):
+def wheels(write, driver, servos, kind="leader", extent=3.0, more="", arm="", limits="velocity: 6"):
     """Weightless wheels named a, b, ..., with `servos` as {name: options}."""
     bodies = "".join(
         f'<body pos="{index} 0 0"><joint name="{name}" range="{-extent} {extent}" armature="0.01" '
@@ -21,7 +21,7 @@ def wheels(write, driver, servos, kind="leader", extent=3.0, more="", arm=""):
         for index, name in enumerate(servos)
     )
     motors = "".join(
-        f'<position joint="{name}" kp="20" kv="0.8" forcerange="-0.5 0.5"/>' for name in servos
+        f'<position joint="{name}" kp="20" kv="0.8" forcerange="-20 20"/>' for name in servos
     )
     write(
         "wheels.xml",
@@ -29,7 +29,7 @@ def wheels(write, driver, servos, kind="leader", extent=3.0, more="", arm=""):
         f"<worldbody>{bodies}</worldbody><actuator>{motors}</actuator></mujoco>",
     )
     hardware = f"hardware: {{driver: {driver}, servos: {json.dumps(servos)}, {more}}}"
-    devices = f"arm: {{kind: arm, limits: {{velocity: 6}}, {arm} {hardware * (kind == 'arm')}}}"
+    devices = f"arm: {{kind: arm, limits: {{{limits}}}, {arm} {hardware * (kind == 'arm')}}}"
     if kind == "leader":
         devices += f", leader: {{kind: leader, drives: arm, {hardware}}}"
     return write("wheels.yaml", f"model: wheels.xml\ndevices: {{{devices}}}")
@@ -52,14 +52,37 @@ def survey(bus, servo):
     return next(filter(None, (bus.survey(servo) for _ in range(20))))
 
 
+def at(*position):
+    return Setpoint(mode="position", position=np.array(position, float))
+
+
 def hold(rig, position):
+    """An XL330's friction stops it up to 0.023 rad short."""
     position = np.array(position, float)
     rig.setpoint = Setpoint(mode="position", position=position, velocity=0 * position)
     truth = rig.world.joints(rig.device.joints)
-    rig.until(lambda: np.abs(truth.position - position).max() < 0.01, f"arrival at {position}")
+    rig.until(lambda: np.abs(truth.position - position).max() < 0.03, f"arrival at {position}")
 
 
 def pose(rig, position):
     rig.world.by_hand(rig.device)[:] = position
     rig.fresh()
     return rig.fresh().position
+
+
+def push(rig, joint, distance):
+    """Blocks a joint, and sends it on by `distance`. Returns the effort that it settles at."""
+    rig.block(joint)
+    truth = rig.world.joints([joint])
+    goal = rig.fresh().position.copy()
+    goal[rig.device.joints.index(joint)] += distance
+    rig.setpoint = at(*goal)
+    efforts = []
+    rig.until(
+        lambda: (
+            efforts.append(truth.effort[0])
+            or (len(efforts) > 10 and efforts[-1] and np.ptp(efforts[-10:]) < 0.002)
+        ),
+        "a steady effort",
+    )
+    return efforts[-1]

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from servo_benches import TICK, hold, pose, raw_bus, survey, wheels
+from servo_benches import TICK, at, hold, pose, raw_bus, survey, wheels
 
 from robot_io.conformance import Rig
 from robot_io.hal import DeviceError, Setpoint
@@ -13,10 +13,6 @@ from robot_io_drivers.dynamixel import table
 from robot_io_drivers.feetech import table as sts
 
 pytestmark = pytest.mark.realtime
-
-
-def at(*position):
-    return Setpoint(mode="position", position=np.array(position, float))
 
 
 def refuses_power(rig, said):

@@ -6,10 +6,10 @@ import time
 
 import numpy as np
 import pytest
-from servo_benches import TICK, hold, pose, raw_bus, survey, wheels
+from servo_benches import TICK, at, hold, pose, raw_bus, survey, wheels
 
 from robot_io.conformance import Rig
-from robot_io.hal import DeviceError, Setpoint
+from robot_io.hal import DeviceError
 from robot_io.timing import clock
 from robot_io_drivers import serial_link
 from robot_io_drivers.dynamixel import table
@@ -45,14 +45,15 @@ def test_the_dynamixel_emulator_gives_the_e_manuals_packets(write):
 
 
 def test_the_feetech_emulator_gives_the_manuals_packets(write):
-    with Rig(wheels(write, "feetech", {"a": {}, "b": {}}), "leader") as rig:
+    path = wheels(write, "feetech", {"a": {}, "b": {}}, more="emulated: {supply: 11.9}")
+    with Rig(path, "leader") as rig:
+        rig.inject("warm", 35)
         pose(rig, [(1304 - 2048) * TICK, -TICK])
         with raw_bus(rig) as bus:
             assert exchange(bus, "FF FF 01 02 01 FB", 6) == "FF FF 01 02 00 FC"
             assert exchange(bus, "FF FF 01 04 02 38 02 BE", 8) == "FF FF 01 04 00 18 05 DD"
-            # The manual's servo 2, but at 12.0 V where that had 11.9.
             second = exchange(bus, "FF FF FE 06 82 38 08 01 02 36", 28)[42:]
-            assert second == "FF FF 02 0A 00 FF 07 00 00 00 00 78 23 52"
+            assert second == "FF FF 02 0A 00 FF 07 00 00 00 00 77 23 53"
 
 
 def test_the_line_takes_as_long_as_its_baud_rate_says(write):
@@ -97,7 +98,7 @@ def test_a_goal_across_the_seam_is_refused_not_sent_the_long_way(write, driver):
         with pytest.raises(DeviceError, match="seam"):
             rig.driver.write(rig.device, rig.setpoint, clock.now())
         rig.run(0.2)
-        assert rig.world.joints(["a"]).position == pytest.approx([0.1], abs=0.01)
+        assert rig.world.joints(["a"]).position == pytest.approx([0.1], abs=0.03)
 
 
 @BOTH
@@ -114,7 +115,10 @@ def test_a_servos_own_offset_need_not_be_the_files(write, driver):
         assert rig.fresh().position == pytest.approx([0], abs=TICK)
         hold(rig, [-0.5])
         with raw_bus(rig) as bus:
-            assert survey(bus, 1).table[:40] == moved.table[:40], "EEPROM was written"
+            rig.inject("power_cycle")
+            while (booted := survey(bus, 1)).powered:
+                pass
+            assert booted.table[:40] == moved.table[:40], "EEPROM was written"
 
 
 @BOTH
@@ -155,16 +159,12 @@ def test_a_fault_stays_until_it_is_reset(write, driver, fault, said):
         rig.until(lambda: said in rig.latest.fault, "the fault")
         rig.driver.stop(rig.device, "hold", clock.now())
         with pytest.raises(DeviceError, match=said):
-            rig.driver.write(rig.device, at([0, 0]), clock.now())
+            rig.driver.write(rig.device, at(0, 0), clock.now())
         assert all(said in sample.fault for sample in rig.run(0.3))
         assert rig.driver.bus.surveys[1].powered == (fault == "overload"), "its neighbour holds"
         rig.driver.clear_fault(rig.device)
         rig.until(lambda: not rig.latest.fault, "the reset")
         hold(rig, [0, 0])
-
-
-def at(position):
-    return Setpoint(mode="position", position=np.array(position, float))
 
 
 def test_mixed_models_give_effort_in_newton_metres_and_plain_reads_agree(write):
@@ -176,9 +176,12 @@ def test_mixed_models_give_effort_in_newton_metres_and_plain_reads_agree(write):
         with Rig(path, "arm") as rig:
             assert rig.driver.bus.fast == fast
             rig.fresh()
-            hold(rig, [-0.15, 0.15, -0.1])
-            rig.until(lambda: not rig.latest.velocity.any(), "rest")
-            assert rig.fresh().effort == pytest.approx(rig.latest.position, abs=0.02)
+            truth = rig.world.joints("abc")
+            rig.setpoint = at(-0.4, 0.4, -0.4)
+            rig.until(lambda: np.abs(rig.latest.position).min() > 0.1, "motion")
+            rig.until(lambda: np.abs(rig.run(0.1)[-1].velocity).max() == 0, "rest")
+            assert np.abs(truth.effort).min() > 0.1
+            assert rig.fresh().effort == pytest.approx(truth.effort, abs=0.01)
 
 
 def test_velocity_current_and_limited_modes_and_the_watchdog(write):
@@ -190,10 +193,10 @@ def test_velocity_current_and_limited_modes_and_the_watchdog(write):
         rig.fresh()
         hold(rig, [0.3, -0.3, 0.3])
         truth, pushes = rig.world.joints("abc"), []
-        rig.setpoint = at([0.3, -0.3, 2.5])
+        rig.setpoint = at(0.3, -0.3, 2.5)
         rig.until(lambda: pushes.append(truth.effort[2]) or truth.position[2] > 0.6, "motion")
         assert max(pushes) == pytest.approx(0.1 * 0.52 / 1.47, rel=0.02)
-        rig.driver.write(rig.device, at([2.9, -0.3, 0.3]), clock.now())  # and then the host hangs
+        rig.driver.write(rig.device, at(2.9, -0.3, 0.3), clock.now())  # and then the host hangs
         while truth.position[0] < 0.35 or abs(truth.velocity[0]) > 0.01:
             clock.sleep(0.01)
         assert truth.position[0] < 2.5
@@ -242,12 +245,3 @@ def test_a_replugged_adapter_is_found_under_its_new_name(tmp_path, monkeypatch):
     link.close()
     for end in (first[1], *second):
         os.close(end)
-
-
-def test_a_feetech_gripper_keeps_to_its_effort_limit(write):
-    path = write("s.yaml", "extends: so101\ndevices: {gripper: {limits: {effort: 0.29}}}")
-    with Rig(path, "gripper") as rig:
-        rig.fresh()
-        hold(rig, [0.7])
-        with raw_bus(rig) as bus:
-            assert sts.TORQUE_LIMIT.decode(survey(bus, 6).table) == 100

@@ -30,7 +30,7 @@ devices:
     joints: [gripper]
     rate: 100
     limits: {velocity: 3.0, acceleration: 30}
-    servo: {stiffness: 0.79, damping: 0.041, effort: 0.2, armature: 0.0018, friction: 0.0128}
+    servo: {stiffness: 0.79, damping: 0.041, effort: 0.182, armature: 0.0018, friction: 0.0128}
     hardware: arm
   wrist:
     kind: camera
@@ -47,7 +47,7 @@ devices:
       servos:
         shoulder_pan: {model: XL330-M077, mode: multi_turn, old_zero: [0, -1]}
         shoulder_lift: {model: XL330-M077, mode: multi_turn, old_zero: [1.0858, -1]}
-        elbow_flex: {model: XL330-M077, mode: multi_turn, old_zero: [1.5108, -1]}
+        elbow_flex: {model: XL330-M077, mode: multi_turn, old_zero: [1.5108, -1], reversed: true}
         wrist_flex: {model: XL330-M077, mode: multi_turn, old_zero: [0, -1]}
         wrist_roll: {model: XL330-M077, mode: multi_turn, old_zero: [1.5708, 1]}
         gripper: {model: XL330-M077, mode: multi_turn}

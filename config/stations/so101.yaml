@@ -19,7 +19,7 @@ devices:
         elbow_flex: {old_zero: [-1.5708, 1]}
         wrist_flex: {old_zero: [0, 1]}
         wrist_roll: {old_zero: [0, -1]}
-        gripper: {torque: 0.5}  # or a grasp would trip its overload protection
+        gripper: {torque: 0.5}  # as under LeRobot
   gripper:
     kind: gripper
     joints: [gripper]

@@ -20,6 +20,7 @@ from robot_io.station.load import load_station
 from robot_io.station.ros_robot import check_names
 from robot_io.station.station import Station
 from robot_io.station.yaml_file import expand_path
+from robot_io.teleop.stop_buttons import require_read
 from robot_io.timing.clock import wall_offset
 from robot_io.transport import streams
 
@@ -35,6 +36,7 @@ def make_plan(arguments: Arguments, station: Station | None = None) -> Plan:
             "clock: lockstep is for a simulated station with no stop button. Use clock:=real."
         )
     check_names(station, arguments.namespace)
+    require_read(station, arguments.teleop)
     time_offset = 0 if lockstep else wall_offset()
     facts: dict[str, Any] = {
         "task": provenance.storable(arguments.task),

@@ -10,6 +10,7 @@ LARGEST_DATAGRAM = 1340
 """IP need not split it, even in a VPN: it loses the whole of a datagram with any part."""
 _DTLS_1_2 = 0xFEFD
 _CIPHER = b"ECDHE-ECDSA-CHACHA20-POLY1305"  # quick also on a CPU with no AES instructions
+_RECORD_OVERHEAD = 13 + 16  # its header, and the cipher's tag
 _HANDSHAKE_RECORD = b"\x16"
 
 
@@ -77,20 +78,21 @@ class Session:
                 self._shake_hands()
             while self.established:
                 records.append(self._connection.recv(LARGEST_DATAGRAM))
+                if len(records[0]) + _RECORD_OVERHEAD == len(datagram):
+                    return records  # as usual; to ask for more would double the cost
         except SSL.WantReadError:
-            pass
+            self._keep_flight()
         except SSL.Error as error:
             raise SessionError from error
-        finally:
-            self._keep_flight()
         return records
 
     def _shake_hands(self) -> None:
         try:
             self._connection.do_handshake()
         except SSL.WantReadError:
-            self._keep_flight()
             return
+        finally:
+            self._keep_flight()  # after a failure it is an alert, which tells the other end
         if self._connection.get_alpn_proto_negotiated() != self._purpose:
             raise SessionError
         self.established = True

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from robot_io.api import Robot
     from robot_io.recording.bag import Bag
 
+_SETTLING = 0.4  # seconds
+_MOST_SAG = 0.2  # radians
 _APPROACH_PATIENCE = 30.0
 _POLL = 0.1
 
@@ -95,16 +97,29 @@ def _play(robot: "Robot", bag: "Bag", devices: list[str]) -> dict[str, Any]:
 
 
 def _go_to_start(robot: "Robot", bag: "Bag", devices: list[str]) -> None:
+    import numpy as np
+
     from robot_io.recording.reader import frames_of
 
     arms = [name for name in devices if robot.devices[name].kind in ("arm", "gripper")]
-    for name, first in next(frames_of(bag, 1000, arms), {}).items():
-        robot.command(name, position=dict(zip(first.name, first.position, strict=True)))
+    starts = {
+        name: dict(zip(first.name, first.position, strict=True))
+        for name, first in next(frames_of(bag, 1000, arms), {}).items()
+    }
+    for name, start in starts.items():
+        robot.command(name, position=start)
     _wait_until_free(robot, arms)
+    soft = [n for n in starts if robot.devices[n].kind == "arm" and robot.devices[n].servos]
+    for name in soft:  # it has sagged below its goal, so it is sent higher by as much
+        state = robot.observe()[name]
+        start = np.array([starts[name][joint] for joint in state.name])
+        robot.command(name, position=start + (start - state.position).clip(-_MOST_SAG, _MOST_SAG))
+    _wait_until_free(robot, soft)
 
 
 def _wait_until_free(robot: "Robot", devices: list[str]) -> None:
-    """A goal releases its device on arrival."""
+    """A goal releases its device as its setpoint arrives. Soft servos arrive a little later."""
+    is_soft = any(robot.devices[name].servos for name in devices)
     deadline = robot.time + _APPROACH_PATIENCE
     while devices:
         robot.sleep(_POLL)  # the status is as old as the last heartbeat
@@ -114,3 +129,5 @@ def _wait_until_free(robot: "Robot", devices: list[str]) -> None:
         devices = [name for name in devices if status["devices"][name]["owner"]]
         if devices and robot.time > deadline:
             raise StationError(f"{devices[0]} did not come to rest.")
+    if is_soft:
+        robot.sleep(_SETTLING)

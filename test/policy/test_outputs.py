@@ -69,10 +69,10 @@ def test_a_cartesian_pose(manifest, net, blind_so101, steps):
 
 
 @pytest.mark.parametrize("axes", ["world", "tool"])
-def test_cartesian_steps_add_up(manifest, net, blind_so101, axes):
+def test_cartesian_steps_add_up(manifest, net, stiff_so101, axes):
     save_constant(net, [[0, 0, 1]], {"obs": 1})
     output = {"device": "arm", "mode": "pose_delta", "relative_to": "requested", "axes": axes}
-    with run(blind_so101, manifest(TIME, output | {"part": "position", "scale": 0.001})) as robot:
+    with run(stiff_so101, manifest(TIME, output | {"part": "position", "scale": 0.001})) as robot:
         asked = listen(robot, streams.tool_requested(robot.devices["arm"]))
         before = robot.observe()["arm"]
         robot.sleep(0.6)
@@ -82,10 +82,10 @@ def test_cartesian_steps_add_up(manifest, net, blind_so101, axes):
     assert moved == pytest.approx(along.apply([0, 0, 0.03]), abs=0.006)
 
 
-def test_turns_do_not_wind_up_ahead_of_a_tool_that_does_not_follow(manifest, net, blind_so101):
+def test_turns_do_not_wind_up_ahead_of_a_tool_that_does_not_follow(manifest, net, stiff_so101):
     save_constant(net, [[0, 0, 0.1]], {"obs": 1})
     output = {"device": "arm", "mode": "pose_delta", "relative_to": "requested", "part": "rotation"}
-    with run(blind_so101, manifest(TIME, output), shadow=True) as robot:
+    with run(stiff_so101, manifest(TIME, output), shadow=True) as robot:
         robot.sleep(0.5)
         target = components(robot)["policy_runner"]._senses.requested["arm/requested_tool"]
         tool = Rotation.from_quat(robot.observe()["arm"].tool_orientation)
@@ -129,7 +129,8 @@ def test_lerobots_units_and_statistics_work_in_both_directions(
     }
     motors["gripper"] |= {"range_min": 2000, "range_max": 3200}
     write("follower.json", json.dumps(motors))
-    text = "extends: so101\ndevices: {wrist: null, arm: {hardware: {calibration: follower.json}}}"
+    devices = "{wrist: null, arm: {hardware: {calibration: follower.json}}}"
+    text = f"extends: so101\nservo_model: stiff\ndevices: {devices}"
     station = write("mine.yaml", text)
     with robot_io.start(station, clock="lockstep", record=tmp_path / "r") as robot:
         for angle in (0.1, 0.2):

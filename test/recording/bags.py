@@ -14,7 +14,7 @@ from robot_io.control.arguments import parse_arguments
 from robot_io.runtime.planning import make_plan
 from robot_io.runtime.sessions import InLockstep
 
-SMALL = "extends: so101\ndevices: {wrist: {size: [96, 64]}}\n"
+SMALL = "extends: so101\nservo_model: stiff\ndevices: {wrist: {size: [96, 64]}}\n"
 
 
 def lockstep(station, **arguments):

@@ -152,8 +152,8 @@ def test_calibrations_that_give_no_units_are_refused(data, write, tmp_path, cli,
     assert not any(out.parent.iterdir())
 
 
-def test_the_manifest_deploys_a_policy_trained_on_the_dataset(blind_so101, tmp_path, cli):
-    with lockstep(blind_so101, record=tmp_path / "r") as robot:
+def test_the_manifest_deploys_a_policy_trained_on_the_dataset(stiff_so101, tmp_path, cli):
+    with lockstep(stiff_so101, record=tmp_path / "r") as robot:
         wave(robot, 0.5)
     report = cli("export", "lerobot", tmp_path / "r", "--out", tmp_path / "d", "--json")
     manifest = tmp_path / "d/meta/robot_io_policy.yaml"
@@ -163,7 +163,7 @@ def test_the_manifest_deploys_a_policy_trained_on_the_dataset(blind_so101, tmp_p
     goal = columns(tmp_path / "d")["action"][10]
     save_linear(manifest.with_name("policy.onnx"), np.zeros((6, 6)), goal)
     manifest.write_text(manifest.read_text().replace("observation.state", "obs"))
-    with lockstep(blind_so101, policy=manifest) as robot:
+    with lockstep(stiff_so101, policy=manifest) as robot:
         robot.sleep(1.5)
         reached = [*robot.observe()["arm"].position, *robot.observe()["gripper"].position]
     assert reached == pytest.approx(goal, abs=0.03)
@@ -176,8 +176,8 @@ def test_episodes_of_another_station_are_left_out(episode, blind_so101, tmp_path
     assert "does not match that of the first episode" in report["left_out"][0]["reason"]
 
 
-def test_a_goal_is_no_action_once_a_stop_has_voided_it(blind_so101, tmp_path, cli):
-    with lockstep(blind_so101, record=tmp_path / "r") as robot:
+def test_a_goal_is_no_action_once_a_stop_has_voided_it(stiff_so101, tmp_path, cli):
+    with lockstep(stiff_so101, record=tmp_path / "r") as robot:
         robot.command("arm", position={"shoulder_pan": 1.5})
         robot.sleep(0.1)
         robot.disable()

@@ -32,8 +32,8 @@ class ActuatorLimits(Section):
     workspace: Box | None = None
     """The box that the tool stays in."""
     tracking_error: Threshold | None = None
-    """Radians that a joint may be from where it was sent. A slide gets a tenth, in metres. Default:
-    $ARM_TRACKING_ERROR for arms."""
+    """Radians that a joint may be from where it was sent, beyond a soft servo's own lag and sag. A
+    slide gets a tenth, in metres. Default: $ARM_TRACKING_ERROR for arms."""
     temperature: Threshold = 70
     """In °C."""
 

@@ -30,7 +30,7 @@ devices:
     joints: [gripper]
     rate: 100
     limits: {velocity: 3.0, acceleration: 30}
-    servo: {stiffness: 0.79, damping: 0.041, effort: 0.182, armature: 0.0018, friction: 0.0128}
+    servo: {stiffness: {gripper: 0.79}, damping: 0.041, effort: 0.182, armature: 0.0018, friction: 0.0128}
     hardware: arm
   wrist:
     kind: camera

@@ -10,7 +10,10 @@ devices:
     tool: {link: gripper_link, xyz: [0, 0, -0.1]}
     limits: {velocity: 2.0, acceleration: 15}
     rest: {shoulder_pan: 0, shoulder_lift: -1.7, elbow_flex: 1.56, wrist_flex: 1.1, wrist_roll: 0}
-    servo: &sts3215 {stiffness: 6.0, damping: 0.61, effort: 2.2}  # 7.4 V servos at 5 V, with P = 16
+    servo:  # 7.4 V servos at 5 V, with LeRobot's P of 16
+      stiffness: {shoulder_pan: 6.0, shoulder_lift: 6.0, elbow_flex: 6.0, wrist_flex: 6.0, wrist_roll: 6.0}
+      damping: 0.61
+      effort: 2.2
     hardware: &bus
       driver: feetech
       servos:
@@ -25,7 +28,7 @@ devices:
     joints: [gripper]
     rate: 100
     limits: {velocity: 3.0, acceleration: 30}
-    servo: *sts3215
+    servo: {stiffness: {gripper: 6.0}, damping: 0.61, effort: 2.2}
     hardware: arm
   wrist:
     kind: camera

@@ -19,6 +19,7 @@ from robot_io.station.files import find_station, read_station
 from robot_io.station.hosts_schema import place_nodes
 from robot_io.station.imperfect_worlds import within_reach
 from robot_io.station.imperfections import read_imperfections
+from robot_io.station.inherited import fit_inherited
 from robot_io.station.limits import LimitTable
 from robot_io.station.overlay import add_dynamics
 from robot_io.station.realtime_schema import scheduling_for, share_processes
@@ -88,6 +89,7 @@ def _load(
         raise document.error(("devices",), "no device is left to run on this backend.")
     robot = load_robot(find_model(file.model, document, ("model",)) if file.model else None)
     joints = _assign_joints(entries, file, robot, document)
+    notes += fit_inherited(entries, joints, document)
     limits = LimitTable(robot)
     bare = bare_devices(entries, joints, limits)
     bare = with_closed_ends(bare, entries, described, robot.model, document)

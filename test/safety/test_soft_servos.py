@@ -232,10 +232,23 @@ def test_an_emulated_servo_is_as_stiff_as_such_a_fit_says(write):
             "dynamics: {arm: {of: servo, kp_scale: 2}, gripper: {kp_scale: 2}}",
             "those of gripper are `of: model`",
         ),
-        ("devices: {arm: {servo: {stiffness: {elbow_flex: 3}}}}", '"shoulder_pan" is missing'),
+        ("devices: {arm: {servo: {damping: {elbow_flex: 3}}}}", '"shoulder_pan" is missing'),
         ("devices: {gripper: {rest: {gripper: 0}}}", "only an arm has a rest pose"),
     ],
 )
 def test_what_does_not_fit_together_is_refused(write, text, expected):
     with pytest.raises(InputError, match=expected):
         load_station(str(write("a.yaml", f"extends: so101\n{text}")))
+
+
+def test_a_device_with_other_joints_inherits_only_what_fits_them(write):
+    def load(arm):
+        text = f"extends: so101\ndevices: {{gripper: null, leader: null, arm: {arm}}}"
+        return load_station(str(write("a.yaml", text)))
+
+    fewer = load("{joints: [elbow_flex, shoulder_lift]}")
+    assert fewer.rules["arm"].rest == (1.56, -1.7)
+    assert [law.stiffness for law in fewer.devices["arm"].servos] == [6, 6]
+    other = load("{joints: [elbow_flex, gripper]}")
+    assert (other.rules["arm"].rest, other.devices["arm"].servos) == (None, None)
+    assert "does not inherit the built-in `servo`" in " ".join(other.notes)

@@ -1,6 +1,6 @@
 <!-- A right LEAP hand made of boxes and capsules, palm up and tipped 20 degrees toward the fingers.
-     Joint placements, link masses, efforts and servo gains are the figures of MuJoCo Playground's
-     description (Apache-2.0, after Menagerie's, MIT). Ranges are the makers' (LEAP_Hand_API).
+     Joint placements, link masses and servo gains are the figures of MuJoCo Playground's description
+     (Apache-2.0, after Menagerie's, MIT). Ranges, and efforts at 550 mA, are the makers' (LEAP_Hand_API).
      Most of its joint damping is the servo's kv here, so that it is bound by the effort limit too.
      Zero is with straight fingers, at tick 2048, and angles rise with the ticks. -->
 <mujoco model="leap">
@@ -19,7 +19,7 @@
 
   <default>
     <joint axis="0 0 -1" damping="0.02" armature="0.0015" frictionloss="0.02"/>
-    <position kp="3" kv="0.18" forcerange="-0.2196 0.2196"/>
+    <position kp="3" kv="0.18" forcerange="-0.285 0.285"/>
     <geom type="box" friction="0.3" rgba="0.2 0.2 0.22 1"/>
   </default>
 

@@ -5,7 +5,7 @@
 
   <default>
     <joint axis="0 0 -1" damping="0.02" armature="0.0015" frictionloss="0.02"/>
-    <position kp="3" kv="0.18" forcerange="-0.2196 0.2196"/>
+    <position kp="3" kv="0.18" forcerange="-0.285 0.285"/>
     <geom type="box" friction="0.3" rgba="0.2 0.2 0.22 1"/>
   </default>
 

@@ -1,7 +1,8 @@
 <!-- A ViperX-300 6DOF made of boxes and cylinders, with ALOHA's fingers and wrist camera. Joint
      placements, zeros, signs, ranges, efforts and link masses are the figures of Trossen Robotics'
      published description (interbotix_ros_manipulators, BSD-3-Clause).
-     The gripper joint is one finger's travel, so the opening is twice that. -->
+     The gripper joint is one finger's travel, so the opening is twice that. Its effort is what
+     ALOHA's servo gives at 0.54 A. -->
 <mujoco model="vx300s">
   <compiler angle="radian" eulerseq="XYZ"/>
   <option timestep="0.002" integrator="implicitfast" cone="elliptic" impratio="10"/>
@@ -79,6 +80,6 @@
     <position joint="forearm_roll" kp="120" kv="4" forcerange="-2 2"/>
     <position joint="wrist_angle" kp="200" kv="5" forcerange="-5 5"/>
     <position joint="wrist_rotate" kp="60" kv="2.2" forcerange="-1 1"/>
-    <position joint="gripper" kp="2000" kv="50" forcerange="-5 5"/>
+    <position joint="gripper" kp="2000" kv="50" forcerange="-27 27"/>
   </actuator>
 </mujoco>

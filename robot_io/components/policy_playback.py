@@ -71,7 +71,7 @@ def _with_infinities(value: Any, key: str = "") -> Any:
         return {name: _with_infinities(item, name) for name, item in value.items()}
     if isinstance(value, list):
         return [_with_infinities(item, key) for item in value]
-    if value is None and key in JointLimits.__struct_fields__:
+    if value is None and key in (*JointLimits.__struct_fields__, "speed"):
         return -math.inf if key == "lower" else math.inf
     return value
 

@@ -17,9 +17,9 @@ from robot_io.station.load import load_station
 
 BLIND = "extends: so101\ndevices: {wrist: null, wrist_ft: null, leader: null}\n"
 HIDDEN = f"""{BLIND}dynamics:
-  arm: {{delay: 0.04, kp_scale: 0.4, kd_scale: 0.5, damping: 1.1, armature: 0.045, friction: 0.12,
+  arm: {{of: servo, delay: 0.04, kp_scale: 1.6, damping: 1.1, armature: 0.045, friction: 0.12,
          load_friction: 0.15}}
-  gripper: {{delay: 0.02, kp_scale: 0.7, damping: 0.4, friction: 0.08, saturation: 0.3}}
+  gripper: {{of: servo, delay: 0.02, kp_scale: 1.2, damping: 0.4, friction: 0.08, saturation: 0.3}}
 """
 
 
@@ -41,7 +41,7 @@ def fitted(tmp_path_factory):
 def test_hidden_parameters_are_found(fitted):
     arm, gripper = fitted[1]["devices"].values()
     assert (arm["delay"], gripper["delay"]) == pytest.approx((0.04, 0.02), abs=0.004)
-    truth = {"kp_scale": 0.4, "damping": 1.1, "armature": 0.045, "load_friction": 0.15}
+    truth = {"kp_scale": 1.6, "damping": 1.1, "armature": 0.045, "load_friction": 0.15}
     for name, value in truth.items():
         found = arm["joints"]["elbow_flex"][name]
         assert abs(found["value"] - value) < found["uncertainty"] < value

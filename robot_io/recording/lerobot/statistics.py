@@ -49,8 +49,11 @@ class PictureStatistics:
 
     def add(self, image: np.ndarray) -> None:
         self._count += 1
+        # Each image gives another sixteenth of its pixels, so that no corner counts for more.
+        row, column = divmod(self._count % 16, 4)
+        pixels = image[row::4, column::4]
         for channel in range(3):
-            self._histogram[channel] += np.bincount(image[::4, ::4, channel].ravel(), minlength=256)
+            self._histogram[channel] += np.bincount(pixels[..., channel].ravel(), minlength=256)
 
     def merge(self, other: "PictureStatistics") -> None:
         self._count += other._count

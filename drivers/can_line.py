@@ -34,6 +34,8 @@ def require_arm_and_gripper(devices: Sequence[Device], most_rate: float) -> None
     shape = sorted((device.kind, len(device.joints)) for device in devices)
     if shape not in ([("arm", 6)], [("arm", 6), ("gripper", 1)]):
         raise DeviceError("its bus has one arm of six joints, and at most one gripper of one joint")
+    if any(joint.closed_at == "upper" for d in devices for joint in d.model_joints if joint.grips):
+        raise DeviceError("it gives a finger's opening, so it must be closed at the lower end")
     if any(device.rate > most_rate for device in devices):
         raise DeviceError(f"its bus carries at most {most_rate:g} Hz. Lower `rate`")
 

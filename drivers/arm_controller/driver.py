@@ -231,8 +231,8 @@ class ControllerDriver(Driver):
 
 def _stroke(gripper: Device) -> tuple[float, float]:
     """Where its joint is shut, and how far it opens."""
-    joint = gripper.model_joints[0]
-    return joint.lower, joint.upper - joint.lower
+    shut, wide = gripper.model_joints[0].stroke
+    return shut, wide - shut
 
 
 def _held(arm: Reading) -> np.ndarray:

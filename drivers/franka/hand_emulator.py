@@ -16,7 +16,8 @@ _UNSUCCESSFUL, _ABORTED = 2, 3
 class Hand:
     def __init__(self, world: World, device: Device) -> None:
         self._fingers, joint = FingerMotors(world.joints(device.joints)), device.model_joints[0]
-        self._shut, self._scale = joint.lower, (joint.upper - joint.lower) / _OPEN
+        self._shut, wide = joint.stroke
+        self._scale = (wide - self._shut) / _OPEN
         self._reply: Callable[[int], None] | None = None
         self._accepted = (0.0, 0.0)
         self._grasps = self._is_grasped = False

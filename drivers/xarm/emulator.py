@@ -120,9 +120,10 @@ class XarmEmulator(ControllerEmulator):
             return request[:1]
         function, address, words = struct.unpack_from(">BHH", request, 2)
         joint, registers = self._gripper.model_joints[0], self._registers
-        pulse = (joint.upper - joint.lower) / _OPEN
+        shut, wide = joint.stroke
+        pulse = (wide - shut) / _OPEN
         if function == 3:
-            registers[_G_POSITION] = round((self._fingers.joints.position[0] - joint.lower) / pulse)
+            registers[_G_POSITION] = round((self._fingers.joints.position[0] - shut) / pulse)
             value = registers.get(address, 0).to_bytes(2 * words, "big", signed=True)
             reply = request[:3] + bytes([2 * words]) + value
             return self.upset(_TOOL_PORT, reply, reply[:-1]) or request[:1]
@@ -131,5 +132,5 @@ class XarmEmulator(ControllerEmulator):
             registers[_G_ERROR] = 0
         elif address == _G_GOAL and registers[_G_ENABLE] and not registers[_G_ERROR]:
             speed = registers[_G_SPEED] / 60 * _PULSES_PER_TURN * pulse
-            self._fingers.go(joint.lower + registers[address] * pulse, speed)
+            self._fingers.go(shut + registers[address] * pulse, speed)
         return request[:7]

@@ -52,6 +52,7 @@ def camera(
     from robot_io.setup.board import Board
     from robot_io.setup.hand_eye_lens import Lens
     from robot_io.setup.hand_eye_views import Collector, Links
+    from robot_io.station.drafts import write_whole
 
     if (name is None) == (page is None):
         raise InputError("Give either a camera's name, or --board FILE.pdf for the board to print.")
@@ -63,7 +64,7 @@ def camera(
             raise InputError(f"{path}: name a new file, in a folder that exists.")
     board = Board(square_mm / 1000)
     if page:
-        _write(page, board.pdf())
+        write_whole(page, board.pdf())
         said = f"Wrote {printable(page)}. Print it at actual size, and glue it to something flat."
         return print_json({"board": str(page)}) if as_json else click.echo(said)
 
@@ -86,18 +87,10 @@ def camera(
     report = _report(links, solution, square_mm)
     print_json(report) if as_json else _print(report, links, solution, check)
     if lens_file:
-        _write(lens_file, lens.camera_info(links.camera.name, links.camera.size).encode())
+        write_whole(lens_file, lens.camera_info(links.camera.name, links.camera.size).encode())
         click.echo(f"Wrote {printable(lens_file)}, for `camera_info` under `hardware`.", err=True)
-    if check and report["moved"]:
+    if report["moved"] if check else report["warning"]:
         raise SystemExit(1)
-
-
-def _write(path: Path, content: bytes) -> None:
-    try:
-        with path.open("xb") as file:
-            file.write(content)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
 
 
 def _collect(robot: "Robot", links: "Links", collector: "Collector", count: int) -> None:
@@ -172,7 +165,7 @@ def _print(report: dict[str, Any], links: "Links", solution: "Solution", check: 
     if check:
         still = f"has not moved by more than {in_words(solution.resolution)}"
         lines.append(f"{name} {'has moved' if report['moved'] else still}.")
-    if report["moved"] or not check:
+    if (report["moved"] or not check) and not report["warning"]:
         link = mount["link"] if mount["link"].isidentifier() else json.dumps(mount["link"])
         lines.append(f"\ndevices:\n  {name}:")
         lines.append(f"    mount: {{link: {link}, xyz: {mount['xyz']}, rpy: {mount['rpy']}}}")

@@ -55,6 +55,8 @@ def payload(
         f"devices:\n  {rests.devices[0]}:\n"
         f"    payload: {{mass: {round(fit.mass, 4):g}, center: [{center}]}}"
     )
+    if fit.warning:
+        snippet = ""
     if as_json:
         print_json({"sensor": rests.devices[0], **fit._asdict(), "snippet": snippet})
     else:
@@ -68,7 +70,7 @@ def payload(
             [(name, f"{force:.3f}", f"{torque:.4f}") for name, force, torque in rows],
         )
         advice = fit.warning or "Put this in the station file, launch it, and tare once:"
-        click.echo(f"\n{advice}\n\n{snippet}")
+        click.echo(f"\n{advice}\n\n{snippet}".rstrip())
     raise SystemExit(1 if fit.warning else 0)
 
 

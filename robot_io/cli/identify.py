@@ -9,6 +9,8 @@ from robot_io.cli.output import json_option, namespace_option, print_json, print
 from robot_io.control.arguments import split_words
 from robot_io.errors import InputError
 
+_AMPLITUDE, _FIRST_AMPLITUDE = 0.4, 0.1
+
 
 @click.command()
 @click.argument("words", nargs=-1, metavar="[FILE | ARGUMENT:=VALUE]...")
@@ -31,9 +33,7 @@ from robot_io.errors import InputError
 @click.option(
     "--amplitude",
     type=click.FloatRange(0.01, 1.5),
-    default=0.4,
-    show_default=True,
-    help="How far an excitation swings, in radians.",
+    help="How far an excitation swings, in radians: 0.4, or on hardware 0.1 until there is a fit.",
 )
 @click.option("--yes", is_flag=True, help="Move hardware without asking.")
 @namespace_option
@@ -43,6 +43,7 @@ def identify(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
 
     Name bags, CSVs, BAM logs or folders of them. Or give launch arguments, such as station:=so101
     backend:=hardware, to record an excitation first. A folder that has a fit is refined.
+    A fit that is no better on held-out data is not written, and the exit status is then 1.
     """
     import os
 
@@ -50,7 +51,6 @@ def identify(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
     from robot_io.hal.extras import require
 
     require("scipy", "scipy", "robot-io identify")
-    from robot_io.sim2real import fit_report
     from robot_io.sim2real.columns import Columns
     from robot_io.sim2real.fit_folder import FitFolder
     from robot_io.sim2real.identify import Job, identify
@@ -59,15 +59,18 @@ def identify(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
     from robot_io.station.yaml_file import expand_path
 
     if any(
-        map(math.isnan, (options["seconds"], options["amplitude"], *(options["pendulum"] or ())))
+        map(
+            math.isnan,
+            (options["seconds"], options["amplitude"] or 0, *(options["pendulum"] or ())),
+        )
     ):
         raise InputError("--seconds, --amplitude and --pendulum take numbers.")
     launching = [w for w in words if "=" in w and not os.path.exists(w)]
     arguments = split_words(launching)
     job = Job(
         FitFolder(expand_path(options["out"]), options["fresh"]),
-        files_in(word for word in words if word not in launching),
-        files_in(options["holdout"]),
+        files_in((word for word in words if word not in launching), _say),
+        files_in(options["holdout"], _say),
         options["station"],
         Columns(options["time"], options["commanded"], options["measured"], options["time_unit"]),
         options["pendulum"] and Pendulum(*options["pendulum"]),
@@ -79,13 +82,18 @@ def identify(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
     result = identify(job, _say)
     if as_json:
         print_json(result)
-        return
+    else:
+        _print(result, options["out"])
+    raise SystemExit(0 if result["written"] else 1)
+
+
+def _print(result: dict[str, Any], out: str) -> None:
+    from robot_io.sim2real import fit_report
+
     print_table(*fit_report.parameter_table(result))
     click.echo(f"{fit_report.LEGEND}\n")
     print_table(*fit_report.error_table(result))
-    wrote = (
-        f"Wrote {', '.join(Path(f).name for f in result['files'].values())} in {options['out']}."
-    )
+    wrote = f"Wrote {', '.join(Path(f).name for f in result['files'].values())} in {out}."
     click.echo("\n" + "\n".join(map(printable, [*result["verdict"], *result["notes"], wrote])))
 
 
@@ -126,6 +134,8 @@ def _excite(arguments: dict[str, str], out: Path, seed: int, options: dict) -> t
             if arguments and robot.status()["state"] == "idle":
                 robot.enable()
 
-        size = options["seconds"], options["amplitude"], session.plan.seed + seed
+        is_untried = station.on_hardware and not seed  # the model may lack what stands nearby
+        amplitude = options["amplitude"] or (_FIRST_AMPLITUDE if is_untried else _AMPLITUDE)
+        size = options["seconds"], amplitude, session.plan.seed + seed
         bag = excite(robot, station.model(), devices, *size, confirm, session.plan.lockstep)
         return bag, station.files[0]

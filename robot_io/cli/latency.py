@@ -75,7 +75,7 @@ def latency(
         for key, value in keys.items():
             click.echo(printable(f"Wrote devices.{name}.{key}: {value} into {write}."))
     if write and not written:
-        click.echo(printable(f"Nothing was written into {write}."))
+        click.echo(printable(f"Nothing was written: no delay clearly differs from {write}'s."))
 
 
 def _in_words(found: "Delay") -> str:

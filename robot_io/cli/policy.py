@@ -64,7 +64,7 @@ def import_(
     LeRobot ACT checkpoint.
     """
     from robot_io.cli.policy_report import print_policy, report_policy
-    from robot_io.policy.importers import act, import_policy
+    from robot_io.policy.importers import import_policy
     from robot_io.policy.importers.job import Job
     from robot_io.station.load import load_station
     from robot_io.station.yaml_file import expand_path, parse_yaml
@@ -72,8 +72,7 @@ def import_(
     file, out, model = expand_path(file), expand_path(out), model and expand_path(model)
     if out.suffix.lower() == ".onnx" or out == file:
         raise InputError("--out: name a new YAML file. `policy pack` then makes one .onnx of both.")
-    written = [out, *[model or out.with_suffix(".onnx")] * bool(act.find_checkpoint(file))]
-    _refuse_overwriting(written, force)
+    _refuse_overwriting(out, force)
     given["joints"] = [name.strip("'\"[]") for name in given["joints"].replace(",", " ").split()]
     given["devices"] = _pairs("--device", given["devices"])
     given["terms"] = {
@@ -83,7 +82,7 @@ def import_(
     given["gains"] = {
         pattern: _gains(text) for pattern, text in _pairs("--gains", given["gains"]).items()
     }
-    job = Job(file, out, load_station(station), model, **given)
+    job = Job(file, out, load_station(station), model, force=force, **given)
     report = report_policy(import_policy(job)) | {"manifest": str(out), "notes": job.notes}
     if as_json:
         return print_json(report)
@@ -107,7 +106,7 @@ def pack(manifest: str, station: str, out: Path, force: bool, as_json: bool) -> 
 
     if not is_model(out := expand_path(out)):
         raise InputError(f"--out: {out.name} must end in .onnx.")
-    _refuse_overwriting([out], force)
+    _refuse_overwriting(out, force)
     packing.pack(load_policy(find_manifest(manifest), load_station(station)), out)
     if as_json:
         print_json({"path": str(out), "sha256": sha256(out)})
@@ -115,10 +114,9 @@ def pack(manifest: str, station: str, out: Path, force: bool, as_json: bool) -> 
         click.echo(printable(f"Wrote {out}. Launch it with policy:={out.name}"))
 
 
-def _refuse_overwriting(paths: list[Path], force: bool) -> None:
-    for path in paths:
-        if path.exists() and not force:
-            raise InputError(f"{path} exists. Name a new file, or add --force.")
+def _refuse_overwriting(path: Path, force: bool) -> None:
+    if path.exists() and not force:
+        raise InputError(f"{path} exists. Name a new file, or add --force.")
 
 
 def _pairs(option: str, words: tuple[str, ...]) -> dict[str, str]:

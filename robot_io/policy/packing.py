@@ -2,7 +2,6 @@
 
 import copy
 import json
-import os
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from robot_io.policy.normalization import inline
 from robot_io.policy.policy import Policy
 from robot_io.policy.sample import PACKED_SAMPLE, make_sample
 from robot_io.policy.source import PACKED_MANIFEST
+from robot_io.station.drafts import write_whole
 
 
 def pack(policy: Policy, out: Path) -> None:
@@ -44,16 +44,3 @@ def pack(policy: Policy, out: Path) -> None:
             "One ONNX file holds at most 2 GB. Deploy this with its manifest."
         ) from None
     write_whole(out, content)
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    draft = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_bytes(content)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"{path} can't be written: {error.strerror}.") from None

@@ -18,6 +18,7 @@ import zstandard
 
 from robot_io.errors import InputError
 from robot_io.recording import metadata
+from robot_io.recording.folders import folders_in
 from robot_io.recording.layout import FORMAT_VERSION, RECORD
 from robot_io.recording.mcap_file import McapFile, Message, inflate
 from robot_io.recording.metadata import Channel
@@ -44,24 +45,39 @@ def _footprint(message: Message) -> int:
     return len(message.data) + 256
 
 
-def _is_bag(folder: Path) -> bool:
-    return folder.is_dir() and os.access(folder, os.R_OK | os.X_OK) and bool(_files_in(folder))
-
-
 def find_bags(path: Path) -> list[Path]:
-    """The path itself if it is a bag, or else the bags in it."""
+    """The path itself if it is a bag, and the bags under it at any depth."""
     if os.path.isfile(path):
         return [path]
-    if not os.path.isdir(path) or not os.access(path, os.R_OK | os.X_OK):
+    if not _can_be_read(path):
         raise InputError(f"{path}: there is no such bag or folder to read. Check the path.")
-    files, inner = _files_in(path), list(filter(_is_bag, path.iterdir()))
-    if files and (not inner or (path / metadata.NAME).exists()):
-        return [path]
-    if not inner and any(path.glob("*.db3*")):
+    found = _bags_under(path, set())
+    if found == [path] and not _files_in(path):
         raise InputError(f"{path}: this bag is SQLite. Make it MCAP with `ros2 bag convert`.")
-    if not inner:
+    if not found:
         raise InputError(f"{path}: there is no bag here. Name an episode, or a folder of them.")
-    return _in_natural_order([*inner, *files])
+    return found
+
+
+def _can_be_read(folder: Path) -> bool:
+    return os.path.isdir(folder) and os.access(folder, os.R_OK | os.X_OK)
+
+
+def _bags_under(folder: Path, seen: set[Path]) -> list[Path]:
+    """What may be a bag but can't be read is among them, so that opening it says why."""
+    if not _can_be_read(folder):
+        return [folder]
+    seen.add(folder.resolve())
+    files = _files_in(folder)
+    entries = {file: [file] for file in files}
+    for inner in _in_natural_order(folders_in(folder)):
+        if inner.resolve() not in seen:
+            entries[inner] = _bags_under(inner, seen)
+    nested = [bag for entry in _in_natural_order(entries) for bag in entries[entry]]
+    inner_bags = [bag for bag in nested if bag not in files]
+    if files and (not inner_bags or (folder / metadata.NAME).exists()):
+        return [folder, *inner_bags]
+    return [folder, *nested] if not files and any(folder.glob("*.db3*")) else nested
 
 
 class Bag(contextlib.ExitStack):
@@ -69,7 +85,7 @@ class Bag(contextlib.ExitStack):
 
     def __init__(self, path: Path, salvage: bool = False) -> None:
         super().__init__()
-        if (found := find_bags(path)) != [path]:
+        if (found := find_bags(path))[0] != path:
             raise InputError(f"{path} is a folder of bags. Name one, such as {found[0]}.")
         self.path, self.in_use = path, False
         self.paths = _files_in(path) if path.is_dir() else [path]

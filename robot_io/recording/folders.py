@@ -8,6 +8,7 @@ from pathlib import Path
 from robot_io.errors import InputError
 
 DISCARDED = "discarded"
+_PASSED_OVER = (DISCARDED, "lost+found", "__MACOSX", "System Volume Information", "$RECYCLE.BIN")
 
 
 def check_ready(folder: Path, min_free: int) -> None:
@@ -36,6 +37,15 @@ def new_episode(folder: Path) -> Path:
         except FileExistsError:  # another station records here too
             continue
         return path
+
+
+def folders_in(folder: Path) -> list[Path]:
+    """Those to look for episodes in. Hidden and discarded ones count only if they are named."""
+    return [
+        path
+        for path in folder.iterdir()
+        if not path.name.startswith(".") and path.name not in _PASSED_OVER and os.path.isdir(path)
+    ]
 
 
 def discarded_path(episode: Path) -> Path:

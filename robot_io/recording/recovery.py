@@ -12,6 +12,7 @@ from robot_io.recording.bag_writer import BagWriter
 from robot_io.recording.folders import sync_folder
 from robot_io.recording.mcap_file import McapFile
 from robot_io.recording.metadata import Contents
+from robot_io.station.drafts import whole_file
 
 
 def recover(path: Path) -> dict[str, Any]:
@@ -37,14 +38,13 @@ def _recover(bag: Bag) -> dict[str, Any]:
         if file.losses:
             if path.suffix == ".zstd":
                 raise InputError(f"{path}: unpack it with `unzstd --rm`, then recover it.")
-            contents[-1], report = _rewrite(path, file, ours="format" in bag.facts)
+            contents[-1], report = _rewrite(path, file, bag)
             files.append(report)
     folder = bag.path if bag.path.is_dir() else bag.path.parent
     listed = bag.listing() is not None
     # A lone file gets no metadata.yaml: its folder may be anything.
     if relisted := bag.path.is_dir() and (bool(files) or not listed):
-        if (folder / metadata.NAME).exists():
-            shutil.copy(folder / metadata.NAME, _free_name(folder / metadata.NAME))
+        _set_listing_aside(bag)
         packed = bag.paths[0].suffix == ".zstd"
         mode = "FILE" if packed else "MESSAGE" if compressed else ""
         metadata.write_metadata(folder, bag.channels.values(), contents, mode)
@@ -63,7 +63,7 @@ def _recover(bag: Bag) -> dict[str, Any]:
     }
 
 
-def _rewrite(path: Path, file: McapFile, ours: bool) -> tuple[Contents, dict[str, Any]]:
+def _rewrite(path: Path, file: McapFile, bag: Bag) -> tuple[Contents, dict[str, Any]]:
     draft, original = path.with_name(f"{path.name}.recovering"), _free_name(path)
     draft.unlink(missing_ok=True)  # an interrupted recovery's
     try:
@@ -71,19 +71,34 @@ def _rewrite(path: Path, file: McapFile, ours: bool) -> tuple[Contents, dict[str
         holes = _copy(file, writer)
         losses = [loss._asdict() for _, loss in sorted(file.losses.items())]
         damaged = any(loss["cause"] for loss in losses)
-        if ours:
+        if "format" in bag.facts:
             lost = sum(loss["size"] for loss in losses)
             writer.describe(recovered={"lost_bytes": lost, "damaged": damaged})
         writer.close()
+        _keep_as(path, original)
     except BaseException:
         draft.unlink(missing_ok=True)
         raise
-    path.rename(original)
+    _set_listing_aside(bag)  # so that, after a kill, the next recovery sees that it must write one
     draft.rename(path)
     sync_folder(path.parent)
     writer.contents.name = path.name
     report = {"path": str(path), "original": str(original), "losses": losses, "holes": holes}
     return writer.contents, report
+
+
+def _keep_as(path: Path, name: Path) -> None:
+    """The file also stays where it is, or a kill could leave a folder with no bag in it."""
+    try:
+        os.link(path, name)
+    except OSError:  # as on FAT
+        with whole_file(name) as draft:
+            shutil.copy(path, draft)
+
+
+def _set_listing_aside(bag: Bag) -> None:
+    if (listing := bag.path / metadata.NAME).exists():
+        listing.rename(_free_name(listing))
 
 
 def _copy(file: McapFile, writer: BagWriter) -> list[list[float]]:

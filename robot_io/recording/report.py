@@ -15,6 +15,7 @@ from robot_io.recording.plots import Plot
 from robot_io.recording.series import series_of
 from robot_io.recording.summary import summary_of
 from robot_io.recording.wording import Summary, Table
+from robot_io.station.drafts import write_whole
 
 _THUMBNAILS, _THUMBNAIL_WIDTH, _MOST_PLOTS = 8, 256, 40
 _STYLE = """
@@ -128,13 +129,14 @@ class Report:
 
     def save(self, title: str, summaries: list[Summary]) -> None:
         if len(summaries) == 1:
-            body = f"<h1>{_title(summaries[0])}</h1>{self._episode(summaries[0])}"
+            (name,) = wording.episode_names(summaries)
+            body = f"<h1>{_title(name, summaries[0])}</h1>{self._episode(summaries[0])}"
         else:
             body = f'<h1>{escape(title)}</h1><p class="soft">{wording.tally(summaries)}</p>'
-            body += table_html(wording.episode_table(summaries)) + "".join(
-                f"<details><summary>{_title(summary)}</summary>{self._episode(summary)}</details>"
-                for summary in summaries
-            )
+            body += table_html(wording.episode_table(summaries))
+            for name, summary in zip(wording.episode_names(summaries), summaries, strict=True):
+                heading = f"<summary>{_title(name, summary)}</summary>"
+                body += f"<details>{heading}{self._episode(summary)}</details>"
         save_page(self.path, title, body)
 
     def _episode(self, summary: Summary) -> str:
@@ -156,18 +158,15 @@ def save_page(path: Path, title: str, body: str) -> None:
         "content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">"
         f"<title>{escape(title)}</title><style>{_STYLE}</style>{body}</html>"
     )
-    try:
-        path.write_text(page, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
+    write_whole(path, page.encode(errors="replace"))
 
 
 def _badge(verdict: str) -> str:
     return f'<span class="{verdict}">{verdict}</span>'
 
 
-def _title(summary: Summary) -> str:
-    return f"{escape(Path(summary['path']).name)} {_badge(summary['verdict'])}"
+def _title(name: str, summary: Summary) -> str:
+    return f"{escape(name)} {_badge(summary['verdict'])}"
 
 
 def _list(lines: Iterable[str]) -> str:

@@ -1,5 +1,6 @@
 """A summary in words and tables, for the terminal and the HTML report alike."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -61,10 +62,17 @@ def sections(summary: Summary) -> dict[str, list[str]]:
     return {title: lines for title, lines in found.items() if lines}
 
 
+def episode_names(summaries: list[Summary]) -> list[str]:
+    """With as much of their folders as tells them apart."""
+    paths = [Path(summary["path"]).absolute() for summary in summaries]
+    top = os.path.commonpath([path.parent for path in paths])
+    return [str(path.relative_to(top)) for path in paths]
+
+
 def episode_table(summaries: list[Summary]) -> Table:
     rows = [
         [
-            Path(summary["path"]).name,
+            name,
             _figure(summary.get("duration")),
             summary.get("task", ""),
             summary.get("outcome", ""),
@@ -72,7 +80,7 @@ def episode_table(summaries: list[Summary]) -> Table:
             " ".join(summary["reasons"][:1])
             + (f" And {more} more." if (more := len(summary["reasons"][1:])) else ""),
         ]
-        for summary in summaries
+        for name, summary in zip(episode_names(summaries), summaries, strict=True)
     ]
     return ["episode", "seconds", "task", "outcome", "verdict", "why"], rows
 

@@ -75,8 +75,6 @@ def in_words(result: dict[str, Any]) -> list[str]:
     for name, side in (("A", a), ("B", b)):
         if side.get("identical"):
             lines.append(f"{name}'s trials were all alike, so p means nothing. Vary `start`.")
-        if not side.get("complete", True):
-            lines.append(f"{name}'s evaluation was interrupted, and lacks some of its trials.")
     return lines
 
 
@@ -93,6 +91,11 @@ def _read(given: str) -> tuple[Tally, dict[str, Any]]:
         is_whole = ":" not in given or os.path.isdir(expand_path(given))
         folder, _, name = (given, "", "") if is_whole else given.rpartition(":")
         report = _report(expand_path(folder))
+        if not report.complete:
+            raise InputError(
+                f"{folder}: this evaluation lacks some of its trials. Run its command again to "
+                "finish it, or give a tally such as 40/50."
+            )
         row = _choose(report.conditions, name, given)
         tally = Tally(row.successes, row.trials)
         about |= msgspec.structs.asdict(report) | {"condition": row.condition, "value": row.value}

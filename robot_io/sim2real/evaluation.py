@@ -15,6 +15,7 @@ from robot_io.sim2real.evaluation_page import save_report
 from robot_io.sim2real.evaluation_summary import summarise
 from robot_io.sim2real.task import MOST_TRIALS
 from robot_io.sim2real.trial_setup import Bench, Result, Trial
+from robot_io.station.drafts import write_whole
 
 Runner = Callable[[Bench, Sequence[Trial]], Generator[Result, None, None]]
 
@@ -44,6 +45,9 @@ def evaluate(bench: Bench, trials: Sequence[Trial], run: Runner) -> dict[str, An
         missing = [trial for trial in trials if trial not in results]
         if done := len(trials) - len(missing):
             say(f"{done} of {len(trials)} trials are in {folder} already.")
+        if missing:  # or a kill would leave the last report, which says that it is complete
+            unfinished = {"complete": False, "released": None}
+            _save(folder, summarise(bench, list(results.values())) | unfinished)
         with contextlib.suppress(KeyboardInterrupt), contextlib.closing(run(bench, missing)) as new:
             for count, result in enumerate(new, done + 1):
                 evaluation_folder.add(folder, result)
@@ -54,12 +58,13 @@ def evaluate(bench: Bench, trials: Sequence[Trial], run: Runner) -> dict[str, An
         report = summarise(bench, list(results.values()))
         report["complete"] = all(trial in results for trial in trials)
         report["released"] = _release(bench, report, [*trials, *results], len(results) > before)
-        try:
-            (folder / evaluation_folder.REPORT).write_text(json.dumps(report, indent=2))
-        except OSError as error:
-            raise InputError(f"{error.filename}: {error.strerror}.") from None
-        save_report(folder, report)
+        _save(folder, report)
     return report
+
+
+def _save(folder: Path, report: dict[str, Any]) -> None:
+    save_report(folder, report)
+    write_whole(folder / evaluation_folder.REPORT, json.dumps(report, indent=2).encode())
 
 
 def _release(

@@ -15,7 +15,7 @@ from robot_io.sim2real.trial_setup import Result, Trial
 
 DEFINITION, TRIALS, REPORT = "evaluation.json", "trials.jsonl", "report.json"
 _BEGUN = "begun.json"
-_HASHED = ("task", "station", "policy")
+_HASHED = ("task", "station", "model", "policy")
 
 
 @contextlib.contextmanager
@@ -82,7 +82,7 @@ def _require_same(folder: Path, definition: dict[str, Any]) -> None:
     except (ValueError, TypeError):
         raise InputError(f"{folder / DEFINITION} is damaged. Name another --out.") from None
     for key, value in definition.items():
-        if before.get(key) != value:
+        if before.get(key, value) != value:
             was = "" if key in _HASHED else f" ({before.get(key) or 'none'})"
             raise InputError(
                 f"--out: {folder} holds trials with another {key}{was}, which can't be pooled "

@@ -10,7 +10,7 @@ from robot_io.hal.device import Device
 from robot_io.recording.report import save_page
 from robot_io.sim2real import pages
 from robot_io.sim2real.fitting import NAMES, Fit
-from robot_io.sim2real.judging import PURE_DELAY, Trace, pooled
+from robot_io.sim2real.judging import PURE_DELAY, WORTHWHILE, Trace, pooled
 from robot_io.sim2real.recordings import Recording
 
 LABELS = {
@@ -20,7 +20,6 @@ LABELS = {
     "fit": "fit",
     "hybrid": "fit and residual",
 }
-_WORTHWHILE = 0.95
 LEGEND = "± is half of a 95% interval. ? marks what the data leave open; a blank was not fitted."
 
 
@@ -80,7 +79,7 @@ def _residual_helps(errors: Mapping[str, float], each: Sequence[Mapping]) -> boo
     if "hybrid" not in errors:
         return None
     wins = [own["hybrid"] < own["fit"] for own in each if own]
-    return errors["hybrid"] < _WORTHWHILE * errors["fit"] and 2 * sum(wins) > len(wins)
+    return errors["hybrid"] < WORTHWHILE * errors["fit"] and 2 * sum(wins) > len(wins)
 
 
 def _verdict(
@@ -95,8 +94,8 @@ def _verdict(
     }
     against = (f"{rms:.3g} for the {LABELS[model]}" for model, rms in rivals.items())
     yield f"On held-out data the fit's RMS error is {fit:.3g}, against {', '.join(against)}."
-    for model in (model for model, rms in rivals.items() if rms * _WORTHWHILE < fit):
-        how = "worse" if rivals[model] < fit * _WORTHWHILE else "no better"
+    for model in (model for model, rms in rivals.items() if rms * WORTHWHILE < fit):
+        how = "worse" if rivals[model] < fit * WORTHWHILE else "no better"
         yield f"So the fit is {how} than the {LABELS[model]}."
     if helps is not None:
         hybrid, wins = errors["hybrid"], [own["hybrid"] < own["fit"] for own in each if own]
@@ -108,7 +107,7 @@ def _verdict(
             yield f"The learned residual lowers the error further: {figures}."
         else:
             how = "does not lower the error" if hybrid >= fit else "makes no clear difference"
-            yield f"The learned residual {how}: {figures}. Leave it out."
+            yield f"The learned residual {how}: {figures}. It is left out."
 
 
 def parameter_table(result: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:

@@ -11,26 +11,30 @@ import mujoco
 import numpy as np
 
 from robot_io.errors import InputError
+from robot_io.hal.dynamics import Dynamics
 from robot_io.hal.extras import require
 from robot_io.sim2real import fit_report, pendulum
 from robot_io.sim2real.columns import Columns
-from robot_io.sim2real.fit_folder import REPORT, FitFolder
+from robot_io.sim2real.fit_folder import HYBRID, RANDOMISED, REPORT, STATE, STATION, FitFolder
 from robot_io.sim2real.fitting import Fit, fit_device, moving_joints
-from robot_io.sim2real.judging import judge
+from robot_io.sim2real.judging import Trace, is_better, judge, no_better_than_the_model
 from robot_io.sim2real.motion import Motors, motions_of
 from robot_io.sim2real.recordings import Pendulum, Recording, is_bag
 from robot_io.sim2real.residual import learn_residual
 from robot_io.sim2real.sources import read_recording, station_of
 from robot_io.sim2real.twin import Twin
+from robot_io.station.drafts import write_whole
 from robot_io.station.files import find_station
 
 _SEEN_SHARE = 0.7
 _HELD_OUT_EVERY = 3
-_SETBACK = 1.25  # a refit with this many times the last one's error is not taken
+_REJECTED = "rejected.html"
 
 
 @dataclass
 class Job:
+    """What to fit, and where to keep it."""
+
     folder: FitFolder
     files: Sequence[Path]
     held_out: Sequence[Path] = ()
@@ -82,28 +86,57 @@ def identify(job: Job, say: Callable[[str], None] = lambda text: None) -> dict[s
     # A pendulum has no gains before it is fitted.
     rivals: dict[str, dict] = {} if on_a_bench else {"model": {}}
     rivals |= {"last_fit": folder.last} if folder.last and unseen_before else {}
-    rivals |= {"fit": {name: fit.dynamics() for name, fit in fits.items()}}
-    rivals |= {"hybrid": hybrid} if residual else {}
-    twins = {model: twin.with_dynamics(dynamics) for model, dynamics in rivals.items()}
-    fitted = {name: np.isfinite(fit.deviations).any(axis=0) for name, fit in fits.items()}
-    traces = list(judge(recordings, twins, fitted))
+    traces = _judged(recordings, twin, rivals, fits, hybrid if residual else {})
+    worse = no_better_than_the_model(fits, traces)
+    if worse and len(worse) < len(fits) and not worse & folder.last.keys():
+        for name in sorted(worse):
+            del fits[name], hybrid[name]
+            notes.append(f"The fit of {name} is no better than the model, so it is left out.")
+        traces = _judged(recordings, twin, rivals, fits, hybrid if residual else {})
     if base is None:
         notes.append("No station file was found, so give --station to have one written.")
     result = fit_report.summarise(recordings, twin.devices, fits, traces, notes)
-    errors = result["held_out"]["rms"]
-    result["kept_last_fit"] = errors.get("fit", 0) > _SETBACK * errors.get("last_fit", np.inf)
-    if result["kept_last_fit"]:
-        result["notes"].append("The last fit stays, without the new recordings. See the plots.")
-        fit_report.write_page(page := folder.path / "rejected.html", result, traces)
+    has_news = len(recordings) > len(folder.recordings())
+    result["written"] = is_better(fits, traces, against_the_last=has_news)
+    result["kept_last_fit"] = bool(folder.last) and not result["written"]
+    if not result["written"]:
+        stays = " The last fit stays, without the new recordings." if folder.last else ""
+        result["notes"].append(f"This fit is no gain, so it is not written.{stays} See the plots.")
+        fit_report.write_page(page := folder.path / _REJECTED, result, traces)
         return result | {"files": {"report": str(page)}}
+    if not result["residual_helps"]:
+        hybrid = {name: fit.dynamics() for name, fit in fits.items()}
     try:
-        names = folder.save(base, recordings, twin.devices, hybrid, fits, result)
+        _make_way(folder.path)
         if on_a_bench:
             pendulum.write_station(folder.path, recordings[0])
+        names = folder.save(base, recordings, twin.devices, hybrid, fits, result)
     except OSError as error:
         raise InputError(f"{error.filename or folder.path}: {error.strerror}.") from None
     fit_report.write_page(folder.path / REPORT, result, traces)
     return result | {"files": {Path(n).stem: str(folder.path / n) for n in (*names, REPORT)}}
+
+
+def _make_way(folder: Path) -> None:
+    """Until the save has ended, the folder has no station that could mix two fits."""
+    if not (folder / STATE).exists():
+        write_whole(folder / STATE, b"{}")  # it marks the folder as a fit's, for a rerun
+    for name in (HYBRID, RANDOMISED, STATION, REPORT, _REJECTED):
+        (folder / name).unlink(missing_ok=True)
+
+
+def _judged(
+    recordings: Sequence[Recording],
+    twin: Twin,
+    rivals: dict[str, dict],
+    fits: dict[str, Fit],
+    hybrid: dict[str, Dynamics],
+) -> list[Trace]:
+    models = rivals | {"fit": {name: fit.dynamics() for name, fit in fits.items()}}
+    models |= {"hybrid": hybrid} if hybrid else {}
+    twins = {model: twin.with_dynamics(dynamics) for model, dynamics in models.items()}
+    fitted = {name: np.isfinite(fit.deviations).any(axis=0) for name, fit in fits.items()}
+    return list(judge(recordings, twins, fitted))
 
 
 def _find_twin(job: Job) -> tuple[Twin | None, str | None]:

@@ -113,14 +113,17 @@ def write_into(name: str, pairs: list[Pair], only: str | None) -> dict[str, dict
     values: dict[tuple[str, ...], float] = {}
     for device in (name for name in devices if only in (None, name)):
         own = [pair for pair in pairs if pair.device == device]
-        if (delay := combine([pair.found for pair in own]).delay) is not None:
+        delay, uncertainty, _ = combine([pair.found for pair in own])
+        if delay is not None and uncertainty is not None:
             total = round(max(delay + own[0].corrected, 0.0), 3)
             if total > _LONGEST_IN_A_STATION:
                 raise InputError(
                     f"{path}: {device}'s {total:g} s is past the limit of {_LONGEST_IN_A_STATION} "
                     "s, so nothing was written."
                 )
-            values["devices", device, own[0].key] = total
+            # Within the uncertainty, the station's own value is as good.
+            if abs(total - getattr(devices[device], own[0].key)) > uncertainty:
+                values["devices", device, own[0].key] = total
     if values:
         set_numbers(path, values)
     return {device: {key: value} for (_, device, key), value in values.items()}

@@ -1,12 +1,15 @@
 """Reads whichever files the user names, and finds the station that they were recorded on."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from robot_io.errors import InputError
 from robot_io.recording.bag import Bag, find_bags
+from robot_io.recording.folders import folders_in
 from robot_io.sim2real.bag_reading import read_bag
 from robot_io.sim2real.columns import Columns
+from robot_io.sim2real.fit_folder import STATE
 from robot_io.sim2real.logs import read_bam, read_csv, read_pendulum_csv
 from robot_io.sim2real.recordings import Pendulum, Recording, is_bag
 from robot_io.sim2real.twin import Twin
@@ -16,18 +19,32 @@ from robot_io.station.yaml_file import expand_path
 _LOGS = (".json", ".csv", ".tsv")
 
 
-def files_in(names: Iterable[str | Path]) -> list[Path]:
-    """A folder stands for its bags, or else its logs, or else those of the folders in it."""
+def files_in(names: Iterable[str | Path], say: Callable[[str], None] = print) -> list[Path]:
+    """A folder stands for the bags under it, or if there are none, for the logs."""
     files = []
     for path in map(expand_path, names):
+        if not os.path.isdir(path):
+            files.append(path)
+            continue
+        logs = _logs_under(path, set())
         try:
-            files += find_bags(path) if path.is_dir() else [path]
+            files += find_bags(path)
         except InputError:
-            near = ([p for p in sorted(path.glob(g)) if _is_log(p)] for g in ("*", "*/*"))
-            if not (logs := next(filter(None, near), None)):
+            if not logs:
                 raise
             files += logs
+        else:
+            if logs:
+                say(f"{path} has bags, so logs such as {logs[0]} count only if you name them.")
     return files
+
+
+def _logs_under(folder: Path, seen: set[Path]) -> list[Path]:
+    if folder.resolve() in seen or not os.access(folder, os.R_OK | os.X_OK):
+        return []
+    seen.add(folder.resolve())
+    inner = (log for each in sorted(folders_in(folder)) for log in _logs_under(each, seen))
+    return sorted([*(p for p in folder.iterdir() if _is_log(p) and p.name != STATE), *inner])
 
 
 def _is_log(path: Path) -> bool:

@@ -24,7 +24,7 @@ LONGEST_START = 60 * SECOND
 def run_trial(bench: Bench, trial: Trial) -> Result:
     """A failure is run again for its bag, and without its imperfections to see if they did it."""
     imperfections, keep = bench.imperfections(trial), bench.setup.bags
-    draft = bench.bags / f"{trial.name}.part"
+    draft = bench.bags / f".{trial.name}.part"
     shutil.rmtree(draft, ignore_errors=True)  # of an interrupted evaluation
     plan = bench.plan_for(trial.seed, imperfections, draft if keep == "all" else None)
     result = _run(plan, bench.task, trial)

@@ -54,7 +54,7 @@ def test_hidden_parameters_are_found(fitted):
 def test_a_residual_with_nothing_to_learn_is_not_praised(fitted):
     assert fitted[1]["residual_helps"] is False
     page = (fitted[0] / "fit/report.html").read_text()
-    assert "Leave it out" in page
+    assert "It is left out" in page and "hybrid" not in fitted[1]["files"]
     assert page.count("<svg") == 12
 
 
@@ -135,7 +135,10 @@ def test_the_real_xl330_is_fitted_and_then_refined(data, tmp_path):
     assert result["residual_helps"] == (rms["hybrid"] < 0.95 * rms["fit"])
     # The stations that it wrote are the ones that it judged.
     judged = next(r for r in reversed(result["recordings"]) if r["held_out"] == "all")
-    for model, station in (("fit", "station"), ("hybrid", "hybrid")):
+    assert ("hybrid" in result["files"]) == result["residual_helps"]
+    for model, station in [("fit", "station"), ("hybrid", "hybrid")][
+        : 1 + result["residual_helps"]
+    ]:
         gap = robot_io_json("gap", judged["path"], "--station", result["files"][station])
         assert gap["rms"] == pytest.approx(judged["rms"][model])
 

@@ -13,9 +13,9 @@ from robot_io.policy.importers import act, isaac_lab, mjlab, unitree
 from robot_io.policy.importers.job import Job
 from robot_io.policy.importers.python_yaml import read_python_yaml
 from robot_io.policy.loading import load_policy
-from robot_io.policy.packing import write_whole
 from robot_io.policy.policy import Policy
 from robot_io.policy.source import is_model, sha256
+from robot_io.station.drafts import write_whole
 from robot_io.station.yaml_file import Document, missing_file
 
 

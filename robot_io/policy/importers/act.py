@@ -14,7 +14,7 @@ from robot_io.errors import InputError
 from robot_io.policy.engine import InferenceError
 from robot_io.policy.importers.job import Job
 from robot_io.policy.onnx_engine import OnnxEngine
-from robot_io.policy.packing import write_whole
+from robot_io.station.drafts import write_whole
 from robot_io.station.yaml_file import read_text
 
 STATE, IMAGES, ACTION = "observation.state", "observation.images.", "action"
@@ -158,4 +158,8 @@ def _convert(job: Job, folder: Path, model: Path, names: list[str]) -> None:
         if not off <= TOLERANCE:
             raise InputError(f"{folder}: as ONNX, its actions are off from PyTorch's by {off:.3g}.")
         job.notes.append(f"On a sample, its actions are within {off:.1e} of PyTorch's.")
-        write_whole(model, Path(scratch, "model.onnx").read_bytes())
+        content = Path(scratch, "model.onnx").read_bytes()
+        # The same model is what an import leaves that ended before it wrote its manifest.
+        if model.exists() and not job.force and model.read_bytes() != content:
+            raise InputError(f"{model} exists. Name a new file with --model, or add --force.")
+        write_whole(model, content)

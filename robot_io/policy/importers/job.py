@@ -27,6 +27,8 @@ class Job:
     """Keys for the trainer's terms, by its name for them."""
     units: str | None = None
     python: str | None = None
+    force: bool = False
+    """Whether a model that is converted may overwrite another."""
     questions: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     unscaled: bool = False

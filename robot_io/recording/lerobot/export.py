@@ -19,8 +19,10 @@ from robot_io.recording.provenance import storable
 from robot_io.recording.reader import Frame, frames_of
 from robot_io.recording.summary import summary_of
 from robot_io.recording.verdict import POOR
+from robot_io.station.drafts import abandoned_drafts, draft_folder
 
 MANIFEST, PROVENANCE = "meta/robot_io_policy.yaml", "meta/robot_io.json"
+_DATASET, _MOVED = "dataset", ".moved"
 _KEPT = ("path", "station", "outcome", "notes", "seed", "policy_sha256", "verdict", "reasons")
 
 
@@ -39,22 +41,37 @@ def export_dataset(
     """`progress` is told how many episodes are done, in fractions."""
     out = out.resolve()
     there = os.path.isdir(out)  # then it is kept: it may be a mount point, or the working folder
-    draft = (out if there else out.parent) / f".{out.name}.{os.getpid()}.partial"
     try:
+        if there:
+            _clear_killed_exports(out)
         if out.exists() and (not there or any(out.iterdir())):
             raise InputError(f"{out} exists, and is never overwritten. Name a new folder.")
-        draft.mkdir(parents=True)
-        report = _Export(draft, options, progress).run(paths)
-        if there:
-            for part in sorted(draft.iterdir(), key=lambda part: part.name == "meta"):
-                part.rename(out / part.name)
-        else:
-            draft.rename(out)
+        with draft_folder(out if there else out.parent, out.name) as folder:
+            (draft := folder / _DATASET).mkdir()
+            report = _Export(draft, options, progress).run(paths)
+            if there:
+                _move_parts(draft, out)
+            else:
+                draft.rename(out)
     except (OSError, av.FFmpegError) as error:
         raise InputError(f"{out} can't be written: {error.strerror or error}.") from None
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
     return {"path": str(out), "manifest": str(out / MANIFEST), **report}
+
+
+def _move_parts(draft: Path, out: Path) -> None:
+    """`meta` goes last, since with it the folder is a dataset."""
+    for part in sorted(draft.iterdir(), key=lambda part: part.name == "meta"):
+        (draft.parent / f"{part.name}{_MOVED}").touch()
+        part.rename(out / part.name)
+
+
+def _clear_killed_exports(out: Path) -> None:
+    for folder in abandoned_drafts(out, out.name):
+        if (folder / _DATASET / "meta").exists():  # so it was not finished
+            for mark in folder.glob(f"*{_MOVED}"):
+                if not (folder / _DATASET / mark.stem).exists():
+                    shutil.rmtree(out / mark.stem, ignore_errors=True)
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 class _Export:

@@ -17,6 +17,7 @@ from robot_io.hal.samples import Image
 from robot_io.hal.status import SyncedFrame
 from robot_io.policy.policy import Policy
 from robot_io.policy.term import Situation
+from robot_io.recording import pictures
 from robot_io.recording.bag import Bag
 from robot_io.recording.decoding import Decoding
 from robot_io.recording.reader import frames_of
@@ -87,10 +88,13 @@ class Playback:
 
     @property
     def lossy(self) -> list[str]:
-        kinds = {
-            t: self._bag.channels[t].type for t in self._topics.values() if t in self._bag.channels
-        }
-        return [topic for topic, kind in kinds.items() if "Compressed" in kind]
+        """The observed cameras whose images are stored with loss."""
+        channels = self._bag.channels
+        return [
+            name
+            for name, topic in self._topics.items()
+            if topic in channels and channels[topic].type in (pictures.VIDEO, pictures.JPEG)
+        ]
 
     def steps(self) -> Iterator[tuple[float, int, Situation | None, np.ndarray | None]]:
         """What the runner told of each tick: its number, and its situation or output or both."""

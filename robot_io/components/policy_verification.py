@@ -4,22 +4,30 @@ import math
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from robot_io.components.policy_compression import CompressionAllowance
 from robot_io.components.policy_playback import Playback, recorded_station
 from robot_io.errors import InputError
 from robot_io.policy.engine import InferenceError
 from robot_io.policy.memory import Memory
 from robot_io.policy.places import Untracked
 from robot_io.policy.policy import Policy
-from robot_io.policy.source import find_manifest, sha256
+from robot_io.policy.source import find_manifest
 from robot_io.policy.term import MissingData
 from robot_io.recording.bag import Bag, find_bags
 
-_Step = tuple[float, dict[str, np.ndarray]]
-"""Its time, and the largest difference of each device's values."""
+
+class _Step(NamedTuple):
+    """One comparison of actions."""
+
+    time: float
+    errors: dict[str, np.ndarray]
+    """The largest difference of each device's values, beyond what compression explains."""
+    explained: float = 0.0
+    """The most that it does explain."""
 
 
 def verify_policy(path: Path, name: str | None, tolerance: float) -> dict[str, Any]:
@@ -34,7 +42,14 @@ def verify_policy(path: Path, name: str | None, tolerance: float) -> dict[str, A
             raise InputError(f"{path}: the pose of {thing.name} was not recorded.") from None
         playback = Playback(bag, policy)
         ran = "policy_sha256" in bag.facts and playback.has_steps
-        steps = _against_itself(playback, policy) if ran else _against_driver(playback, policy)
+        is_another = ran and policy.model_path and policy.sha256() != bag.facts["policy_sha256"]
+        # Other weights could hide in the allowance, so only the file that ran has one.
+        is_allowed = playback.lossy and not is_another
+        allowance = CompressionAllowance(policy, playback.lossy) if is_allowed else None
+        if ran:
+            steps = _against_itself(playback, policy, allowance)
+        else:
+            steps = _against_driver(playback, policy)
         try:
             report = _summarize(steps, policy, tolerance)
         except (InferenceError, MissingData) as error:
@@ -46,16 +61,20 @@ def verify_policy(path: Path, name: str | None, tolerance: float) -> dict[str, A
                 f"{path}: there is nothing to compare. It needs a run of a policy, from its start "
                 "if it has a history or a state; or position commands for the same joints."
             )
-        notes = [
-            f"{topic} is stored with loss, so pictures differ a little." for topic in playback.lossy
-        ]
-        if ran and policy.model_path and sha256(policy.model_path) != bag.facts["policy_sha256"]:
-            notes.append("This is not the model file that ran.")
+        notes = ["This is not the model file that ran."] if is_another else []
+        if playback.lossy:
+            lost = f"The images of {', '.join(playback.lossy)} are stored with loss"
+            if ran and allowance:
+                notes.append(f"{lost}, which explains differences of {report['compression']:.3g}.")
+            else:
+                notes.append(f"{lost}, which may be part of any difference.")
     against = "the recorded policy's" if ran else "the recorded commands"
     return {"policy": name, "against": against, **report, "notes": notes}
 
 
-def _against_itself(playback: Playback, policy: Policy) -> Iterator[_Step]:
+def _against_itself(
+    playback: Playback, policy: Policy, allowance: CompressionAllowance | None
+) -> Iterator[_Step]:
     """It is given the last actions of then, so that one difference does not spoil all after it."""
     fresh = policy.new_memory()
     remembers = bool(policy.state) or fresh.window.maxlen != 1
@@ -65,6 +84,8 @@ def _against_itself(playback: Playback, policy: Policy) -> Iterator[_Step]:
         if situation:
             if tick == 0 or not remembers:
                 memory = policy.new_memory()
+                if allowance:
+                    allowance.restart()
             if memory:
                 memory.add(situation)
                 windows[tick] = [time, *memory.window]
@@ -78,13 +99,16 @@ def _against_itself(playback: Playback, policy: Policy) -> Iterator[_Step]:
             if output.size % rows.shape[1]:
                 raise InferenceError("its outputs are not those of the policy that ran.")
             old = output.reshape(-1, rows.shape[1])[: len(rows)]
-            pairs = zip(
-                policy.actions, policy.slices(rows[: len(old)]), policy.slices(old), strict=True
-            )
-            yield (
-                observed,
-                {a.device.name: np.abs(a.in_si(x) - a.in_si(y)).max(0) for a, x, y in pairs},
-            )
+            new = rows[: len(old)]
+            near = allowance.nearest(window, rows, old) if allowance else old
+            explained = max(values.max() for values in _apart(policy, near, old).values())
+            yield _Step(observed, _apart(policy, new, near), float(explained))
+
+
+def _apart(policy: Policy, first: np.ndarray, second: np.ndarray) -> dict[str, np.ndarray]:
+    """For each device, the largest difference of each of its values, in SI units."""
+    pairs = zip(policy.actions, policy.slices(first), policy.slices(second), strict=True)
+    return {a.device.name: np.abs(a.in_si(x) - a.in_si(y)).max(0) for a, x, y in pairs}
 
 
 def _against_driver(playback: Playback, policy: Policy) -> Iterator[_Step]:
@@ -100,7 +124,7 @@ def _against_driver(playback: Playback, policy: Policy) -> Iterator[_Step]:
             if wanted is not None and (joints := getattr(action, "joints", None)) is not None:
                 errors[action.device.name] = np.abs(target[0] - wanted)[joints]
         if errors:
-            yield time, errors
+            yield _Step(time, errors)
 
 
 def _summarize(steps: Iterator[_Step], policy: Policy, tolerance: float) -> dict[str, Any]:
@@ -109,7 +133,9 @@ def _summarize(steps: Iterator[_Step], policy: Policy, tolerance: float) -> dict
     worst: dict[str, float] = {}
     count = differing = 0
     in_span = False
-    for time, errors in steps:
+    most_explained = 0.0
+    for time, errors, explained in steps:
+        most_explained = max(most_explained, explained)
         named = {
             f"{device}/{name}": math.inf if math.isnan(error) else error
             for device, values in errors.items()
@@ -130,6 +156,7 @@ def _summarize(steps: Iterator[_Step], policy: Policy, tolerance: float) -> dict
         "steps": count,
         "differing": differing,
         "largest": largest,
+        "compression": most_explained,
         "values": worst,
         "differences": spans,
     }

@@ -1,0 +1,74 @@
+"""How far a bag's compression of images may have moved a policy's outputs."""
+
+import io
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+from PIL import Image as Pillow
+from PIL import ImageFilter
+
+from robot_io.hal.samples import Image
+from robot_io.policy.memory import State
+from robot_io.policy.policy import Policy
+from robot_io.policy.term import Situation
+
+_MARGIN = 3
+_LEVELS = 2  # of 255, by which the conversion to YUV and back can shift a colour
+_NOISE = 4
+
+
+def _blocky(pixels: np.ndarray) -> np.ndarray:
+    file = io.BytesIO()
+    Pillow.fromarray(pixels).save(file, "jpeg", quality=40)
+    return np.asarray(Pillow.open(file)) + np.array([_LEVELS, -_LEVELS, _LEVELS])
+
+
+def _grainy(pixels: np.ndarray) -> np.ndarray:
+    """Compression takes a camera's noise out."""
+    return pixels + np.random.default_rng(0).normal(_LEVELS, _NOISE, pixels.shape)
+
+
+def _sharp(pixels: np.ndarray) -> np.ndarray:
+    """It also softens edges."""
+    return np.asarray(Pillow.fromarray(pixels).filter(ImageFilter.UnsharpMask(1, 100, 0)))
+
+
+_FLAWS = (_blocky, _grainy, _sharp)
+
+
+class CompressionAllowance:
+    """What the policy saw is lost. So this spoils the stored images in three ways, each by more
+    than a bag does, and allows a multiple of the most that this has changed each output by."""
+
+    def __init__(self, policy: Policy, cameras: Collection[str]) -> None:
+        self._policy = policy
+        self._cameras = cameras
+        self._allowed = np.zeros(policy.needs.actions)
+        self._states: list[State] = []
+        self.restart()
+
+    def restart(self) -> None:
+        self._states = [self._policy.new_memory().state for _ in _FLAWS]
+
+    def nearest(
+        self, window: Sequence[Situation], rows: np.ndarray, recorded: np.ndarray
+    ) -> np.ndarray:
+        """The recorded outputs, moved toward `rows` by as much as compression explains."""
+        kept = rows[: len(recorded)]
+        # A recurrent state gathers the changes of all steps, so then none can be skipped.
+        if self._policy.state or (np.abs(kept - recorded) > self._allowed).any():
+            for index, flaw in enumerate(_FLAWS):
+                spoilt = [self._spoilt(situation, flaw) for situation in window]
+                changed, self._states[index] = self._policy.infer(spoilt, self._states[index])
+                count = min(len(changed), len(rows))
+                change = np.abs(changed[:count] - rows[:count]).max(axis=0)
+                self._allowed = np.fmax(self._allowed, _MARGIN * change)
+        return np.clip(kept, recorded - self._allowed, recorded + self._allowed)
+
+    def _spoilt(self, situation: Situation, flaw: Callable[[np.ndarray], np.ndarray]) -> Situation:
+        samples = dict(situation.samples)
+        for name in self._cameras:
+            pixels = np.clip(np.rint(flaw(samples[name].image)), 0, 255).astype(np.uint8)
+            samples[name] = Image(stamp=samples[name].stamp, image=pixels)
+        return replace(situation, samples=samples, read={})

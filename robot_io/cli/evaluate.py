@@ -70,7 +70,7 @@ def evaluate(
         click.echo(printable(f"[note] {note.replace('stage:=', '--stage ')}"), err=True)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     in_lockstep = partial(run_all, workers=workers, cluster=cluster)
-    run = partial(run_attended, ask=_ask) if bench.attended else in_lockstep
+    run = run_attended if bench.attended else in_lockstep
     report = evaluation.evaluate(bench, chosen, run)
     if as_json:
         print_json(report)
@@ -80,17 +80,6 @@ def evaluate(
         page = f"The report is {folder / evaluation_page.PAGE}"
         click.echo("\n".join(map(printable, [*evaluation_summary.findings(report), page])))
     raise SystemExit(0 if report["complete"] else 1)
-
-
-def _ask(question: str) -> str:
-    """Keys that were pressed before the question must not answer it."""
-    import sys
-    import termios
-
-    if sys.stdin.isatty():
-        termios.tcflush(sys.stdin, termios.TCIFLUSH)
-    click.echo(f"{question}: ", err=True, nl=False)
-    return input()
 
 
 def _parse_sweep(text: str) -> tuple[str, list[float]]:

@@ -8,9 +8,11 @@ from msgspec.structs import replace
 
 from robot_io.errors import InputError
 from robot_io.hal.device import Device
+from robot_io.hal.registry import load_driver
 from robot_io.hal.samples import Vector
-from robot_io.station.station import Station, tool_site
+from robot_io.station.station import ConnectionPlan, Station, tool_site
 
+_GRIP_OPTIONS = {"force", "grip_torque"}
 _POSES = 1000
 _ROOM = 0.02  # metres around home and the starting pose
 
@@ -35,7 +37,25 @@ def constrain(station: Station, start: Mapping[str, Vector]) -> Station:
             )
         devices[name] = replace(device, limits=limits)
         rules[name] = replace(own, force=own.force * limit.force, torque=own.torque * limit.force)
-    return replace(station, devices=devices, rules=rules)
+    connections = tuple(_gentler(station, connection) for connection in station.connections)
+    return replace(station, devices=devices, rules=rules, connections=connections)
+
+
+def _gentler(station: Station, connection: ConnectionPlan) -> ConnectionPlan:
+    """A gripper that takes no effort limit has its grip as an option of its driver."""
+    grippers = [n for n in connection.devices if station.devices[n].kind in ("gripper", "hand")]
+    if connection.simulated or not grippers:
+        return connection
+    fields = getattr(load_driver(connection.driver).Options, "model_fields", {})
+    options = dict(connection.options)
+    for key in fields.keys() & _GRIP_OPTIONS:
+        least = max((getattr(rule, "ge", 0) for rule in fields[key].metadata), default=0)
+        for name in grippers:
+            grip = options[name].get(key, fields[key].default)
+            options[name] = options[name] | {
+                key: max(grip * station.stage.constraints.force, least)
+            }
+    return replace(connection, options=options)
 
 
 def _workspace(

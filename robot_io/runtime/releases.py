@@ -19,6 +19,11 @@ if TYPE_CHECKING:
 
 # How ONNX's protobuf names a file of weights. The package that would parse it is only an extra.
 _EXTERNAL_DATA = re.compile(rb"\x0a\x08location\x12([\x01-\x7f]|[\x80-\xff][\x01-\x7f])")
+_MODEL_ARRAYS = (
+    *("body_pos", "body_quat", "body_mass", "body_ipos", "jnt_pos", "jnt_axis", "jnt_range"),
+    *("geom_type", "geom_size", "geom_pos", "geom_quat", "geom_contype", "geom_conaffinity"),
+    *("site_pos", "site_quat", "mesh_vert"),
+)
 
 
 def ledger() -> Path:
@@ -49,7 +54,15 @@ def identity(station: Station, policy: "Policy") -> dict[str, str]:
     return {
         "policy": fingerprint(_files_of(policy), policy.sha256()),
         "station": fingerprint([*station.files, *calibrations], ",".join(_real(station))),
+        "model": _model_fingerprint(station),
     }
+
+
+def _model_fingerprint(station: Station) -> str:
+    """Of what the filters go by, which meshes and included files are part of."""
+    model = station.model()
+    arrays = (getattr(model, name).astype(float).round(6) + 0.0 for name in _MODEL_ARRAYS)
+    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
 
 
 def _files_of(policy: "Policy") -> Iterator[Path]:
@@ -73,7 +86,9 @@ def verdicts(who: dict[str, str]) -> list[dict[str, Any]]:
         for line in file:
             with contextlib.suppress(ValueError, KeyError, TypeError, RecursionError):
                 entry = json.loads(line)
-                if entry["identity"] == who and entry["event"] in ("passed", "failed"):
+                # An entry with no word of the model stands for any.
+                is_same = {"model": who.get("model"), **entry["identity"]} == who
+                if is_same and entry["event"] in ("passed", "failed"):
                     found.append(entry)
     return found
 

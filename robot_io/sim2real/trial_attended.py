@@ -3,6 +3,7 @@
 import contextlib
 import shutil
 from collections.abc import Callable, Generator, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from robot_io.runtime.launcher import say
 from robot_io.runtime.sessions import Supervised
 from robot_io.sim2real.evaluation_folder import begin
 from robot_io.sim2real.failures import KINDS, TrialLog
-from robot_io.sim2real.keys import estop_key
+from robot_io.sim2real.keys import ask_beside, estop_key
 from robot_io.sim2real.trial import LONGEST_START, keep_bag
 from robot_io.sim2real.trial_setup import Bench, Result, Trial
 from robot_io.timing.clock import SECOND, now, sleep
@@ -27,13 +28,15 @@ Ask = Callable[[str], str]
 """Shows a question, and returns the answer. It raises EOFError when there is nobody to ask."""
 
 
-def run_attended(bench: Bench, trials: Sequence[Trial], ask: Ask) -> Generator[Result, None, None]:
+def run_attended(bench: Bench, trials: Sequence[Trial]) -> Generator[Result, None, None]:
     """It ends early when the operator quits, or the stage's quota is used up."""
     if not trials:
         return
     session = Supervised(replace(bench.plan, attended=True))
     with Robot(session) as robot, contextlib.suppress(EOFError):
-        sitting = _Sitting(bench, robot, TrialLog(bench.plan, session.bus), ask)
+        sitting = _Sitting(
+            bench, robot, TrialLog(bench.plan, session.bus), partial(ask_beside, robot)
+        )
         for count, trial in enumerate(trials):
             if refusal := bench.plan.station.stage.refusal(count):
                 return say(refusal)

@@ -17,6 +17,7 @@ from robot_io.hal.dynamics import Dynamics, JointDynamics
 from robot_io.sim2real.fit_ranges import ranges_of, shortest_delay
 from robot_io.sim2real.fitting import Fit
 from robot_io.sim2real.recordings import Pendulum, Recording, Track
+from robot_io.station.drafts import write_whole
 from robot_io.station.files import config_folder, read_station
 
 STATE, OVERLAY, RANGES, REPORT = "fit.json", "dynamics.yaml", "ranges.yaml", "report.html"
@@ -109,9 +110,6 @@ class FitFolder:
             hybrid = {n: msgspec.structs.replace(d, of="servo") for n, d in hybrid.items()}
         state = _State(base, [self._keep(recording) for recording in recordings])
         state.dynamics = {n: msgspec.structs.replace(d, residual=b"") for n, d in hybrid.items()}
-        draft = self.path / f".{STATE}"
-        draft.write_text(json.dumps({**msgspec.to_builtins(state), "result": result}, indent=1))
-        draft.replace(self.path / STATE)
         overlay = {name: overlay_of(devices[name], found) for name, found in hybrid.items()}
         files: dict[str, dict] = {OVERLAY: overlay, RANGES: ranges_of(devices, fits)}
         if base:
@@ -123,16 +121,18 @@ class FitFolder:
             }
         networks = {name: found.residual for name, found in hybrid.items() if found.residual}
         for name, network in networks.items():
-            (self.path / f"{name}_residual.onnx").write_bytes(network)
+            write_whole(self.path / f"{name}_residual.onnx", network)
         if base and networks:
             more = {n: overlay[n] | {"residual": f"{n}_residual.onnx"} for n in networks}
             files[HYBRID] = {"extends": f"./{STATION}", "dynamics": overlay | more}
-        for name in (*_STATIONS, OVERLAY, RANGES):
+        for name in (RANGES, OVERLAY, *_STATIONS):  # each after those that it names
             if name in files:
                 text = yaml.dump(files[name], Dumper=_Plain, sort_keys=False, width=100)
-                (self.path / name).write_text(f"# {_WARNING}\n{text}", encoding="utf-8")
+                write_whole(self.path / name, f"# {_WARNING}\n{text}".encode())
             else:
                 (self.path / name).unlink(missing_ok=True)
+        kept = {**msgspec.to_builtins(state), "result": result}
+        write_whole(self.path / STATE, json.dumps(kept, indent=1).encode())
         return list(files)
 
     def _keep(self, recording: Recording) -> _Kept:

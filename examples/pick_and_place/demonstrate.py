@@ -13,7 +13,7 @@ OPEN, SHUT = 0.7, 0.0
 PAN_AXIS, SHOULDER = 0.0388, np.array([0.0304, 0.1166])
 UPPER_ARM, FOREARM, HAND = 0.1160, 0.1350, 0.1531
 UPPER_ARM_AT_ZERO, FOREARM_AT_ZERO = 1.3270, 0.0385
-HELD, CLEAR = 0.007, 0.016  # from the wrist's axis to the cube: in the grasp, and on the way to it
+HELD, CLEAR = 0.007, 0.019  # from the wrist's axis to the cube: in the grasp, and on the way to it
 LAG = 0.11  # seconds by which its servos trail a moving goal
 
 
@@ -35,8 +35,8 @@ def demonstrate(robot: robot_io.Robot, random: np.random.Generator) -> None:
     cube = robot.observe()["cube"].position[:2]
     stray = random.normal(0, 0.004, 2)  # so that it shows how to correct a poor approach
     moves = [
-        (1.0, reach(cube + stray, 0.06, OPEN, CLEAR)),
-        (0.7, reach(cube, 0.018, OPEN, CLEAR)),
+        (1.0, reach(cube + stray, 0.075, OPEN, CLEAR)),
+        (1.0, reach(cube, 0.018, OPEN, CLEAR)),
         (0.6, reach(cube, 0.018, SHUT, CLEAR)),
         (0.6, reach(cube, 0.06, SHUT)),
         (1.0, reach(PLACE, 0.06, SHUT)),

@@ -61,6 +61,11 @@ class FitFolder:
     def last(self) -> dict[str, Dynamics]:
         return self._state.dynamics
 
+    def start_from(self, devices: Mapping[str, Device]) -> None:
+        """Sets the last fit aside, if it was of other actuators than these devices have."""
+        if any(found.of != _actuators_of(devices) for found in self.last.values()):
+            self._state.dynamics = {}
+
     @property
     def station(self) -> str | None:
         name = self._state.station
@@ -106,8 +111,8 @@ class FitFolder:
     ) -> list[str]:
         """Returns the names of the files that are for the user."""
         (self.path / "recordings").mkdir(parents=True, exist_ok=True)
-        if any(device.servos for device in devices.values()):
-            hybrid = {n: msgspec.structs.replace(d, of="servo") for n, d in hybrid.items()}
+        of = _actuators_of(devices)
+        hybrid = {name: msgspec.structs.replace(found, of=of) for name, found in hybrid.items()}
         state = _State(base, [self._keep(recording) for recording in recordings])
         state.dynamics = {n: msgspec.structs.replace(d, residual=b"") for n, d in hybrid.items()}
         overlay = {name: overlay_of(devices[name], found) for name, found in hybrid.items()}
@@ -148,6 +153,10 @@ class FitFolder:
             recording.pendulum and (*recording.pendulum,),
             None if held == np.inf else float(held),
         )
+
+
+def _actuators_of(devices: Mapping[str, Device]) -> str:
+    return "servo" if any(device.servos for device in devices.values()) else "model"
 
 
 class _Plain(yaml.SafeDumper):

@@ -114,7 +114,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     def device_nodes(self) -> dict[str, str]:
         return {device: c.node for c in self.station.connections for device in c.devices}
 
-    def needs_dds_shared_memory(self, node: str) -> bool:
+    def needs_dds_shared_memory(self, node: str, has_large_buffers: bool) -> bool:
         """Pictures overflow UDP's usual buffers. A node that controls the robot must bear that."""
         if self.host or node in self.guards:
             return False
@@ -122,7 +122,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
         cameras = [at for name, at in self.device_nodes.items() if devices[name].kind == "camera"]
         readers = (SYNCHRONIZER, CONSOLE) if cameras and self.transport == "ros" else ()
         records_others = node == SYNCHRONIZER and bool(self.station.recording.topics)
-        return node in (*cameras, *readers) or records_others
+        return node in (*cameras, *readers) or (records_others and not has_large_buffers)
 
     def draw_for(self, episode: int) -> int:
         """Which draw of the imperfections this run's episode has. Emulators keep the first."""

@@ -24,6 +24,7 @@ _PROFILE = """<?xml version="1.0"?>
       <type>UDPv4</type>
       <non_blocking_send>true</non_blocking_send>
       <maxInitialPeersRange>32</maxInitialPeersRange>
+      <receiveBufferSize>{buffer}</receiveBufferSize>
       {interfaces}
     </transport_descriptor>
     <transport_descriptor>
@@ -46,6 +47,18 @@ _PROFILE = """<?xml version="1.0"?>
 _LOOPBACK = "<interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>"
 _SHARED_MEMORY = "<transport_id>shm</transport_id>"
 _PEER = "<locator><udpv4><address>{}</address></udpv4></locator>"
+_LARGE_BUFFER = 1 << 22
+
+
+def has_large_buffers() -> bool:
+    """Whether Linux lets a UDP socket hold a few pictures."""
+    return _granted_buffer() >= _LARGE_BUFFER
+
+
+def _granted_buffer() -> int:
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _LARGE_BUFFER)
+        return probe.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF) // 2  # Linux doubles it
 
 
 def use_udp_alone(profile: Path) -> None:
@@ -70,6 +83,7 @@ def _configure(profile: Path, shared_memory: bool) -> None:
         return
     peers = ["127.0.0.1"] if is_local else ["127.0.0.1", *_static_peers()]
     text = _PROFILE.format(
+        buffer=_granted_buffer(),
         interfaces=_LOOPBACK if is_local else "",
         shared_memory=_SHARED_MEMORY if shared_memory else "",
         peers="".join(map(_PEER.format, peers)),

@@ -16,7 +16,7 @@ from robot_io.control.run_folder import RunFolder
 from robot_io.control.sockets import Message, Server
 from robot_io.errors import InputError, StationError
 from robot_io.nodes.companions import add_companions
-from robot_io.nodes.dds import use_udp_alone, use_udp_and_shared_memory
+from robot_io.nodes.dds import has_large_buffers, use_udp_alone, use_udp_and_shared_memory
 from robot_io.nodes.garbage import collect_if_due, take_over_collection
 from robot_io.nodes.loop_timing import LoopTiming
 from robot_io.nodes.realtime import Breather, apply_scheduling, raise_above_loop
@@ -105,7 +105,7 @@ class Loop:
 def run_node(name: str, run: RunFolder, supervisor: int, restarted: bool) -> None:
     loop, plan = Loop(run, supervisor), Plan.load(run.plan)
     sys.setswitchinterval(0.0005)  # a helper thread may keep the loop waiting this long
-    if plan.needs_dds_shared_memory(name):
+    if plan.needs_dds_shared_memory(name, has_large_buffers()):
         use_udp_and_shared_memory(run.path / f"{name}.xml")
     else:
         use_udp_alone(run.path / f"{name}.xml")

@@ -46,16 +46,17 @@ class LoneComputer(Computer):
         process, log = self.start(*command, **variables)
         wait_for(lambda: words in log.read_text() or process.poll() is not None, 120)
         assert words in log.read_text(), log.read_text()
-        return log
+        return process, log
 
     def launch(self, *words, **variables):
         command = [*ROBOT_IO, "launch", f"--parent={os.getpid()}", *words]
-        return self.run_until("is ready", *command, **variables)
+        return self.run_until("is ready", *command, **variables)[0]
 
     def python(self, program, **variables):
         """Runs the program, whose process then stays. Returns what it has printed."""
         staying = f"{program}\nprint('done', flush=True)\ninput()"
-        return self.run_until("done", sys.executable, "-c", staying, **variables).read_text()
+        _, log = self.run_until("done", sys.executable, "-c", staying, **variables)
+        return log.read_text()
 
     def sent_packets(self):
         """The IPv4 packets that have left for the network."""

@@ -6,6 +6,10 @@ from pathlib import Path
 
 import pytest
 from lone_computer import SOURCED_ROS, LoneComputer
+from processes import run_json
+
+from robot_io.bench.figures import node_processes
+from robot_io.nodes.dds import has_large_buffers
 
 pytestmark = pytest.mark.realtime
 STATIONS = sorted(path.stem for path in (Path(__file__).parents[2] / "config/stations").iterdir())
@@ -36,6 +40,20 @@ session, images = Session("alone"), []
 session.spun.create_subscription(Image, "/camera/image_raw", images.append, qos_profile_sensor_data)
 session.start()
 wait_for(lambda: len(images) > 3)
+"""
+RECORD = """
+import robot_io
+robot = robot_io.connect()
+robot.sleep(4)
+print(robot.stop_episode())
+"""
+ON_DASK = """
+from distributed import LocalCluster
+from robot_io.sim2real.trial_workers import _dask
+own = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+cluster = LocalCluster(n_workers=1, processes=False, **own)
+connection = _dask(cluster.scheduler_address)
+assert connection.__enter__().submit(abs, -1).result() == 1
 """
 
 
@@ -111,3 +129,25 @@ def test_the_ros2_driver_stays_on_loopback_outside_a_launch(computer, their_rang
     camera, _ = computer.start(sys.executable, script, ROS_AUTOMATIC_DISCOVERY_RANGE=their_range)
     computer.python(DRIVER_ALONE, PYTHONPATH=str(Path(__file__).parents[1]), **SOURCED_ROS)
     assert computer.open_sockets(but=camera) == []
+
+
+@pytest.mark.long
+def test_another_nodes_pictures_are_recorded_without_dds_shared_memory(computer, write, tmp_path):
+    if not has_large_buffers():
+        pytest.skip("net.core.rmem_max is under 4 MB")
+    camera, _ = computer.start(sys.executable, Path(__file__).with_name("ros_camera.py"))
+    topics = "recording: {topics: {/camera/image_raw: sensor_msgs/msg/Image}}"
+    station = write("a.yaml", f"extends: so101\ndevices: {{wrist: null}}\n{topics}")
+    launch = computer.launch("station", f"station:={station}", f"record:={tmp_path}/episodes")
+    maps = Path(f"/proc/{node_processes(launch.pid)['synchronizer']}/maps").read_text()
+    assert "/dev/shm/robot_io" in maps and "/dev/shm/fastrtps" not in maps
+    folder = computer.python(RECORD).split()[-2]
+    pictures = run_json("inspect", folder)["topics"]["/camera/image_raw"]
+    assert pictures["count"] > 20 and not pictures["dropped"]
+    assert computer.open_sockets(but=camera) == []
+
+
+@pytest.mark.long
+def test_an_evaluation_on_dask_listens_nowhere(computer):
+    computer.python(ON_DASK)
+    assert computer.open_sockets() == []

@@ -1,9 +1,9 @@
-<!-- A UR5e with a Robotiq 2F-85 and a wrist camera, made of capsules, cylinders and boxes. Joint
-     placements, ranges, efforts and link masses are the nominal figures of Universal Robots'
-     published description (Universal_Robots_ROS2_Description, BSD-3-Clause), and the gripper's are
-     MuJoCo Menagerie's (BSD-2-Clause). The world is ROS's base_link: the controller's base frame is
-     half a turn from it about z. Gravity is compensated, as the controller does. The gripper joint
-     is one finger's travel, so the opening is twice that. -->
+<!-- A UR5e with a Robotiq 2F-85 and a wrist camera, made of cylinders and boxes. Joint placements,
+     ranges, efforts and link masses are the nominal figures of Universal Robots' published
+     description (Universal_Robots_ROS2_Description, BSD-3-Clause), and the gripper's are MuJoCo
+     Menagerie's (BSD-2-Clause). The world is ROS's base_link: the controller's base frame is half a
+     turn from it about z. Gravity is compensated, as the controller does. The gripper joint is one
+     finger's travel, so the opening is twice that. The shapes contain the makers' meshes. -->
 <mujoco model="ur5e">
   <compiler angle="radian" eulerseq="XYZ"/>
   <option timestep="0.002" integrator="implicitfast" cone="elliptic" impratio="10"/>
@@ -26,40 +26,54 @@
 
   <worldbody>
     <body name="base_link">
-      <geom name="base" type="cylinder" fromto="0 0 0 0 0 0.099" size="0.075" mass="4"/>
+      <inertial pos="0 0 0.0495" mass="4" diaginertia="0.008892 0.008892 0.01125"/>
+      <geom name="base" type="cylinder" fromto="0 0 -0.0002 0 0 0.0993" size="0.0758"/>
       <body name="shoulder_link" pos="0 0 0.1625" quat="0 0 0 1" gravcomp="1">
         <joint name="shoulder_pan_joint" armature="1" range="-6.28318 6.28318"/>
-        <geom name="shoulder" type="cylinder" fromto="0 0 -0.063 0 0 0.071" size="0.062" mass="3.761" rgba="0.5 0.68 0.82 1"/>
+        <inertial pos="0 0 0.004" mass="3.761" diaginertia="0.00924203067 0.00924203067 0.007228642"/>
+        <geom name="shoulder" type="cylinder" fromto="0 -0.0008 -0.0641 0 -0.0008 0.0665" size="0.0612" rgba="0.5 0.68 0.82 1"/>
+        <geom name="shoulder_flange" type="box" pos="0 -0.0442 0.0047" size="0.06 0.0305 0.0672" rgba="0.5 0.68 0.82 1"/>
         <body name="upper_arm_link" quat="1 1 0 0" gravcomp="1">
           <joint name="shoulder_lift_joint" armature="1" range="-6.28318 6.28318"/>
-          <geom name="upper_arm_root" type="cylinder" fromto="0 0 0.072 0 0 0.21" size="0.06" mass="3.2" rgba="0.5 0.68 0.82 1"/>
-          <geom name="upper_arm" fromto="-0.01 0 0.138 -0.415 0 0.138" size="0.055" mass="1.658"/>
-          <geom name="elbow" type="cylinder" fromto="-0.425 0 0.064 -0.425 0 0.21" size="0.06" mass="3.2" rgba="0.5 0.68 0.82 1"/>
+          <inertial pos="-0.2125 0 0.138794242" mass="8.058" fullinertia="0.0189804166 0.338653705 0.333624122 0 -0.00272 0"/>
+          <geom name="upper_arm_root" type="cylinder" fromto="-0.0014 0 0.0717 -0.0014 0 0.2055" size="0.0623" rgba="0.5 0.68 0.82 1"/>
+          <geom name="elbow" type="cylinder" fromto="-0.4233 0 0.06 -0.4233 0 0.205" size="0.0616" rgba="0.5 0.68 0.82 1"/>
+          <geom name="upper_arm" type="box" pos="-0.2137 0 0.1352" size="0.1959 0.0603 0.075"/>
           <body name="forearm_link" pos="-0.425 0 0" gravcomp="1">
             <joint name="elbow_joint" armature="1" range="-3.14159 3.14159"/>
-            <geom name="forearm_root" type="cylinder" fromto="0 0 -0.04 0 0 0.06" size="0.058" mass="0.6"/>
-            <geom name="forearm" fromto="-0.05 0 0.007 -0.35 0 0.007" size="0.047" mass="1.046"/>
-            <geom name="forearm_end" type="cylinder" fromto="-0.3922 0 -0.049 -0.3922 0 0.06" size="0.04" mass="1.2" rgba="0.5 0.68 0.82 1"/>
+            <inertial pos="-0.238875615 0 0.007" mass="2.846" fullinertia="0.00379618095 0.078857969 0.078146369 0 -0.00070596 0"/>
+            <geom name="forearm_root" type="cylinder" fromto="-0.0004 0 -0.0318 -0.0004 0 0.0605" size="0.0593"/>
+            <geom name="forearm_end" type="cylinder" fromto="-0.3904 0 -0.0497 -0.3904 0 0.0606" size="0.0409" rgba="0.5 0.68 0.82 1"/>
+            <geom name="forearm_wide" type="box" pos="-0.1076 0 0.0077" size="0.0926 0.0574 0.0529"/>
+            <geom name="forearm" type="box" pos="-0.2906 0 0.0057" size="0.0914 0.0486 0.055"/>
             <body name="wrist_1_link" pos="-0.3922 0 0.1333" gravcomp="1">
               <joint name="wrist_1_joint" range="-6.28318 6.28318"/>
-              <geom name="wrist_1" type="box" pos="0 0.001 -0.0175" size="0.039 0.055 0.0565" mass="1.37" rgba="0.5 0.68 0.82 1"/>
+              <inertial pos="0 0.001 -0.0175" mass="1.37" diaginertia="0.00283921083 0.00215238417 0.00207600667"/>
+              <geom name="wrist_1" type="box" pos="0 0.0014 -0.0175" size="0.0396 0.0552 0.0564" rgba="0.5 0.68 0.82 1"/>
               <body name="wrist_2_link" pos="0 -0.0997 0" quat="1 1 0 0" gravcomp="1">
                 <joint name="wrist_2_joint" range="-6.28318 6.28318"/>
-                <geom name="wrist_2" type="cylinder" fromto="0 -0.057 0 0 0.053 0" size="0.041" mass="1.3" rgba="0.5 0.68 0.82 1"/>
+                <inertial pos="0 -0.002 0" mass="1.3" diaginertia="0.00185715833 0.00109265 0.00185715833"/>
+                <geom name="wrist_2" type="box" pos="0 -0.0018 -0.0035" size="0.0396 0.0552 0.0429" rgba="0.5 0.68 0.82 1"/>
                 <body name="wrist_3_link" pos="0 0.0996 0" quat="1 -1 0 0" gravcomp="1">
                   <joint name="wrist_3_joint" range="-6.28318 6.28318"/>
-                  <geom name="wrist_3" type="cylinder" fromto="0 0 -0.046 0 0 0" size="0.04" mass="0.365"/>
+                  <inertial pos="0 0 -0.023" mass="0.365" diaginertia="0.000210361667 0.000210361667 0.000292"/>
+                  <geom name="wrist_3" type="cylinder" fromto="-0.0005 -0.0026 -0.046 -0.0005 -0.0026 0.0003" size="0.0412"/>
                   <body name="gripper_link" quat="1 0 0 -1" gravcomp="1">
-                    <geom name="palm" type="cylinder" fromto="0 0 0 0 0 0.075" size="0.043" mass="0.777" class="dark"/>
-                    <geom name="knuckles" type="box" pos="0 0 0.09" size="0.02 0.074 0.033" mass="0.1" class="dark"/>
-                    <geom name="camera" type="box" pos="-0.06 0 0.04" size="0.018 0.045 0.0125" mass="0.072"/>
+                    <inertial pos="-0.00455216017 0 0.0432218124" mass="0.949" fullinertia="0.00123957589 0.00126908656 0.00121011383 0 -1.39182297e-5 0"/>
+                    <geom name="palm" class="dark" type="cylinder" fromto="0 0 0 0 0 0.075" size="0.043"/>
+                    <geom name="camera" type="box" pos="-0.06 0 0.04" size="0.018 0.045 0.0125"/>
+                    <geom name="knuckles" class="dark" type="box" pos="0 0 0.0889" size="0.0218 0.0765 0.0333"/>
                     <body name="left_finger" gravcomp="1">
                       <joint name="gripper" class="finger"/>
-                      <geom name="left_finger" class="finger" pos="0 0.007 0.1485" size="0.011 0.007 0.0255" mass="0.016"/>
+                      <inertial pos="0 0.007 0.1485" mass="0.016" diaginertia="3.72933333e-6 4.11333333e-6 9.06666667e-7"/>
+                      <geom name="left_finger" class="finger" pos="0.0004 0.0085 0.163" size="0.0127 0.0085 0.011"/>
+                      <geom name="left_finger_root" class="finger" pos="0 0.0185 0.137" size="0.0154 0.0186 0.016"/>
                     </body>
                     <body name="right_finger" gravcomp="1">
                       <joint name="gripper_mirror" class="finger" axis="0 -1 0"/>
-                      <geom name="right_finger" class="finger" pos="0 -0.007 0.1485" size="0.011 0.007 0.0255" mass="0.016"/>
+                      <inertial pos="0 -0.007 0.1485" mass="0.016" diaginertia="3.72933333e-6 4.11333333e-6 9.06666667e-7"/>
+                      <geom name="right_finger" class="finger" pos="0.0004 -0.0085 0.163" size="0.0127 0.0085 0.011"/>
+                      <geom name="right_finger_root" class="finger" pos="0 -0.0185 0.137" size="0.0154 0.0186 0.016"/>
                     </body>
                   </body>
                 </body>

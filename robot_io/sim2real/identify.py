@@ -62,6 +62,7 @@ def identify(job: Job, say: Callable[[str], None] = lambda text: None) -> dict[s
     if twin is None:
         raise InputError("--station: this is needed, since the last fit's station is not known.")
     twin = _bare(twin, recordings, notes)
+    folder.start_from(twin.devices)
     residual = job.residual and _has_onnx(notes)
 
     fits, hybrid = dict[str, Fit](), {}

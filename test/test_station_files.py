@@ -33,7 +33,7 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(
         (ARM + "    limits: {velocity: -1}", ":4: devices.arm.limits.velocity: should be greater"),
         (ARM + "    limits: {velocity: {elbow: 1}}", 'has no joint "elbow". Did you mean'),
         (ARM + "    limits: {position: {elbow_flex: [1, -1]}}", "low first"),
-        (ARM + "    limits: {position: {elbow_flex: [30, 90]}}", "Are they in radians?"),
+        (ARM + "    limits: {position: {elbow_flex: [3, 4]}}", "Are they in radians?"),
         (ARM + "    limits: {workspace: {min: [0, 0, 1], max: [1, 1, 0]}}", "`min` must be below"),
         (ARM + "    fallback: hodl", 'Did you mean "hold"?'),
         (ARM + "    kind: amr", ':4: devices.arm.kind: "amr" is not known. Did you mean "arm"?'),

@@ -31,6 +31,8 @@ def check(station: str, policy: str | None, backend: str, as_json: bool) -> None
     report: dict[str, Any] = {
         "name": loaded.name,
         "devices": {name: _device(device, loaded) for name, device in loaded.devices.items()},
+        "stop_button": loaded.stop_button,
+        "keep_out": _keep_outs(loaded),
         "notes": list(loaded.notes),
     }
     if policy:
@@ -40,7 +42,7 @@ def check(station: str, policy: str | None, backend: str, as_json: bool) -> None
         bound = load_policy(find_manifest(policy), loaded, arguments.backend)
         with contextlib.closing(bound.engine):
             report["policy"] = report_policy(bound)
-        report["notes"] += _beyond_hardware(bound, arguments.station)
+        report["notes"] = [*bound.needs.station.notes, *_beyond_hardware(bound, arguments.station)]
     if as_json:
         print_json(report)
     else:
@@ -59,6 +61,14 @@ def _beyond_hardware(policy: "Policy", station: str) -> list[str]:
         return []
     modes = {name: modes_of(devices[name], plan) for plan in plans for name in plan.devices}
     return [f"this can only be simulated: {lack}" for lack in lacking_modes(policy, modes)]
+
+
+def _keep_outs(station: "Station") -> list[str]:
+    from robot_io.station.station import KEEP_OUT
+
+    model = station.model()
+    names = (model.geom(index).name for index in range(model.ngeom))
+    return [name.removeprefix(KEEP_OUT) for name in names if name.startswith(KEEP_OUT)]
 
 
 def _device(device: "Device", station: "Station") -> dict[str, Any]:
@@ -114,6 +124,8 @@ def _print(report: dict[str, Any]) -> None:
                 "  ".join(f"[{n}] {printable(source)}" for n, source in enumerate(sources, 1))
                 + "\n"
             )
+    click.echo(printable(f"Stop button: {report['stop_button'] or 'none'}"))
+    click.echo(printable(f"Keep-outs: {', '.join(report['keep_out']) or 'none'}"))
     if "policy" in report:
         print_policy(report["policy"])
     for note in report["notes"]:

@@ -4,7 +4,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from robot_io.hal.driver import Mode
+from robot_io.policy.ignored_keys import note_ignored_keys
 from robot_io.policy.places import Untracked
 from robot_io.policy.policy import Policy
 from robot_io.policy.source import read_manifest
@@ -21,7 +24,7 @@ def load_policy(
     tracked: dict[str, dict[str, Any]] = {}
     while True:
         try:
-            return _within_modes(Policy(document, station), station)
+            return _with_notes(_within_modes(Policy(document, station), station))
         except Untracked as thing:
             tracked[thing.name] = thing.device
             station = load_station(station.files[0], backends, tracked)
@@ -42,6 +45,15 @@ def lacking_modes(policy: Policy, modes: Mapping[str, Sequence[Mode]]) -> list[s
                 f"{', '.join(modes[name])}."
             )
     return problems
+
+
+def _with_notes(policy: Policy) -> Policy:
+    """The station's notes are those that a launch and `check` show, so the manifest's join them."""
+    note_ignored_keys(policy)
+    station = policy.needs.station
+    notes = tuple(dict.fromkeys([*station.notes, *policy.document.notes]))
+    policy.needs.station = msgspec.structs.replace(station, notes=notes)
+    return policy
 
 
 def _within_modes(policy: Policy, station: Station) -> Policy:

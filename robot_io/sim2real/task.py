@@ -16,6 +16,7 @@ from robot_io.sim2real.checks import Scene, load_check
 from robot_io.station.files import config_folder
 from robot_io.station.imperfections import read_imperfections
 from robot_io.station.station import Station
+from robot_io.station.units import DEGREES, TURN
 from robot_io.station.validation import Number, Positive, Section, as_list, validate
 from robot_io.station.yaml_file import Document, Key, expand_path, missing_file, read_yaml
 
@@ -83,6 +84,13 @@ class Check:
         except InputError as error:
             raise document.error((*key, "check"), str(error)) from None
         self._require_options()
+        for bound in ("above", "below"):
+            value = getattr(entry, bound) or 0
+            if entry.check.lower() == "tilt" and value > math.pi + 0.01:
+                problem = f"nothing tilts by over π. {DEGREES.hint(value)}"
+                raise document.error((*key, bound), problem)
+            if entry.check.lower() == "joint" and abs(value) > TURN:
+                document.note((*key, bound), f"{value:g} is very large. {DEGREES.hint(value)}")
 
     def measure(self, scene: Scene) -> tuple[float, bool]:
         """Its value, and whether that meets it."""
@@ -126,7 +134,7 @@ class Task:
         if not path.is_file():
             hint = f"Or name a built-in task: {', '.join(built_in)}."
             raise InputError(f"task: {missing_file(path)} {hint}")
-        self._document = document = read_yaml(path)
+        self._document = document = read_yaml(path, sets=("conditions",))
         given = {key: value for key, value in document.data.items() if value is not None}
         self.file = file = validate(TaskFile, given, document)
         self.name, self.files = file.name or path.stem, [path]
@@ -136,6 +144,12 @@ class Task:
             raise document.error(("conditions", condition), problem)
         if file.time_limit < file.hold < math.inf:
             raise document.error(("hold",), "this is longer than the `time_limit`.")
+        if file.hold and not file.success:
+            document.note(("hold",), "this is ignored: there is no `success` to hold.")
+        if ("success",) in document.empty:
+            problem = "with no check, every trial that lasts would succeed. For that, write `[]`."
+            raise document.error(("success",), problem)
+        self.notes = document.notes
         self.success, self.failure = (
             [Check(entry, document, (key, index)) for index, entry in enumerate(entries)]
             for key, entries in (("success", file.success), ("failure", file.failure))

@@ -14,6 +14,8 @@ from robot_io.station.validation import Section, unknown_key, validate
 from robot_io.station.yaml_file import Document
 
 HAND_HELD = ("leader", "input")
+_OF_A_WIRE = {"port", "host", "channel", "interface", "serial"}
+"""The addresses that devices on one connection can't differ in."""
 
 
 class Wiring(NamedTuple):
@@ -45,6 +47,7 @@ def plan_connections(
                     f"{'on hardware' if chosen[name] == 'hardware' else 'emulated'} too."
                 )
         driver, options = str(block.get("driver", "")), {}
+        _note_unread(host, driver, members, entries, document)
         if driver and (backend != "sim" or driver in driver_names()):
             try:
                 kind = _load(driver, host, document)
@@ -85,6 +88,27 @@ def plan_connections(
         in_order = tuple(name for name in entries if name in simulated)
         wiring.running.insert(0, ConnectionPlan("sim", SIMULATOR, in_order, {}, True))
     return wiring
+
+
+def _note_unread(
+    host: str,
+    driver: str,
+    members: list[str],
+    entries: Mapping[str, DeviceEntry],
+    document: Document,
+) -> None:
+    """Names the keys under `hardware` that no driver will see."""
+    if driver and driver not in driver_names():
+        hint = suggest(driver, driver_names())
+        problem = f"it is not installed, so its options are ignored. {hint}"
+        document.note(("devices", host, "hardware", "driver"), problem)
+    for name in members:
+        block = _read_block(name, entries, document)[1]
+        key = ("devices", name, "hardware")
+        if name != host and block.get("driver", driver) != driver:
+            document.note((*key, "driver"), f"this is ignored: {name} is on {host}'s connection.")
+        elif not driver and (unread := [option for option in block if option != "connection"]):
+            document.note(key, f"{host} has no `driver`, so this is ignored: {', '.join(unread)}.")
 
 
 def _is_built_in(host: str, document: Document) -> bool:
@@ -150,6 +174,11 @@ def _read_options(
     model = driver.Options or Section
     for option in given.keys() - model.model_fields.keys():
         raise document.error((*key, option), unknown_key(option, model.model_fields))
+    own = _read_block(host, entries, document)[1]
+    for option in _OF_A_WIRE & set(driver.addresses) & given.keys():
+        if given[option] != own.get(option):
+            problem = f"{name} is on {host}'s connection, and so at its `{option}`. Remove this."
+            raise document.error((*key, option), problem)
     for option, value in validate(model, given, document, key):
         if isinstance(value, Path) and option in given:
             given[option] = str(document.path_at((*key, option), value))

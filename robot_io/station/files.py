@@ -2,10 +2,13 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
 from robot_io.errors import InputError, suggest
-from robot_io.station.yaml_file import Document, Key, expand_path, missing_file, read_yaml
+from robot_io.station.merging import Merger
+from robot_io.station.yaml_file import Document, expand_path, missing_file, read_yaml
+
+MOST_EXTENDED = 20
+_MOST_COLLISION_ENTRIES = {"keep_out": 256, "allow": 2000}
 
 
 def config_folder() -> Path:
@@ -46,38 +49,22 @@ def read_station(path: Path) -> tuple[Document, list[Path]]:
             raise child.error(
                 ("extends",), f"{parent.name} extends itself in the end. Remove this."
             )
+        if len(chain) > MOST_EXTENDED:
+            raise child.error(("extends",), f"this is past the limit of {MOST_EXTENDED} files.")
         chain.append(read_yaml(parent))
     merged = Document(path)
+    merger = Merger(merged, config_folder())
     for document in reversed(chain):
-        merged.data.pop("name", None)  # a station does not inherit its name
-        _merge(merged, merged.data, document, document.data, ())
+        merger.add(document)
+    merger.finish()
+    _require_modest(merged)
     return merged, [document.path for document in chain]
 
 
-def _is_rewired(key: Key, old: dict[str, Any], new: dict[str, Any]) -> bool:
-    """One driver's options mean nothing to another."""
-    if len(key) != 3 or key[::2] != ("devices", "hardware"):
-        return False
-    named = [name for name in ("driver", "connection") if name in new]
-    return bool(old.keys() & {"driver", "connection"}) and any(old.get(n) != new[n] for n in named)
-
-
-def _merge(
-    merged: Document, into: dict[str, Any], child: Document, values: dict[str, Any], key: Key
-) -> None:
-    """Mappings merge, and other values replace. Null stays, to mark what was removed."""
-    for name, value in values.items():
-        here = (*key, name)
-        if value is None and key == ("devices",) and name not in into:
-            problem = f"there is no such device to remove. {suggest(name, into)}"
-            raise child.error(here, problem if into else "this device needs at least a `kind`.")
-        merged.places[here] = child.place(here)
-        if isinstance(value, dict):
-            if not isinstance(into.get(name), dict) or _is_rewired(here, into[name], value):
-                into[name] = {}
-            _merge(merged, into[name], child, value, here)
-        elif value is None and key != ("devices",) and name in into:
-            del into[name]
-        else:
-            into[name] = value
-            merged.places.update({k: v for k, v in child.places.items() if k[: len(here)] == here})
+def _require_modest(station: Document) -> None:
+    collisions = station.data.get("collisions")
+    for name, most in _MOST_COLLISION_ENTRIES.items():
+        entries = collisions.get(name) if isinstance(collisions, dict) else None
+        if isinstance(entries, dict | list) and len(entries) > most:
+            problem = f"there are {len(entries)}, which is past the limit of {most}."
+            raise station.error(("collisions", name), problem)

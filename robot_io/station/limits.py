@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import mujoco
-from pydantic import ConfigDict
 
 from robot_io.errors import suggest
 from robot_io.hal.device import JointLimits, ModelJoint
@@ -15,36 +14,24 @@ from robot_io.station.limit_schema import (
     JERK_PER_ACCELERATION,
     ActuatorLimits,
 )
+from robot_io.station.moveit_limits import read_moveit_limits
 from robot_io.station.robot import RobotModel
-from robot_io.station.validation import EVERY, Number, Section, validate
-from robot_io.station.yaml_file import Document, Key, read_yaml
+from robot_io.station.units import DEGREES, MILLIMETRES, TURN, Unit
+from robot_io.station.validation import EVERY
+from robot_io.station.yaml_file import Document, Key
 
 RATES = ("velocity", "acceleration", "jerk", "effort")
-
-
-class _MoveItJoint(Section):
-    model_config = ConfigDict(extra="ignore")
-    has_position_limits: bool = False
-    min_position: Number = -math.inf
-    max_position: Number = math.inf
-    has_velocity_limits: bool = False
-    max_velocity: Number = 0
-    has_acceleration_limits: bool = False
-    max_acceleration: Number = 0
-    has_jerk_limits: bool = False
-    max_jerk: Number = 0
-    has_effort_limits: bool = False
-    max_effort: Number = 0
-
-
-class _MoveItFile(Section):
-    model_config = ConfigDict(extra="ignore")
-    joint_limits: dict[str, _MoveItJoint]
+_FARTHEST = {DEGREES: TURN, MILLIMETRES: 2.0}
+_FASTEST = {DEGREES: 3 * TURN, MILLIMETRES: 5.0}
+"""Past these, a limit that does not narrow the model's was probably written in that unit."""
 
 
 class LimitTable:
+    """Each joint's limits so far. `notes` names those that were written to no effect."""
+
     def __init__(self, robot: RobotModel) -> None:
         self._robot = robot
+        self.notes: list[str] = []
         self._values: dict[str, dict[str, float]] = {joint: {} for joint in robot.joints}
         self.sources: dict[str, dict[str, str]] = {joint: {} for joint in robot.joints}
         for joint in robot.joints:
@@ -68,6 +55,10 @@ class LimitTable:
 
         return JointLimits(*(column(limit) for limit in ("lower", "upper", *RATES)))
 
+    def unit_of(self, joint: str) -> Unit:
+        """The one that this joint's figures are written in by mistake."""
+        return MILLIMETRES if self.as_modelled(joint, grips=False).slides else DEGREES
+
     def as_modelled(self, joint: str, grips: bool) -> ModelJoint:
         compiled = self._robot.model.joint(joint)
         lower, upper = compiled.range.tolist() if compiled.limited[0] else (-math.inf, math.inf)
@@ -77,51 +68,65 @@ class LimitTable:
 
     def read_moveit(self, path: Path, joints: Sequence[str]) -> bool:
         """Returns whether it limits how quickly any of these joints moves."""
-        document = read_yaml(path)
-        entries = validate(_MoveItFile, document.data, document).joint_limits
-        if not set(entries) & set(joints):
-            hint = f"They are: {', '.join(joints)}."
-            raise document.error(("joint_limits",), f"none of the device's joints is here. {hint}")
-        for joint, entry in entries.items():
-            if joint not in self._values:
-                continue
-            source = f"{path.name}:{document.place(('joint_limits', joint))[1]}"
-            for limit, value in (("lower", entry.min_position), ("upper", entry.max_position)):
-                if entry.has_position_limits and math.isfinite(value):
-                    self.tighten(joint, limit, value, source)
-            for limit in RATES:
-                if getattr(entry, f"has_{limit}_limits"):
-                    value = getattr(entry, f"max_{limit}")
-                    if value <= 0:
-                        problem = f"must be above zero, since has_{limit}_limits is true."
-                        raise document.error(("joint_limits", joint, f"max_{limit}"), problem)
-                    self.tighten(joint, limit, value, source)
+        limits, document = read_moveit_limits(path, joints, self._values)
+        for joint, limit, value, key in limits:
+            self._check_unit(joint, limit, value, document, key)
+            self.tighten(joint, limit, value, document.line(key[:2]))
+        self.notes += document.notes
         mimics = [mimic for mimic, leader, *_ in self._robot.couplings() if leader in joints]
         return any(
-            entry.has_velocity_limits or entry.has_acceleration_limits or entry.has_jerk_limits
-            for joint, entry in entries.items()
-            if joint in (*joints, *mimics)
+            limit in ("velocity", "acceleration", "jerk") and joint in (*joints, *mimics)
+            for joint, limit, *_ in limits
         )
 
     def read_section(
         self, limits: ActuatorLimits, joints: Sequence[str], document: Document, key: Key
     ) -> None:
-        def source(*rest: str) -> str:
-            path, line = document.place((*key, *rest))
-            return f"{path.name}:{line}"
-
         require_own_joints(limits.position, joints, document, (*key, "position"))
         for joint, (lower, upper) in limits.position.items():
+            here = (*key, "position", joint)
             if not lower < upper:
-                raise document.error((*key, "position", joint), "write [low, high], low first.")
-            self.tighten(joint, "lower", lower, source("position", joint))
-            self.tighten(joint, "upper", upper, source("position", joint))
+                raise document.error(here, "write [low, high], low first.")
+            self._obey([(joint, "lower", lower), (joint, "upper", upper)], document, here)
         for limit in RATES:
             values = getattr(limits, limit)
             require_own_joints(values, joints, document, (*key, limit))
-            for joint in joints:
-                if (value := values.get(joint, values.get(EVERY))) is not None:
-                    self.tighten(joint, limit, value, source(limit, joint))
+            for name, value in values.items():
+                meant = [j for j in joints if j not in values] if name == EVERY else [name]
+                self._obey([(j, limit, value) for j in meant], document, (*key, limit, name))
+
+    def _obey(self, limits: list[tuple[str, str, float]], document: Document, key: Key) -> None:
+        """What one key says: joint, limit and value. A note if none of it comes into force."""
+        source = document.line(key)
+        key = tuple(part for part in key if part != EVERY)
+        for joint, limit, value in limits:
+            self._check_unit(joint, limit, value, document, key)
+            self.tighten(joint, limit, value, source)
+        finite = [(joint, limit, value) for joint, limit, value in limits if math.isfinite(value)]
+        if finite and not any(self._is_in_force(*written) for written in finite):
+            joint, limit, _ = finite[0]
+            tighter = f"{self.sources[joint][limit]} has {self._values[joint][limit]:.4g}"
+            document.note(key, f"this has no effect: the tightest limit wins, and {tighter}.")
+
+    def _is_in_force(self, joint: str, limit: str, value: float) -> bool:
+        return math.isclose(self._values[joint][limit], value, rel_tol=0.01)
+
+    def _check_unit(
+        self, joint: str, limit: str, value: float, document: Document, key: Key
+    ) -> None:
+        unit, modelled = self.unit_of(joint), self.as_modelled(joint, grips=False)
+        if limit in ("lower", "upper") and _FARTHEST[unit] < abs(value) < math.inf:
+            reach = max(abs(modelled.lower), abs(modelled.upper))
+            if abs(value) > 1.5 * reach:
+                bounds = f"{modelled.lower:.4g} to {modelled.upper:.4g}"
+                problem = f"{value:g} is far outside the model's {bounds}. {unit.hint(value)}"
+                raise document.error(key, problem)
+            if math.isinf(reach):
+                document.note(key, f"{value:g} is very far. {unit.hint(value)}")
+        elif limit == "velocity" and value > _FASTEST[unit]:
+            is_the_models = self.knows(joint, limit) and value <= 1.5 * self._values[joint][limit]
+            if not is_the_models:
+                document.note(key, f"{value:g} a second is very fast. {unit.hint(value)}")
 
     def follow_couplings(self) -> None:
         """A joint may not drive its mimic past the mimic's own limits."""

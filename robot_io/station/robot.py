@@ -13,9 +13,9 @@ import numpy as np
 
 from robot_io.errors import InputError, suggest
 from robot_io.station import description_topic, urdf
+from robot_io.station.model_size import MAX_MODEL_BYTES, require_modest
 from robot_io.station.yaml_file import Document, Key, read_text
 
-MAX_MODEL_BYTES = 32 << 20
 _ONE_AXIS = (mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE)
 
 
@@ -135,6 +135,7 @@ def load_robot(path: Path | None) -> RobotModel:
         raise InputError(f"{path}:{error.position[0]}: this is not valid XML: {cause}.") from None
     if root.tag not in ("robot", "mujoco"):
         raise InputError(f"{path}:1: a model starts with <robot> or <mujoco>, not <{root.tag}>.")
+    require_modest(root, path)
     try:
         prepared = urdf.prepare(root, path) if root.tag == "robot" else None
         spec = _urdf_spec(prepared) if prepared else _mjcf_spec(path, text)
@@ -166,10 +167,11 @@ def _urdf_spec(prepared: urdf.Urdf) -> mujoco.MjSpec:
         coupling.solref[0] = 0.005
     # MuJoCo lets a link collide with its parent if that is fixed to the world.
     model = spec.compile()
-    for body in range(1, model.nbody):
-        if model.body_weldid[model.body_parentid[model.body_weldid[body]]] == 0:
-            for fixed in range(1, model.nbody):
-                if model.body_weldid[fixed] == 0 != model.body_weldid[body]:
-                    names = model.body(fixed).name, model.body(body).name
-                    spec.add_exclude(bodyname1=names[0], bodyname2=names[1])
+    # Links with no shape are left out, since there can be many of them.
+    shaped = [model.body(i) for i in range(1, model.nbody) if model.body_geomnum[i]]
+    fixed = [body for body in shaped if body.weldid[0] == 0]
+    for body in shaped:
+        if body.weldid[0] and model.body_weldid[model.body_parentid[body.weldid[0]]] == 0:
+            for base in fixed:
+                spec.add_exclude(bodyname1=base.name, bodyname2=body.name)
     return spec

@@ -8,10 +8,12 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from robot_io.errors import InputError, suggest
-from robot_io.station.yaml_file import Document, Key
+from robot_io.station.units import check_units, hint_past_bound
+from robot_io.station.yaml_file import Document, Key, lone_word
 
 Model = TypeVar("Model", bound=BaseModel)
 EVERY = "*"
+_PAST_BOUND = ("less_than", "less_than_equal", "greater_than_equal")
 
 
 class Section(BaseModel):
@@ -56,19 +58,17 @@ GainPerJoint = Annotated[dict[str, NotNegative], BeforeValidator(_for_every_join
 
 def validate(model: type[Model], data: object, document: Document, key: Key = ()) -> Model:
     try:
-        return model.model_validate(data)
+        checked = model.model_validate(data)
     except ValidationError as failure:
         # A misspelt key is also a missing one; the misspelling is the cause.
         error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
         raise _explain(error, model, document, key) from None
+    check_units(checked, document, key)
+    return checked
 
 
 def unknown_key(name: str, known: typing.Iterable[str]) -> str:
-    if re.match(r"\w+:\S", name):
-        return "put a space after the colon."
-    if name.isdecimal():
-        return "unknown key. If this is part of a number, write it with a point, such as 0.5."
-    return f"unknown key. {suggest(name, known)}"
+    return lone_word(name) or f"unknown key. {suggest(name, known)}"
 
 
 def _explain(error: Any, model: type[BaseModel], document: Document, key: Key) -> InputError:
@@ -89,6 +89,9 @@ def _explain(error: Any, model: type[BaseModel], document: Document, key: Key) -
         problem = f"{wanted}, but it is {str(error['input'])[:60]!r}."
         if re.fullmatch(r"-?\d+,\d+", str(error["input"])):
             problem += " Write decimals with a point."
+        if error["type"] in _PAST_BOUND:
+            bound = next(iter(error["ctx"].values()))
+            problem += hint_past_bound(location, error["input"], bound)
     return document.error((*key, *location), problem)
 
 

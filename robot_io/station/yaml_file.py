@@ -1,8 +1,10 @@
 """Reads YAML as people save it, and remembers the line of every key."""
 
 import codecs
+import math
 import os
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -22,6 +24,7 @@ _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,30})")
 _FLOAT = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?")
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _WORDS_AS_NUMBERS = (".inf", "+.inf", "-.inf", ".nan")
+_ANGLE_TAGS = {"!degrees": math.pi / 180, "!radians": 1.0}  # as xacro reads them
 
 
 def expand_path(text: str | Path, folder: Path = Path()) -> Path:
@@ -65,11 +68,26 @@ class Document:
     path: Path
     data: dict[str, Any] = field(default_factory=dict)
     places: dict[Key, tuple[Path, int]] = field(default_factory=dict)
+    empty: set[Key] = field(default_factory=set)
+    """The keys that were written with no value, and so are not in `data`."""
+    notes: list[str] = field(default_factory=list)
+    """What in it is ignored, or was probably not meant."""
 
     def error(self, key: Key, problem: str) -> InputError:
         path, line = self.place(key)
         name = ".".join(str(part) for part in key)
         return InputError(f"{path}:{line}: {name + ': ' if name else ''}{problem}")
+
+    def note(self, key: Key, problem: str) -> None:
+        self.notes.append(self.remark(key, problem))
+
+    def remark(self, key: Key, problem: str) -> str:
+        return f"{self.line(key)}: {'.'.join(map(str, key))}: {problem}"
+
+    def line(self, key: Key) -> str:
+        """Such as `bench.yaml:7`."""
+        path, line = self.place(key)
+        return f"{path.name}:{line}"
 
     def place(self, key: Key) -> tuple[Path, int]:
         while key and key not in self.places:
@@ -87,17 +105,22 @@ class Document:
         return path
 
 
-def read_yaml(path: Path) -> Document:
-    return parse_yaml(read_text(path), path)
+def read_yaml(path: Path, sets: Collection[str] = ()) -> Document:
+    """A key with an empty value counts as not written, so only a written `null` is None.
+
+    `sets` are the top-level keys under which a name alone says something. Such a name gets None.
+    """
+    return parse_yaml(read_text(path), path, sets)
 
 
-def parse_yaml(text: str, path: Path) -> Document:
+def parse_yaml(text: str, path: Path, sets: Collection[str] | None = None) -> Document:
+    """With no `sets`, every empty value is None, as YAML has it."""
     # Text copied from a web page has no-break spaces in its indentation and after its colons.
     text = re.sub(r"(?m)(?:^|(?<=[:,-]))[ \xa0]+", lambda m: " " * len(m[0]), text)
     document = Document(path)
     try:
         _refuse_deep_nesting(text, path)
-        root = yaml.compose(text, Loader=yaml.SafeLoader)
+        roots = [n for n in yaml.compose_all(text, Loader=yaml.SafeLoader) if not _is_empty(n)]
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         line = mark.line + 1 if mark else 1
@@ -105,13 +128,20 @@ def parse_yaml(text: str, path: Path) -> Document:
         raise InputError(f"{path}:{line}: this is not YAML: {error.problem}. {fix}") from None
     except yaml.YAMLError:
         raise InputError(f"{path}:1: this is not a text file; a YAML file is needed.") from None
-    if not isinstance(root, yaml.MappingNode):
+    if len(roots) > 1:
+        problem = "a second document starts here. Remove the `---` above, to join them."
+        raise InputError(f"{path}:{roots[1].start_mark.line + 1}: {problem}")
+    if not (roots and isinstance(roots[0], yaml.MappingNode)):
         raise document.error((), "expected lines of the form `key: value`.")
-    document.data = _Builder(document).build(root, ())
+    document.data = _Builder(document, text, sets).build(roots[0], ())
     return document
 
 
 _SYNTAX_FIX = "Check the indentation, brackets and quotes here and on the line before."
+
+
+def _is_empty(node: yaml.Node) -> bool:
+    return isinstance(node, yaml.ScalarNode) and not node.value and not node.style
 
 
 def _refuse_deep_nesting(text: str, path: Path) -> None:
@@ -128,14 +158,23 @@ _TOO_MUCH = f"past the limit of {MAX_DEPTH} levels or {MAX_VALUES} values."
 
 
 class _Builder:
-    def __init__(self, document: Document) -> None:
+    """Turns YAML's nodes into plain data."""
+
+    def __init__(self, document: Document, text: str, sets: Collection[str] | None) -> None:
         self._document = document
+        self._text = text
+        self._sets = sets
         self._values = 0
 
     def build(self, node: yaml.Node, key: Key, depth: int = 0) -> Any:
         self._values += 1
         if self._values > MAX_VALUES or depth > MAX_DEPTH:  # through aliases
             raise self._document.error(key[:3], _TOO_MUCH)
+        if node.tag in _ANGLE_TAGS:
+            angle = _plain_scalar(node.value) if isinstance(node.value, str) else None
+            if isinstance(angle, bool) or not isinstance(angle, int | float):
+                raise self._document.error(key, f"{node.tag} takes one number.")
+            return angle * _ANGLE_TAGS[node.tag]
         if not node.tag.startswith("tag:yaml.org,2002:") or "python/" in node.tag:
             raise self._document.error(key, f"the tag {node.tag} is not supported; remove it.")
         if isinstance(node, yaml.MappingNode):
@@ -149,6 +188,7 @@ class _Builder:
     def _mapping(self, node: yaml.MappingNode, key: Key, depth: int) -> dict[str, Any]:
         own: dict[str, Any] = {}
         merged: dict[str, Any] = {}
+        lines: dict[str, int] = {}
         for name_node, value in node.value:
             name = name_node.value
             if not isinstance(name, str):
@@ -159,16 +199,38 @@ class _Builder:
                         raise self._document.error(key, "`<<` takes a mapping.")
                     merged = {**self.build(base, key, depth + 1), **merged}
                 continue
-            first = self._document.place((*key, name))[1]
-            self._note((*key, name), name_node)
-            if name in own:
-                problem = f"this key is already on line {first}. Remove one of the two."
-                raise self._document.error((*key, name), problem)
-            own[name] = self.build(value, (*key, name), depth + 1)
+            here = (*key, name)
+            self._note(here, name_node)
+            if name in lines:
+                problem = f"this key is already on line {lines[name]}. Remove one of the two."
+                raise self._document.error(here, problem)
+            lines[name] = name_node.start_mark.line + 1
+            if self._counts_as_unwritten(here, name_node, value):
+                self._document.empty.add(here)
+                self._document.note(here, "this is empty, so it changes nothing.")
+            else:
+                own[name] = self.build(value, here, depth + 1)
         return {**merged, **own}
+
+    def _counts_as_unwritten(self, key: Key, name: yaml.Node, value: yaml.Node) -> bool:
+        if self._sets is None or not _is_empty(value) or (len(key) == 2 and key[0] in self._sets):
+            return False
+        if not self._text[name.end_mark.index : value.end_mark.index].lstrip().startswith(":"):
+            problem = lone_word(name.value) or "this key has no value. Write `key: value`."
+            raise self._document.error(key, problem)
+        return True
 
     def _note(self, key: Key, node: yaml.Node) -> None:
         self._document.places[key] = (self._document.path, node.start_mark.line + 1)
+
+
+def lone_word(name: str) -> str:
+    """Why a slip of the keyboard has made a key of this, if that can be told."""
+    if re.match(r"\w+:\S", name):
+        return "put a space after the colon."
+    if name.isdecimal():
+        return "unknown key. If this is part of a number, write it with a point, such as 0.5."
+    return ""
 
 
 def _plain_scalar(text: str) -> object:

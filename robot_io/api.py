@@ -34,7 +34,7 @@ def start(station: str | os.PathLike, **arguments: object) -> "Robot":
     from robot_io.runtime.planning import make_plan
 
     plan = make_plan(parse_arguments({"station": station, **arguments}))
-    if note := plan.station.stage.note:
+    for note in plan.station.notes:
         logging.getLogger("robot_io").warning(note)
     return Robot(InLockstep(plan) if plan.lockstep else Supervised(plan))
 

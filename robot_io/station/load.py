@@ -15,6 +15,7 @@ from robot_io.station import schema
 from robot_io.station.closed_ends import with_closed_ends
 from robot_io.station.connections import plan_connections
 from robot_io.station.constraints import read_constraints
+from robot_io.station.file_notes import with_file_notes
 from robot_io.station.files import find_station, read_station
 from robot_io.station.hosts_schema import place_nodes
 from robot_io.station.imperfect_worlds import within_reach
@@ -121,7 +122,7 @@ def _load(
         device.actuated and not (hosts[name].simulated or hosts[name].emulated)
         for name, device in devices.items()
     )
-    return Station(
+    station = Station(
         name=file.name or path.stem,
         devices=devices,
         rules={
@@ -152,6 +153,7 @@ def _load(
         stage=Stage(constraints=read_constraints(document, devices, file.devices)),
         realtime=scheduling_for(file.realtime, file.devices, connections, file.hosts, document),
     )
+    return with_file_notes(station, file, entries, robot, limits, document)
 
 
 def _read_entries(file: schema.StationFile, document: Document) -> dict[str, schema.DeviceEntry]:

@@ -12,6 +12,7 @@ from robot_io.hal.device import Device
 from robot_io.station import schema
 from robot_io.station.limits import LimitTable
 from robot_io.station.robot import RobotModel, find_model, load_robot, one_line
+from robot_io.station.scene_settings import adopt_settings
 from robot_io.station.servos import add_servos, finish_servos
 from robot_io.station.station import KEEP_OUT, tool_site
 from robot_io.station.validation import validate
@@ -36,7 +37,9 @@ class World:
         if self.scene:
             try:
                 frame = self._spec.worldbody.add_frame()
-                self._spec.attach(load_robot(self.scene).spec, prefix="", frame=frame)
+                scene = load_robot(self.scene)
+                document.notes += adopt_settings(robot, scene)
+                self._spec.attach(scene.spec, prefix="", frame=frame)
             except ValueError as error:
                 raise document.error(("scene",), one_line(error)) from None
         for name, shape in file.collisions.keep_out.items():

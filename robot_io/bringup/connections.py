@@ -8,6 +8,7 @@ from robot_io.bringup.reader import Reader
 from robot_io.bringup.steps import Step
 from robot_io.errors import DeviceError
 from robot_io.hal import Identity, JointState
+from robot_io.safety.health import stale_after
 from robot_io.setup.servo_scan import scan_port, usb_ports
 from robot_io.timing import clock
 from robot_io_drivers.serial_link import stable_path
@@ -140,9 +141,13 @@ def _judge_rates(reader: Reader, marks: list[tuple[int, int]], step: Step) -> No
         step.measured.append(
             {"device": device.name, "rate (Hz)": round(rate, 1), "wanted (Hz)": device.rate}
         )
+        least = _LEAST_RATE * device.rate
+        if device.kind == "gripper" and device.name != reader.host:
+            # It is commanded at its arm's rate, but need only report twice before it is stale.
+            least = min(least, 2 * clock.SECOND / stale_after(device))
         if problem := reader.problem(device):
             step.problems.append(problem)
-        elif rate < _LEAST_RATE * device.rate:
+        elif rate < least:
             cure = "Close other programs, and plug it straight into the computer, with no hub."
             if device.kind == "camera":
                 cure = "Give it more light, a USB port that it does not share, or a smaller `size`."

@@ -103,9 +103,10 @@ class Folder:
         self.bases: dict[str, str] = {}
 
     def rest_on(self, bases: dict[str, str]) -> None:
-        """Drops what was found of connections that the user has changed since."""
+        """Drops what was found of connections that the user has changed since, and the lags, which
+        each run measures anew."""
         self.bases = bases
-        findings = self.progress.findings
+        findings = [f for f in self.progress.findings if f.key[-1] != "actuation_latency"]
         self.progress.findings = [f for f in findings if f.basis.items() <= bases.items()]
         self.save()
 

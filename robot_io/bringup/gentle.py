@@ -19,7 +19,7 @@ _ROOM_BEHIND = 2 * DEGREE
 _MOST_SAG = 20 * DEGREE
 _STIFF_SAG = 5 * DEGREE
 _PD_SAG = 10 * DEGREE
-_LOAD_MARGIN = 1.5
+_MARGIN = 1.5
 _GEAR_FRICTION = 0.1  # of a servo's full effort
 _SPARE_EFFORT = 0.3  # of the joint's limit
 _LAG_MARGIN = 0.15  # seconds
@@ -40,6 +40,7 @@ class Trial:
     effort: float
     most_sag: float
     most_lag: float
+    is_soft: bool
 
 
 def plan_trials(
@@ -58,13 +59,13 @@ def _plan(robot: RobotModel, limb: Limb, joint: Joint, pose: Pose, law: ServoLaw
     lower = limits.lower[joint.index]
     upper = limits.upper[joint.index]
     speed = min(SPEED * joint.scale, limits.velocity[joint.index])
-    load = _LOAD_MARGIN * robot.load_on(joint, pose)
+    load = _MARGIN * robot.load_on(joint, pose)
     full_effort = min(limits.effort[joint.index], law.effort if law else math.inf)
     if law:
         friction = _GEAR_FRICTION * full_effort
         most_sag = (load + friction) / law.stiffness + 2 * DEGREE * joint.scale
         most_sag = min(most_sag, _MOST_SAG * joint.scale)
-        most_lag = 2 * (law.damping + friction / speed) / law.stiffness + _LAG_MARGIN
+        most_lag = (_MARGIN * law.damping + friction / speed) / law.stiffness + _LAG_MARGIN
     else:
         most_sag = (_PD_SAG if device.kind in ("legs", "hand") else _STIFF_SAG) * joint.scale
         most_lag = _GRIPPER_LAG if device.kind == "gripper" else _STIFF_LAG
@@ -83,6 +84,7 @@ def _plan(robot: RobotModel, limb: Limb, joint: Joint, pose: Pose, law: ServoLaw
         effort=min(load + _SPARE_EFFORT * full_effort, limits.effort[joint.index]),
         most_sag=most_sag,
         most_lag=most_lag + device.actuation_latency,
+        is_soft=law is not None,
     )
 
 

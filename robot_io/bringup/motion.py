@@ -144,8 +144,11 @@ def check_lag_and_sag(bench: Bench, device: Device, trips: list[Trip], step: Ste
         plots.append(pages.plot(joint.name, unit, times, lines))
     bench.journal.figures[step.name] = [pages.grid(plots)]
     overall = combine(lags).delay
-    if overall is not None and not step.problems and not device.actuation_latency:
-        step.notes.append(f"From command to motion, at this low speed: {1000 * overall:.0f} ms.")
+    if overall is None or step.problems:
+        return
+    step.notes.append(f"From command to motion, at this low speed: {1000 * overall:.0f} ms.")
+    # A soft servo's lag is in `sim` too. Policies have learnt it, and must not be sent early.
+    if device.kind == "arm" and not (device.actuation_latency or trips[0].trial.is_soft):
         value = round(min(max(overall, 0.0), _LONGEST_LAG), 3)
         key = ["devices", device.name, "actuation_latency"]
         why = f"{device.name}'s joints followed their goals this much later."

@@ -38,6 +38,8 @@ class Track:
     ahead: float = 0.0
     behind: float = 0.0
     """How far from `origin` it may be, along its trial's way and against that."""
+    held_goal: float | None = None
+    """While it should stand still. The collision filter may steer it, and that is no runaway."""
 
     @property
     def position(self) -> float:
@@ -56,11 +58,13 @@ class Track:
         self.origin = self.position
         self.ahead = ahead
         self.behind = behind
+        self.held_goal = None
 
     def hold_still(self) -> None:
         """Its load, and so its sag, can change when another joint lifts the arm off its rest."""
         leeway = max(self.trial.most_sag, _WRONG_WAY * self.trial.joint.scale)
         self.fence(leeway, leeway)
+        self.held_goal = self.goal
 
     def let_move(self) -> None:
         scale = self.trial.joint.scale
@@ -190,6 +194,10 @@ class Mover:
 def _check_fence(track: Track) -> None:
     if -track.behind <= track.moved <= track.ahead:
         return
+    if track.held_goal is not None:
+        steered = track.trial.way * (track.goal - track.held_goal)
+        if min(steered, 0) - track.behind <= track.moved <= max(steered, 0) + track.ahead:
+            return
     joint = track.trial.joint
     distance = joint.show(abs(track.moved), 1)
     if track.ahead == track.behind:

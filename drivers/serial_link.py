@@ -75,7 +75,8 @@ class SerialLink:
             self.latency = (latency_timer(self._path) or 1) / 1000
             self.openings += 1
             if self._log:
-                self._log.opened("serial", port=str(self.port), baud=self.baud)
+                name = os.fsencode(self.port).decode(errors="replace")
+                self._log.opened("serial", port=name, baud=self.baud)
         return self._serial.fileno()
 
     def read(self, size: int = 4096, until: int = 0) -> bytes:

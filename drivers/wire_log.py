@@ -3,7 +3,6 @@
 docs/bringup.md has the format.
 """
 
-import json
 import os
 import re
 import threading
@@ -12,6 +11,8 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
+
+import msgspec
 
 from robot_io.timing import clock
 
@@ -22,7 +23,8 @@ VARIABLE = "ROBOT_IO_WIRE_LOG"
 FORMAT = 1
 CAN_FLAGS = ("is_extended_id", "is_remote_frame", "is_error_frame")
 _LARGEST = 64 << 20
-_FLUSH_PERIOD = 0.2
+_FLUSH_PERIOD = 0.1
+_ENCODER = msgspec.json.Encoder()
 Direction = Literal["sent", "received", "discarded"]
 
 
@@ -49,13 +51,13 @@ class WireLog:
             entries = [self._waiting.popleft() for _ in range(len(self._waiting))]
             if self._has_ended or not entries:
                 return
-            text = "".join(f"{json.dumps(entry)}\n" for entry in entries)
+            text = _ENCODER.encode_lines(entries)
             self._size += len(text)
             if self._size > _LARGEST:
                 self._has_ended = True
-                text += json.dumps({"time": clock.now(), "cut": _LARGEST}) + "\n"
+                text += _ENCODER.encode_lines([{"time": clock.now(), "cut": _LARGEST}])
             try:
-                with self._path.open("a") as file:
+                with self._path.open("ab") as file:
                     file.write(text)
             except OSError:
                 self._has_ended = True

@@ -8,7 +8,6 @@ from robot_io.bringup.reader import Reader
 from robot_io.bringup.steps import Step
 from robot_io.errors import DeviceError
 from robot_io.hal import Identity, JointState
-from robot_io.safety.health import stale_after
 from robot_io.setup.servo_scan import scan_port, usb_ports
 from robot_io.timing import clock
 from robot_io_drivers.serial_link import stable_path
@@ -110,7 +109,7 @@ def judge_supply(host: str, identities: list[Identity], step: Step) -> None:
 
 def check_rates(bench: Bench, readers: list[Reader]) -> None:
     """Together, since cameras share their USB bus. A busy moment of this computer's is retried."""
-    slowest = min(device.rate for reader in readers for device in reader.devices)
+    slowest = min(device.sample_rate for reader in readers for device in reader.devices)
     seconds = min(max(1.0, _FEWEST_SAMPLES / slowest), 10.0)
     with contextlib.ExitStack() as stack:
         steps = [stack.enter_context(bench.journal.step(f"{r.host}: rate")) for r in readers]
@@ -138,22 +137,19 @@ def _judge_rates(reader: Reader, marks: list[tuple[int, int]], step: Step) -> No
     for device, (count, stamp) in zip(reader.devices, marks, strict=True):
         new_count, new_stamp = reader.mark(device)
         rate = (new_count - count) * clock.SECOND / max(new_stamp - stamp, 1)
+        wanted = device.sample_rate
         step.measured.append(
-            {"device": device.name, "rate (Hz)": round(rate, 1), "wanted (Hz)": device.rate}
+            {"device": device.name, "rate (Hz)": round(rate, 1), "wanted (Hz)": wanted}
         )
-        least = _LEAST_RATE * device.rate
-        if device.kind == "gripper" and device.name != reader.host:
-            # It is commanded at its arm's rate, but need only report twice before it is stale.
-            least = min(least, 2 * clock.SECOND / stale_after(device))
         if problem := reader.problem(device):
             step.problems.append(problem)
-        elif rate < least:
+        elif rate < _LEAST_RATE * wanted:
             cure = "Close other programs, and plug it straight into the computer, with no hub."
             if device.kind == "camera":
                 cure = "Give it more light, a USB port that it does not share, or a smaller `size`."
             step.problems.append(
                 f"{device.name} gives {rate:.1f} samples a second, and the station expects "
-                f"{device.rate:g}. {cure} If that is all that it can do, lower its `rate`."
+                f"{wanted:g}. {cure} If that is all that it can do, lower its `rate`."
             )
 
 

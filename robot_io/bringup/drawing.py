@@ -76,12 +76,12 @@ def _shapes(robot: RobotModel, pose: Pose, bodies: list[int]) -> list[tuple[int,
     data = robot.place(pose)
     shapes = []
     for body in bodies:
-        geoms = np.flatnonzero(model.geom_bodyid == body)
+        geoms = np.flatnonzero(model.geom_bodyid == body).tolist()
         visible = [geom for geom in geoms if model.geom_group[geom] < 3]
         for geom in visible or geoms:
             axes = data.geom_xmat[geom].reshape(3, 3)
             shapes.append((body, _surface(model, geom) @ axes.T + data.geom_xpos[geom]))
-        if not len(geoms):
+        if not geoms:
             ends = data.xpos[[body, *np.flatnonzero(model.body_parentid == body)]]
             shapes.append((body, np.vstack([end + _BONE * _BALL for end in ends])))
     return shapes

@@ -15,10 +15,12 @@ from robot_io.bringup.wording import Wording
 from robot_io.errors import StationError
 from robot_io.hal import Device
 from robot_io.sim2real import pages
-from robot_io.sim2real.delay import Delay, Signal, combine, delay_between
+from robot_io.sim2real.delay import FEWEST_SAMPLES, Delay, Signal, combine, delay_between
+from robot_io.timing import clock
 
 _LEAST = 2 * DEGREE
 _FURTHER = 3 * DEGREE
+_SAMPLES = 2 * FEWEST_SAMPLES
 _LONGEST_LAG = 0.9  # that a station can hold
 
 
@@ -72,6 +74,8 @@ def check_motion(
                     f"{seen}. Check the station's model, its `joints` and any `closed_at`. {AGAIN}"
                 )
         mover.go(track, start)
+        while mover.now() - began < clock.nanoseconds(_SAMPLES / device.sample_rate):
+            mover.watch()
         track.hold_still()
         if moved >= _LEAST * joint.scale:
             trips.append(Trip(trial, *track.signals(began), sag))

@@ -19,6 +19,7 @@ _STATUS_PERIOD = clock.SECOND // 10
 _STILL = 0.4 * DEGREE
 _STILL_TIME = clock.SECOND // 5
 _LONGEST_MOVE = 15 * clock.SECOND
+_MOST_STEERING = clock.SECOND
 _WRONG_WAY = 3 * DEGREE
 _TOO_FAR = 2 * MOVE + 2 * DEGREE
 
@@ -140,10 +141,14 @@ class Mover:
         """Returns when it is still. One that has not set off gets as long as it may lag."""
         began = self.now()
         before = track.position
+        due = began + clock.nanoseconds(abs(goal - track.goal) / track.trial.speed) + _MOST_STEERING
         self.command(track, goal)
         patience = clock.nanoseconds(track.trial.most_lag) + _STILL_TIME
         while True:
             self.watch()
+            if self.now() > due:  # near contact, the collision filter may never be done with it
+                self.robot.release(track.trial.limb.device.name)
+                due = clock.NEVER
             has_moved = abs(track.position - before) > 2 * _STILL * track.trial.joint.scale
             waited = self.now() - track.still_since(track.sent, began)
             if self._has_settled(track, began) and (has_moved or waited > patience):

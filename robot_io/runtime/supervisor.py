@@ -20,6 +20,7 @@ from robot_io.runtime.countdown import EXIT_FAULT, STOPPED, Countdown
 from robot_io.runtime.emulators import Emulators
 from robot_io.runtime.placing import check_ports
 from robot_io.runtime.planning import check_shared_memory
+from robot_io.runtime.robot_names import robot_names
 from robot_io.runtime.standbys import Standbys
 from robot_io.timing import clock
 from robot_io.timing.clock import SECOND
@@ -53,6 +54,7 @@ class Supervisor:
         check_shared_memory(plan)
         if plan.host:
             check_ports(plan.station.hosts, plan.host)
+        self.run.recall_latch(robot_names(plan))
         plan.save(self.run.plan)
         self.run.write_index(
             namespace=plan.namespace,

@@ -53,7 +53,8 @@ class FrankaDriver(ControllerDriver):
         arm = next(device for device in devices if device.kind == "arm")
         ranges = limits.safe_ranges(limits.USUAL_VELOCITY).tolist()
         source = "the FR3's speed limit near the ends"
-        return Review(ranges={j: (*r, source) for j, r in zip(arm.joints, ranges, strict=True)})
+        rows = zip(arm.joints, ranges, strict=True)
+        return Review(ranges={joint: (lower, upper, source) for joint, (lower, upper) in rows})
 
     def open(self) -> None:
         self._misfits = {d.name: _misfit(d) for d in self.connection.devices if d.kind == "arm"}

@@ -87,6 +87,8 @@ class UnitreeDriver(Driver):
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection)
         self._is_standing_by = False
+        self._held: tuple[Vector, Any, Any] | None = None
+        """The position, kp and kd that a hold would keep."""
 
     def stand_by(self) -> None:
         """DDS takes a while to find the robot."""
@@ -196,8 +198,6 @@ class UnitreeDriver(Driver):
         self._given = {device.name: 0 for device in self.connection.devices}
         self._command, self._is_stopped = COMMAND.blank(), False
         self._first_sent = clock.NEVER
-        self._held: tuple[Vector, Any, Any] | None = None
-        """The position, kp and kd that a hold would keep."""
         self._dds = dds
         self._link = Link(options.interface, options.domain, dds.TYPES)
         self._link.advertise(dds.COMMANDS)

@@ -18,6 +18,7 @@ from robot_io.components.plan import Plan
 from robot_io.components.sensing import describe
 from robot_io.components.standby_line import BEAT, DRIVING, LEAVING, RELEASED, WATCHING
 from robot_io.control.run_folder import RunFolder
+from robot_io.errors import DeviceError, InputError
 from robot_io.hal.device import Device
 from robot_io.hal.driver import Stop
 from robot_io.hal.registry import load_driver
@@ -59,7 +60,8 @@ class Standby:
     def run(self) -> None:
         while line := self._next_node():
             with line, contextlib.closing(self._make_driver()) as driver:
-                driver.driver.stand_by()
+                with contextlib.suppress(DeviceError, InputError):  # the node names the cause
+                    driver.driver.stand_by()
                 if self._is_lost(line):
                     self._keep(driver)
 
@@ -173,6 +175,8 @@ if __name__ == "__main__":
     joined.join()
     try:
         main(sys.argv[1], joined, int(sys.argv[3]), socket.socket(fileno=int(sys.argv[4])))
+    except DeviceError as error:  # its emulator did not start
+        say(f"The standby of {sys.argv[1]}: {error}.")
     finally:
         joined.leave()
     os._exit(0)  # a vendor's thread must not keep the process alive

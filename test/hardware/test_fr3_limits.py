@@ -62,7 +62,7 @@ class Streamer:
             assert not rig.latest.fault, f"on the way to {goal}"
             ticks += 1
             if result == Result.Finished:
-                rig.until(lambda: rig.latest.fault or self.has_arrived(), "it to arrive")
+                rig.until(lambda: rig.latest.fault or self.has_arrived(), f"it to reach {goal}")
                 assert not rig.latest.fault, f"at {goal}"
                 return
 

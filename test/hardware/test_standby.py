@@ -108,6 +108,7 @@ def test_a_g1_is_damped_whichever_process_is_lost(launch, walking, process, numb
 
 @long
 @needs_data
+@pytest.mark.realtime
 def test_a_g1_is_damped_when_its_launcher_is_killed(walking):
     words = [f"{key}:={value}" for key, value in walking.items()]
     script = (
@@ -163,7 +164,18 @@ def test_a_g1_is_not_dropped_for_a_process_that_it_does_not_need(launch, walking
     wait_for(motors.are_damped)
 
 
-@pytest.mark.parametrize("number", [pytest.param(n, marks=long) for n in (9, 19)])
+@long
+@needs_data
+@pytest.mark.realtime
+def test_a_robot_that_cannot_be_reached_is_named_once(write):
+    path = write("g1.yaml", STATION + "devices: {legs: {hardware: {interface: absent0}}}")
+    result = run("launch", "station", f"station:={path}", "backend:=hardware")
+    assert result.returncode == 2 and "Traceback" not in result.stderr
+    assert result.stderr.count('no network interface "absent0"') == 1
+
+
+@long
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP])
 def test_a_servo_arm_whose_fallback_is_limp_goes_limp(launch, write, number):
     text = "extends: so101\ndevices: {wrist: null, leader: null, arm: {fallback: limp}}"
     station = launch("station", station=write("limp.yaml", text), backend="emulated")
@@ -175,7 +187,7 @@ def test_a_servo_arm_whose_fallback_is_limp_goes_limp(launch, write, number):
 
     wait_for(lambda: station.status()["devices"]["arm"]["rate"] > 50 and is_powered())
     time_until(
-        lambda: not is_powered(), station.nodes()["arm_driver"], signal.Signals(number), "arm"
+        lambda: not is_powered(), station.nodes()["arm_driver"], number, "arm"
     )
     wait_for(
         lambda: station.operator.ask(["arm_driver"], {"action": "ready"}, 1)["arm_driver"] == {}

@@ -66,7 +66,7 @@ def evaluate(
         raise InputError("--sweep, --workers and --dask are for --backend sim. Leave them out.")
     seeds = range(seed, seed + (trials or read.file.trials))
     chosen = evaluation.choose_trials(bench, conditions, values, seeds)
-    for note in bench.plan.station.notes:
+    for note in (*read.notes, *bench.plan.station.notes):
         click.echo(printable(f"[note] {note.replace('stage:=', '--stage ')}"), err=True)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     in_lockstep = partial(run_all, workers=workers, cluster=cluster)

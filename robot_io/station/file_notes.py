@@ -29,6 +29,7 @@ def with_file_notes(
 ) -> Station:
     """Also adds the notes that reading the files has left."""
     model = station.model()
+    real = {n for c in station.connections if not (c.simulated or c.emulated) for n in c.devices}
     for name, entry in entries.items():
         key = ("devices", name)
         if isinstance(entry, schema.InputEntry):
@@ -40,6 +41,12 @@ def with_file_notes(
         if isinstance(entry, schema.CameraEntry) and entry.camera and name in station.devices:
             _note_camera(entry, model, document, (*key, "camera"))
         if isinstance(entry, schema.ActuatorEntry):
+            if (
+                entry.gains
+                and name in real
+                and not {"pd", "effort"} & set(station.rules[name].modes)
+            ):
+                document.note((*key, "gains"), "this is ignored: its driver takes no gains.")
             _check_pose(entry.rest, limits, document, (*key, "rest"))
     _check_pose(file.home, limits, document, ("home",))
     if not any(rules.avoid_collisions for rules in station.rules.values()):

@@ -18,6 +18,17 @@ _COMPILER = {
     "boundinertia": "1e-9",
     "meshdir": "",
 }
+_ONCE = ("safety_controller", "mimic")  # MuJoCo refuses a second of the others
+_KNOWN = {
+    "link": ("inertial", "visual", "collision", "contact", "self_collision_checking"),
+    "joint": (*_ONCE, "limit", "origin", "axis", "dynamics", "parent", "child", "calibration"),
+    "origin": ("xyz", "rpy"),
+    "limit": ("lower", "upper", "velocity", "effort"),
+    "safety_controller": ("soft_lower_limit", "soft_upper_limit", "k_position", "k_velocity"),
+    "mimic": ("joint", "multiplier", "offset"),
+}
+"""The elements within a link and a joint, and the attributes of some of those."""
+_MOST_NOTES = 10
 _PLACEHOLDER_INERTIAL = (
     '<inertial><mass value="0.1"/>'
     '<inertia ixx="1e-4" iyy="1e-4" izz="1e-4" ixy="0" ixz="0" iyz="0"/></inertial>'
@@ -56,6 +67,7 @@ def expand_xacro(path: Path) -> str:
 
 def prepare(robot: ET.Element, path: Path) -> Urdf:
     urdf = Urdf()
+    unread = _unread(robot, path)
     missing = _resolve_meshes(robot, path)
     if missing:
         urdf.notes.append(
@@ -76,12 +88,30 @@ def prepare(robot: ET.Element, path: Path) -> Urdf:
                 weightless.append(name)
     if weightless:
         urdf.notes.append(f"{path.name}: {len(weightless)} links have no mass; each gets 0.1 kg.")
+    urdf.notes += unread
     extension = robot.find("mujoco")
     extension = ET.SubElement(robot, "mujoco") if extension is None else extension
     compiler = extension.find("compiler")
     (ET.SubElement(extension, "compiler") if compiler is None else compiler).attrib |= _COMPILER
     urdf.text = ET.tostring(robot, encoding="unicode")
     return urdf
+
+
+def _unread(robot: ET.Element, path: Path) -> list[str]:
+    """Notes on what every URDF reader skips: a misspelt name, or a second of what comes once."""
+    notes: dict[str, str] = {}  # by cause, since a macro repeats its mistake
+    for part in (*robot.findall("link"), *robot.findall("joint")):
+        place = f'{path.name}: {part.tag} "{part.get("name")}"'
+        tags = [child.tag for child in part]
+        for tag in _ONCE:
+            if tags.count(tag) > 1:
+                notes.setdefault(tag, f"{place}: only the first <{tag}> is read.")
+        names = [(tag, _KNOWN[part.tag]) for tag in tags]
+        names += [(a, _KNOWN[c.tag]) for c in part if c.tag in _KNOWN for a in c.attrib]
+        for name, known in names:
+            if name not in known and name not in notes and len(notes) < _MOST_NOTES:
+                notes[name] = f'{place}: "{name}" is ignored. {suggest(name, known)}'
+    return list(notes.values())
 
 
 def _resolve_meshes(robot: ET.Element, path: Path) -> list[str]:

@@ -119,8 +119,7 @@ def parse_yaml(text: str, path: Path, sets: Collection[str] | None = None) -> Do
     text = re.sub(r"(?m)(?:^|(?<=[:,-]))[ \xa0]+", lambda m: " " * len(m[0]), text)
     document = Document(path)
     try:
-        _refuse_deep_nesting(text, path)
-        roots = [n for n in yaml.compose_all(text, Loader=yaml.SafeLoader) if not _is_empty(n)]
+        roots = _ModestLoader(text, path).roots()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         line = mark.line + 1 if mark else 1
@@ -144,14 +143,32 @@ def _is_empty(node: yaml.Node) -> bool:
     return isinstance(node, yaml.ScalarNode) and not node.value and not node.style
 
 
-def _refuse_deep_nesting(text: str, path: Path) -> None:
-    depth = 0
-    for count, event in enumerate(yaml.parse(text, Loader=yaml.SafeLoader)):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH or count > MAX_VALUES:
-            line = event.start_mark.line + 1 if event.start_mark else 1
-            raise InputError(f"{path}:{line}: {_TOO_MUCH}")
+class _ModestLoader(yaml.SafeLoader):
+    """Stops at the first value that is past a limit."""
+
+    def __init__(self, text: str, path: Path) -> None:
+        super().__init__(text)
+        self._path = path
+        self._depth = 0
+        self._events = 0
+
+    def roots(self) -> list[yaml.Node]:
+        """Of the documents that are not empty."""
+        nodes = []
+        while self.check_node():
+            nodes.append(self.get_node())
+        return [node for node in nodes if node is not None and not _is_empty(node)]
+
+    def get_event(self) -> yaml.Event:
+        event = super().get_event()
+        self._events += 1
+        if isinstance(event, yaml.CollectionStartEvent):
+            self._depth += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            self._depth -= 1
+        if self._depth > MAX_DEPTH or self._events > MAX_VALUES:
+            raise InputError(f"{self._path}:{event.start_mark.line + 1}: {_TOO_MUCH}")
+        return event
 
 
 _TOO_MUCH = f"past the limit of {MAX_DEPTH} levels or {MAX_VALUES} values."

@@ -13,7 +13,7 @@ from robot_io.policy.memory import State
 from robot_io.policy.policy import Policy
 from robot_io.policy.term import Situation
 
-_MARGIN = 3
+_MARGIN = 4
 _LEVELS = 2  # of 255, by which the conversion to YUV and back can shift a colour
 _NOISE = 4
 
@@ -34,11 +34,20 @@ def _sharp(pixels: np.ndarray) -> np.ndarray:
     return np.asarray(Pillow.fromarray(pixels).filter(ImageFilter.UnsharpMask(1, 100, 0)))
 
 
-_FLAWS = (_blocky, _grainy, _sharp)
+def _blurred(pixels: np.ndarray) -> np.ndarray:
+    return np.asarray(Pillow.fromarray(pixels).filter(ImageFilter.GaussianBlur(1)))
+
+
+def _flat(pixels: np.ndarray) -> np.ndarray:
+    return np.asarray(Pillow.fromarray(pixels).filter(ImageFilter.MedianFilter(5)))
+
+
+# Any one may by chance leave an output as it was, which at the first step would be a false alarm.
+_FLAWS = (_blocky, _grainy, _sharp, _blurred, _flat)
 
 
 class CompressionAllowance:
-    """What the policy saw is lost. So this spoils the stored images in three ways, each by more
+    """What the policy saw is lost. So this spoils the stored images in several ways, each by more
     than a bag does, and allows a multiple of the most that this has changed each output by."""
 
     def __init__(self, policy: Policy, cameras: Collection[str]) -> None:

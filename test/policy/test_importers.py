@@ -248,6 +248,12 @@ def test_an_act_conversion_is_kept_only_if_it_matches(checkpoint, imported, writ
             names[:5],
             names[5:],
         ]
+        (tmp_path / "imported.yaml").unlink()  # as if it had been killed before it wrote that
+        assert imported(checkpoint, "so101", *words) == manifest
+        (tmp_path / "imported.yaml").unlink()
+        write("imported.onnx", "another model")
+        with pytest.raises(InputError, match="add --force"):
+            imported(checkpoint, "so101", *words)
     else:
         with pytest.raises(InputError, match="off from PyTorch's" if off else "It needs LeRobot"):
             imported(checkpoint, "so101", *words)

@@ -261,7 +261,7 @@ def with_sensors(tmp_path_factory):
     )
     loaded = load_station(str(station))
     with robot_io.start(station, clock="lockstep", record=folder) as robot:
-        bag = excite(robot, loaded.model(), loaded.actuated, 8, 0.25, 0, lambda text: None)
+        bag = excite(robot, loaded.model(), loaded.actuated, 8, 0.4, 0, lambda text: None)
     return station, bag
 
 

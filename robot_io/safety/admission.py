@@ -62,6 +62,8 @@ class Target:
     effort: Vector | None = None
     kp: Vector | None = None
     kd: Vector | None = None
+    presses: bool = False
+    """It comes of a command that controls force, so the tool may be sent into the scene."""
 
 
 def is_stream(command: JointCommand | ToolCommand) -> bool:

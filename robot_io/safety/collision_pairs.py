@@ -16,7 +16,7 @@ class Pairs(NamedTuple):
     geoms: np.ndarray
     """[pair, 2]"""
     margin: np.ndarray
-    """The distance to keep; negative where contact is allowed."""
+    """The distance to keep; negative where contact is allowed, as deep as a press may go."""
     share: np.ndarray
     """This device's part of the avoiding: a half, where another device can close the gap too."""
     own_links: np.ndarray
@@ -51,7 +51,8 @@ def choose_pairs(kinematics: Kinematics, rules: CollisionRules) -> Pairs:
 
     keep = moved_by[device.name] & ~one_tool & ~_adjacent(model, bodies)
     keep &= ~_allowed(model, geoms, rules)
-    keep &= ~may_touch | (device.kind == "arm")  # fingers may close along the table
+    # Soft fingers can't press hard, and must close wherever their arm has sagged to.
+    keep &= ~may_touch | (device.kind == "arm") | (device.kind == "gripper" and not device.servos)
     for pair in np.flatnonzero(keep & ~shared):
         keep[pair] = not _built_close(kinematics, geoms[pair], margin[pair], own_links[pair])
     share = np.where(shared, 0.5, 1.0)
@@ -103,10 +104,23 @@ def _tools(kinematics: Kinematics) -> np.ndarray:
         [
             kinematics.moves[:, kinematics.ids[device.name].max()]
             if device.kind == "arm"
-            else kinematics.moves @ kinematics.drives[device.name].any(axis=1)
+            else _gripper(kinematics, device.name)
             for device in (kinematics.device, *kinematics.others)
         ]
     )
+
+
+def _gripper(kinematics: Kinematics, name: str) -> np.ndarray:
+    """[body]: its fingers, and the palm with whatever else of their linkage it carries."""
+    model, moves = kinematics.model, kinematics.moves
+    fingers = moves @ kinematics.drives[name].any(axis=1)
+    mount = model.body_parentid[fingers.argmax()]
+    if mount == 0:
+        return fingers
+    palm = model.body_weldid[mount] or model.body_rootid[mount]
+    driven = np.any([drives.any(axis=1) for drives in kinematics.drives.values()], axis=0)
+    stays_with_palm = (moves[:, driven] == moves[palm, driven]).all(axis=1)
+    return fingers | kinematics.carries[:, palm] & stays_with_palm
 
 
 def _built_close(kinematics: Kinematics, geoms: np.ndarray, margin: float, own_links: bool) -> bool:

@@ -49,7 +49,7 @@ class Compliance:
         if steering is None or not velocity.any():
             return ""
         actual = Motion.at_rest(position.tolist())._replace(velocity=velocity.tolist())
-        return steering.steer(actual, actual, velocity, lambda _: actual)[1]
+        return steering.limit_at_risk(actual)
 
     def _velocity(self, state: JointState, now: int) -> Vector:
         """As measured if that is fast. Else from each small step, so that a creep counts too."""

@@ -26,10 +26,16 @@ class Kinematics:
         }
         self.own = self.ids[device.name]
         self.peer_travel = np.zeros(model.njnt)
-        """How far the other devices' joints may have moved since they were last heard."""
+        """How far the other devices' joints may move unseen: since they were last heard, and
+        on to where they have already been sent."""
 
         self.measured = np.array(device.home)
         """Where this device really is. Contact, load and lag keep it from where it was sent."""
+        self.is_soft = False
+        """Whether this device's servos give way to a contact."""
+        self.presses = False
+        """Whether its present command controls force."""
+        self._lags = {other.name: _lag(other) for other in others}
 
         self.carries = np.eye(model.nbody, dtype=bool)
         """[body, ancestor or itself]"""
@@ -55,7 +61,7 @@ class Kinematics:
             return
         self.data.qpos[self.model.jnt_qposadr[self.ids[device]]] = state.position
         if state.velocity is not None:
-            self.peer_travel[self.ids[device]] = np.abs(state.velocity) * age
+            self.peer_travel[self.ids[device]] = np.abs(state.velocity) * (age + self._lags[device])
 
     def place(self, own_position: Sequence[float]) -> None:
         qpos, address = self.data.qpos, self.model.jnt_qposadr
@@ -75,6 +81,16 @@ class Kinematics:
         turning = _cross(points, directions) @ axes.T - directions @ _cross(axes, anchors).T
         return (np.where(self.slides, directions @ axes.T, turning) * signs) @ self.own_drives
 
+    def twists(self, geoms: np.ndarray) -> np.ndarray:
+        """[linear or angular, geom, axis, own joint]: the velocity of each geom's centre."""
+        model, data = self.model, self.data
+        drives = self.moves[model.geom_bodyid[geoms], :, None] * self.own_drives
+        turning = data.xaxis * ~self.slides[:, None]
+        at_origin = data.xaxis - turning + _cross(data.xanchor, turning)
+        angular = turning.T @ drives
+        centres = data.geom_xpos[geoms, :, None]
+        return np.array([at_origin.T @ drives + _cross(angular, centres), angular])
+
     def own_error(self) -> Vector:
         """From where the device is placed to where it is."""
         return self.measured - self.data.qpos[self.model.jnt_qposadr[self.own]]
@@ -87,6 +103,13 @@ class Kinematics:
         mujoco.mj_comPos(self.model, self.data)
         mujoco.mj_jacSite(self.model, self.data, jacobian, None, self.tool)
         return jacobian[:, self.model.jnt_dofadr] @ self.own_drives
+
+
+def _lag(device: Device) -> Vector | float:
+    """Seconds by which an arm's soft servos trail their setpoints."""
+    if device.kind != "arm" or device.servos is None:
+        return 0.0
+    return np.array([law.damping / law.stiffness for law in device.servos])
 
 
 def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -52,9 +52,10 @@ class Collisions(Section):
     allow: list[tuple[str, str]] = []
     """Pairs of links or geoms that are not checked at all."""
     tool_contact: bool = True
-    """The tool, which is all that the last joint carries, may touch the scene. It slows down
-    first."""
+    """The tool, which is all that the last joint carries, may [come up to the
+    scene](../safety.md#collisions), slowly. Otherwise it keeps the margin too."""
     press_depth: Annotated[Positive, Field(le=0.1)] = 0.004
-    """How far into the scene the tool may then be sent."""
+    """How far into the scene the tool may then be sent, on soft servos or by a command that
+    controls force. With both, it is 0.04 more."""
     keep_out: dict[str, KeepOut] = {}
     """Shapes to stay out of, by name, in the world's frame."""

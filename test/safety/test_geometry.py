@@ -11,6 +11,7 @@ from robot_io.bench.stations import two_arms
 
 BLIND = "extends: so101\ndevices:\n  wrist: null\n"
 INTO_THE_TABLE = [0.6, 0.9, 0, 0.7, 0]
+FRICTION = 0.05 / 6  # radians: the SO-101's friction over its servos' stiffness
 
 
 @pytest.fixture
@@ -30,8 +31,18 @@ def tool_track(robot, seconds):
     return np.array(watch(robot, seconds, world(robot)[1].site("arm_tool").xpos.copy))
 
 
+def settled(robot):
+    """The arm's measured joints, with their sag taken out."""
+    position = robot.observe()["arm"].position
+    return position + components(robot)["sim"]._actuation["arm"].guard.tracking.sag(position)
+
+
 def filters_of(commands):
     return {name for command in commands.take() for name in command.filters}
+
+
+def is_tool(name):
+    return any(part in name for part in ("palm", "finger", "jaw"))
 
 
 def reach_at_random(station, reaches):
@@ -48,7 +59,8 @@ def reach_at_random(station, reaches):
                 lower, upper = np.multiply([limits.lower, limits.upper], [0.4, 1, 1, 1, 1])
                 robot.command(side, position=(goal := random.uniform(lower, upper)))
                 robot.command(f"{side}_gripper", position=random.uniform(0, 1.5))
-            bad += bool(touched(robot, random.uniform(0.3, 1.2)))
+            pairs = touched(robot, random.uniform(0.3, 1.2))
+            bad += not all(other == "table" and is_tool(name) for name, other in pairs)
             arrived += np.abs(robot.observe()["right"].position - goal)[:4].max() < 0.05
         if not faults:
             assert_within_limits(positions(left), robot.devices["left"])
@@ -59,10 +71,17 @@ def reach_at_random(station, reaches):
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize("reaches", [200, pytest.param(1000, marks=pytest.mark.long)])
 def test_random_reaches_of_two_arms_touch_nothing(tmp_path, reaches):
-    station = two_arms(tmp_path, collisions={"tool_contact": False})
-    bad, faults, arrived = reach_at_random(station, reaches)
+    bad, faults, arrived = reach_at_random(two_arms(tmp_path), reaches)
     assert (bad, faults) == (0, 0)
     assert arrived > reaches / 100, "the arms are not just kept still"
+
+
+@pytest.mark.no_cover
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("reaches", [20, pytest.param(300, marks=pytest.mark.long)])
+def test_two_arms_that_lag_and_sag_touch_only_the_table_and_with_their_tools(tmp_path, reaches):
+    station = two_arms(tmp_path, {"servo": {"stiffness": 6, "damping": 0.61, "effort": 2.2}})
+    assert reach_at_random(station, reaches)[:2] == (0, 0)
 
 
 @pytest.mark.no_cover
@@ -95,12 +114,14 @@ def test_the_tool_may_touch_the_table_but_slowly_and_not_hard(so101):
     with so101() as robot:
         commands = sent(robot, "arm")
         robot.command("arm", position=INTO_THE_TABLE)
-        track = tool_track(robot, 3)
+        heights = []
+        while contacts(robot) <= {("cube", "table")} and len(heights) < 300:
+            heights.extend(tool_track(robot, 0.01)[:, 2])
+        robot.sleep(2)
         assert contacts(robot) - {("cube", "table")} == {("fixed_finger", "table")}
         assert "collision" in filters_of(commands)
         assert robot.status()["state"] == "active"
-    landing = np.argmax(track[:, 2] < track[-1, 2] + 0.001)
-    assert 0 < (track[landing - 1, 2] - track[landing, 2]) * 100 < 0.08
+    assert 0 < (heights[-2] - heights[-1]) * 100 < 0.08
 
 
 @pytest.mark.parametrize(
@@ -161,7 +182,7 @@ def test_the_tool_keeps_its_speed_limit_and_still_arrives(so101):
         commands = sent(robot, "arm")
         robot.command("arm", position=goal)
         speeds = np.linalg.norm(np.diff(tool_track(robot, 5)[::5], axis=0), axis=1) * 20
-        assert robot.observe()["arm"].position == pytest.approx(goal, abs=0.01)
+        assert settled(robot) == pytest.approx(goal, abs=0.01 + FRICTION)
         assert "tool_speed" in filters_of(commands)
     assert speeds.max() == pytest.approx(0.2, rel=0.05)
 
@@ -197,14 +218,15 @@ def test_a_folded_so101_unfolds_works_and_parks_again(so101, data, model, folded
         robot.sleep(0.3)
         assert robot.observe()["arm"].position[1] < robot.devices["arm"].limits.lower[1]
         for goal, within in (
-            ([0] * 5, 0.01),
-            ([0.5, -0.3, 0.3, 1, 1], 0.01),
+            ([0] * 5, 0.01 + FRICTION),
+            ([0.5, -0.3, 0.3, 1, 1], 0.01 + FRICTION),
             (folded, 0.2),
-            ([0] * 5, 0.01),
+            ([0] * 5, 0.01 + FRICTION),
         ):
             robot.command("arm", position=goal)
             robot.sleep(3)
-            assert robot.observe()["arm"].position == pytest.approx(goal, abs=within)
+            position = robot.observe()["arm"].position if goal is folded else settled(robot)
+            assert position == pytest.approx(goal, abs=within)
         assert robot.status()["state"] == "active"
 
 

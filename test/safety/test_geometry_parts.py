@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import mujoco
 import numpy as np
 import pytest
 
@@ -93,11 +94,55 @@ def test_all_of_a_hand_is_tool(gantry):
     assert list(pairs_of(gantry("", text=text))) == ["cart peer", "ball peer"]
 
 
-def test_a_tool_that_lags_may_press_less_deep(gantry):
+@pytest.mark.parametrize(
+    ("soft", "presses", "lag", "depth"),
+    [
+        (False, False, 0, -0.001),
+        (False, True, 0, 0.01),
+        (True, True, 0.03, 0.05),
+        (True, False, 0.01, 0.01),
+        (True, False, 0.014, 0.006),
+        (True, False, 0.3, -0.001),
+    ],
+)
+def test_how_deep_a_tool_may_be_sent_into_the_scene(gantry, soft, presses, lag, depth):
     steering = gantry("")
+    steering.expect(np.zeros_like if soft else None, presses)
     index = list(pairs_of(steering)).index("wall ball")
-    spare = [gaps_at(steering, [0, 0], measured=[0, y])[1].spare[index] for y in (0.015, 0.035)]
-    assert spare == pytest.approx([0.41, 0.39])
+    assert gaps_at(steering, [0, 0], measured=[0, lag])[1].spare[index] == pytest.approx(
+        0.4 + depth
+    )
+
+
+@pytest.mark.parametrize(
+    ("presses", "gap", "top"), [(False, 0.04, 0.2), (False, 0.05, 0.4), (True, 0.03, 0.5)]
+)
+def test_near_the_scene_a_tool_is_slow_in_every_direction(gantry, presses, gap, top):
+    steering = gantry("")
+    steering.expect(None, presses)
+    gaps_at(steering, [gap - 0.4, 0])
+    for velocity in ([0, 1], [1, 0], [-0.6, -0.8]):
+        assert steering._barriers[1].speed_scale(np.array(velocity)) == pytest.approx(top)
+
+
+@pytest.mark.parametrize(("speed", "risk"), [(0.24, ""), (0.26, "tool_speed")])
+def test_an_arm_under_force_control_is_stopped_only_past_the_top_speed(gantry, speed, risk):
+    steering = gantry("")
+    steering.expect(None, True)
+    gaps_at(steering, [-0.4, -0.2])
+    assert (
+        steering.limit_at_risk(Motion.at_rest([-0.4, -0.2])._replace(velocity=[0, speed])) == risk
+    )
+
+
+def test_gaps_are_measured_where_the_sag_leaves_the_device(gantry):
+    steering = gantry()
+    steering.expect(lambda _: np.array([0.1, 0]), False)
+    for x, blame in ((-0.27, ""), (-0.28, "collision")):
+        steering.kinematics.measured = np.array([0.0, 0])
+        motion = Motion.at_rest([x, 0])._replace(velocity=[-0.01, 0])
+        assert steering.steer(motion, motion, np.array([-1, 0]), lambda _, m=motion: m)[1] == blame
+    assert steering.obstacle("collision") == "wall is in the way of ball"
 
 
 def test_steering_starts_from_home_at_the_devices_rate(gantry):
@@ -190,7 +235,15 @@ def test_an_arms_pairs_and_a_grippers(arms):
     assert (arm["table left_moving_finger"], arm["table left_wrist"]) == ((-0.004, 1), (0.01, 1))
     assert gripper["left_base left_moving_finger"] == (0.005, 1)
     assert not {"left_base left_shoulder", "left_wrist left_palm", "table right_wrist"} & arm.keys()
-    assert not {"table left_moving_finger", "left_fixed_finger left_moving_finger"} & gripper.keys()
+    assert "table left_moving_finger" in gripper
+    assert "left_fixed_finger left_moving_finger" not in gripper
+
+
+def test_soft_fingers_are_not_kept_from_the_table():
+    station = load_station("so101")
+    gripper = pairs_of(steering_for(station.devices["gripper"], station, station.model()))
+    assert "base moving_finger" in gripper
+    assert "table moving_finger" not in gripper
 
 
 def test_rates_agree_with_finite_differences_and_levers_bound_them(arms):
@@ -209,6 +262,17 @@ def test_rates_agree_with_finite_differences_and_levers_bound_them(arms):
         error = (ends[0] - ends[1]) / (2 * step) - np.append(rates[:, joint], jacobian[:, joint])
         assert np.percentile(np.abs(error), 90) < 2e-3
         assert error[-3:] == pytest.approx(0, abs=1e-6)
+
+
+def test_a_shapes_twist_is_mujocos(arms):
+    kinematics = arms("left").kinematics
+    model, data = kinematics.model, kinematics.data
+    kinematics.place([0.3, -0.4, 0.2, 0.7, 0.5])
+    mujoco.mj_comPos(model, data)
+    for geom in range(model.ngeom):
+        jacobians = np.zeros((2, 3, model.nv))
+        mujoco.mj_jacGeom(model, data, *jacobians, geom)
+        assert kinematics.twists(np.array([geom]))[:, 0] == pytest.approx(jacobians[:, :, :5])
 
 
 def test_links_that_lie_in_each_other_count_as_one_gap(arms):
@@ -262,6 +326,9 @@ class Wall(Barrier):
     def allows(self, position, travel):
         assert travel == pytest.approx(np.abs(position))
         return position[0] <= self.end
+
+    def describe(self, gap):
+        return "a wall"
 
 
 @pytest.fixture

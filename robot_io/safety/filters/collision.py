@@ -8,11 +8,11 @@ import numpy as np
 from robot_io.hal.samples import Vector
 from robot_io.safety.collision_pairs import Pairs
 from robot_io.safety.filters.barrier import Barrier, Gaps
+from robot_io.safety.filters.touch import SLOW_ZONE, Touch
 from robot_io.safety.kinematics import Kinematics
 
 _FAR = 10.0
 _NO_LEVER = 1e-3  # m/rad; such a joint must not be blocked by a gap that it hardly changes
-_DRAG = 0.015  # m
 _NOISE = 1e-5  # of a distance between convex shapes
 
 
@@ -28,51 +28,96 @@ class Collision(Barrier):
         # A plane has no bounding sphere, so it is always measured.
         self._radii = np.where(self._radius > 0, self._radius, _FAR)[pairs.geoms].sum(axis=1)
         self._carries = [np.maximum(-pairs.signs, 0), np.maximum(pairs.signs, 0)]
+        self._touches = pairs.margin < 0
+        self._matters_within = np.where(self._touches, SLOW_ZONE, pairs.margin)
+        first, second = pairs.geoms.T
+        self._moved = np.where(self._carries[1] @ kinematics.own_drives.any(axis=1), second, first)
         self._geoms = pairs.geoms.tolist()
         self._ends = np.zeros((len(pairs.geoms), 6))
         self._rows = list(self._ends)
         self._own_drives = np.abs(kinematics.own_drives)
 
     def gaps(self, travel: Vector) -> Gaps:
-        kinematics, pairs = self._kinematics, self._pairs
-        centres, (first, second) = kinematics.data.geom_xpos, pairs.geoms.T
-        arms = _length(centres[:, None] - kinematics.data.xanchor) + self._radius[:, None]
-        arms[:, kinematics.slides] = 1
-        levers = arms[first] * self._carries[0] + arms[second] * self._carries[1]
-        margin = pairs.margin + levers @ kinematics.peer_travel
-        error = kinematics.own_error()
-        own_levers = levers @ self._own_drives
-        at_least = _length(centres[first] - centres[second]) - self._radii
-        near = np.flatnonzero(
-            (at_least - margin) * pairs.share < own_levers @ (travel + np.abs(error))
-        )
-
-        distance = self._measure(near)
-        ends = self._ends[near]
-        normals = (ends[:, 3:] - ends[:, :3]) / np.where(distance == 0, 1, distance)[:, None]
-        rates = kinematics.rates(ends[:, :3], normals, pairs.signs[near])
-        rates[np.abs(rates) < _NO_LEVER] = 0
-        really = distance + np.minimum(rates @ error, 0)  # the nearer of sent and measured
-        # A tool that sticks to the table is lifted before it is far from where it was sent.
-        dragged = np.maximum(own_levers[near] @ np.abs(error) - _DRAG, 0)
-        really -= dragged * (pairs.margin[near] < 0)
-        spare = (really - margin[near]) * pairs.share[near]
-        floor = pairs.margin[near] - np.abs(pairs.margin[near]) / 2
-        self._near, self._before, self._levers = near, distance, own_levers[near]
-        self._lowest = distance - np.maximum(distance - floor, 0) * pairs.share[near] - _NOISE
+        error = self._kinematics.own_error()
+        peers_travel = self._choose_near(travel + np.abs(error))
+        distance, rates = self._linearise(self._near)
+        least = distance + np.minimum(rates @ error, 0)  # the nearer of expected and measured
+        margin = self._margins(least, error)
+        self._set_floors(distance, least, margin)
+        spare = (least - margin - peers_travel) * self._pairs.share[self._near]
         # Links that lie folded on each other count as one gap, so that easing the whole is allowed.
-        own = pairs.own_links[near]
-        self._inside = inside = own & (distance < margin[near]) & (own & (distance < floor)).any()
+        inside = self._inside
         return Gaps(np.append(spare[~inside], 0), np.vstack([rates[~inside], rates[inside].sum(0)]))
+
+    def speed_scale(self, velocity: Vector) -> float:
+        return self._touch.speed_scale(velocity) if self._touch else 1.0
 
     def allows(self, position: Sequence[float], travel: Vector) -> bool:
         at_risk = self._inside | (self._before - self._levers @ travel < self._lowest)
         if not at_risk.any():
             return True
         self._kinematics.place(position)
+        at_risk &= self._inside | (self._at_least()[self._near] < self._lowest)
         change = self._measure(self._near[at_risk]) - self._lowest[at_risk]
         inside = self._inside[at_risk]
         return bool(np.all(change[~inside] >= 0) and change[inside].sum() >= 0)
+
+    def describe(self, gap: int) -> str:
+        pairs = [*self._near[~self._inside], *self._near[self._inside]]
+        if gap == len(pairs):
+            return "no shape is near"
+        moved = self._moved[pairs[gap]]
+        other = sum(self._geoms[pairs[gap]]) - moved
+        return f"{self._name(other)} is in the way of {self._name(moved)}"
+
+    def _choose_near(self, travel: Vector) -> Vector:
+        """Finds the pairs within reach. Returns how far other devices may have closed each."""
+        kinematics, pairs = self._kinematics, self._pairs
+        centres, (first, second) = kinematics.data.geom_xpos, pairs.geoms.T
+        arms = _length(centres[:, None] - kinematics.data.xanchor) + self._radius[:, None]
+        arms[:, kinematics.slides] = 1
+        levers = arms[first] * self._carries[0] + arms[second] * self._carries[1]
+        own_levers = levers @ self._own_drives
+        peers_travel = levers @ kinematics.peer_travel
+        at_least = self._at_least() - peers_travel
+        in_reach = (at_least - self._matters_within) * pairs.share < own_levers @ travel
+        self._near = np.flatnonzero(in_reach)
+        self._levers = own_levers[self._near]
+        return peers_travel[self._near]
+
+    def _at_least(self) -> Vector:
+        """Each pair's distance, by its bounding spheres."""
+        centres, (first, second) = self._kinematics.data.geom_xpos, self._pairs.geoms.T
+        return _length(centres.take(first, 0) - centres.take(second, 0)) - self._radii
+
+    def _linearise(self, pairs: np.ndarray) -> tuple[Vector, np.ndarray]:
+        """Each pair's distance, and how fast each joint opens it."""
+        distance = self._measure(pairs)
+        ends = self._ends[pairs]
+        normals = (ends[:, 3:] - ends[:, :3]) / np.where(distance == 0, 1, distance)[:, None]
+        rates = self._kinematics.rates(ends[:, :3], normals, self._pairs.signs[pairs])
+        rates[np.abs(rates) < _NO_LEVER] = 0
+        return distance, rates
+
+    def _margins(self, distance: Vector, error: Vector) -> Vector:
+        """The distance that each near pair keeps now."""
+        margin = self._pairs.margin[self._near]
+        touches = self._touches[self._near]
+        self._touch = None
+        if touches.any():
+            tool = self._moved[self._near[touches]]
+            self._touch = Touch(self._kinematics, tool, distance[touches])
+            margin[touches] = self._touch.margins(margin[touches], error)
+        return margin
+
+    def _set_floors(self, distance: Vector, least: Vector, margin: Vector) -> None:
+        """Notes how near braking may bring each pair, and which links lie folded."""
+        floor = margin - np.abs(margin) / 2
+        share = self._pairs.share[self._near]
+        own = self._pairs.own_links[self._near]
+        self._before = distance
+        self._lowest = distance - np.maximum(distance - floor, 0) * share - _NOISE
+        self._inside = own & (least < margin) & (own & (distance < floor)).any()
 
     def _measure(self, pairs: np.ndarray) -> Vector:
         model, data, distance = (
@@ -82,6 +127,11 @@ class Collision(Barrier):
         )
         geoms, rows = self._geoms, self._rows
         return np.array([distance(model, data, *geoms[p], _FAR, rows[p]) for p in pairs.tolist()])
+
+    def _name(self, geom: int) -> str:
+        """One that `collisions.allow` takes."""
+        model = self._kinematics.model
+        return model.geom(geom).name or model.body(model.geom_bodyid[geom]).name
 
 
 def _length(vectors: np.ndarray) -> np.ndarray:

@@ -12,6 +12,8 @@ _MARGIN = 0.002  # steering aims this far inside, so that sliding along a wall s
 
 
 class Workspace(Barrier):
+    """Its gaps are to the three lower faces, and then to the upper ones."""
+
     name = "workspace"
 
     def __init__(
@@ -27,6 +29,10 @@ class Workspace(Barrier):
     def allows(self, position: Sequence[float], travel: Vector) -> bool:
         self._kinematics.place(position)
         return bool(np.all(self._distances() >= np.minimum(self._before, 0) - 1e-9))
+
+    def describe(self, gap: int) -> str:
+        side, axis = divmod(gap, 3)
+        return f"the tool is at the workspace's {('min', 'max')[side]} in {'xyz'[axis]}"
 
     def _distances(self) -> Vector:
         tool = self._kinematics.tool_position()

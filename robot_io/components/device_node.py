@@ -160,6 +160,7 @@ class DeviceNode(SafetyNode):
                 actuation.follow_servo_laws(self._driver, self.station)
                 guard = actuation.guard
                 device.dropped, device.last_drop = device.dropped | guard.dropped, guard.last_drop
+                warnings.append(guard.blocked)
                 if guard.schedule:
                     device.owner = guard.schedule.ownership.owner
                     warnings.append(guard.schedule.takeover)

@@ -11,6 +11,7 @@ from robot_io.hal.device import Device, JointLimits
 from robot_io.hal.driver import Setpoint, Stop
 from robot_io.hal.samples import JointState, Vector
 from robot_io.safety.admission import Drop, Target, is_stream
+from robot_io.safety.blocking import why_blocked
 from robot_io.safety.compliance import Compliance
 from robot_io.safety.follower import Follower
 from robot_io.safety.interventions import Interventions
@@ -43,6 +44,8 @@ class Guard:
         self.solver: ToolSolver | None = None
         self.dropped: Counter[str] = Counter()
         self.last_drop = ""
+        self.blocked = ""
+        """Why the last goal was not reached, until the device is given another."""
         self.faults: list[Fault] = []
         """For the node to take. None replaces another, so that the worst decides."""
         self._powered = False
@@ -80,6 +83,7 @@ class Guard:
         """For the node, once it has switched the torque off."""
         self._powered = False
         self._let_go = self._going_to = None
+        self.blocked = ""
 
     def _take_hold(self, state: JointState, at: int) -> None:
         """Goes on from what is held, so as not to sag; else from where it is, not to jump."""
@@ -94,6 +98,7 @@ class Guard:
             self._last = self._compliance = None
         self._powered, self._let_go, self._going_to, self._yielding = True, None, None, False
         self._moving_at, self._nearest = at, math.inf
+        self.blocked = ""
         self.tracking.rest(at)
 
     def within_range(self, position: Vector) -> Vector:
@@ -197,6 +202,8 @@ class Guard:
         elif self._compliance is None:
             motion = self._follower.motion
             self._compliance = Compliance(self.device, self.rules, motion, state, now)
+        self.blocked = ""
+        self._prepare_steering(target.presses)
         eased = schedule.ease(target, self.position, now)
         setpoint = self._follower.follow(eased, state, now, ticked)
         self._last = target
@@ -205,11 +212,23 @@ class Guard:
             held_back = self.interventions.filters.keys() - {"joint_range"}
             if is_blocked or (self._follower.motion.resting and not held_back):
                 schedule.finish_goal()
+            if schedule.target is None and target.position is not None:
+                self._end_goal(target.position)
         return setpoint
+
+    def _prepare_steering(self, presses: bool) -> None:
+        if self._steering:
+            servos = None if self._compliance else self.tracking.servos
+            self._steering.expect(servos.sag if servos else None, presses or bool(self._compliance))
+
+    def _end_goal(self, goal: Vector) -> None:
+        filters = self.interventions.filters
+        self.blocked = why_blocked(self.device, goal, self.position, filters, self._steering)
 
     def _go_slowly(self, goal: Vector, state: JointState, now: int) -> Setpoint:
         """Along a straight line in joint space, through the filters."""
         self._stiffen(state)
+        self._prepare_steering(presses=False)
         distance = goal - self.position
         seconds = float(np.max(np.abs(distance) / self.device.limits.velocity)) / HOME_SPEED
         if seconds > 0.1:
@@ -224,6 +243,7 @@ class Guard:
             self._nearest, self._moving_at = left, now
         if now - self._moving_at > BLOCKED_PATIENCE or self.position == goal.tolist():
             self._going_to = None
+            self._end_goal(goal)
         return setpoint
 
     def _hold(self, state: JointState, now: int) -> Setpoint:

@@ -42,7 +42,9 @@ class Reach:
 
     def sample(self, now: int) -> Target:
         position, last = self._solver.step(now)
-        return Target(self.stamp, self.source, "position", self.timeout, not last, position)
+        target = Target(self.stamp, self.source, "position", self.timeout, not last, position)
+        target.presses = self._command.yields
+        return target
 
 
 def _check(command: ToolCommand) -> None:

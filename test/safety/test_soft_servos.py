@@ -80,7 +80,7 @@ def test_a_lag_that_the_servos_law_explains_stops_nothing(start):
     with start() as robot:
         robot.command("arm", position=STRETCHED)
         robot.sleep(2)
-        robot.command("arm", position=robot.devices["arm"].home)
+        robot.command("arm", position={"shoulder_lift": -0.6})  # it lifts all of its weight
         lags = []
         for _ in range(200):
             robot.sleep(0.01)

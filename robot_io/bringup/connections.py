@@ -1,6 +1,5 @@
 """Whether each connection opens, what is on it, and how well it delivers."""
 
-import contextlib
 from pathlib import Path
 
 from robot_io.bringup.bench import AGAIN, Bench
@@ -16,6 +15,7 @@ from robot_io_drivers.servo.driver import ServoDriver
 _LEAST_RATE = 0.9  # of the station's
 _MOST_LOST = 0.02
 _FEWEST_SAMPLES = 30
+_LONGEST_COUNT = 10.0  # seconds
 _TRIES = 3
 _HIGHEST_ID = 20
 
@@ -56,14 +56,13 @@ def _scan(reader: Reader, port: Path) -> list[str]:
 
 def check_identity(bench: Bench, reader: Reader) -> None:
     journal = bench.journal
-    identities: list[Identity] = []
     try:
         said = reader.call(lambda driver: [driver.identify(device) for device in reader.devices])
-        identities += dict.fromkeys(identity for own in said for identity in own)
     except DeviceError as error:
-        with journal.step(f"{reader.host}: identity"):
-            raise error from None
+        with journal.step(f"{reader.host}: identity") as step:
+            step.problems.append(f"{error}.")
         return
+    identities = list(dict.fromkeys(identity for own in said for identity in own))
     if identities:
         with journal.step(f"{reader.host}: identity") as step:
             step.measured += [
@@ -72,13 +71,13 @@ def check_identity(bench: Bench, reader: Reader) -> None:
             ]
             step.problems += dict.fromkeys(i.problem for i in identities if i.problem)
     else:
-        journal.not_checked.append(f"{reader.host}'s model and firmware: it does not tell them.")
+        journal.not_checked.append(f"The model and firmware of {reader.host}: it does not say.")
     supplied = [i for i in identities if i.supply is not None and i.supply_range]
     if supplied:
         with journal.step(f"{reader.host}: supply") as step:
             judge_supply(reader.host, supplied, step)
     elif any(device.actuated for device in reader.devices):
-        journal.not_checked.append(f"{reader.host}'s supply: it does not tell its voltage.")
+        journal.not_checked.append(f"The supply of {reader.host}: it does not say.")
 
 
 def judge_supply(host: str, identities: list[Identity], step: Step) -> None:
@@ -100,37 +99,40 @@ def judge_supply(host: str, identities: list[Identity], step: Step) -> None:
         cause = "Check that it has its own power supply, switched on, and not that of another part"
         if len(weak) < len(identities):
             cause = "Others on the same cable have enough, so check the cables up to it"
-        step.problems.append(f"{host}'s supply is too weak: {weak[0]}. {cause}. {AGAIN}")
+        step.problems.append(f"The supply is too weak: {weak[0]}. {cause}. {AGAIN}")
     if strong:
         step.problems.append(
-            f"{host}'s supply is too high: {strong[0]}. Unplug it now, and use its own. {AGAIN}"
+            f"The supply is too high: {strong[0]}. Unplug it now, and use its own. {AGAIN}"
         )
 
 
 def check_rates(bench: Bench, readers: list[Reader]) -> None:
     """Together, since cameras share their USB bus. A busy moment of this computer's is retried."""
+    for reader in readers:
+        reader.hurry(True)
+    for _ in range(_TRIES):
+        found = _measure_rates(readers)
+        if not any(attempt.problems for attempt in found):
+            break
+    for reader, attempt in zip(readers, found, strict=True):
+        reader.hurry(False)
+        with bench.journal.step(attempt.name) as step:
+            step.problems += attempt.problems
+            step.notes += attempt.notes
+            step.measured += attempt.measured
+
+
+def _measure_rates(readers: list[Reader]) -> list[Step]:
     slowest = min(device.sample_rate for reader in readers for device in reader.devices)
-    seconds = min(max(1.0, _FEWEST_SAMPLES / slowest), 10.0)
-    with contextlib.ExitStack() as stack:
-        steps = [stack.enter_context(bench.journal.step(f"{r.host}: rate")) for r in readers]
-        for reader in readers:
-            reader.hurry(True)
-            stack.callback(reader.hurry, False)
-        for _ in range(_TRIES):
-            before = [(r.lost(), [r.mark(device) for device in r.devices]) for r in readers]
-            clock.sleep(seconds)
-            for reader, step, (lost, marks) in zip(readers, steps, before, strict=True):
-                step.problems.clear()
-                step.measured.clear()
-                step.notes.clear()
-                _judge_rates(reader, marks, step)
-                samples = max(
-                    reader.counts[device.name] - count
-                    for device, (count, _) in zip(reader.devices, marks, strict=True)
-                )
-                judge_losses(reader.host, reader.lost() - lost, samples, step)
-            if not any(step.problems for step in steps):
-                break
+    before = [(r.lost(), [r.mark(device) for device in r.devices]) for r in readers]
+    clock.sleep(min(max(1.0, _FEWEST_SAMPLES / slowest), _LONGEST_COUNT))
+    steps = [Step(f"{reader.host}: rate") for reader in readers]
+    for reader, step, (lost, marks) in zip(readers, steps, before, strict=True):
+        _judge_rates(reader, marks, step)
+        counted = zip(reader.devices, marks, strict=True)
+        samples = max(reader.counts[device.name] - count for device, (count, _) in counted)
+        judge_losses(reader.host, reader.lost() - lost, samples, step)
+    return steps
 
 
 def _judge_rates(reader: Reader, marks: list[tuple[int, int]], step: Step) -> None:

@@ -103,12 +103,15 @@ class Folder:
         self.bases: dict[str, str] = {}
 
     def rest_on(self, bases: dict[str, str]) -> None:
-        """Drops what was found of connections that the user has changed since, and the lags, which
-        each run measures anew."""
+        """Drops what was found of connections that the user has changed since."""
         self.bases = bases
-        findings = [f for f in self.progress.findings if f.key[-1] != "actuation_latency"]
+        findings = self.progress.findings
         self.progress.findings = [f for f in findings if f.basis.items() <= bases.items()]
         self.save()
+
+    def forget(self, *names: str) -> None:
+        """Drops the findings whose keys end in these."""
+        self.progress.findings = [f for f in self.progress.findings if f.key[-1] not in names]
 
     def set(
         self, key: list[str], value: Any, why: str, hosts: Iterable[str], is_mend: bool = True

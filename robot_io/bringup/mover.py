@@ -19,6 +19,8 @@ _STATUS_PERIOD = clock.SECOND // 10
 _STILL = 0.4 * DEGREE
 _STILL_TIME = clock.SECOND // 5
 _LONGEST_MOVE = 15 * clock.SECOND
+_POWER_UP = 3 * clock.SECOND
+"""A real controller can take this long to take over, and does not say when it has."""
 _MOST_STEERING = clock.SECOND
 _WRONG_WAY = 3 * DEGREE
 _TOO_FAR = 2 * MOVE + 2 * DEGREE
@@ -103,6 +105,7 @@ class Mover:
         devices = [robot.devices[name] for name in trials]
         self._states = {d.name: session.bus.subscriber(streams.measured_by(d)[0]) for d in devices}
         self._sent = {d.name: session.bus.subscriber(streams.sent(d)) for d in devices}
+        self._power_up = _POWER_UP if session.plan.station.on_hardware else 0
         self._is_fenced = False
         self._status_due = 0
 
@@ -127,6 +130,8 @@ class Mover:
         self._is_fenced = True
         began = self.now()
         self.robot.enable()
+        while self.now() - began < self._power_up:
+            self.watch()
         while not all(self._has_settled(track, began) for track in self.all_tracks):
             self._time_out(began)
             self.watch()

@@ -18,16 +18,18 @@ Calibrate = Callable[[str, str, Path], None]
 _LARGEST_FILE = 1 << 20
 
 
-def connection_digests(station: Path) -> dict[str, str]:
-    """Of each connection's driver and options, and of the files that those name."""
-    return {
-        host_of(plan): digest(
-            plan.driver,
-            plan.options,
-            [_content(value) for block in plan.options.values() for value in block.values()],
-        )
-        for plan in load_wiring(str(station))[0]
-    }
+def connection_digests(station: Path, folder: Folder) -> dict[str, str]:
+    """Of each connection's driver and options, and of its files, with a calibration made here."""
+    digests = {}
+    for plan in load_wiring(str(station))[0]:
+        values = [value for block in plan.options.values() for value in block.values()]
+        values.append(str(_own_calibration(folder, host_of(plan))))
+        digests[host_of(plan)] = digest(plan.driver, plan.options, [*map(_content, values)])
+    return digests
+
+
+def _own_calibration(folder: Folder, host: str) -> Path:
+    return (folder.path / f"{host}.json").absolute()
 
 
 def _content(option: object) -> bytes:
@@ -61,8 +63,7 @@ def offer_calibration(
     journal: Journal, folder: Folder, dialogue: Dialogue, calibrate: Calibrate
 ) -> None:
     for bus in uncalibrated(folder.station):
-        named = bus.settings.calibration
-        path = named or (folder.path / f"{bus.host}.json").absolute()
+        path = bus.settings.calibration or _own_calibration(folder, bus.host)
         with journal.step(f"{bus.host}: calibration") as step:
             question = (
                 f'"{bus.host}" has no calibration. To make one, you move each of its joints to '
@@ -78,7 +79,13 @@ def offer_calibration(
                 calibrate(str(folder.station), bus.host, path)
             except InputError as error:
                 step.problems.append(f"{error} If you did move it, two ports may be swapped.")
-                continue
-            if not named:
-                key = ["devices", bus.host, "hardware", "calibration"]
-                folder.set(key, path.name, f"{bus.host} had no calibration.", [])
+    adopt_calibrations(folder)
+
+
+def adopt_calibrations(folder: Folder) -> None:
+    """Those that a bring-up has made, for buses to which the user's own file gives none."""
+    for bus in uncalibrated(folder.station):
+        path = _own_calibration(folder, bus.host)
+        if path.exists() and not bus.settings.calibration:
+            key = ["devices", bus.host, "hardware", "calibration"]
+            folder.set(key, path.name, f"{bus.host} had no calibration.", [])

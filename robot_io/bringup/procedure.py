@@ -17,6 +17,7 @@ from robot_io.bringup.robot_model import RobotModel
 from robot_io.bringup.steps import Journal, Step
 from robot_io.bringup.unpowered import run_unpowered
 from robot_io.components.plan import Plan
+from robot_io.control.arguments import parse_arguments
 from robot_io.control.run_folder import RunFolder
 from robot_io.errors import InputError
 from robot_io.hal.registry import load_driver
@@ -46,9 +47,13 @@ class Bringup:
                 f"{self._own}: a bring-up runs on one computer. On each of the `hosts`, give it a "
                 "station file with only the devices that are plugged in there."
             )
-        if not (self._on_hardware and preparing.uncalibrated(self._own)):
-            load_station(str(self._own), {"": backend})
-        if self._on_hardware:
+        parse_arguments({"station": self._own, "namespace": namespace})
+        if not self._on_hardware:
+            if not load_station(str(self._own), {"": backend}).emulated:
+                raise InputError(f"{self._own}: no device has an emulator to rehearse with.")
+        else:
+            if not preparing.uncalibrated(self._own):  # else it names a file that is yet to be made
+                load_station(str(self._own), {"": backend})
             _require_not_in_use(load_wiring(str(self._own))[0])
             if not dialogue.is_live():
                 raise InputError("On hardware, a person must answer. Run this in a terminal.")
@@ -71,7 +76,10 @@ class Bringup:
     def _run(self, calibrate: preparing.Calibrate) -> None:
         folder = self.folder
         journal = self.journal
-        folder.rest_on(preparing.connection_digests(self._own))
+        folder.forget("actuation_latency", "calibration")  # each run finds these anew
+        folder.rest_on(preparing.connection_digests(self._own, folder))
+        if self._on_hardware:
+            preparing.adopt_calibrations(folder)
         save_guide(folder.path / GUIDE, "The pictures of each move will be here.")
         guide = (folder.path / GUIDE).absolute().as_uri()
         self._dialogue.tell(f"For a picture of each move, keep this open in a browser: {guide}")
@@ -79,7 +87,7 @@ class Bringup:
         if self._on_hardware and journal.sound:
             with self._keeping_wires("calibration"):
                 preparing.offer_calibration(journal, folder, self._dialogue, calibrate)
-            folder.rest_on(preparing.connection_digests(self._own))
+            folder.rest_on(preparing.connection_digests(self._own, folder))
         if not journal.sound:
             journal.skip("devices", "The steps before this one must pass first.")
             return

@@ -29,12 +29,8 @@ def run_unpowered(bench: Bench) -> dict[str, list[Trial]]:
     """Returns the powered moves to make, by device: none unless every step has passed."""
     with contextlib.ExitStack() as stack:
         _connect(bench, stack)
-        _check_readings(bench)
         is_whole = len(bench.readers) == sum(not c.simulated for c in bench.station.connections)
-        for reader in list(bench.readers):
-            if all(device.kind == "camera" for device in reader.devices):
-                bench.readers.remove(reader)
-                reader.close()
+        _check_readings(bench)
         joints_are_right = _check_joints(bench)
         _check_sensors(bench, is_whole and joints_are_right)
         return _plan_moves(bench)
@@ -71,7 +67,8 @@ def _check_readings(bench: Bench) -> None:
         for camera in reader.devices:
             if camera.kind == "camera":
                 sensors.show_image(bench, camera)
-        if all(device.kind == "camera" for device in reader.devices):
+        if all(device.kind == "camera" for device in reader.devices):  # they cost much CPU
+            bench.readers.remove(reader)
             reader.close()
     for reader in bench.readers:
         if reader not in cameras:

@@ -121,6 +121,19 @@ def test_every_built_in_station_passes(name, write, tmp_path, request):
 
 
 @pytest.mark.long
+def test_a_ros_robot_is_checked_by_eye_and_no_step_by_hand_is_claimed(write, tmp_path):
+    arm = "{driver: ros2, topic: /joint_states, command: /arm_controller/joint_trajectory}"
+    absent = "gripper: null, wrist: null, wrist_ft: null"
+    station = write("a.yaml", f"extends: ur5e\ndevices: {{arm: {{hardware: {arm}}}, {absent}}}")
+    report = rehearse(station, tmp_path / "out")
+    assert problems(report) == {} and report["passed"]
+    names = {step["name"] for step in report["steps"]}
+    assert {"arm: pose, by eye", "arm: motion"} <= names
+    assert not {"arm: direction", "arm: zero", "arm: supply"} & names
+    assert "The supply of arm: it does not say." in report["not_checked"]
+
+
+@pytest.mark.long
 def test_ctrl_c_in_a_move_leaves_nothing_running_and_can_be_resumed(write, tmp_path):
     station = so101(write)
     out = tmp_path / "out"

@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 import pytest
 import yaml
-from world import contacts, sent, world
+from world import components, contacts, sent, world
 
 import robot_io
 from robot_io.station.load import load_station
@@ -51,8 +51,14 @@ def reach(model, arm, goal):
     return position
 
 
+def beyond_sag(robot, device, position):
+    """The setpoint that holds it at a position."""
+    tracking = components(robot)["sim"]._actuation[device.name].guard.tracking
+    return position + tracking.sag(np.array(position))
+
+
 def move(robot, device, position):
-    robot.command(device.name, position=position)
+    robot.command(device.name, position=beyond_sag(robot, device, position))
     for _ in range(60):
         robot.sleep(0.1)
         if np.abs(robot.observe()[device.name].velocity).max() < 0.003:
@@ -66,9 +72,11 @@ def test_an_arm_rests_at_home_and_then_picks_up_the_cube(name, start):
         model, data = world(robot)
         actuated = [device for device in robot.devices.values() if device.actuated]
         arm, gripper = actuated[:2]
+        for device in actuated:
+            move(robot, device, device.home)
         commands = [sent(robot, device.name) for device in actuated]
         for device in actuated:
-            robot.command(device.name, position=device.home)
+            robot.command(device.name, position=beyond_sag(robot, device, device.home))
         robot.sleep(0.3)
         for device, stream in zip(actuated, commands, strict=True):
             assert robot.observe()[device.name].position == pytest.approx(device.home, abs=0.005)

@@ -185,9 +185,9 @@ def test_steps_into_the_table_or_a_joint_limit_do_not_wind_up(so101):
     assert stream(so101, 0.4, position=[0, 0, 0.002], relative_to="target")[-1][2] > low[2] + 0.015
     spin = Rotation.from_rotvec([0, 0, 0.03])
     turning = {"relative_to": "target", "frame": "tool", "watch": lambda r: r.observe()["arm"]}
-    end = stream(so101, 3.5, orientation=spin.as_quat(), **turning)[-1].position[4]
+    end = stream(so101, 3.5, orientation=spin.as_quat(), **turning)[-1].target[4]
     assert min(abs(end + 2.744), abs(end - 2.841)) < 0.01
-    back = stream(so101, 0.4, orientation=spin.inv().as_quat(), **turning)[-1].position[4]
+    back = stream(so101, 0.4, orientation=spin.inv().as_quat(), **turning)[-1].target[4]
     assert abs(back - end) > 0.2
 
 
@@ -203,6 +203,22 @@ def test_a_press_settles_at_its_force_and_does_not_ring(request, arm, above, for
     print(arm, forces.min(), forces.max())
     assert forces == pytest.approx(force, rel=0.15)
     assert np.ptp(forces) < 0.03 * force
+
+
+@pytest.mark.long
+@pytest.mark.realtime
+def test_a_press_settles_on_servos_with_encoder_steps(blind_so101):
+    def felt(robot):
+        return np.linalg.norm(robot.observe()["wrist_ft"].force)
+
+    with robot_io.start(blind_so101, backend="emulated", enable=True) as robot:
+        robot.command_tool("arm", position=[0.2, 0.1, 0.02])
+        arrive(robot)
+        robot.tare("wrist_ft")
+        forces = stream(robot, 7, felt, force=[0, 0, -5])[-100:]
+    print(forces.min(), forces.max())
+    assert forces == pytest.approx(5, rel=0.1)
+    assert np.ptp(forces) < 0.5
 
 
 def test_a_compliant_tool_gives_way_and_springs_back(six):

@@ -1,12 +1,13 @@
 """Reads LeRobot's calibration files, in the present format and in the old one."""
 
+import difflib
 import json
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from robot_io.errors import InputError
+from robot_io.errors import InputError, suggest
 from robot_io_drivers.servo.options import Id, Ticks
 
 _LARGEST = 1 << 20
@@ -58,6 +59,10 @@ def read_calibration(path: Path) -> dict[str, Motor | OldMotor]:
             error = failure.errors()[0]
             place = ".".join(map(str, (name[:40], *error["loc"])))
             raise InputError(f"{path}: {place}: {error['msg']}") from None
+        for key in sorted(entry.keys() - kind.model_fields.keys()):
+            if difflib.get_close_matches(key.lower(), ["zero"], cutoff=0.7):  # written by hand
+                hint = suggest(key, kind.model_fields)
+                raise InputError(f"{path}: {name[:40]}.{key}: unknown key. {hint}")
         if isinstance(motor, Motor) and motor.range_min >= motor.range_max:
             raise InputError(
                 f"{path}: {name} has no range: from {motor.range_min} to {motor.range_max}. "

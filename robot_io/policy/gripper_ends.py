@@ -22,7 +22,8 @@ def closed_ends(
         if end is None and device.kind == "arm":  # a gripper's joint may be listed with its arm's
             from robot_io.station.closed_geometry import closed_by_shape
 
-            end = closed_by_shape(model, device.joints[index])
+            # One that has no fingers has only its limits to go by.
+            end = closed_by_shape(model, device.joints[index]) or "lower"
         if end is None:
             raise InputError(f"{device.name}: {UNKNOWN_END}.")
         if end == "upper" and not (meant or modelled.closed_at_stated):

@@ -6,6 +6,7 @@ pytestmark = pytest.mark.realtime
 
 ROBOT = """
 extends: so101
+servo_model: stiff
 devices:
   arm: {hardware: {driver: ros2, topic: /joint_states, command: %s}}
   gripper: {hardware: %s}

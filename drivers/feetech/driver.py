@@ -74,6 +74,11 @@ class FeetechDriver(ServoDriver):
             table.RETURN_DELAY: 0,
         }
 
+    def open(self) -> None:
+        super().open()
+        self._unwinding: set[int] = set()
+        """Those that may have been left in velocity mode, where a speed would spin them."""
+
     def _prepare(self, device: Device, group: Group) -> None:
         """Its last write switches the torque on, with each servo's goal where it is."""
         bus, surveys = self.bus, self.bus.surveys
@@ -116,12 +121,15 @@ class FeetechDriver(ServoDriver):
         wound = [
             servo
             for servo, data in tables.items()
-            if not table.TORQUE.decode(data) and not 0 <= table.POSITION.decode(data) < TURN
+            if servo in self._unwinding
+            or not (table.TORQUE.decode(data) or 0 <= table.POSITION.decode(data) < TURN)
         ]
         if wound:
+            self._unwinding.update(wound)
             for mode in (1, 0):  # a change of mode clears the count, and leaves the torque off
                 self.bus.insist(table.MODE, dict.fromkeys(wound, mode), "mode")
                 self.bus.wait_for_tick()
+            self._unwinding.difference_update(wound)
             tables |= self.bus.read_unfolded(wound)
         goals = {}
         for tracked in group.joints:

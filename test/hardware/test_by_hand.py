@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from servo_benches import TICK, hold, wheels
+from servo_benches import TICK, at, hold, push, wheels
 
 from robot_io.conformance import Rig
 from robot_io.errors import InputError, StationError
@@ -55,3 +55,17 @@ def test_the_truth_does_not_follow_the_station(write, driver):
             rig.move([0.5] * 3)
             rig.fresh()
             assert rig.fresh().position == pytest.approx(read, abs=TICK)
+
+
+def test_a_stations_dynamics_wear_the_emulated_servo(write):
+    path = wheels(write, "feetech", {"a": {}}, "arm")
+    worn = "dynamics: {arm: {of: servo, kp_scale: 0.5, saturation: 1.5, damping: 1.5}}"
+    path.write_text(f"{path.read_text()}\n{worn}")
+    with Rig(path, "arm") as rig:
+        assert push(rig, "a", 0.2) == pytest.approx(0.2 * 6 * 0.5, rel=0.03)
+        rig.setpoint = at(2.9)
+        truth = rig.world.joints("a")
+        rig.until(lambda: truth.effort[0] == pytest.approx(1.5), "its saturation")
+        rig.block("a", False)
+        rig.until(lambda: truth.position[0] > 0.2, "motion")
+        assert truth.velocity[0] == pytest.approx((1.5 - 0.052) / 1.5, rel=0.03)

@@ -167,3 +167,21 @@ def test_an_arms_effort_limit_bounds_its_effort_but_not_its_speed_nor_the_next_r
         rig._station.devices["arm"] = rig.device
         rig.reopen()
         assert push(rig, "a", 1) > 1.4
+
+
+def test_a_servo_is_never_powered_in_the_wheel_mode_that_clears_its_count(write, monkeypatch):
+    truth = "emulated: {servos: {a: {turns: 1}}}"
+    with Rig(wheels(write, "feetech", {"a": {}}, "arm", more=truth), "arm") as rig:
+        bus, write_all = rig.driver.bus, rig.driver.bus.write_all
+        rig.fresh()
+
+        def lose_the_way_back(register, values):
+            if (register.address, values) != (33, {1: 0}):
+                write_all(register, values)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(bus, "write_all", lose_the_way_back)
+            with pytest.raises(DeviceError, match="did not take its mode"):
+                rig.driver.write(rig.device, at(0), clock.now())
+        rig.driver.write(rig.device, at(0), clock.now())
+        assert survey(bus, 1).mode == "position"

@@ -27,7 +27,7 @@ def is_model(path: Path) -> bool:
 
 def read_manifest(path: Path) -> Document:
     if not is_model(path):
-        return read_yaml(path)
+        return read_yaml(path, sets=("providers",))
     if not (document := packed_manifest(path, read_metadata(path))):
         raise InputError(
             f"policy: {path.name} is a model that carries no manifest. Name the YAML manifest "

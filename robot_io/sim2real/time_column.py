@@ -170,7 +170,8 @@ def _read(table: Table, name: str, unit: str | None) -> Times:
             "theirs. Save them with more digits, or name another column with --time."
         )
     low, high = _POSSIBLE_PERIODS if unit else _USUAL_PERIODS
-    if not low <= tick < high:
+    # The mean, since the rows of several topics may come in bursts.
+    if tick >= high or steps.mean() * taken.seconds < low:
         raise _Unusable(
             f"{place}: rows are {tick:g} s apart, if this is in {taken.word}. "
             f"Give its unit with --time-unit: {', '.join(_UNITS)}."
@@ -220,7 +221,7 @@ def _named_unit(table: Table, name: str) -> str | None:
 
 def _evident_unit(start: float, tick: float) -> str | None:
     """That in which the log begins at a date of our times, and has a usual rate."""
-    for unit in ("ms", "us", "ns"):
+    for unit in ("s", "ms", "us", "ns"):
         scale = _UNITS[unit].seconds
         if _UNIX_TIMES[0] < start * scale < _UNIX_TIMES[1] and tick * scale < _USUAL_PERIODS[1]:
             return unit

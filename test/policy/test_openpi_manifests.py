@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import websockets.sync.client
 from openpi_client import msgpack_numpy
-from test_remote import Server
+from test_remote import server  # noqa: F401 - a fixture
 from turntable import ANGLE, requests, run, series
 from world import sent
 
@@ -24,14 +24,7 @@ devices:
 
 
 @pytest.fixture
-def server():
-    server = Server()
-    yield server
-    server.close()
-
-
-@pytest.fixture
-def droid(server, write):
+def droid(server, write):  # noqa: F811
     """Runs the manual's manifest, on a server that always gives this action."""
 
     def droid(first_joint, gripper=0.0):
@@ -44,7 +37,7 @@ def droid(server, write):
     return droid
 
 
-def test_droid_is_sent_what_it_reads_and_its_gripper_is_open_or_shut(droid, server):
+def test_droid_is_sent_what_it_reads_and_its_gripper_is_open_or_shut(droid, server):  # noqa: F811
     with droid(0, gripper=0.6) as robot:
         asked = requests(robot, "gripper")
         robot.sleep(1.2)

@@ -122,6 +122,23 @@ def test_an_unclear_time_is_asked_for(write, columns, problem, answer):
         assert latency(file, *answer.split())["delay"] == pytest.approx(0.2, abs=0.002)
 
 
+def test_topics_that_have_rows_of_their_own_in_bursts(write):
+    rows = ["__time,/arm/commands/data[0],/joint_states/turn/position"]
+    for time in TIMES:
+        rows += [
+            f"{time},{wander(time)},",
+            f"{time + 1e-5},,{wander(time - 0.2)}",
+            f"{time + 2e-5},,",
+        ]
+    rows = [f"{row},{'other' if not number else 1}" for number, row in enumerate(rows)]
+    named = ("--commanded", "/arm/commands/data[0]", "--measured", "/joint_states/turn/position")
+    assert latency(write("a.csv", "\n".join(rows)), *named)["delay"] == pytest.approx(
+        0.2, abs=0.002
+    )
+    alone = "\n".join(row.rpartition(",")[0] for row in rows)
+    assert latency(write("b.csv", alone))["delay"] == pytest.approx(0.2, abs=0.002)
+
+
 def test_the_columns_of_a_log_without_a_header_are_numbered(write):
     columns = {"sec": EPOCH + whole(TIMES // 1), "nanosec": whole(TIMES % 1 * 1e9)}
     file = write("log.csv", log(columns).partition("\n")[2])

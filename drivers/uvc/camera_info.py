@@ -61,7 +61,7 @@ def _load(path: Path) -> dict[str, Any]:
         if len(data) > _MOST_BYTES or len(re.findall(r"[\[{]", text)) > _MOST_BRACKETS:
             raise RecursionError
         # OpenCV's first line is not YAML. BaseLoader makes only text, lists and mappings.
-        content = yaml.load(text.removeprefix("%YAML:1.0"), yaml.BaseLoader)
+        content = yaml.load(text.removeprefix("%YAML:1.0"), _Loader)
     except RecursionError:
         raise ValueError("it is too large or too deeply nested for a camera_info file") from None
     except yaml.YAMLError as error:
@@ -71,6 +71,16 @@ def _load(path: Path) -> dict[str, Any]:
             f"{place} is not YAML. Check its brackets, and indent with spaces"
         ) from None
     return content if isinstance(content, dict) else {}
+
+
+class _Loader(yaml.BaseLoader):
+    """Refuses a repeated key, as when one calibration is pasted under another."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
+        mapping = super().construct_mapping(node, deep)
+        if len(mapping) < len(node.value):
+            raise ValueError("a key is there twice. Keep one calibration in the file")
+        return mapping
 
 
 def _numbers(file: dict[str, Any], key: str, *counts: int) -> list[float]:

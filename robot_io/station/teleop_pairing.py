@@ -85,9 +85,12 @@ def _tool(
         raise document.error(key, f"{problem} {suggest(keys.sensor, sensors)}")
     to_tool = chain(model.site(tool_site(devices[arm])).bodyid[0])
     weight = model.body_subtreemass[min(links(devices[arm]))]
+    press_damping = max(keys.damping, _PRESS_DAMPING * float(weight))
+    if devices[arm].servos and "damping" not in keys.model_fields_set:
+        press_damping = _PRESS_DAMPING * max(float(weight), 1)  # its own softness cushions a touch
     return ToolRules(
         **keys.model_dump(exclude={"sensor", "press_damping"}),
-        press_damping=keys.press_damping or max(keys.damping, _PRESS_DAMPING * float(weight)),
+        press_damping=keys.press_damping or press_damping,
         sensor=keys.sensor or next(iter(sensors), ""),
         gripper=next(iter(aboard("gripper")), ""),
         carriers=tuple(

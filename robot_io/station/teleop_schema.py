@@ -55,7 +55,8 @@ class Cartesian(Section):
     """In N s/m."""
     press_damping: Annotated[Positive, Field(ge=1)] | None = None
     """Instead of `damping`, under a `force`. The tool nears the surface at the force over this.
-    Default: 150 for each kg of the arm, or `damping` if that is more."""
+    Default: 150 for each kg of the arm, or `damping` if that is more. On soft servos the default
+    `damping` does not count, and it is at least 150."""
     stiffness: NotNegative = 300
     """In N/m."""
     turn_damping: Annotated[Positive, Field(ge=0.01)] = 10

@@ -6,10 +6,9 @@ pytestmark = pytest.mark.realtime
 
 ROBOT = """
 extends: so101
-servo_model: stiff
 devices:
-  arm: {hardware: {driver: ros2, topic: /joint_states, command: %s}}
-  gripper: {hardware: %s}
+  arm: {servo: null, hardware: {driver: ros2, topic: /joint_states, command: %s}}
+  gripper: {servo: null, hardware: %s}
 """
 
 

@@ -5,6 +5,7 @@ import fnmatch
 import re
 from functools import partial
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -14,10 +15,12 @@ from test_inputs import BOTH, Wire, moved
 from world import publisher
 
 from robot_io import InputError
+from robot_io.components.remote_control import RemoteControl
 from robot_io.control.arguments import parse_arguments
 from robot_io.hal import Connection, Device, DeviceError, Joy
 from robot_io.runtime.planning import make_plan
 from robot_io.station.load import load_station
+from robot_io.station.teleop_rules import InputRules
 from robot_io.transport.streams import Stream
 from robot_io_drivers.gamepad import driver as gamepad
 from robot_io_drivers.gamepad.emulated_pads import PADS
@@ -76,7 +79,7 @@ def reader(kind, port, **keys):
     return lambda: driver.read(device, 0)[0]
 
 
-@pytest.mark.parametrize(("pad", "name"), zip(PADS, BY_SDL, strict=False), ids=list(BY_SDL))
+@pytest.mark.parametrize(("pad", "name"), list(zip(PADS, BY_SDL, strict=False)), ids=list(BY_SDL))
 def test_every_pad_reads_as_a_wired_xbox_pad(plug, pad, name):
     wire = plug_pad(plug, pad)
     read = reader(gamepad.GamepadDriver, wire.path)
@@ -160,6 +163,25 @@ def test_an_axis_moves_nothing_until_it_has_stayed_at_rest(tmp_path):
         robot.sleep(1.2)  # and another pad is plugged in
         drives(1, 0.2, dead_man=0)
         assert not drives(1, 0.2)
+
+
+def test_a_robots_own_remote_steers_only_with_a_stick_that_has_rested():
+    station = Mock(devices={"remote": Device(name="remote", kind="input", rate=100)})
+    station.teleop.inputs = {"remote": InputRules(speed=1)}
+    bus = Mock()
+    remote = RemoteControl(Mock(remote="remote", station=station), bus, Mock())
+    publish = bus.publisher().publish
+
+    def push(forward, seconds):
+        joy = Joy(stamp=round(seconds * 1e9), axes=np.array([0, forward, 0.0]), buttons=(0,) * 16)
+        bus.subscriber().receive.return_value = [joy]
+        remote.step(joy.stamp, True)
+
+    push(1, 0.1)
+    assert not publish.called and "not seen at rest" in remote.warnings(0)[0]
+    push(0, 0.7)
+    push(1, 0.8)
+    assert publish.call_args[0][0].linear[0] == 1 and not remote.warnings(0)
 
 
 def test_a_pedal_that_is_down_at_opening_or_after_lost_events_is_down(plug):

@@ -51,8 +51,7 @@ def choose_pairs(kinematics: Kinematics, rules: CollisionRules) -> Pairs:
 
     keep = moved_by[device.name] & ~one_tool & ~_adjacent(model, bodies)
     keep &= ~_allowed(model, geoms, rules)
-    # Soft fingers can't press hard, and must close wherever their arm has sagged to.
-    keep &= ~may_touch | (device.kind == "arm") | (device.kind == "gripper" and not device.servos)
+    keep &= ~may_touch | (device.kind in ("arm", "gripper"))
     for pair in np.flatnonzero(keep & ~shared):
         keep[pair] = not _built_close(kinematics, geoms[pair], margin[pair], own_links[pair])
     share = np.where(shared, 0.5, 1.0)

@@ -28,14 +28,16 @@ class Kinematics:
         self.peer_travel = np.zeros(model.njnt)
         """How far the other devices' joints may move unseen: since they were last heard, and
         on to where they have already been sent."""
+        self.peer_speed = np.zeros(model.njnt)
 
         self.measured = np.array(device.home)
         """Where this device really is. Contact, load and lag keep it from where it was sent."""
+        self._velocity: Vector | None = None
         self.is_soft = False
         """Whether this device's servos give way to a contact."""
         self.presses = False
         """Whether its present command controls force."""
-        self._lags = {other.name: _lag(other) for other in others}
+        self._lags = {each.name: _lag(each) for each in (device, *others)}
 
         self.carries = np.eye(model.nbody, dtype=bool)
         """[body, ancestor or itself]"""
@@ -58,10 +60,13 @@ class Kinematics:
     def tell(self, device: str, state: JointState, age: float) -> None:
         if device == self.device.name:
             self.measured = state.position
+            self._velocity = state.velocity
             return
         self.data.qpos[self.model.jnt_qposadr[self.ids[device]]] = state.position
         if state.velocity is not None:
-            self.peer_travel[self.ids[device]] = np.abs(state.velocity) * (age + self._lags[device])
+            speed = np.abs(state.velocity)
+            self.peer_speed[self.ids[device]] = speed
+            self.peer_travel[self.ids[device]] = speed * (age + self._lags[device])
 
     def place(self, own_position: Sequence[float]) -> None:
         qpos, address = self.data.qpos, self.model.jnt_qposadr
@@ -94,6 +99,11 @@ class Kinematics:
     def own_error(self) -> Vector:
         """From where the device is placed to where it is."""
         return self.measured - self.data.qpos[self.model.jnt_qposadr[self.own]]
+
+    def own_strain(self) -> Vector:
+        """The part of `own_error` that the servos' lag does not explain."""
+        velocity = 0.0 if self._velocity is None else self._velocity
+        return self.own_error() + self._lags[self.device.name] * velocity
 
     def tool_position(self) -> Vector:
         return self.data.site_xpos[self.tool]

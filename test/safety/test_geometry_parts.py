@@ -95,23 +95,32 @@ def test_all_of_a_hand_is_tool(gantry):
 
 
 @pytest.mark.parametrize(
-    ("soft", "presses", "lag", "depth"),
-    [
-        (False, False, 0, -0.001),
-        (False, True, 0, 0.01),
-        (True, True, 0.03, 0.05),
-        (True, False, 0.01, 0.01),
-        (True, False, 0.014, 0.006),
-        (True, False, 0.3, -0.001),
-    ],
+    ("soft", "presses", "depth"),
+    [(False, False, -0.001), (False, True, 0.01), (True, False, 0.01), (True, True, 0.05)],
 )
-def test_how_deep_a_tool_may_be_sent_into_the_scene(gantry, soft, presses, lag, depth):
+def test_how_deep_a_tool_may_be_sent_into_the_scene(gantry, soft, presses, depth):
     steering = gantry("")
     steering.expect(np.zeros_like if soft else None, presses)
     index = list(pairs_of(steering)).index("wall ball")
-    assert gaps_at(steering, [0, 0], measured=[0, lag])[1].spare[index] == pytest.approx(
+    assert gaps_at(steering, [0, 0], measured=[0, 0.1])[1].spare[index] == pytest.approx(
         0.4 + depth
     )
+
+
+@pytest.mark.parametrize(
+    ("behind", "speed", "spare", "rates"),
+    [(0.004, None, 0.011, [1, 0]), (0.02, 0, -0.004, [1, -1]), (0.02, 0.2, 0.011, [1, 0])],
+)
+def test_a_soft_tool_that_has_caught_may_go_on_only_upward(gantry, behind, speed, spare, rates):
+    servo = "servo: {stiffness: 10, damping: 1, effort: 9}"
+    steering = gantry("", text=STATION.replace("joints: [x, y]", f"joints: [x, y], {servo}"))
+    steering.expect(np.zeros_like, False)
+    velocity = None if speed is None else np.array([0, speed])
+    state = JointState(stamp=0, name=(), position=np.array([-0.399, -behind]), velocity=velocity)
+    steering.kinematics.tell("arm", state, 0)
+    steering.kinematics.place([-0.399, 0])
+    gaps, index = steering._barriers[1].gaps(FAR), list(pairs_of(steering)).index("wall ball")
+    assert [gaps.spare[index], *gaps.rates[index]] == pytest.approx([spare, *rates])
 
 
 @pytest.mark.parametrize(
@@ -239,11 +248,17 @@ def test_an_arms_pairs_and_a_grippers(arms):
     assert "left_fixed_finger left_moving_finger" not in gripper
 
 
-def test_soft_fingers_are_not_kept_from_the_table():
-    station = load_station("so101")
-    gripper = pairs_of(steering_for(station.devices["gripper"], station, station.model()))
-    assert "base moving_finger" in gripper
-    assert "table moving_finger" not in gripper
+def test_near_the_table_an_arm_leaves_its_moving_fingers_their_speed(arms):
+    steering, low = arms("left"), np.array([0, 0.3, 0.1, 1.15, 0])
+    kinematics, scales = steering.kinematics, []
+    for speed in (1.0, 0.0):
+        jaw = JointState(stamp=0, name=(), position=np.zeros(1), velocity=np.array([speed]))
+        kinematics.tell("left_gripper", jaw, 0)
+        kinematics.measured = low
+        kinematics.place(low)
+        steering._barriers[0].gaps(np.ones(5))
+        scales.append(steering._barriers[0].speed_scale(np.array([2.0, 0, 0, 0, 0])))
+    assert 0.4 < scales[0] / scales[1] < 0.65  # the jaw is 8 cm long
 
 
 def test_rates_agree_with_finite_differences_and_levers_bound_them(arms):

@@ -8,7 +8,7 @@ import numpy as np
 from robot_io.hal.samples import Vector
 from robot_io.safety.collision_pairs import Pairs
 from robot_io.safety.filters.barrier import Barrier, Gaps
-from robot_io.safety.filters.touch import SLOW_ZONE, Touch
+from robot_io.safety.filters.touch import SLOW_ZONE, TOUCHING, Touch
 from robot_io.safety.kinematics import Kinematics
 
 _FAR = 10.0
@@ -41,10 +41,12 @@ class Collision(Barrier):
         error = self._kinematics.own_error()
         peers_travel = self._choose_near(travel + np.abs(error))
         distance, rates = self._linearise(self._near)
-        least = distance + np.minimum(rates @ error, 0)  # the nearer of expected and measured
-        margin = self._margins(least, error)
+        measured = distance + rates @ error
+        least = np.minimum(distance, measured)
+        margin = self._margins(least)
         self._set_floors(distance, least, margin)
         spare = (least - margin - peers_travel) * self._pairs.share[self._near]
+        self._lift_snags(measured, distance - margin, spare, rates)
         # Links that lie folded on each other count as one gap, so that easing the whole is allowed.
         inside = self._inside
         return Gaps(np.append(spare[~inside], 0), np.vstack([rates[~inside], rates[inside].sum(0)]))
@@ -83,6 +85,7 @@ class Collision(Barrier):
         in_reach = (at_least - self._matters_within) * pairs.share < own_levers @ travel
         self._near = np.flatnonzero(in_reach)
         self._levers = own_levers[self._near]
+        self._peer_speeds = levers[self._near] @ kinematics.peer_speed
         return peers_travel[self._near]
 
     def _at_least(self) -> Vector:
@@ -94,12 +97,12 @@ class Collision(Barrier):
         """Each pair's distance, and how fast each joint opens it."""
         distance = self._measure(pairs)
         ends = self._ends[pairs]
-        normals = (ends[:, 3:] - ends[:, :3]) / np.where(distance == 0, 1, distance)[:, None]
-        rates = self._kinematics.rates(ends[:, :3], normals, self._pairs.signs[pairs])
+        self._normals = (ends[:, 3:] - ends[:, :3]) / np.where(distance == 0, 1, distance)[:, None]
+        rates = self._kinematics.rates(ends[:, :3], self._normals, self._pairs.signs[pairs])
         rates[np.abs(rates) < _NO_LEVER] = 0
         return distance, rates
 
-    def _margins(self, distance: Vector, error: Vector) -> Vector:
+    def _margins(self, distance: Vector) -> Vector:
         """The distance that each near pair keeps now."""
         margin = self._pairs.margin[self._near]
         touches = self._touches[self._near]
@@ -107,8 +110,22 @@ class Collision(Barrier):
         if touches.any():
             tool = self._moved[self._near[touches]]
             self._touch = Touch(self._kinematics, tool, distance[touches])
-            margin[touches] = self._touch.margins(margin[touches], error)
+            self._touch.share_speed(self._peer_speeds[touches])
+            margin[touches] = self._touch.margins(margin[touches])
         return margin
+
+    def _lift_snags(self, measured: Vector, room: Vector, spare: Vector, rates: np.ndarray) -> None:
+        """Narrows `spare` and tilts `rates` where a soft tool has caught on the scene."""
+        kinematics = self._kinematics
+        if not (self._touch and kinematics.is_soft) or kinematics.presses:
+            return
+        rows = np.flatnonzero(self._touches[self._near])
+        touching = measured[rows] < TOUCHING
+        if touching.any():
+            lift, growth = self._touch.snags(self._ends[self._near[rows], :3], self._normals[rows])
+            caught = touching & (lift > 0) & (room[rows] - lift < spare[rows])
+            spare[rows[caught]] = (room[rows] - lift)[caught]
+            rates[rows[caught]] -= growth[caught]
 
     def _set_floors(self, distance: Vector, least: Vector, margin: Vector) -> None:
         """Notes how near braking may bring each pair, and which links lie folded."""

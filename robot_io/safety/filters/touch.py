@@ -8,45 +8,65 @@ from robot_io.safety.kinematics import Kinematics
 CLEARANCE = 0.001  # m; a stiff arm's tool stops this far from the scene
 SPEED = 0.2  # m/s, which leaves room for a servo's overshoot under TOP_SPEED
 TOP_SPEED = 0.25  # m/s
+_SLIDING_SPEED = 0.08  # m/s; a tool that slides may wedge, with a force that grows with its speed
+_LEAST_SPEED = 0.04  # m/s
 SLOW_ZONE = 0.04  # m; things that the model does not know lie on a table
 _YIELDING_SLOW_ZONE = 0.015  # m
 _SPEED_GAIN = 20.0  # m/s more, for each metre beyond the zone
-_DRAG = 0.01  # m
+TOUCHING = 0.003  # m; a measured gap under this may be none
+_DRAG = 0.005  # m
 _SOFT_PRESS = 0.04  # m; soft servos exert a few newtons only when sent this far
 
 
 class Touch:
     """The pairs of a tool's shape and the scene's that are near now, as the kinematics are placed.
 
-    The speed limit is linear in the gap. A servo's lag averages both alike, so an arm that lags
-    keeps the limit too.
+    The speed limit is convex in the gap, and a servo's lag averages both alike. So an arm that lags
+    is slow near the scene too.
     """
 
     def __init__(self, kinematics: Kinematics, geoms: np.ndarray, gaps: Vector) -> None:
         """`geoms` are the tool's, and `gaps` their distances from the scene."""
         self._kinematics = kinematics
+        self._geoms = geoms
         self._radii = kinematics.model.geom_rbound[geoms]
         self._twists = kinematics.twists(geoms)
-        zone = _YIELDING_SLOW_ZONE if kinematics.is_soft or kinematics.presses else SLOW_ZONE
+        gives_way = kinematics.is_soft or kinematics.presses or kinematics.device.servos
+        zone = _YIELDING_SLOW_ZONE if gives_way else SLOW_ZONE
         self._top_speeds = SPEED + _SPEED_GAIN * np.maximum(gaps - zone, 0)
+        if kinematics.is_soft and kinematics.device.kind == "arm":
+            self._top_speeds -= np.interp(gaps, [TOUCHING, zone], [SPEED - _SLIDING_SPEED, 0])
 
-    def margins(self, pressing: Vector, error: Vector) -> Vector | float:
-        """The distances to keep. `pressing` are the station's, and `error` is the joints'."""
+    def share_speed(self, taken: Vector) -> None:
+        """An arm leaves its fingers the speed at which their gripper is moving them."""
+        if self._kinematics.device.kind == "arm":
+            self._top_speeds = np.maximum(self._top_speeds - taken, _LEAST_SPEED)
+
+    def margins(self, pressing: Vector) -> Vector | float:
+        """The distances to keep, given the station's for a press."""
         kinematics = self._kinematics
         if kinematics.device.kind != "arm":
-            return -CLEARANCE  # fingers may close along a table that they touch
-        if kinematics.presses:
-            return pressing - _SOFT_PRESS if kinematics.is_soft else pressing
-        if not kinematics.is_soft:
-            return CLEARANCE
-        # A tool that is left behind may have caught on the table, so it stops pressing.
-        return np.minimum(pressing + np.maximum(self._speeds(error) - _DRAG, 0), CLEARANCE)
+            # Deeper than their arm is sent, so that fingers may close along the table.
+            return (pressing if kinematics.device.servos else CLEARANCE) - 2 * CLEARANCE
+        if kinematics.presses and kinematics.is_soft:
+            return pressing - _SOFT_PRESS
+        return pressing if kinematics.presses or kinematics.is_soft else CLEARANCE
+
+    def snags(self, points: np.ndarray, normals: np.ndarray) -> tuple[Vector, np.ndarray]:
+        """How far each shape must be lifted, and how fast each joint adds to that.
+
+        A soft arm's tool can wedge on the table while its setpoint moves on. From then on the
+        setpoint must rise by as much as it leaves the tool behind, until the tool comes free.
+        """
+        kinematics = self._kinematics
+        offsets = points - kinematics.data.geom_xpos[self._geoms]
+        jacobians = self._twists[0] + np.cross(self._twists[1], offsets[:, :, None], axis=1)
+        ahead = -jacobians @ kinematics.own_strain()
+        ahead -= normals * (ahead * normals).sum(axis=1, keepdims=True)
+        drag = np.maximum(np.linalg.norm(ahead, axis=1), _DRAG)
+        return drag - _DRAG, np.einsum("pi,pij->pj", ahead / drag[:, None], jacobians)
 
     def speed_scale(self, velocity: Vector) -> float:
-        """What to multiply the joint velocity by: 1 if every shape is slow enough."""
-        return 1 / float((self._speeds(velocity) / self._top_speeds).max(initial=1))
-
-    def _speeds(self, velocity: Vector) -> Vector:
-        """Of each shape's fastest point, at most."""
+        """What to multiply the joint velocity by: 1 if every shape's fastest point is slow."""
         linear, angular = np.sqrt(np.square(self._twists @ velocity).sum(axis=2))
-        return linear + angular * self._radii
+        return 1 / float(((linear + angular * self._radii) / self._top_speeds).max(initial=1))

@@ -143,7 +143,7 @@ class UnitreeEmulator(Emulator):
             x, y, z, w = truth.orientation
             gyroscope = truth.angular_velocity + self._noise.normal(0, _NOISE, 3)
             imu = [w, x, y, z, *gyroscope, *truth.linear_acceleration]
-        milliseconds = joints.stamp // 1_000_000 % 2**32
+        milliseconds = clock.now() // 1_000_000 % 2**32  # its own: the world may step more slowly
         motors = self._motors.tolist()
         self._state = self._messages.state(_MACHINE, milliseconds, imu, motors, self._remote())
 

@@ -13,7 +13,7 @@ import yaml
 
 from robot_io.bringup.steps import Step
 from robot_io.errors import InputError
-from robot_io.policy.packing import write_whole
+from robot_io.station.drafts import write_whole
 from robot_io.station.files import config_folder
 
 STATION = "station.yaml"

@@ -11,7 +11,7 @@ from robot_io.bringup.bench import Bench
 from robot_io.bringup.folder import GENTLE, STATION
 from robot_io.bringup.robot_model import DEGREE, Joint, Limb, Pose, RobotModel
 from robot_io.hal import Device, ServoLaw
-from robot_io.policy.packing import write_whole
+from robot_io.station.drafts import write_whole
 
 MOVE = 5 * DEGREE
 SPEED = 15 * DEGREE

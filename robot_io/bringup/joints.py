@@ -1,6 +1,7 @@
 """Each joint's direction and zero: by hand where a hand can move it, and else by eye."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from robot_io.bringup.bench import AGAIN, Bench, step_name
 from robot_io.bringup.drawing import draw
@@ -139,31 +140,34 @@ class LimbByHand:
         bench = self._bench
         device = self._limb.device
         reader = bench.reader_of(device)
-        if not issubclass(reader.kind, ServoDriver):
+        kind: Any = reader.kind
+        if not issubclass(kind, ServoDriver):
             return (
                 "Check that the station's model is this robot's. If so, set the joint up anew with "
                 f"its maker's tools. {AGAIN}"
             )
-        calibrate = f"`robot-io calibrate servos STATION {device.name}"
+        calibrate = f"`robot-io calibrate servos {bench.folder.station} {device.name}`"
         if joint.grips and not reverse:
-            return f"Measure its travel anew, with {calibrate}`. {AGAIN}"
+            return f"Measure its travel anew, with {calibrate}. {AGAIN}"
         blocks = reader.plan.options
         own = blocks[device.name]
         has_own = own != blocks[reader.host] and joint.name in own.get("servos", {})
         holder = device.name if has_own else reader.host
-        options = driver_options(reader.kind, blocks)[holder]
-        servo = options.servos.get(joint.name) or reader.kind.Servo()
+        options = driver_options(kind, blocks)[holder]
+        servo = options.servos.get(joint.name) or kind.Servo()
         name, value = (
             ("sign", -servo.sign) if reverse else ("offset", round(servo.offset + shift, 3))
         )
         key = ["devices", holder, "hardware", "servos", joint.name, name]
         why = f"{joint.name} was reversed." if reverse else f"{joint.name} had a wrong zero."
         bench.folder.set(key, value, why, [reader.host])
-        finer = "" if reverse else f" That is as exact as your pose was, as is {calibrate} --zero`."
-        return (
-            f"{bench.folder.station} now gives it `{name}: {value}`.{finer} Run the same command "
-            "again, to check that."
+        mended = (
+            f"{bench.folder.station} now gives it `{name}: {value}`. Run the same command again, "
+            "to check that."
         )
+        if reverse:
+            return mended
+        return f"{mended} If several joints are off, make a new calibration with {calibrate}."
 
 
 def check_by_eye(bench: Bench, limb: Limb) -> None:

@@ -133,8 +133,8 @@ def check_input(bench: Bench, device: Device) -> None:
                     f"it is a trigger, choose another under `axes`; if it has drifted, raise "
                     f"`deadzone`. {AGAIN}"
                 )
-        for index in np.flatnonzero(np.all([sample.buttons for sample in samples], axis=0)):
-            step.problems.append(f"{device.name}'s button {index} is held down. Free it. {AGAIN}")
+        for button in np.flatnonzero(np.all([sample.buttons for sample in samples], axis=0)):
+            step.problems.append(f"{device.name}'s button {button} is held down. Free it. {AGAIN}")
 
 
 def show_image(bench: Bench, camera: Device) -> None:

@@ -138,9 +138,13 @@ class Mover:
         for track in self.all_tracks:
             track.hold_still()
 
-    def command(self, track: Track, goal: float, period: float = 0.0) -> None:
+    def command(self, track: Track, goal: float, period: float = 0.0) -> int:
+        """Returns the time at which it was sent."""
         name = track.trial.limb.device.name
+        self._require_active()  # a refusal would not say why
+        sent = self.now()
         self.robot.command(name, position={track.trial.joint.name: goal}, period=period)
+        return sent
 
     def go(self, track: Track, goal: float) -> None:
         """Returns when it is still. One that has not set off gets as long as it may lag."""
@@ -183,9 +187,12 @@ class Mover:
                 _check_fence(track)
         if must_be_active and self.now() > self._status_due:
             self._status_due = self.now() + _STATUS_PERIOD
-            status = self.robot.status()
-            if status["state"] != "active":
-                raise StationError(f"The station stopped: {status['reason']}")
+            self._require_active()
+
+    def _require_active(self) -> None:
+        status = self.robot.status()
+        if status["state"] != "active":
+            raise StationError(f"The station stopped: {status['reason']}")
 
     def _has_settled(self, track: Track, since: int) -> bool:
         return all(

@@ -38,8 +38,7 @@ def check_watchdog(bench: Bench, mover: Mover, track: Track, step: Step) -> None
     timeout = timeout_for(_STREAM_PERIOD, rules) / clock.SECOND
     start = track.goal
     track.let_move()
-    asked = mover.now()
-    mover.command(track, _far_end(track), _STREAM_PERIOD)
+    asked = mover.command(track, _far_end(track), _STREAM_PERIOD)
     _time_stop(bench, mover, track, asked, timeout, step)
     _require(mover, "fallback", "stale_command")
     _return(mover, track, start)

@@ -126,6 +126,13 @@ def test_an_owner_who_sees_another_move_ends_the_step(power):
     assert len({goal for _, goal in second.sent}) == 1
 
 
+def test_a_stop_between_two_moves_is_reported_with_its_reason(power):
+    rig = power()
+    rig.robot.estop("The cat is on the table.")
+    with pytest.raises(robot_io.StationError, match="The cat is on the table"):
+        move(rig)
+
+
 def test_the_stops_are_timed_and_a_late_one_fails(power):
     rig = power()
     track = rig.mover.tracks["arm"][-1]

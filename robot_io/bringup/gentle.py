@@ -69,6 +69,9 @@ def _plan(robot: RobotModel, limb: Limb, joint: Joint, pose: Pose, law: ServoLaw
     else:
         most_sag = (_PD_SAG if device.kind in ("legs", "hand") else _STIFF_SAG) * joint.scale
         most_lag = _GRIPPER_LAG if device.kind == "gripper" else _STIFF_LAG
+        if device.kp and device.kd and device.kp[joint.index]:
+            friction = float(robot.model.joint(joint.name).frictionloss[0])
+            most_lag += (device.kd[joint.index] + friction / speed) / device.kp[joint.index]
     reach = MOVE * joint.scale + most_sag
     start = pose[joint.name]
     way = robot.freer_way(limb, joint, pose, reach, (lower, upper))

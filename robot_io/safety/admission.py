@@ -133,6 +133,7 @@ def admit(command: JointCommand, device: Device, rules: Rules, now: int) -> Targ
         mode=mode,
         timeout=timeout_for(command.period, rules) if is_stream(command) else None,
         dense=0 < command.period * device.rate < 1.5,
+        presses=False,
         **arrays,
     )
 

@@ -94,7 +94,7 @@ class Steering:
         """Measures the gaps where the setpoint will leave the device. Returns the horizon."""
         speed = np.maximum(np.abs(self._coasting(proposal)), np.abs(motion.velocity))
         horizon = max(float((speed / self._acceleration).max()) + 2 * self._lag, _SHORTEST_HORIZON)
-        self.kinematics.place(motion.position - self._sag)
+        self.kinematics.place((motion.position - self._sag).tolist())
         self._jacobian = self.kinematics.tool_jacobian()
         travel = (speed + self._acceleration * self._lag) * horizon
         self._gaps = [barrier.gaps(travel) for barrier in self._barriers]
@@ -125,7 +125,7 @@ class Steering:
         for position in self._limiter.braking_path(proposal) if self._barriers else ():
             travel = np.abs(np.subtract(position, motion.position))
             for barrier in self._barriers:
-                if not barrier.allows(position - self._sag, travel):
+                if not barrier.allows((position - self._sag).tolist(), travel):
                     return barrier.name
         return ""
 

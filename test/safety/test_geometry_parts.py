@@ -190,6 +190,8 @@ def test_gaps_are_distances_less_margins_tracking_error_and_the_peers_travel(gan
     assert spare() == pytest.approx([0.48, 0.34])
     assert spare(measured=[0, 0]) == pytest.approx([0.38, 0.34])
     assert spare(measured=[0.2, 0]) == pytest.approx([0.48, 0.29])
+    steering.kinematics.tell("peer", JointState(stamp=0, name=(), position=np.array([-0.1])), 0.05)
+    assert spare() == pytest.approx([0.48, 0.29])
     peer = JointState(stamp=0, name=(), position=np.array([-0.1]), velocity=np.array([-2.0]))
     steering.kinematics.tell("peer", peer, 0.05)
     assert spare() == pytest.approx([0.48, 0.24])
@@ -299,6 +301,7 @@ def test_links_that_lie_in_each_other_count_as_one_gap(arms):
     assert 1 < collision._inside.sum() == len(collision._near) + 1 - len(gaps.spare)
     assert (collision._before[collision._inside] < 0.005).all()
     assert gaps.spare[-1] == 0
+    assert collision.describe(len(gaps.spare) - 1).count("left_") == 2
     out = 0.01 * gaps.rates[-1] / np.linalg.norm(gaps.rates[-1])
     assert [collision.allows(folded + move, np.abs(move)) for move in (out, 0 * out, -out)] == [
         True,

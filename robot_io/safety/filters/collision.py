@@ -65,11 +65,10 @@ class Collision(Barrier):
         return bool(np.all(change[~inside] >= 0) and change[inside].sum() >= 0)
 
     def describe(self, gap: int) -> str:
-        pairs = [*self._near[~self._inside], *self._near[self._inside]]
-        if gap == len(pairs):
-            return "no shape is near"
-        moved = self._moved[pairs[gap]]
-        other = sum(self._geoms[pairs[gap]]) - moved
+        # The last gap is that of the folded links, for which the nearest pair stands.
+        pair = [*self._near[~self._inside], self._near[self._before.argmin()]][gap]
+        moved = self._moved[pair]
+        other = sum(self._geoms[pair]) - moved
         return f"{self._name(other)} is in the way of {self._name(moved)}"
 
     def _choose_near(self, travel: Vector) -> Vector:

@@ -10,6 +10,7 @@ from robot_io.hal.samples import JointState, Vector
 from robot_io.station.station import tool_site
 
 _YZX, _ZXY = np.array([1, 2, 0]), np.array([2, 0, 1])
+_USUAL_LAG = 0.1  # seconds
 
 
 class Kinematics:
@@ -37,7 +38,11 @@ class Kinematics:
         """Whether this device's servos give way to a contact."""
         self.presses = False
         """Whether its present command controls force."""
-        self._lags = {each.name: _lag(each) for each in (device, *others)}
+        self._lags = {
+            each.name: np.array([law.damping / law.stiffness for law in each.servos or ()])
+            for each in (device, *others)
+            if each.kind == "arm"
+        }
 
         self.carries = np.eye(model.nbody, dtype=bool)
         """[body, ancestor or itself]"""
@@ -66,7 +71,7 @@ class Kinematics:
         if state.velocity is not None:
             speed = np.abs(state.velocity)
             self.peer_speed[self.ids[device]] = speed
-            self.peer_travel[self.ids[device]] = speed * (age + self._lags[device])
+            self.peer_travel[self.ids[device]] = speed * (age + self._lag(device))
 
     def place(self, own_position: Sequence[float]) -> None:
         qpos, address = self.data.qpos, self.model.jnt_qposadr
@@ -103,7 +108,7 @@ class Kinematics:
     def own_strain(self) -> Vector:
         """The part of `own_error` that the servos' lag does not explain."""
         velocity = 0.0 if self._velocity is None else self._velocity
-        return self.own_error() + self._lags[self.device.name] * velocity
+        return self.own_error() + self._lag(self.device.name) * velocity
 
     def tool_position(self) -> Vector:
         return self.data.site_xpos[self.tool]
@@ -114,12 +119,12 @@ class Kinematics:
         mujoco.mj_jacSite(self.model, self.data, jacobian, None, self.tool)
         return jacobian[:, self.model.jnt_dofadr] @ self.own_drives
 
-
-def _lag(device: Device) -> Vector | float:
-    """Seconds by which an arm's soft servos trail their setpoints."""
-    if device.kind != "arm" or device.servos is None:
-        return 0.0
-    return np.array([law.damping / law.stiffness for law in device.servos])
+    def _lag(self, device: str) -> Vector | float:
+        """Seconds by which an arm's soft servos trail their setpoints."""
+        if device not in self._lags:
+            return 0.0
+        # Only its own driver may know an arm's law. A soft arm then takes it for one of its kind.
+        return self._lags[device] if self._lags[device].size else _USUAL_LAG * self.is_soft
 
 
 def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:

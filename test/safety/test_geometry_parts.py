@@ -195,6 +195,9 @@ def test_gaps_are_distances_less_margins_tracking_error_and_the_peers_travel(gan
     peer = JointState(stamp=0, name=(), position=np.array([-0.1]), velocity=np.array([-2.0]))
     steering.kinematics.tell("peer", peer, 0.05)
     assert spare() == pytest.approx([0.48, 0.24])
+    steering.expect(np.zeros_like, False)  # a soft arm allows for its peer's lag
+    steering.kinematics.tell("peer", peer, 0.05)
+    assert spare() == pytest.approx([0.48, 0.14])
     box = gaps_at(steering, [0.1, 0])[0]
     assert box.spare == pytest.approx(np.array([1.1, 0.5, 1, 0.9, 0.2, 1]) - 0.002)
     assert box.rates[[1, 3]].tolist() == [[0, 1], [-1, 0]]

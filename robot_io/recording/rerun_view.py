@@ -16,6 +16,7 @@ from robot_io.recording import pictures
 from robot_io.recording.bag import Bag
 from robot_io.recording.decoding import Decoding
 from robot_io.recording.series import series_of
+from robot_io.station.drafts import whole_file
 
 
 def show(path: Path) -> int:
@@ -31,13 +32,12 @@ def show(path: Path) -> int:
 def save(path: Path, file: Path) -> None:
     if os.path.lexists(file) and file.suffix != ".rrd":
         raise InputError(f"{file} exists, and is not a .rrd file. Name another.")
-    with Bag(path) as bag:
+    if not file.parent.is_dir():
+        raise InputError(f"{file} can't be written. Check its folder.")
+    with Bag(path) as bag, whole_file(file) as draft:
         bag.require_ours()
         stream = rerun.RecordingStream("robot_io")
-        try:
-            stream.save(file)
-        except RuntimeError:
-            raise InputError(f"{file} can't be written. Check its folder.") from None
+        stream.save(draft)
         try:
             _log(bag, stream)
         finally:

@@ -60,7 +60,7 @@ def demonstrate(robot: robot_io.Robot, random: np.random.Generator) -> None:
         last = goal
 
 
-def main(folder: str, episodes: int = 30) -> None:
+def main(folder: str, episodes: int = 50) -> None:
     for seed in range(episodes):
         with start(seed, record=folder, task="Put the cube in its place.") as robot:
             demonstrate(robot, np.random.default_rng([seed, 1]))

@@ -112,8 +112,9 @@ def _go_to_start(robot: "Robot", bag: "Bag", devices: list[str]) -> None:
     soft = [n for n in starts if robot.devices[n].kind == "arm" and robot.devices[n].servos]
     for name in soft:  # it has sagged below its goal, so it is sent higher by as much
         state = robot.observe()[name]
-        start = np.array([starts[name][joint] for joint in state.name])
-        robot.command(name, position=start + (start - state.position).clip(-_MOST_SAG, _MOST_SAG))
+        wanted = np.array([starts[name][joint] for joint in state.name])
+        sag = (wanted - state.position).clip(-_MOST_SAG, _MOST_SAG)
+        robot.command(name, position=wanted + sag)
     _wait_until_free(robot, soft)
 
 

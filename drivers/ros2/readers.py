@@ -142,6 +142,10 @@ class WrenchReader(Reader):
         super().__init__(device, options, Inlet(session, str(options.topic), [WrenchStamped]))
         self._frames = WrenchFrames(model, device, options.frame_id)
 
+    @property
+    def warning(self) -> str:
+        return super().warning or self._frames.warning
+
     def _convert(self, message: Any, arrival: int) -> Wrench:
         force, torque = self._frames.move(
             message.header.frame_id, _vector(message.wrench.force), _vector(message.wrench.torque)

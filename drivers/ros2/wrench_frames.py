@@ -7,6 +7,9 @@ import numpy as np
 from robot_io.hal import Device
 from robot_io_drivers.ros2.stamps import Unusable
 
+_UR_TCP = "tool0_controller"
+"""It is wherever the pendant says. A robot's prefix may come before it."""
+
 
 class WrenchFrames:
     """The model's links that are fixed to the sensor's `mount`, and where they are."""
@@ -20,6 +23,7 @@ class WrenchFrames:
         mount = data.site(device.frame)
         to_mount = mount.xmat.reshape(3, 3).T
         carrier = model.body_weldid[model.site_bodyid[mount.id]]
+        self.warning = ""
         self._own = {"", device.frame, alias}
         self._links = {model.body(body).name for body in range(model.nbody)}
         self._fixed = {
@@ -40,10 +44,13 @@ class WrenchFrames:
             rotation, origin = self._fixed[frame]
             force = rotation @ force
             return force, rotation @ torque + np.cross(origin, force)
-        frame = frame[:80]
+        advice = f"add `frame_id: {frame[:80]}` to `hardware`"
         if frame in self._links:
-            raise Unusable(f"is in the frame {frame}, which is not fixed to `mount`. Correct that")
-        raise Unusable(
-            f"is in the frame {frame}, which the model lacks. Make `mount` that frame (on a UR, "
-            f"the pendant's TCP), and add `frame_id: {frame}` to `hardware`"
-        )
+            raise Unusable(
+                f"is in the frame {frame}, which is not fixed to `mount`. Correct that, or if it "
+                f"only misnames `mount`, {advice}"
+            )
+        if frame.endswith(_UR_TCP):
+            raise Unusable(f"is at the pendant's TCP. Make `mount` that frame, and {advice}")
+        self.warning = f"its wrench's frame is not in the model. If that is `mount`, {advice}."
+        return force, torque

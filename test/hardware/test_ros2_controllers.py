@@ -145,18 +145,23 @@ def felt(write, frame, **options):
     device = station.devices["ft"]
     driver = Ros2Driver(Connection(devices=(device,), options={}, emit=None, model=station.model))
     driver._session = SimpleNamespace(chores=[], polled=None, spun=None)
-    reader = driver._reader(device, Ros2Options(topic="/wrench", **options))
+    reader = driver._reader(device, Ros2Options(topic="/wrench", stamps="arrival", **options))
     message = WrenchStamped(wrench=Wrench(force=Vector3(x=10.0)))
     message.header.frame_id = frame
     reader.inlets[0].problem = ""
     reader.inlets[0].take = lambda: [(message, clock.now())]
     (sample,) = reader.read(clock.now())
+    assert ("frame_id: ft_sensor" in reader.warning) == (frame == "ft_sensor")
     return [*sample.force, *sample.torque]
 
 
 def test_a_wrench_is_moved_from_its_frame_to_the_mount(write):
     assert felt(write, "flange") == pytest.approx([0, -10, 0, -1, 0, 0], abs=1e-5)
     assert felt(write, "") == felt(write, "tcp", frame_id="tcp") == [10, 0, 0, 0, 0, 0]
+
+
+def test_a_frame_that_the_model_lacks_is_the_mount(write):
+    assert felt(write, "ft_sensor") == [10, 0, 0, 0, 0, 0]
 
 
 @pytest.mark.parametrize(

@@ -44,8 +44,8 @@ class GamepadDriver(InputFile):
                 "mode, or give `axes` and `buttons` by the numbers that `jstest` shows"
             )
         self._mapping = found or mapping.as_numbered(AXES, BUTTONS)
-        self._mapping.axes.update({n: n for n in device.numbered_axes if n < AXES})
-        self._mapping.buttons.update({n: n for n in device.numbered_buttons})
+        mapping.pin(self._mapping.axes, [n for n in device.numbered_axes if n < AXES])
+        mapping.pin(self._mapping.buttons, device.numbered_buttons)
         self.axes = [0.0] * AXES
         self.buttons = [False] * BUTTONS
         for axis, value in mapping.REST.items():

@@ -38,6 +38,13 @@ def as_numbered(axes: int, buttons: int) -> Mapping:
     return Mapping({n: n for n in range(axes)}, {n: n for n in range(buttons)}, {})
 
 
+def pin(places: dict[int, int], numbers: Sequence[int]) -> None:
+    """The controls with these numbers keep them, and lose the places that their codes gave them."""
+    for ours in [ours for ours, theirs in places.items() if theirs in numbers]:
+        del places[ours]
+    places.update({number: number for number in numbers})
+
+
 def by_codes(vendor: int, axes: Sequence[int], keys: Sequence[int]) -> Mapping | None:
     """`axes` and `keys` are the codes, in the kernel's order. None if they tell nothing."""
     if not ({_X, _Y} <= set(axes) and _SOUTH in keys):

@@ -10,12 +10,14 @@ from robot_io.control.sockets import Message
 from robot_io.hal.status import SafetyStatus
 from robot_io.teleop.helm import Helm
 from robot_io.teleop.inputs import Inputs
-from robot_io.timing.clock import SECOND
+from robot_io.teleop.stop_buttons import moves_hardware
+from robot_io.timing.clock import NEVER, SECOND
 from robot_io.timing.priority import SOURCE_PRIORITY
 from robot_io.transport import streams
 from robot_io.transport.bus import Bus
 
 _NOTICE_TIME = 4 * SECOND
+_DISCOVERY = 5 * SECOND
 
 
 class TeleopNode(Component):
@@ -35,7 +37,8 @@ class TeleopNode(Component):
         self._engaged, self._since, self._now = not (self._shares or restarted), now, now
         self._policy_runs = self._interrupted = False
         self._notice = "", 0
-        self._started_at = now
+        # A simulation may well be run without the robot's stop button at hand.
+        self._stops_due = now + _DISCOVERY if moves_hardware(plan.station) else NEVER
 
     @property
     def deadline(self) -> int:
@@ -54,7 +57,7 @@ class TeleopNode(Component):
         for name, button in self._inputs.hear(now):
             self._press(name, button, now)
         if self._active and not self.exiting_since:
-            for name in self._inputs.lost_stop_buttons(now, self._started_at):
+            for name in self._inputs.lost_stop_buttons(now, self._stops_due):
                 self._stop(f"{name} has a stop button, and has fallen silent.")
         may_drive = self._active and not self.exiting_since
         others = may_drive and (self._engaged or not self._shares)

@@ -15,7 +15,6 @@ from robot_io.timing.clock import NEVER, SECOND
 
 PATIENCE = 15 * SECOND // 100
 _LOST = SECOND // 2
-_DISCOVERY = 5 * SECOND
 _LEAP = np.array([0.15, 1.0])  # metres and radians between two poses: the tracker has slipped
 _SMOOTHING = 0.03  # seconds over which a pose's step is passed on
 
@@ -74,12 +73,12 @@ class HandHeld:
     def is_fresh(self, now: int) -> bool:
         return now - min(self._heard.values()) <= self._patience
 
-    def has_lost_its_stop(self, now: int, since: int) -> bool:
-        """Whether it has a stop button that nobody could press. It has been read `since` then."""
+    def has_lost_its_stop(self, now: int, due: int) -> bool:
+        """Whether it has a stop button that nobody could press. It must be heard by `due`."""
         if "estop" not in self.rules.buttons:
             return False
         heard = self._heard["joy"]
-        return now - (heard if heard > -NEVER else since + _DISCOVERY) > max(_LOST, self._patience)
+        return now - (heard if heard > -NEVER else due) > max(_LOST, self._patience)
 
     def permits(self, now: int) -> bool:
         return self.is_fresh(now) and self.controls.permits

@@ -83,10 +83,8 @@ class Inputs:
             elif joy := jog.drive(seconds, now):
                 self._jogged[name].publish(joy)
 
-    def lost_stop_buttons(self, now: int, since: int) -> list[str]:
-        return [
-            name for name, held in self._hand_held.items() if held.has_lost_its_stop(now, since)
-        ]
+    def lost_stop_buttons(self, now: int, due: int) -> list[str]:
+        return [name for name, held in self._hand_held.items() if held.has_lost_its_stop(now, due)]
 
     def warnings(self, now: int) -> list[str]:
         """A device's own node tells of its silence."""

@@ -4,15 +4,18 @@ from robot_io.errors import InputError
 from robot_io.station.station import Station
 
 
-def require_read(station: Station, teleop: bool) -> None:
-    """Only the teleop node reads inputs."""
+def moves_hardware(station: Station) -> bool:
     moving = {device.name for device in station.actuated}
-    moves_hardware = any(
+    return any(
         moving.intersection(plan.devices) and not (plan.simulated or plan.emulated)
         for plan in station.connections
     )
+
+
+def require_read(station: Station, teleop: bool) -> None:
+    """Only the teleop node reads inputs."""
     for name, rules in station.teleop.inputs.items():
-        if moves_hardware and not teleop and "estop" in rules.buttons:
+        if moves_hardware(station) and not teleop and "estop" in rules.buttons:
             raise InputError(
                 f"{name} has a stop button, which this launch would not read. Add teleop:=true, or "
                 f"remove `estop` from devices.{name}.buttons."

@@ -125,6 +125,15 @@ def test_a_number_that_a_station_writes_stays_the_kernels(tmp_path, plug):
         assert robot.status()["state"] == "estopped"
 
 
+def test_a_control_that_a_station_numbers_has_no_second_use(plug):
+    wire = plug_pad(plug, BLUETOOTH)
+    read = reader(gamepad.GamepadDriver, wire.path, numbered_axes=(2,), numbered_buttons=(3,))
+    hold(wire, BLUETOOTH, right_x=1, x=1)
+    joy = read()
+    assert joy.axes[2:4].tolist() == [1, 0]
+    assert np.flatnonzero(joy.buttons).tolist() == [3]
+
+
 def test_a_pad_whose_codes_tell_nothing_needs_numbers(plug):
     wire = plug_pad(plug, UNKNOWN)
     with pytest.raises(DeviceError, match="which of its controls is which"):
@@ -241,6 +250,17 @@ def test_the_loss_of_an_input_with_a_stop_button_stops_the_station(tmp_path):
         assert r.status()["state"] == "active"
         r.sleep(0.7)
         assert (r.status()["state"], "box" in r.status()["reason"]) == ("estopped", True)
+
+
+@pytest.mark.parametrize(("on_drivers", "state"), [((), "active"), (BOTH, "estopped")])
+def test_only_hardware_misses_a_stop_button_that_was_never_there(tmp_path, on_drivers, state):
+    devices = {name: {"hardware": {"driver": "synthetic"}} for name in on_drivers}
+    devices["box"] = {"kind": "input", "joy": "joy", "buttons": {"estop": 0}}
+    with teleop(tmp_path, devices, on_drivers, enable=False) as robot:
+        robot.sleep(0.2)
+        robot.enable()
+        robot.sleep(6)
+        assert robot.status()["state"] == state
 
 
 def test_hardware_is_not_launched_with_a_stop_button_that_nothing_reads(write):

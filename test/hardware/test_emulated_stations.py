@@ -47,6 +47,7 @@ def out_and_back(robot):
     heard = {name: ([], []) for name in inputs}
     robot.enable()  # only now, so that every setpoint is heard
     for step in (0, -0.25, 0):
+        assert robot.status()["state"] == "active", robot.status()["reason"]
         for device in actuated:
             scale = np.array([0.05 if joint.slides else 1 for joint in device.model_joints])
             robot.command(device.name, position=device.home + step * scale)
@@ -154,6 +155,7 @@ def test_aloha_arms_in_their_own_processes_keep_apart(write):
     with robot_io.start(path, backend="emulated") as robot:
         truth = world()
         for spread in (0, 0.25, 0.25):
+            assert robot.status()["state"] == "active", robot.status()["reason"]
             for side in ("left", "right"):
                 robot.command(side, position=reach + random.uniform(-spread, spread, 6))
             for _ in range(75):

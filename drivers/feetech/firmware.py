@@ -59,6 +59,8 @@ _GLITCHES = (4, 4, 4, 4, 5, 6, 6, 7, 8, 11, 22, 24)
 class Sts3215(Firmware):
     """It steers by its own count of turns, though what it reports is folded into one."""
 
+    profile: Profile
+
     def __init__(self, number: int, supply: float, version: tuple[int, int] = (3, 10)) -> None:
         super().__init__(MOTOR_12V if supply > 9 else MOTOR_7V4, supply)
         self.memory = bytearray(END)

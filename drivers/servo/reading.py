@@ -21,7 +21,7 @@ class Reading:
         self._bus = bus
         self._joints = {servo: joint for joint in joints for servo in ids_of(joint)}
         self.ids = list(self._joints)
-        absent = [servo for servo in self.ids if not self._survey(servo, tries=2)]
+        absent = [servo for servo in self.ids if not self._survey(servo, tries=4)]
         if absent:
             raise DeviceError(self._absence(absent[0], len(absent) == len(self.ids)))
         self.tracked = {joint.name: Tracked(joint, bus.surveys[joint.id]) for joint in joints}

@@ -181,6 +181,16 @@ def test_a_sagging_arm_is_kept_off_a_table_that_it_may_not_touch(start):
         assert np.ptp(tool_track(robot, 1), axis=0).max() < 0.001
 
 
+def test_two_soft_arms_that_meet_do_not_each_steer_over_the_other(start):
+    soft = {"servo": {"stiffness": 48, "damping": 3.4, "effort": 10}}
+    with start("aloha", {"left": soft, "right": soft}, collisions={"margin": 0.01}) as robot:
+        watch = Watch(robot)
+        for side in ("left", "right"):
+            robot.command(side, position=[0, 0.2, -0.2, 0, 0, 0])
+        watch.run(1.8)
+    assert not watch.touching
+
+
 # Each finger is two links, and the outer one passes close by the palm.
 LINKAGE = """
 <mujoco><compiler angle="radian"/><worldbody><body name="stand">

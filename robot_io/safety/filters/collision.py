@@ -13,6 +13,7 @@ from robot_io.safety.kinematics import Kinematics
 
 _FAR = 10.0
 _NO_LEVER = 1e-3  # m/rad; such a joint must not be blocked by a gap that it hardly changes
+_PEER_IS_CLOSE = 0.08  # m
 _NOISE = 1e-5  # of a distance between convex shapes
 
 
@@ -49,7 +50,14 @@ class Collision(Barrier):
         self._lift_snags(measured, distance - margin, spare, rates)
         # Links that lie folded on each other count as one gap, so that easing the whole is allowed.
         inside = self._inside
-        return Gaps(np.append(spare[~inside], 0), np.vstack([rates[~inside], rates[inside].sum(0)]))
+        gaps = Gaps(np.append(spare[~inside], 0), np.vstack([rates[~inside], rates[inside].sum(0)]))
+        is_shared = self._pairs.share[self._near] < 1
+        again = is_shared & (least < _PEER_IS_CLOSE) & self._kinematics.is_soft
+        self._measured_pairs = self._near[again]
+        if not again.any():
+            return gaps
+        more = self._as_measured(self._measured_pairs, (margin + peers_travel)[again], error)
+        return Gaps(np.append(gaps.spare, more.spare), np.vstack([gaps.rates, more.rates]))
 
     def speed_scale(self, velocity: Vector) -> float:
         return self._touch.speed_scale(velocity) if self._touch else 1.0
@@ -65,8 +73,8 @@ class Collision(Barrier):
         return bool(np.all(change[~inside] >= 0) and change[inside].sum() >= 0)
 
     def describe(self, gap: int) -> str:
-        # The last gap is that of the folded links, for which the nearest pair stands.
-        pair = [*self._near[~self._inside], self._near[self._before.argmin()]][gap]
+        folded = self._near[self._before.argmin()]  # the nearest pair stands for them all
+        pair = [*self._near[~self._inside], folded, *self._measured_pairs][gap]
         moved = self._moved[pair]
         other = sum(self._geoms[pair]) - moved
         return f"{self._name(other)} is in the way of {self._name(moved)}"
@@ -125,6 +133,19 @@ class Collision(Barrier):
             caught = touching & (lift > 0) & (room[rows] - lift < spare[rows])
             spare[rows[caught]] = (room[rows] - lift)[caught]
             rates[rows[caught]] -= growth[caught]
+
+    def _as_measured(self, pairs: np.ndarray, margin: Vector, error: Vector) -> Gaps:
+        """The gaps to another arm, taken where this one really is.
+
+        From their setpoints, two soft arms can each seem to pass above the other. From where they
+        are, both see the same gap, and so agree on which way it opens.
+        """
+        kinematics = self._kinematics
+        kinematics.place(kinematics.measured.tolist())
+        distance, rates = self._linearise(pairs)
+        kinematics.place((kinematics.measured - error).tolist())
+        least = distance - np.maximum(rates @ error, 0)
+        return Gaps((least - margin) * self._pairs.share[pairs], rates)
 
     def _set_floors(self, distance: Vector, least: Vector, margin: Vector) -> None:
         """Notes how near braking may bring each pair, and which links lie folded."""

@@ -64,7 +64,6 @@ class _Arm(Part):
         self._braking = np.array(braking)
         self._smoothing = franky.Duration(round(1000 * smoothing))
         self._goal: list[float] = []
-        self._planned: list[float] = []
         self._planned_at = 0
         self._stopped: StoppedRobot | None = None
         self._mode = ""
@@ -133,7 +132,7 @@ class _Arm(Part):
             raise DeviceError("it was stopped when it was connected to. Reset it")
         if self._realtime:
             os.sched_setscheduler(0, *self._priority)
-        self._goal = self._planned = []
+        self._goal = []
         self._follow(ends=False)
 
     def move(self, position: list[float], velocity: list[float]) -> None:
@@ -142,9 +141,10 @@ class _Arm(Part):
             raise DeviceError("its motion has ended")
         # It is always on its way to rest, so it stops by itself if no more setpoints come. Aiming
         # where the setpoints could stop, and not where they are, keeps it from trailing them.
-        self._goal = (position + velocity * np.abs(velocity) / (2 * self._braking)).tolist()
-        if self._goal != self._planned and clock.now() > self._planned_at + _REPLANNING:
-            self._planned, self._planned_at = self._goal, clock.now()
+        aim = (position + velocity * np.abs(velocity) / (2 * self._braking)).tolist()
+        if aim != self._goal and clock.now() > self._planned_at + _REPLANNING:
+            self._goal = aim
+            self._planned_at = clock.now()
             goal = franky.JointState(self._goal)
             self._follow(franky.JointWaypoint(goal, minimum_time=self._smoothing), ends=False)
 

@@ -186,9 +186,7 @@ def test_a_servo_arm_whose_fallback_is_limp_goes_limp(launch, write, number):
         return arm.powered.any()
 
     wait_for(lambda: station.status()["devices"]["arm"]["rate"] > 50 and is_powered())
-    time_until(
-        lambda: not is_powered(), station.nodes()["arm_driver"], number, "arm"
-    )
+    time_until(lambda: not is_powered(), station.nodes()["arm_driver"], number, "arm")
     wait_for(
         lambda: station.operator.ask(["arm_driver"], {"action": "ready"}, 1)["arm_driver"] == {}
     )

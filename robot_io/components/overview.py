@@ -21,10 +21,11 @@ def station_status(
     )
     silent = {node: f"The node {node} is silent." for node in heard if node not in alive}
     gone = [text for node, text in silent.items() if heard[node].cause != "exit"]
+    warnings = [warning for status in alive.values() for warning in status.warnings]
     return msgspec.structs.replace(
         worst,
         stamp=now,
-        warnings=(*gone, *(warning for status in alive.values() for warning in status.warnings)),
+        warnings=(*gone, *dict.fromkeys(warnings)),  # several nodes may give the same one
         devices=tuple(
             msgspec.structs.replace(device, problem=silent.get(node, device.problem))
             for node, status in heard.items()

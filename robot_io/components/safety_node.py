@@ -56,6 +56,8 @@ class SafetyNode(Component):
         self._published: SafetyStatus | None = None
         self._interventions: dict[tuple[str, str, str], Intervention] = {}
         self._news = False
+        self.latch_warning = ""
+        """Set by the runner, if it could not store this e-stop."""
 
     @property
     def priority(self) -> int:
@@ -77,6 +79,8 @@ class SafetyNode(Component):
 
     def status(self, now: int, **details: Any) -> SafetyStatus:
         machine = self.safety.machine
+        if self.latch_warning and machine.state == "estopped":
+            details["warnings"] = (*details.get("warnings", ()), self.latch_warning)
         return SafetyStatus(
             stamp=now,
             state=machine.state,

@@ -176,7 +176,8 @@ class RunFolder:
                 lasting.set(reason)
         except OSError as error:
             return (
-                f"It could not be stored ({error.strerror}), so a new launch will not know of it."
+                f"The e-stop could not be stored ({error.strerror}), so a new launch will not "
+                "know of it."
             )
         return ""
 

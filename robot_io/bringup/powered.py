@@ -109,7 +109,7 @@ class PoweredSteps:
                     f"nothing was powered. The robot must stay where it is by itself. {AGAIN}"
                 )
         self._offer_reset(mover.robot)
-        if mover.robot.status()["state"] != "estopped" and bench.station.stop_button:
+        if bench.station.stop_button:
             self._check_button(step)
         if not step.problems:
             self._is_powered = True
@@ -151,13 +151,14 @@ class PoweredSteps:
             "close fully, so keep its fingers clear. May it be reset?"
         )
         dialogue = self._bench.owner.dialogue
-        if dialogue.agrees(question):
-            robot.reset()
-            dialogue.wait("Wait until nothing moves.")
-            self._mover.refresh()
-            for track in self._mover.all_tracks:
-                if abs(track.position - track.trial.start) > _MOST_DRIFT * track.trial.joint.scale:
-                    raise StationError("The reset has moved the robot. Run the same command again")
+        if not dialogue.agrees(question):
+            raise StationError(f"Nothing was powered, since the station is stopped: {reason}")
+        robot.reset()
+        dialogue.wait("Wait until nothing moves.")
+        self._mover.refresh()
+        for track in self._mover.all_tracks:
+            if abs(track.position - track.trial.start) > _MOST_DRIFT * track.trial.joint.scale:
+                raise StationError("The reset has moved the robot. Run the same command again")
 
     def _check_button(self, step: Step) -> None:
         if self._bench.station.on_hardware:

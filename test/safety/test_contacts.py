@@ -148,7 +148,7 @@ def test_a_stiff_gripper_does_not_open_into_the_table(start):
         robot.command("gripper", position=0.04)
         watch.run(2)
         assert "gripper: the goal was not reached" in warnings(robot)
-    assert watch.force < 10
+    assert not watch.touching
 
 
 @pytest.mark.parametrize("by", ["joints", "tool"])

@@ -29,6 +29,7 @@ class Touch:
         """`geoms` are the tool's, and `gaps` their distances from the scene."""
         self._kinematics = kinematics
         self._geoms = geoms
+        self._is_pressed = bool(gaps.min() <= 0)
         self._radii = kinematics.model.geom_rbound[geoms]
         self._twists = kinematics.twists(geoms)
         gives_way = kinematics.is_soft or kinematics.presses or kinematics.device.servos
@@ -46,8 +47,10 @@ class Touch:
         """The distances to keep, given the station's for a press."""
         kinematics = self._kinematics
         if kinematics.device.kind != "arm":
-            # Deeper than their arm is sent, so that fingers may close along the table.
-            return (pressing if kinematics.device.servos else CLEARANCE) - 2 * CLEARANCE
+            # Nearer than their arm is sent, so that fingers may close along the table.
+            if kinematics.device.servos:
+                return pressing - 2 * CLEARANCE
+            return -CLEARANCE if self._is_pressed else CLEARANCE / 2
         if kinematics.presses and kinematics.is_soft:
             return pressing - _SOFT_PRESS
         return pressing if kinematics.presses or kinematics.is_soft else CLEARANCE

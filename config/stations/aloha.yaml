@@ -10,7 +10,7 @@ home:
   right_elbow: 0.45
   right_wrist_angle: 1.5208
   right_gripper: 0.03
-collisions: {margin: 0.03}  # two arms that lag and sag close more than the usual 10 mm
+collisions: {margin: 0.02}  # real ViperX servos lag, sag and swing
 devices:
   left:
     kind: arm

@@ -32,6 +32,7 @@ class _Report(msgspec.Struct):
     stage: str | None
     conditions: list[_Row]
     complete: bool = True
+    ended: bool = True
 
 
 def compare(first: str, second: str) -> dict[str, Any]:
@@ -75,6 +76,8 @@ def in_words(result: dict[str, Any]) -> list[str]:
     for name, side in (("A", a), ("B", b)):
         if side.get("identical"):
             lines.append(f"{name}'s trials were all alike, so p means nothing. Vary `start`.")
+        if not side.get("complete", True):
+            lines.append(f"{name}'s evaluation was interrupted, and lacks some of its trials.")
     return lines
 
 
@@ -91,16 +94,16 @@ def _read(given: str) -> tuple[Tally, dict[str, Any]]:
         is_whole = ":" not in given or os.path.isdir(expand_path(given))
         folder, _, name = (given, "", "") if is_whole else given.rpartition(":")
         report = _report(expand_path(folder))
-        if not report.complete:
+        if not report.ended:
             raise InputError(
-                f"{folder}: this evaluation lacks some of its trials. Run its command again to "
-                "finish it, or give a tally such as 40/50."
+                f"{folder}: this evaluation is running or was killed, so its report lacks some of "
+                "its trials. Run its command again to finish it, or give a tally such as 40/50."
             )
         row = _choose(report.conditions, name, given)
         tally = Tally(row.successes, row.trials)
         about |= msgspec.structs.asdict(report) | {"condition": row.condition, "value": row.value}
         about["identical"] = row.identical
-        del about["conditions"]
+        del about["conditions"], about["ended"]
     if not (0 <= tally.successes <= tally.trials and 0 < tally.trials <= MOST_TRIALS):
         raise InputError(
             f"{given}: write successes/trials, such as 40/50, with 1 to {MOST_TRIALS} trials and "

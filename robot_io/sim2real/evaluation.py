@@ -46,7 +46,7 @@ def evaluate(bench: Bench, trials: Sequence[Trial], run: Runner) -> dict[str, An
         if done := len(trials) - len(missing):
             say(f"{done} of {len(trials)} trials are in {folder} already.")
         if missing:  # or a kill would leave the last report, which says that it is complete
-            unfinished = {"complete": False, "released": None}
+            unfinished = {"complete": False, "ended": False, "released": None}
             _save(folder, summarise(bench, list(results.values())) | unfinished)
         with contextlib.suppress(KeyboardInterrupt), contextlib.closing(run(bench, missing)) as new:
             for count, result in enumerate(new, done + 1):

@@ -17,7 +17,7 @@ from robot_io import InputError
 from robot_io.cli import command
 from robot_io.recording.bag import find_bags
 from robot_io.sim2real import evaluation_folder, fit_folder, trial
-from robot_io.sim2real.comparison import compare
+from robot_io.sim2real.comparison import compare, in_words
 from robot_io.sim2real.fitting import fit_device
 from robot_io.station.load import load_station
 
@@ -134,3 +134,15 @@ def test_the_bag_of_a_trial_that_was_killed_is_not_among_the_others(evaluate, tm
 
     killed_at(tmp_path, trial, "keep_bag", lambda: evaluate("--bags", "all"), is_second)
     assert len(find_bags(tmp_path / "out")) == 1
+
+
+def test_an_evaluation_that_was_interrupted_is_compared_as_such(evaluate, tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    evaluate()
+    monkeypatch.setattr(evaluation_folder, "add", interrupt)
+    assert not evaluate("--trials", 4)["complete"]
+    result = compare(str(tmp_path / "out"), "1/2")
+    assert (result["a"]["trials"], result["a"]["complete"]) == (2, False)
+    assert "A's evaluation was interrupted, and lacks some of its trials." in in_words(result)

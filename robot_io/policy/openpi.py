@@ -35,7 +35,7 @@ class OpenPiEngine(Engine):
         if not sound:
             raise InputError("write an address such as ws://localhost:8000.")
         self.where = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
-        if not _is_loopback(parts.hostname or "") and self.where.lower() not in _allowed_servers():
+        if not _is_here(parts.hostname or "") and self.where.lower() not in _allowed_servers():
             raise InputError(
                 f"this would send what the policy observes to {self.where}, which is another "
                 f"computer. If you trust it, allow it with: export {ALLOWED_SERVERS}={self.where}"
@@ -101,11 +101,13 @@ class OpenPiEngine(Engine):
         return connection
 
 
-def _is_loopback(host: str) -> bool:
+def _is_here(host: str) -> bool:
+    """A server prints 0.0.0.0 as its address, and Linux connects that to loopback."""
     try:
-        return ipaddress.ip_address(host).is_loopback
+        address = ipaddress.ip_address(host)
     except ValueError:
         return host == "localhost"
+    return address.is_loopback or address.is_unspecified
 
 
 def _allowed_servers() -> set[str]:

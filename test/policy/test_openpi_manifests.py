@@ -87,6 +87,7 @@ def reached(monkeypatch):
     [
         ("ws://localhost:8000", "", True),
         ("ws://[::1]:8000", "", True),
+        ("ws://0.0.0.0:8000", "", True),
         ("ws://gpu.invalid:8000", "", False),
         ("ws://localhost@gpu.invalid:8000", "", False),
         ("ws://gpu.invalid:8000", "wss://gpu.invalid:8000", False),

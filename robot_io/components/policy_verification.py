@@ -17,6 +17,7 @@ from robot_io.policy.places import Untracked
 from robot_io.policy.policy import Policy
 from robot_io.policy.source import find_manifest
 from robot_io.policy.term import MissingData
+from robot_io.policy.weights import weights_checksum
 from robot_io.recording.bag import Bag, find_bags
 
 
@@ -42,8 +43,9 @@ def verify_policy(path: Path, name: str | None, tolerance: float) -> dict[str, A
             raise InputError(f"{path}: the pose of {thing.name} was not recorded.") from None
         playback = Playback(bag, policy)
         ran = "policy_sha256" in bag.facts and playback.has_steps
-        is_another = ran and policy.model_path and policy.sha256() != bag.facts["policy_sha256"]
-        # Other weights could hide in the allowance, so only the file that ran has one.
+        weights = bag.facts.get("policy_weights", bag.facts.get("policy_sha256"))
+        is_another = ran and policy.model_path and weights_checksum(policy) != weights
+        # Other weights could hide in the allowance, so only those that ran have one.
         is_allowed = playback.lossy and not is_another
         allowance = CompressionAllowance(policy, playback.lossy) if is_allowed else None
         if ran:
@@ -61,7 +63,11 @@ def verify_policy(path: Path, name: str | None, tolerance: float) -> dict[str, A
                 f"{path}: there is nothing to compare. It needs a run of a policy, from its start "
                 "if it has a history or a state; or position commands for the same joints."
             )
-        notes = ["This is not the model file that ran."] if is_another else []
+        notes = []
+        if is_another and policy.sha256() == bag.facts["policy_sha256"]:
+            notes.append("The weights beside the model file may not be those that ran.")
+        elif is_another:
+            notes.append("This is not the model file that ran.")
         if playback.lossy:
             lost = f"The images of {', '.join(playback.lossy)} are stored with loss"
             if ran and allowance:

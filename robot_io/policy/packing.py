@@ -12,6 +12,7 @@ from robot_io.policy.normalization import inline
 from robot_io.policy.policy import Policy
 from robot_io.policy.sample import PACKED_SAMPLE, make_sample
 from robot_io.policy.source import PACKED_MANIFEST
+from robot_io.policy.weights import PACKED_WEIGHTS, weights_checksum
 from robot_io.station.drafts import write_whole
 
 
@@ -34,9 +35,10 @@ def pack(policy: Policy, out: Path) -> None:
         raise document.error(("model",), f"it fails on the sample input: {error}") from None
     model = onnx.load(policy.model_path)  # with any weights that lie beside it
     metadata = {entry.key: entry.value for entry in model.metadata_props}
-    onnx.helper.set_model_props(
-        model, metadata | {PACKED_MANIFEST: json.dumps(data), PACKED_SAMPLE: sample}
-    )
+    metadata[PACKED_MANIFEST] = json.dumps(data)
+    metadata[PACKED_SAMPLE] = sample
+    metadata[PACKED_WEIGHTS] = weights_checksum(policy)
+    onnx.helper.set_model_props(model, metadata)
     try:
         content = model.SerializeToString()
     except Exception:  # protobuf's errors differ by version

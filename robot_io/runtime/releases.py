@@ -4,21 +4,18 @@ import contextlib
 import datetime
 import hashlib
 import json
-import mmap
 import os
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from robot_io.errors import InputError
+from robot_io.policy.weights import external_files
 from robot_io.station.station import Station
 
 if TYPE_CHECKING:
     from robot_io.policy.policy import Policy
 
-# How ONNX's protobuf names a file of weights. The package that would parse it is only an extra.
-_EXTERNAL_DATA = re.compile(rb"\x0a\x08location\x12([\x01-\x7f]|[\x80-\xff][\x01-\x7f])")
 _MODEL_ARRAYS = (
     *("body_pos", "body_quat", "body_mass", "body_ipos", "jnt_pos", "jnt_axis", "jnt_range"),
     *("geom_type", "geom_size", "geom_pos", "geom_quat", "geom_contype", "geom_conaffinity"),
@@ -71,12 +68,8 @@ def _files_of(policy: "Policy") -> Iterator[Path]:
     for name, entry in policy.manifest.normalize.items():
         if entry.file:
             yield policy.document.file_at(("normalize", name, "file"), entry.file)
-    if not (model := policy.model_path):
-        return
-    with model.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        spans = [(found.end(), found[1]) for found in _EXTERNAL_DATA.finditer(data)]
-        names = {data[at : at + (size[0] & 127) + 128 * sum(size[1:])] for at, size in spans}
-    yield from filter(os.path.isfile, (model.parent / os.fsdecode(n) for n in sorted(names)))
+    if policy.model_path:
+        yield from external_files(policy.model_path)
 
 
 def verdicts(who: dict[str, str]) -> list[dict[str, Any]]:

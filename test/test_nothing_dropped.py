@@ -228,3 +228,9 @@ def test_a_task_keeps_bare_conditions_and_does_not_lose_its_success(write):
     assert "hold: this is ignored" in task.notes[0]
     with pytest.raises(InputError, match="every trial that lasts would succeed"):
         Task(str(write("task.yaml", text + "success:\n  # - {check: height, of: cube, above: 1}")))
+
+
+def test_a_removal_is_still_named_when_a_later_file_puts_back_only_a_part(extend, write):
+    extend("collisions: null")
+    path = write("b.yaml", "extends: top.yaml\ncollisions: {margin: 0.02}")
+    assert "top.yaml:2: collisions: `null` removes" in said(load_station(str(path)))

@@ -56,6 +56,7 @@ class Merger:
         self._merged = merged
         self._built_in = built_in
         self._removals: dict[Key, str] = {}
+        self._removed_keys: dict[Key, set[str]] = {}
 
     def add(self, child: Document) -> None:
         self._merged.data.pop("name", None)  # a station does not inherit its name
@@ -70,7 +71,7 @@ class Merger:
         self._merged.notes += child.notes
 
     def finish(self) -> None:
-        """A removal counts unless a later file has put the setting back."""
+        """A removal counts unless a later file has put the whole setting back."""
         self._merged.notes += self._removals.values()
 
     def _devices(self) -> dict[str, Any]:
@@ -86,7 +87,8 @@ class Merger:
             elif value == {} and (old is not None or here in self._removals):
                 self._unchanged.add(here)  # as when every line under it is commented out
             elif isinstance(value, dict):
-                self._removals.pop(here, None)
+                if value.keys() >= self._removed_keys.get(here, set()):
+                    self._removals.pop(here, None)
                 into[name] = self._base_for(old, value, here)
                 self._merge(into[name], value, here)
             else:
@@ -111,6 +113,7 @@ class Merger:
             what = f"this {old['kind']} device" if is_device and old else "this safety setting"
             source = "its layout" if old is None else self._merged.line(key)
             self._removals[key] = self._child.remark(key, f"`null` removes {what} of {source}.")
+            self._removed_keys[key] = set(old) if isinstance(old, dict) and not is_device else set()
         # Null stays where it marks a removed device or button, or is for the schema to judge.
         if is_device or of_layout or name not in into:
             into[name] = None

@@ -1,7 +1,7 @@
 """Any robot or sensor that has a ROS 2 driver of its own."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from robot_io.errors import suggest
 from robot_io.hal import (
@@ -29,6 +29,16 @@ _FIRST_ANSWER = 3 * clock.SECOND  # a new process's first service call can take 
 
 class Ros2Driver(Driver):
     kinds = ("arm", "gripper", "hand", "leader", "camera", "force_torque", "imu", "pose")
+    option_kinds: ClassVar = {
+        **dict.fromkeys(
+            ("command", "interface", "order", "controller_manager", "max_effort"),
+            ("arm", "gripper", "hand"),
+        ),
+        "joints": ("arm", "gripper", "hand", "leader"),
+        "frame_id": ("force_torque",),
+        "camera_info": ("camera",),
+        "depth_topic": ("camera",),
+    }
     Options = Ros2Options
     addresses = ("topic",)
     emulator = "robot_io_drivers.ros2.emulator:Ros2Emulator"

@@ -14,7 +14,13 @@ from robot_io.hal.device import Device, End
 from robot_io.hal.samples import Vector
 from robot_io.policy import units
 from robot_io.policy.engine import Tensor
-from robot_io.policy.gripper_ends import GripperEnds, closed_ends
+from robot_io.policy.gripper_ends import (
+    WHICH_ENDS,
+    GripperEnds,
+    assumed_ends,
+    finger_ends,
+    meant_ends,
+)
 from robot_io.policy.manifest import Scaled
 from robot_io.station.station import Station
 from robot_io.station.yaml_file import Document, Key
@@ -73,6 +79,8 @@ class Needs:
     station: Station
     units: str = "si"
     gripper_ends: GripperEnds | None = None
+    assumed_ends: GripperEnds | None = None
+    """What was taken for `gripper_ends`, if that is missing and it matters."""
     samples: dict[str, tuple[Device, Stream]] = field(default_factory=dict)
     fields: set[tuple[str, str]] = field(default_factory=set)
     """Of devices' samples, those that a driver may leave out."""
@@ -161,7 +169,7 @@ class Binding:
             return None
         file = Path(self.station.recording.calibrations.get(device.name, ""))
         every = np.arange(len(device.joints))
-        ends = self._closed_ends(device, every) if device.kind == "gripper" else None
+        ends = self._closed_ends(device, every, True) if device.kind == "gripper" else None
         try:
             travels = units.read_travels(file.name, file.read_bytes()) if file.is_file() else {}
             described = units.describe_joints(self.needs.model, device.joints)
@@ -181,14 +189,21 @@ class Binding:
             raise self.error("open", "this must differ from `closed`.")
         if not np.isfinite(upper - lower).all():
             raise self.error("device", f"{device.name} needs limits.position in the station file.")
-        is_upper = [end == "upper" for end in self._closed_ends(device, joints)]
+        is_upper = [end == "upper" for end in self._closed_ends(device, joints, False)]
         shut, wide = np.where(is_upper, [upper, lower], [lower, upper])
         scale = (opened - closed) / (wide - shut)
         return Scaling(shut - closed / scale, scale)
 
-    def _closed_ends(self, device: Device, joints: np.ndarray) -> list[End]:
+    def _closed_ends(self, device: Device, joints: np.ndarray, in_percent: bool) -> list[End]:
+        fingers = finger_ends(device, joints.tolist(), self.needs.model)
+        meant = self.needs.gripper_ends
         try:
-            return closed_ends(device, joints.tolist(), self.needs.gripper_ends, self.needs.model)
+            if meant is None and set(fingers) != {"lower"}:
+                meant = assumed_ends(self.station, device, in_percent)
+                self.needs.assumed_ends = meant
+                note = f"{device.name} is taken to go by its {meant}. {WHICH_ENDS}"
+                self.document.note(("gripper_ends",), note)
+            return meant_ends(device, fingers, meant or "fingers")
         except InputError as error:
             raise self.error("device", str(error)) from None
 

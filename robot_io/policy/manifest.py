@@ -218,8 +218,8 @@ class Manifest(Section):
     """Of joints: see [units](docs/policies.md#units-and-normalisation)."""
     gripper_ends: Literal["fingers", "limits"] | None = None
     """What a gripper's `closed`, or 0 percent, stands for: closed fingers, or the joint's lower
-    limit. Default: `fingers`, but it [must be given](docs/grippers.md#which-end-is-closed) if the
-    two differ and the station has no `closed_at`."""
+    limit. [Give it](docs/grippers.md#which-end-is-closed) if the two differ. Default: `fingers` if
+    the station has a `closed_at`, and else `limits`."""
     start: Annotated[dict[str, Number] | None, BeforeValidator(_home_as_empty)] = None
     """The [starting pose](docs/policies.md#starting-and-stopping), in SI units, with the other
     joints at home. `null` for none. Default: home, for an output with `offset: home`."""

@@ -26,7 +26,7 @@ def pack(policy: Policy, out: Path) -> None:
     data: dict[str, Any] = copy.deepcopy(document.data)
     for key in ("model", "sha256"):
         data.pop(key, None)
-    data["gripper_ends"] = policy.manifest.gripper_ends or "fingers"
+    data["gripper_ends"] = policy.manifest.gripper_ends or policy.needs.assumed_ends or "fingers"
     for name, entry in policy.manifest.normalize.items():
         data["normalize"][name] = inline(name, entry, document).model_dump(exclude_defaults=True)
     try:

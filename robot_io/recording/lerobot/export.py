@@ -97,6 +97,8 @@ class _Export:
         dataset.finish()
         report = {**asdict(self._options), "fps": dataset.fps, "frames": dataset.frames}
         report |= {"episodes": episodes, "left_out": left_out}
+        if any(dataset.features.reversed):
+            report["gripper_ends"] = "fingers"
         (self._root / PROVENANCE).write_text(json.dumps(report, indent=2))
         manifest = yaml.safe_dump(
             dataset.features.manifest(), sort_keys=False, default_flow_style=None, width=100

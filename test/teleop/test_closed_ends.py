@@ -12,6 +12,8 @@ import robot_io
 from robot_io import InputError, StationError
 from robot_io.control.operator import TELEOP
 from robot_io.hal import Joy
+from robot_io.policy.importers import act
+from robot_io.policy.importers.job import Job
 from robot_io.policy.packing import pack
 from robot_io.policy.policy import Policy
 from robot_io.policy.source import PACKED_MANIFEST
@@ -185,11 +187,60 @@ def test_a_binary_gripper_goes_to_the_nearer_end(tmp_path):
 
 
 @pytest.mark.parametrize("units", [False, True])
-@pytest.mark.parametrize(("fingers", "words"), [(1, "not known"), (2, "gripper_ends: limits")])
-def test_a_policy_whose_ends_are_in_doubt_is_refused(tmp_path, fingers, words, units):
+@pytest.mark.parametrize("fingers", [1, 2])
+def test_files_that_name_no_ends_count_from_the_lower_limit(tmp_path, fingers, units):
     station = load_station(write_station(tmp_path, fingers=fingers))
-    with pytest.raises(InputError, match=words):
-        Policy(write_policy(tmp_path, units), station)
+    policy = Policy(write_policy(tmp_path, units), station)
+    assert position_for(policy, 0) == pytest.approx(0)
+    assert "gripper_ends: limits" in policy.document.notes[0]
+    pack(policy, tmp_path / "packed.onnx")
+    assert position_for(Policy(tmp_path / "packed.onnx", station), 0) == pytest.approx(0)
+
+
+@pytest.mark.parametrize(
+    ("keys", "units", "runs"),
+    [
+        ({}, True, True),
+        ({"axis": 1}, False, True),
+        ({}, False, False),
+        ({"fingers": 1}, False, False),
+        ({"closed_at": "upper"}, True, False),
+    ],
+)
+def test_real_fingers_are_not_moved_by_a_guess(tmp_path, keys, units, runs):
+    file = write_station(tmp_path, hardware=ROS, **keys)
+    station = load_station(file, {"": "sim", "gripper": "hardware"})
+    if runs:
+        assert position_for(Policy(write_policy(tmp_path, units), station), 0) == pytest.approx(0)
+    else:
+        with pytest.raises(InputError, match="gripper_ends: limits"):
+            Policy(write_policy(tmp_path, units), station)
+
+
+@pytest.mark.parametrize(
+    ("provenance", "ends"),
+    [(None, "fingers"), ({"units": "lerobot"}, "limits"), ({"gripper_ends": "fingers"}, "fingers")],
+)
+def test_an_import_counts_as_its_dataset_did(tmp_path, write, monkeypatch, provenance, ends):
+    state = {"type": "STATE", "shape": [1]}
+    config = {"type": "act", "chunk_size": 2, "n_action_steps": 2}
+    config |= {"input_features": {act.STATE: state}, "output_features": {act.ACTION: state}}
+    write("run/config.json", json.dumps(config))
+    write("run/model.safetensors", "")
+    write("run/train_config.json", json.dumps({"dataset": {"root": str(tmp_path)}}))
+    if provenance:
+        write("meta/robot_io.json", json.dumps(provenance))
+    monkeypatch.setattr(act, "_convert", lambda *_: None)
+    station = load_station(write_station(tmp_path))
+    answers = {"rate": 10, "units": "lerobot", "joints": ["knuckle"]}
+    job = Job(tmp_path / "run", tmp_path / "policy.yaml", station, **answers)
+    assert act.read(job, job.file)["gripper_ends"] == ends
+
+
+def test_fingers_need_a_known_end(tmp_path):
+    station = load_station(write_station(tmp_path, fingers=1))
+    with pytest.raises(InputError, match="not known"):
+        Policy(write_policy(tmp_path, gripper_ends="fingers"), station)
 
 
 def test_a_packed_policy_keeps_the_meaning_that_it_was_packed_with(tmp_path):

@@ -67,10 +67,19 @@ def read(job: Job, folder: Path) -> dict[str, Any]:
     return {
         "rate": rate,
         "units": units,
+        **_gripper_ends(job, units, ours),
         "inputs": inputs,
         "outputs": {ACTION: output},
         "chunks": chunks,
     }
+
+
+def _gripper_ends(job: Job, units: str | None, ours: dict[str, Any]) -> dict[str, str]:
+    """LeRobot counts from closed fingers. An export of ours says so, if that is not its limit."""
+    joints = (joint for device in job.station.actuated for joint in device.model_joints)
+    if units == "si" or all(joint.closed_at == "lower" for joint in joints if joint.grips):
+        return {}
+    return {"gripper_ends": ours.get("gripper_ends", "limits") if ours else "fingers"}
 
 
 def _refuse_code(folder: Path) -> None:

@@ -45,7 +45,10 @@ def test_an_arm_moves_in_its_replay_as_it_did(station, wires, monkeypatch):
     assert kept[-1].position[0] == pytest.approx(0.4, abs=0.01)
     assert played[0].position[0] == pytest.approx(0, abs=0.01)
     assert np.allclose(played[-1].position, kept[-1].position, atol=1e-3)
-    assert bool(replay.sent) == (station != "piper")  # which is only listened to
+    lines = [json.loads(line) for line in log.read_text().splitlines()]
+    first = next(line for line in lines if "sent" in line)  # a Piper's SDK sends its own
+    data = bytes.fromhex(first["sent"])
+    assert replay.sent[0] == ((first["id"], data) if "id" in first else data)
 
 
 def test_a_streaming_sensors_damaged_packets_are_damaged_again(write, wires, monkeypatch):

@@ -218,7 +218,7 @@ class DeviceNode(SafetyNode):
 
     def on_rest(self, request: Message, now: int) -> None:
         self.on_may_rest(request, now)
-        refuse_if(self.safety.go_to_rest(now))
+        refuse_if(self.safety.go_to_rest(request["at"], now))
 
     def on_motion(self, request: Message, now: int) -> Message:
         refuse_if(self.safety.refuses_relax())

@@ -101,8 +101,8 @@ class NodeSafety:
         objections = (refuses_rest(g.device, g.rules, self.machine) for g in self._guards)
         return next(filter(None, objections), "") or self._refuses_motion(now)
 
-    def go_to_rest(self, now: int) -> str:
-        refusal = self.refuses_relax() or self.refuses_rest(now)
+    def go_to_rest(self, at: int, now: int) -> str:
+        refusal = self.refuses_relax() or self.machine.refuses_enable(at) or self.refuses_rest(now)
         if not refusal:
             self.machine.begin_rest(now)
             self._arm_monitors()

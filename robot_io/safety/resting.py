@@ -16,6 +16,11 @@ def refuses_rest(device: Device, rules: Rules, machine: StateMachine) -> str:
         return f"The station has stopped; reset it first. {machine.reason} {_way_out(device)}"
     if device.kind == "arm" and rules.rest is None:
         return f"{device.name} has no `rest` pose, and would fall. {_way_out(device)}"
+    if device.kind == "arm" and machine.state == "active" and rules.fallback in ("damp", "limp"):
+        why = f"`relax` disables it first, and it has `fallback: {rules.fallback}`"
+        return f"{device.name} would fall: {why}. {_way_out(device)}"
+    if device.kind == "legs":
+        return f"{device.name} would fall, since legs are not moved to rest. {_way_out(device)}"
     return ""
 
 

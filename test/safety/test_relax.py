@@ -23,9 +23,9 @@ def is_powered(robot):
     return [frame[name].target is not None for name in ("arm", "gripper")]
 
 
-def interrupt(robot, act):
-    """Does that after a second of the next wait."""
-    sleep, due = robot.sleep, [robot.time + 1]
+def interrupt(robot, act, after=1):
+    """Does that after so many seconds of the next wait."""
+    sleep, due = robot.sleep, [robot.time + after]
 
     def sleep_and_act(seconds):
         sleep(seconds)
@@ -127,7 +127,7 @@ def test_a_driver_that_cannot_let_go_says_so(start):
 
 def test_a_node_that_has_been_enabled_since_does_not_go_to_rest(start):
     with start() as robot, pytest.raises(StationError, match="enabled since"):
-        robot._operator.request("sim", {"action": "rest"})
+        robot._operator.request("sim", {"action": "rest", "at": robot._operator.now()})
 
 
 def test_the_command_starts_a_station_for_it_or_joins_one(launch, blind_so101):
@@ -139,3 +139,38 @@ def test_the_command_starts_a_station_for_it_or_joins_one(launch, blind_so101):
     with robot_io.connect() as robot:
         assert robot.observe()["arm"].position[1] < -1.6
         assert robot.status()["reason"] == "The torque is off."
+
+
+def test_a_disable_while_it_brakes_keeps_it_from_setting_off(start):
+    with start() as robot:
+        robot.command("arm", position={"shoulder_pan": 1.5})
+        robot.sleep(0.4)
+        interrupt(robot, robot.disable, after=0)
+        with pytest.raises(StationError, match="disabled since"):
+            robot.relax()
+        robot.sleep(2)
+        home = robot.devices["arm"].home
+        assert robot.observe()["arm"].position[1:] == pytest.approx(home[1:], abs=0.1)
+        assert is_powered(robot) == [True, True]
+
+
+@pytest.mark.parametrize("fallback", ["damp", "limp"])
+def test_an_arm_that_would_drop_when_disabled_is_left_holding(start, fallback):
+    with start(f"{{fallback: {fallback}}}") as robot:
+        with pytest.raises(StationError, match=rf"would fall.*`fallback: {fallback}`.*--here"):
+            robot.relax()
+        assert (robot.status()["state"], is_powered(robot)) == ("active", [True, True])
+
+
+def test_legs_are_let_go_only_when_told_to(write):
+    leg = '<body><joint name="knee" range="-90 90"/><geom size="0.1"/></body>'
+    write("leg.xml", f"<mujoco><worldbody>{leg}</worldbody></mujoco>")
+    station = write("a.yaml", "model: leg.xml\ndevices: {legs: {kind: legs}}")
+    with robot_io.start(station, clock="lockstep") as robot:
+        with pytest.raises(StationError, match=r"would fall.*--here"):
+            robot.relax()
+        assert robot.status()["state"] == "active"
+        setpoints = sent(robot, "legs")
+        robot.relax(rest=False)
+        robot.sleep(0.1)
+        assert setpoints.take()[-1].mode == "limp"

@@ -94,6 +94,8 @@ class Driver(ABC):
     kinds: ClassVar[tuple[Kind, ...]]
     Options: ClassVar[Any] = None
     """A pydantic model of the `hardware` keys besides `driver`. Paths are made absolute."""
+    option_kinds: ClassVar[Mapping[str, tuple[Kind, ...]]] = {}
+    """For an option that only some of `kinds` read, those. Given to another, it gets a note."""
     has_watchdog: ClassVar[bool] = False
     """The device stops by itself when this process dies."""
     back_drivable: ClassVar[bool] = False

@@ -80,7 +80,7 @@ class Loop:
             if isinstance(component, SafetyNode):
                 machine = component.safety.machine
                 if machine.state == "estopped" and not latched:
-                    self._run.set_latch(machine.reason)
+                    component.latch_warning = self._run.set_latch(machine.reason)
                 latched = machine.state == "estopped"
             since = component.exiting_since
             if since and (component.can_exit(now) or now - since > LONGEST_EXIT):

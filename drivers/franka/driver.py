@@ -17,6 +17,10 @@ class FrankaDriver(ControllerDriver):
     """The arm, and the Franka Hand."""
 
     kinds = ("arm", "gripper")
+    option_kinds: ClassVar = {
+        **dict.fromkeys(("realtime", "smoothing", "collision_torque", "collision_force"), ("arm",)),
+        **dict.fromkeys(("speed", "force"), ("gripper",)),
+    }
     has_watchdog = True
     emulator = "robot_io_drivers.franka.emulator:FrankaEmulator"
     session = "robot_io_drivers.franka.session"

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -52,6 +52,7 @@ class PiperDriver(Driver):
     takes a short frame or an error frame for data. It is handed sound frames from here."""
 
     kinds = ("arm", "gripper")
+    option_kinds: ClassVar = {"speed": ("arm",), "grip_torque": ("gripper",)}
     addresses = ("channel",)
     back_drivable = True
     emulator = "robot_io_drivers.piper.emulator:PiperEmulator"

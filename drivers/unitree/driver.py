@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -56,6 +56,7 @@ class UnitreeDriver(Driver):
     """Nothing is sent before the first write. From a stop on, `read` repeats that stop."""
 
     kinds = ("legs", "imu", "input")
+    option_kinds: ClassVar = {"domain": ("legs",), "damping": ("legs",)}
     addresses = ("interface",)
     back_drivable = True
     standby_after = 0.25

@@ -1,7 +1,7 @@
 """An e-Series arm and its force sensor, over RTDE."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, Field
 
@@ -13,6 +13,7 @@ class UrDriver(ControllerDriver):
     """It takes control by sending a script, and gives it up by ending that."""
 
     kinds = ("arm", "force_torque")
+    option_kinds: ClassVar = dict.fromkeys(("api_port", "lookahead", "gain", "watchdog"), ("arm",))
     has_watchdog = True
     emulator = "robot_io_drivers.ur.emulator:UrEmulator"
     session = "robot_io_drivers.ur.session"

@@ -13,6 +13,7 @@ class XarmDriver(ControllerDriver):
     """The controller does no smoothing in that mode."""
 
     kinds = ("arm", "gripper")
+    option_kinds: ClassVar = {"port": ("arm",), "speed": ("gripper",)}
     report_rates: ClassVar = {"gripper": 20}  # each reading is two requests on its slow bus
     emulator = "robot_io_drivers.xarm.emulator:XarmEmulator"
     session = "robot_io_drivers.xarm.session"

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, Field
 
@@ -28,6 +28,11 @@ class YamDriver(Driver):
     tick with no write, `read` repeats the hold, or else polls."""
 
     kinds = ("arm", "gripper")
+    option_kinds: ClassVar = {
+        "gravity_scale": ("arm",),
+        "weightless": ("arm",),
+        "closed_at": ("gripper",),
+    }
     has_watchdog = True
     standby_after = 0.25
     back_drivable = True

@@ -117,6 +117,7 @@ class ArmSolver(ToolSolver):
     def _take_up(self, held: Vector) -> None:
         """Goes on from the setpoint that is held, with no step in it."""
         if self._sent is None or not np.allclose(held, self._sent, rtol=0, atol=_SAME):
+            self._trim.keep()
             self._joints = held
             for _ in range(3):
                 self._joints = held - self._guard.tracking.sag(self._joints)
@@ -134,6 +135,8 @@ class ArmSolver(ToolSolver):
         measured, trim = self.kinematics.measured, self._trim
         error = sizes(self.tool_at(measured).step_to(self.tool_at(self._joints)))
         has_arrived = trim.is_still and bool(np.all(error < _ARRIVED))
+        if has_arrived:
+            trim.keep()
         if has_arrived or trim.has_stalled or self._is_steered:
             return self._setpoint(), True
         trim.step(self._joints, measured, self._guard.tracking.servos is not None)

@@ -23,10 +23,17 @@ class ToolTrim:
         self._per_radian = per_radian
         self._period = period
         self.offset = np.zeros(len(per_radian))
+        self._push = np.zeros(len(per_radian))  # the part of the offset that has moved nothing
         self.restart()
 
+    def keep(self) -> None:
+        """The whole offset is the load's: the tool has arrived, or another has set the joints."""
+        self._push = np.zeros(len(self._push))
+
     def restart(self) -> None:
-        """For a new goal. The offset stays, since the load does."""
+        """For a new goal. The load's offset stays. A push in vain goes, or goals would add up."""
+        self.offset = self.offset - self._push
+        self.keep()
         self._last: Vector | None = None
         self._start: tuple[Vector, Vector] | None = None
         self._least_error = np.inf
@@ -59,3 +66,4 @@ class ToolTrim:
         offset = (self.offset + _RATE * self._period * error).clip(free - push, free + push)
         most = np.maximum(_MOST * self._per_radian, np.abs(first_offset))
         self.offset = offset.clip(-most, most)
+        self._push = self.offset - free.clip(-most, most)

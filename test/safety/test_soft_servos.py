@@ -180,6 +180,21 @@ def test_a_tools_goal_does_not_wind_up_against_a_jam(start):
         assert abs(arm(robot).target[0]) == pytest.approx(asked + 0.05, abs=0.02)
 
 
+def test_nor_does_a_goal_that_is_sent_again_and_again(start):
+    with start() as robot:
+        model, _ = world(robot)
+        pan = model.joint("shoulder_pan")
+        armature = pan.armature.copy()
+        goal = robot.observe()["arm"].tool_position + np.array([0, 0.03, 0])
+        pan.armature = 1e6
+        for _ in range(4):
+            robot.command_tool("arm", position=goal)
+            robot.sleep(1.5)
+        pan.armature = armature
+        robot.sleep(1)
+        assert np.linalg.norm(robot.observe()["arm"].tool_position - goal) < 0.02
+
+
 def test_a_stream_of_steps_from_the_measured_pose_does_not_sink(start):
     with start() as robot:
         robot.sleep(1)

@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import itertools
 import json
+import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -152,7 +153,7 @@ def save(path: Path, motors: Mapping[str, Motor]) -> Path | None:
         path.parent.mkdir(parents=True, exist_ok=True)
         draft.write_text(json.dumps(entries, indent=4) + "\n")
         if kept:
-            path.rename(kept)
+            shutil.copy2(path, kept)  # not moved, or a kill could leave no calibration
         draft.rename(path)
     except OSError as error:
         raise InputError(

@@ -53,6 +53,7 @@ def make_plan(arguments: Arguments, station: Station | None = None) -> Plan:
     if arguments.policy:
         from robot_io.policy.loading import load_policy
         from robot_io.policy.source import find_manifest, read_manifest
+        from robot_io.policy.weights import weights_checksum
 
         manifest = str(path := find_manifest(arguments.policy))
         document = read_manifest(path)
@@ -62,6 +63,7 @@ def make_plan(arguments: Arguments, station: Station | None = None) -> Plan:
         policy.engine.close()
         station, cartesian = policy.needs.station, policy.cartesian
         facts |= {"policy": provenance.storable(manifest), "policy_sha256": policy.sha256()}
+        facts["policy_weights"] = weights_checksum(policy)
         facts["shadow"] = arguments.shadow
     elif arguments.shadow:
         raise InputError("shadow: this needs a policy to run. Add policy:=MANIFEST.")

@@ -1,6 +1,7 @@
 """OpenSSL's DTLS 1.2, between two holders of a station's key. It touches no socket."""
 
 import contextlib
+from typing import Any
 
 from OpenSSL import SSL, crypto
 
@@ -34,9 +35,10 @@ def context_for(key: StationKey) -> SSL.Context:
     return context
 
 
-def _select_purpose(connection: SSL.Connection, offered: list[bytes]) -> bytes:
-    """The client breaks off if this is not what it has offered."""
-    return connection.get_app_data()
+def _select_purpose(connection: SSL.Connection, offered: list[bytes]) -> Any:
+    """If the two differ, none is agreed on, and so each end refuses the session."""
+    purpose = connection.get_app_data()
+    return purpose if purpose in offered else SSL.NO_OVERLAPPING_PROTOCOLS
 
 
 def is_handshake(datagram: bytes) -> bool:

@@ -1,6 +1,7 @@
 """`policy verify` on a policy that looks through a camera, whose images the bag has compressed."""
 
 import numpy as np
+import onnx
 import pytest
 from onnx import helper
 from policies import save_network
@@ -32,21 +33,29 @@ def save_looker(path, nudge=0.0):
 
 
 @pytest.fixture
-def verify(manifest, net, turntable, write, tmp_path, report, request):
+def record(manifest, turntable, write, tmp_path, report):
     """Records a run, and returns what verifies it with these keys on the two terms."""
 
     def policy(image=(), state=()):
         inputs = {"image": IMAGE | dict(image), "state": ANGLE | dict(state)}
         return manifest(inputs=inputs, rate=30)
 
+    def record(settings=""):
+        eye = {"kind": "camera", "size": [64, 48], "mount": {"xyz": [0.7, 0, 0]}}
+        station = write("station.yaml", f"extends: {turntable(eye=eye)}\n{settings}")
+        with run(station, policy(), record=tmp_path / "r") as robot:
+            for step in range(20):
+                world(robot)[1].mocap_pos[0, 1] = 0.005 * step
+                robot.sleep(1 / 30)
+        return lambda **keys: report("policy", "verify", tmp_path / "r", policy(**keys))
+
+    return record
+
+
+@pytest.fixture
+def verify(record, net, request):
     save_looker(net)
-    station = turntable(eye={"kind": "camera", "size": [64, 48], "mount": {"xyz": [0.7, 0, 0]}})
-    station = write("station.yaml", f"extends: {station}\n{getattr(request, 'param', '')}")
-    with run(station, policy(), record=tmp_path / "r") as robot:
-        for step in range(20):
-            world(robot)[1].mocap_pos[0, 1] = 0.005 * step
-            robot.sleep(1 / 30)
-    return lambda **keys: report("policy", "verify", tmp_path / "r", policy(**keys))
+    return record(getattr(request, "param", ""))
 
 
 @pytest.mark.parametrize("verify", ["", "recording: {cameras: jpeg}"], indirect=True)
@@ -62,3 +71,30 @@ def test_other_weights_and_other_terms_are_caught(verify, net):
     save_looker(net, nudge=0.002)
     result = verify()
     assert result["differing"] > 0 and "not the model file" in " ".join(result["notes"])
+
+
+def test_weights_that_were_swapped_beside_the_same_model_are_caught(record, net):
+    def save_apart(nudge):
+        save_looker(net, nudge)
+        net.with_name("net.data").unlink(missing_ok=True)
+        model = onnx.load(net)
+        for tensor in model.graph.initializer:
+            if tensor.name == "nudge":
+                onnx.external_data_helper.set_external_data(tensor, "net.data")
+        onnx.save(model, net)
+        return net.read_bytes()
+
+    model = save_apart(0.0)
+    verify = record()
+    assert verify()["differing"] == 0
+    assert save_apart(0.002) == model
+    assert verify()["differing"] > 0
+
+
+def test_packed_copies_of_the_weights_that_ran_pass(verify, report, tmp_path):
+    source = verify()["policy"]
+    for name in ("packed.onnx", "repacked.onnx"):
+        station = tmp_path / "station.yaml"
+        source = report("policy", "pack", source, "--station", station, "--out", tmp_path / name)
+        source = source["path"]
+        assert report("policy", "verify", tmp_path / "r", source)["differing"] == 0

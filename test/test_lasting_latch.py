@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 from processes import is_running, run, wait_for
+from test_fault_matrix import Button
 
 from robot_io import InputError
 from robot_io.components.plan import Plan
@@ -47,6 +48,21 @@ def test_the_latch_outlives_a_killed_launch_under_any_name_until_reset(launch, s
     assert second.end() == 0
 
     launch("station", station=renamed, **arguments).wait_for_state("active")
+
+
+def test_a_stop_button_says_when_its_stop_cannot_be_stored(launch, station, latches):
+    button = Button()
+    try:
+        path = station("{driver: synthetic}")
+        path.write_text(f"{path.read_text()}\nstop_button: {{port: {button.port}}}")
+        running = launch("station", station=path, backend="hardware", enable="true")
+        running.wait_for_state("active")
+        latches.rmdir()
+        button.answer = lambda _: b""
+        wait_for(lambda: "[warning] The e-stop could not be stored" in running.output)
+        assert sum("could not be stored" in text for text in running.status()["warnings"]) == 1
+    finally:
+        button.unplug()
 
 
 def names(path, backends=None):

@@ -120,6 +120,7 @@ SHAPES: dict[str, type[Request]] = {
     "enable": Act,
     "may_reset": Act,
     "reset": Act,
+    "rest": Act,
     "command": Command,
     "tare": ForDevice,
     "jog": Jog,

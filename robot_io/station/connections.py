@@ -53,6 +53,7 @@ def plan_connections(
                 kind = _load(driver, host, document)
                 own = {n: _read_options(n, host, driver, kind, entries, document) for n in members}
                 options = {name: given or own[host] for name, given in own.items()}
+                _note_other_kinds(host, kind, own, entries, document)
                 plan = ConnectionPlan(f"{host}_driver", driver, tuple(members), options, True)
                 wiring.described.append(plan)
             except InputError as error:
@@ -109,6 +110,25 @@ def _note_unread(
             document.note((*key, "driver"), f"this is ignored: {name} is on {host}'s connection.")
         elif not driver and (unread := [option for option in block if option != "connection"]):
             document.note(key, f"{host} has no `driver`, so this is ignored: {', '.join(unread)}.")
+
+
+def _note_other_kinds(
+    host: str,
+    driver: type[Driver],
+    own: Mapping[str, Mapping[str, Any]],
+    entries: Mapping[str, DeviceEntry],
+    document: Document,
+) -> None:
+    """Names the options that reach no device of their kind. One with none takes the host's."""
+    for name, given in own.items():
+        reached = {entries[n].kind for n in own if n == name or (name == host and not own[n])}
+        for option, kinds in driver.option_kinds.items():
+            key = ("devices", name, "hardware", option)
+            is_users = config_folder() not in document.place(key)[0].parents
+            if option in given and is_users and reached.isdisjoint(kinds):
+                document.note(
+                    key, f"this is ignored here: it is for the kind {' or '.join(kinds)}."
+                )
 
 
 def _is_built_in(host: str, document: Document) -> bool:

@@ -182,7 +182,9 @@ def test_steps_into_the_table_or_a_joint_limit_do_not_wind_up(so101):
     arrive(so101)
     low = stream(so101, 2, position=[0, 0, -0.002], relative_to="target")[-1]
     assert ("fixed_finger", "table") in contacts(so101)
-    assert stream(so101, 0.4, position=[0, 0, 0.002], relative_to="target")[-1][2] > low[2] + 0.015
+    stream(so101, 0.4, position=[0, 0, 0.002], relative_to="target")
+    after_its_lag = stream(so101, 0.4, relative_to="target")[-1]
+    assert after_its_lag[2] > low[2] + 0.025
     spin = Rotation.from_rotvec([0, 0, 0.03])
     turning = {"relative_to": "target", "frame": "tool", "watch": lambda r: r.observe()["arm"]}
     end = stream(so101, 3.5, orientation=spin.as_quat(), **turning)[-1].target[4]
@@ -209,7 +211,8 @@ def test_a_press_settles_at_its_force_and_does_not_ring(request, arm, above, for
 @pytest.mark.realtime
 def test_a_press_settles_on_servos_with_encoder_steps(blind_so101):
     def felt(robot):
-        return np.linalg.norm(robot.observe()["wrist_ft"].force)
+        """Upward. The sensor's axes are the tool's."""
+        return turn(robot).apply(robot.observe()["wrist_ft"].force)[2]
 
     with robot_io.start(blind_so101, backend="emulated", enable=True) as robot:
         robot.command_tool("arm", position=[0.2, 0.1, 0.02])

@@ -88,17 +88,20 @@ class UnitreeDriver(Driver):
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection)
         self._is_standing_by = False
+        self._is_slack = False
+        """As far as a standby knows, its node never powered the motors, or has let them go."""
         self._held: tuple[Vector, Any, Any] | None = None
         """The position, kp and kd that a hold would keep."""
 
     def stand_by(self) -> None:
         """DDS takes a while to find the robot."""
+        self._is_slack = True
         self._connect()
         self._is_standing_by = True
 
     def open(self) -> None:
         if self._is_standing_by:
-            self._link.take(self._dds.COMMANDS)  # the lost node's last, and no rival's
+            self._take_over()
             self._wait_for_a_state()
             if self._state is None:
                 raise DeviceError(self._absence())
@@ -151,6 +154,8 @@ class UnitreeDriver(Driver):
 
     def stop(self, device: Device, how: Stop, now: int) -> None:
         """It is sent even to a silent robot, which may still hear."""
+        if how == "hold" and self._is_slack:
+            return
         if how == "hold" and not (self._held is None and self._absence()):
             here = self._state["motors"]["q"][self._slots].astype(float)
             self._held = q, kp, kd = self._held or (here, *self._gains)
@@ -202,6 +207,17 @@ class UnitreeDriver(Driver):
         self._dds = dds
         self._link = Link(options.interface, options.domain, dds.TYPES)
         self._link.advertise(dds.COMMANDS)
+
+    def _take_over(self) -> None:
+        """The lost node's last command is no rival's, and a hold goes on from it."""
+        data = self._link.take(self._dds.COMMANDS)
+        if data is None or (last := COMMAND.unpack(data)) is None:
+            return
+        motors = last["motors"][self._slots]
+        q, kp, kd, tau = (motors[name].astype(float) for name in ("q", "kp", "kd", "tau"))
+        self._is_slack = not (kp.any() or tau.any())
+        if kp.any():
+            self._held = q, kp, kd
 
     def _wait_for_a_state(self) -> None:
         deadline = clock.now() + _DISCOVERY

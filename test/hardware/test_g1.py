@@ -1,5 +1,7 @@
 """The G1 through the unitree driver and its emulator."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from g1 import DATA, STATION, needs_data
@@ -10,6 +12,7 @@ from robot_io.conformance import Rig
 from robot_io.emulation import inject
 from robot_io.hal import DeviceError, Setpoint
 from robot_io.timing import clock
+from robot_io_drivers.unitree.driver import UnitreeDriver
 
 pytestmark = [pytest.mark.realtime, needs_data]
 
@@ -79,3 +82,35 @@ def test_its_faults_are_named_and_its_stop_is_damping(write):
         rig.until(lambda: "built-in controller" in rig.latest.fault, "the rival to be named")
         with pytest.raises(DeviceError, match="debug mode"):
             rig.reopen()
+
+
+def test_a_standby_holds_what_its_node_last_sent_and_powers_nothing(write, monkeypatch):
+    with Rig(write("g1.yaml", STATION), "legs") as rig:
+        # A process can make a DDS domain only once, so the standby shares the node's.
+        shared = SimpleNamespace(__del__=lambda: None)
+        monkeypatch.setattr("robot_io_drivers.unitree.link.Domain", lambda *_: shared)
+        joints, goal = rig.world.joints(rig.device.joints), rig.fresh().position + 0.05
+        gains = np.full(len(goal), 30.0)
+        stiff = Setpoint(mode="pd", position=goal, kp=gains, kd=gains / 30)
+
+        def held_after(last_act):
+            spare = UnitreeDriver(rig.driver.connection)
+            spare.stand_by()
+            for _ in range(20):
+                rig.fresh()
+                last_act()
+                clock.sleep(0.01)
+            spare.open()
+            spare.stop(rig.device, "hold", clock.now())
+            clock.sleep(0.05)
+            (state,) = spare.read(rig.device, clock.now())
+            spare.close()
+            rig.run(0.25)  # until it is no longer taken for a rival
+            rig.driver.clear_fault(rig.device)
+            return state.target
+
+        assert held_after(lambda: None) is None and not joints.powered.any()
+        target = held_after(lambda: rig.driver.write(rig.device, stiff, clock.now()))
+        assert target == pytest.approx(goal)
+        assert held_after(lambda: rig.driver.stop(rig.device, "limp", clock.now())) is None
+        assert not joints.powered.any()

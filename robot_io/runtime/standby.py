@@ -28,6 +28,8 @@ from robot_io.timing import clock
 from robot_io.timing.priority import STOP_PRIORITY, highest_priority
 
 _SLICE = BEAT / clock.SECOND
+_FIRST_BEATS = clock.SECOND // BEAT
+"""Until it has said this many, a node that does not drive may still be starting up."""
 _LAST_TRIES = clock.SECOND
 """How long it goes on trying to stop a device, once the station is ending."""
 
@@ -79,11 +81,13 @@ class Standby:
         """Returns when the node has gone: whether it left its devices unattended."""
         self._has_driven = False
         last = b""
+        beats = 0
         silent_slices = 0  # counted, since a stall of the whole computer is not the node's
         while True:
             if not select.select([line], [], [], _SLICE)[0]:
                 silent_slices += 1
-                needs_node = last == DRIVING or (self._has_driven and self._holds_by_commands)
+                may_hold = self._has_driven or beats > _FIRST_BEATS  # it can be found holding
+                needs_node = last == DRIVING or (may_hold and self._holds_by_commands)
                 if needs_node and silent_slices * _SLICE >= self._patience:
                     self._kill(line)
                     return True
@@ -97,6 +101,7 @@ class Standby:
                 return bool(last) and not words
             self._has_driven |= DRIVING in words
             last = words[-1:]
+            beats += len(words)
             with contextlib.suppress(OSError):
                 line.send(WATCHING)
 

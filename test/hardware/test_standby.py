@@ -2,18 +2,23 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
+import threading
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from g1 import DATA, STATION, needs_data
 from processes import ROBOT_IO, is_running, run, wait_for
 
+from robot_io.components.standby_line import RESTING
 from robot_io.control.operator import COORDINATOR, POLICY, SYNCHRONIZER
 from robot_io.control.run_folder import RunFolder
 from robot_io.emulation import World
+from robot_io.runtime.standby import Standby
 from robot_io.runtime.standbys import needs_standby
 from robot_io.runtime.supervisor import MOST_RESTARTS
 from robot_io.station.load import load_station
@@ -233,3 +238,25 @@ def test_only_a_device_that_would_not_end_in_its_fallback_has_a_standby(write, t
     for backend, expected in (("hardware", is_needed), ("sim", False)):
         station = load_station(path, {"": backend})
         assert any(needs_standby(plan, station) for plan in station.connections) == expected
+
+
+@pytest.mark.parametrize(("beats", "is_killed"), [(1, False), (100, True)])
+def test_a_frozen_yam_is_taken_over_before_any_enable(write, monkeypatch, beats, is_killed):
+    """It may have been found holding. But a node that is only just up is given time."""
+    path = write("yam.yaml", "extends: yam\ndevices: {arm: {hardware: {channel: a}}}")
+    station = load_station(str(path), {"": "hardware"})
+    plan = next(plan for plan in station.connections if plan.driver == "yam")
+    monkeypatch.setattr(Standby, "_kill", kill := Mock())
+    spare = Mock()
+    with socket.socket(socket.AF_UNIX) as listener, socket.socket(socket.AF_UNIX) as node:
+        listener.bind(address := str(path.with_name("s")))
+        listener.listen()
+        node.connect(address)
+        node.send(RESTING * beats)
+        standby = Standby(plan, station, listener, lambda: spare, lambda: True)
+        (thread := threading.Thread(target=standby.run)).start()
+        thread.join(10 if is_killed else 0.6)
+        outcome = kill.called, spare.driver.stop.called
+        node.close()
+        thread.join()
+    assert outcome == (is_killed, is_killed)

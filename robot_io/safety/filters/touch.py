@@ -21,8 +21,7 @@ _SOFT_PRESS = 0.04  # m; soft servos exert a few newtons only when sent this far
 class Touch:
     """The pairs of a tool's shape and the scene's that are near now, as the kinematics are placed.
 
-    The speed limit is convex in the gap, and a servo's lag averages both alike. So an arm that lags
-    is slow near the scene too.
+    The speed limit falls with the gap, so that an arm that lags has slowed by the time it touches.
     """
 
     def __init__(self, kinematics: Kinematics, geoms: np.ndarray, gaps: Vector) -> None:

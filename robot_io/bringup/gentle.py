@@ -12,6 +12,7 @@ from robot_io.bringup.folder import GENTLE, STATION
 from robot_io.bringup.robot_model import DEGREE, Joint, Limb, Pose, RobotModel
 from robot_io.hal import Device, ServoLaw
 from robot_io.station.drafts import write_whole
+from robot_io.station.station import Station
 
 MOVE = 5 * DEGREE
 SPEED = 15 * DEGREE
@@ -41,6 +42,12 @@ class Trial:
     most_sag: float
     most_lag: float
     is_soft: bool
+
+    @property
+    def beyond_limits(self) -> float:
+        """How far it must go before it is where it may be sent."""
+        low, high = self.window
+        return max(low - self.start, self.start - high, 0.0)
 
 
 def plan_trials(
@@ -91,6 +98,10 @@ def _plan(robot: RobotModel, limb: Limb, joint: Joint, pose: Pose, law: ServoLaw
     )
 
 
+def inputs_that_stop(station: Station) -> list[str]:
+    return [name for name, rules in station.teleop.inputs.items() if "estop" in rules.buttons]
+
+
 def write_gentle_station(bench: Bench, trials: dict[str, list[Trial]]) -> str:
     """It has only what moves, and what safety listens to. Returns its path."""
     station = bench.station
@@ -109,6 +120,8 @@ def write_gentle_station(bench: Bench, trials: dict[str, list[Trial]]) -> str:
         devices[name] = {"limits": {key: values for key, values in limits.items() if values}}
         if station.rules[name].fallback == "home":
             devices[name]["fallback"] = "hold"
+    for name in inputs_that_stop(station):  # a real robot does not start with one that is unread
+        devices[name] = {"buttons": {"estop": None}}
     content: dict[str, Any] = {"extends": STATION, "name": station.name, "devices": devices}
     if station.stop_button and not station.on_hardware:
         content["stop_button"] = None

@@ -47,19 +47,20 @@ class LimbByHand:
         """What was read in that pose."""
         self._sound: list[Joint] = []
 
-    def check(self) -> None:
+    def check(self) -> list[Step]:
+        """Returns its two steps."""
         journal = self._bench.journal
         basis = self._bench.basis_of(self._limb.device)
         direction, zero = (step_name(self._limb, check) for check in ("direction", "zero"))
-        if journal.resume(basis, direction, zero):
-            return
-        with journal.step(direction, basis) as step:
-            self._take_pose()
-            for joint in self._limb.joints:
-                self._check_direction(joint, step)
-        journal.figures[zero] = [self._picture]
-        with journal.step(zero, basis) as step:
-            self._check_zeros(step)
+        if not journal.resume(basis, direction, zero):
+            with journal.step(direction, basis) as step:
+                self._take_pose()
+                for joint in self._limb.joints:
+                    self._check_direction(joint, step)
+            journal.figures[zero] = [self._picture]
+            with journal.step(zero, basis) as step:
+                self._check_zeros(step)
+        return journal.steps[-2:]
 
     def _take_pose(self) -> None:
         device = self._limb.device

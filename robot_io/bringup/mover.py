@@ -98,6 +98,7 @@ class Mover:
 
     def __init__(self, robot: Robot, session: Session, trials: dict[str, list[Trial]]) -> None:
         self.robot = robot
+        self.operator = session.operator
         self.now = session.operator.now
         self.tracks = {name: [Track(trial) for trial in own] for name, own in trials.items()}
         self.commands: dict[str, list[JointCommand]] = {name: [] for name in trials}

@@ -1,17 +1,19 @@
 """The steps that need power. They run on a station whose limits allow only their small moves."""
 
 import contextlib
+import dataclasses
 from collections.abc import Iterator
 
 from robot_io.api import Robot
 from robot_io.bringup import motion, stops
 from robot_io.bringup.bench import AGAIN, Bench
-from robot_io.bringup.gentle import MOVE, SPEED, Trial, write_gentle_station
+from robot_io.bringup.gentle import MOVE, SPEED, Trial, inputs_that_stop, write_gentle_station
 from robot_io.bringup.mover import Mover, Runaway
 from robot_io.bringup.reader import host_of
 from robot_io.bringup.robot_model import DEGREE, on_a_gantry
 from robot_io.bringup.steps import Step
 from robot_io.control.arguments import parse_arguments
+from robot_io.control.relaxing import relax
 from robot_io.emulation.remote import FOLDER
 from robot_io.errors import InputError, StationError
 from robot_io.hal.registry import load_driver
@@ -59,10 +61,17 @@ class PoweredSteps:
 
     def run(self) -> None:
         dialogue = self._bench.owner.dialogue
+        unread = ""
+        if inputs := ", ".join(inputs_that_stop(self._bench.station)):
+            unread = f" The stop button on {inputs} does not."
+            self._bench.journal.not_checked.append(
+                f"The stop button on {inputs}: only teleoperation reads it."
+            )
         question = (
             f"Next, {', '.join(self._trials)} will be powered. One joint at a time moves by about "
             f"{MOVE / DEGREE:.0f}°, at {SPEED / DEGREE:.0f}° a second. Stand clear, with the "
-            "robot's own stop or its plug within reach. Ctrl-C also stops it. May it be powered?"
+            f"robot's own stop or its plug within reach. Ctrl-C also stops it.{unread} May it be "
+            "powered?"
         )
         if not dialogue.agrees(question):
             return
@@ -93,14 +102,30 @@ class PoweredSteps:
             robot.estop(reason)
         if self._limp:
             with contextlib.suppress(StationError):
-                robot.relax(rest=False)
-                self._is_powered = False
+                self._switch_off()
+
+    def _switch_off(self) -> None:
+        """Only what was limp. An arm that carries such a hand must go on holding it up."""
+        operator = self._mover.operator
+        nodes = {name: operator.devices[name] for name in self._limp}
+        relax(dataclasses.replace(operator, devices=nodes), self._mover.robot.sleep, rest=False)
+        self._is_powered = False
 
     def _power_on(self, step: Step) -> None:
         bench = self._bench
         self._mover = mover = self._start()
         mover.refresh()
-        for track in mover.all_tracks:
+        self._offer_reset(mover.robot)
+        if bench.station.stop_button:
+            self._check_button(step)
+        if not step.problems:
+            self._require_where_planned()  # last, since the owner has been beside it
+            self._is_powered = True
+            mover.enable()
+
+    def _require_where_planned(self) -> None:
+        self._mover.refresh()
+        for track in self._mover.all_tracks:
             joint = track.trial.joint
             drift = abs(track.position - track.trial.start)
             if drift > _MOST_DRIFT * joint.scale:
@@ -108,12 +133,6 @@ class PoweredSteps:
                     f"{joint.name} has moved by {joint.show(drift)} since its move was planned, so "
                     f"nothing was powered. The robot must stay where it is by itself. {AGAIN}"
                 )
-        self._offer_reset(mover.robot)
-        if bench.station.stop_button:
-            self._check_button(step)
-        if not step.problems:
-            self._is_powered = True
-            mover.enable()
 
     def _start(self) -> Mover:
         """As `robot_io.start` does, but for the gantry of a rehearsal."""
@@ -202,8 +221,7 @@ class PoweredSteps:
         names = ", ".join(self._limp)
         self._bench.owner.dialogue.wait(f"The torque of {names} will go off. Be ready to catch it.")
         with self._step("power off"):
-            self._robot.relax(rest=False)
-            self._is_powered = False
+            self._switch_off()
 
     def _close(self) -> None:
         if self._robot is None:

@@ -46,7 +46,8 @@ def check_watchdog(bench: Bench, mover: Mover, track: Track, step: Step) -> None
 
 def check_stop_button(bench: Bench, mover: Mover, step: Step) -> None:
     bench.owner.dialogue.wait("Press the stop button, and keep it pressed.")
-    if mover.robot.status()["state"] != "estopped":
+    status = mover.robot.status()
+    if (status["state"], status["cause"]) != ("estopped", "estop"):
         step.problems.append(
             "The stop button did not stop the station. It must open its switch when pressed, and "
             f"be on {bench.station.stop_button}. {AGAIN}"

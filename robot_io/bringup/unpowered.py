@@ -2,22 +2,27 @@
 
 import contextlib
 import tempfile
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from robot_io.bringup import connections, joints, sensors
-from robot_io.bringup.bench import Bench, step_name
-from robot_io.bringup.gentle import Trial, plan_trials
+from robot_io.bringup.bench import AGAIN, Bench, step_name
+from robot_io.bringup.gentle import MOVE, Trial, plan_trials
 from robot_io.bringup.ports import check_ports
 from robot_io.bringup.reader import Reader, host_of
 from robot_io.bringup.robot_model import on_a_gantry
+from robot_io.bringup.steps import Step
 from robot_io.bringup.wording import SIDES
 from robot_io.emulation import serving
 from robot_io.hal import Device, Driver, ServoLaw
+from robot_io.hal.registry import load_driver
 from robot_io.runtime.emulators import Emulators
 from robot_io.station.load import load_wiring
+from robot_io.station.station import ConnectionPlan
 from robot_io.timing import clock
 
+_MOST_BEYOND_LIMITS = 2 * MOVE  # a folded arm may lie a little past them
 _SENSOR_CHECKS = {
     "force_torque": ("gravity", sensors.check_force_sensor),
     "imu": ("gravity", sensors.check_imu),
@@ -51,10 +56,21 @@ def _connect(bench: Bench, stack: contextlib.ExitStack) -> None:
             names = ", ".join(plan.devices)
             bench.journal.not_checked.append(f"{names}: simulated, for want of an emulator.")
             continue
+        _ask_for_support(bench, plan)
         reader = Reader(plan, station, emulation)
         stack.callback(reader.close)
         if connections.check_connection(bench, reader):
             bench.readers.append(reader)
+
+
+def _ask_for_support(bench: Bench, plan: ConnectionPlan) -> None:
+    """Opening such a driver arms its motors' timeout, and here it has no standby."""
+    kind = load_driver(plan.driver)
+    if kind.has_watchdog and kind.standby_after is not None:
+        bench.owner.dialogue.wait(
+            f'If "{host_of(plan)}" is holding a pose, support it until its torque is off. Once it '
+            "is connected, it holds only while this program runs."
+        )
 
 
 def _check_readings(bench: Bench) -> None:
@@ -86,22 +102,40 @@ def _check_joints(bench: Bench) -> bool:
     before = {r.host: (r.lost(), max(r.counts.values())) for r in bench.readers if r.by_hand}
     described = {host_of(plan): plan for plan in load_wiring(str(bench.folder.station))[0]}
     on_their_ports = check_ports(bench, described)
+    by_hand: dict[str, list[Step]] = {reader.host: [] for reader in on_their_ports}
     for reader, device in jointed:
         for limb in bench.robot.limbs(device):
             if device not in reader.by_hand:
                 joints.check_by_eye(bench, limb)
             elif reader in on_their_ports:
-                joints.LimbByHand(bench, limb).check()
+                by_hand[reader.host] += joints.LimbByHand(bench, limb).check()
             else:
                 for check in ("direction", "zero"):
                     journal.skip(step_name(limb, check), "Its port must be right first.")
         if reader in on_their_ports and device is reader.by_hand[-1]:
-            with journal.step(f"{reader.host}: losses in motion") as step:
-                bench.owner.set_down(reader.by_hand, _request_to_set_down(bench, reader.by_hand))
-                lost, samples = before[reader.host]
-                samples = max(reader.counts.values()) - samples
-                connections.judge_losses(reader.host, reader.lost() - lost, samples, step)
+            check_losses(bench, reader, *before[reader.host], by_hand[reader.host])
+            bench.owner.set_down(reader.by_hand, _request_to_set_down(bench, reader.by_hand))
     return all(step.passed for step in journal.steps[first:])
+
+
+def check_losses(
+    bench: Bench, reader: Reader, lost: Counter[str], samples: int, moves: list[Step]
+) -> None:
+    """Since those counts. A cable that fails when it bends is found only by the `moves`."""
+    name = f"{reader.host}: losses in motion"
+    basis = bench.folder.bases[reader.host]
+    has_moved = not all(move.resumed for move in moves)
+    if not has_moved and bench.journal.resume(basis, name):
+        return
+    with bench.journal.step(name, basis) as step:
+        if has_moved:
+            samples = max(reader.counts.values()) - samples
+            connections.judge_losses(reader.host, reader.lost() - lost, samples, step)
+        else:
+            step.leave_open("Nothing was moved in this run.")
+        if step.problems or step.is_partial:
+            for move in moves:
+                move.basis = ""  # so that the next run asks for it again
 
 
 def _let_go(bench: Bench) -> bool:
@@ -161,4 +195,9 @@ def _plan_moves(bench: Bench) -> dict[str, list[Trial]]:
             step.measured.append(
                 {"joint": joint.name, "at": joint.show(trial.start), "may be sent": limits}
             )
+            if trial.beyond_limits > _MOST_BEYOND_LIMITS * joint.scale:
+                step.problems.append(
+                    f"{joint.name} is {joint.show(trial.beyond_limits)} outside its limits, so its "
+                    f"move would not be a small one. Put it within them. {AGAIN}"
+                )
     return trials if step.passed else {}

@@ -72,6 +72,12 @@ class Joints:
     def powered(self) -> np.ndarray:
         return self._state["drive"][-1, self._index] > 0
 
+    @property
+    def goal(self) -> Vector:
+        """The position that each is pulled to, whatever its load. NaN if it is given none."""
+        position, *_, kp, _ = self._state["drive"][:, self._index]
+        return np.where(kp > 0, position, np.nan)
+
     def set_gears(self, *, friction: ArrayLike, armature: ArrayLike) -> None:
         """For an emulator that knows its motors better than the model does. The model's bound on
         their effort then goes too."""

@@ -57,11 +57,16 @@ def at(*position):
 
 
 def hold(rig, position):
-    """An XL330's friction stops it up to 0.023 rad short."""
+    """Each servo steers for the very tick, but an XL330's friction stops it 0.023 rad short."""
     position = np.array(position, float)
     rig.setpoint = Setpoint(mode="position", position=position, velocity=0 * position)
     truth = rig.world.joints(rig.device.joints)
-    rig.until(lambda: np.abs(truth.position - position).max() < 0.03, f"arrival at {position}")
+
+    def has_arrived():
+        is_off = np.abs(truth.goal - position) > TICK  # never so in velocity or current mode
+        return not is_off.any() and np.abs(truth.position - position).max() < 0.03
+
+    rig.until(has_arrived, f"arrival at {position}")
 
 
 def pose(rig, position):

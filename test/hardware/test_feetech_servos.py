@@ -101,12 +101,13 @@ def test_a_factory_servo_runs_as_under_lerobot_and_its_eeprom_is_left_alone(writ
     truth = "emulated: {registers: factory}"
     path = wheels(write, "feetech", {"a": {}}, "arm", more=truth, limits="velocity: 1")
     with Rig(path, "arm") as rig:
-        start = rig.fresh().position[0]
+        start = rig.fresh().position[0]  # truly 0, but the factory leaves an offset
         rig.setpoint = at(start + 1.2)
         speeds, truth = [], rig.world.joints("a")
         rig.until(lambda: speeds.append(truth.velocity[0]) or truth.position[0] > 1, "arrival")
         assert np.percentile(speeds, 75) == pytest.approx(1.5, abs=0.15)
-        hold(rig, [start + 1.2])
+        rig.until(lambda: abs(truth.goal[0] - 1.2) <= TICK, "the end of its profile")
+        rig.until(lambda: abs(truth.position[0] - 1.2) < 0.03, "rest")
         rig.run(0.1)
         assert push(rig, "a", 0.2) == pytest.approx(0.2 * 6, rel=0.05)
         law = rig.driver.servo_laws(rig.device)[0]

@@ -98,7 +98,7 @@ def test_a_goal_across_the_seam_is_refused_not_sent_the_long_way(write, driver):
         with pytest.raises(DeviceError, match="seam"):
             rig.driver.write(rig.device, rig.setpoint, clock.now())
         rig.run(0.2)
-        assert rig.world.joints(["a"]).position == pytest.approx([0.1], abs=0.03)
+        assert rig.world.joints(["a"]).goal == pytest.approx([0.1], abs=TICK)
 
 
 @BOTH

@@ -10,6 +10,7 @@ from pydantic import Field
 from robot_io.errors import suggest
 from robot_io.hal.device import Device
 from robot_io.hal.dynamics import RESIDUAL_INPUTS, Dynamics, JointDynamics
+from robot_io.station.fit_migration import keep_strengths
 from robot_io.station.limits import require_own_joints
 from robot_io.station.validation import (
     EVERY,
@@ -64,14 +65,18 @@ def add_dynamics(devices: dict[str, Device], station: Document) -> list[Path]:
     if not isinstance(given, dict):
         raise document.error(key, "write the name of a file, or {DEVICE: {delay: 0.02, ...}}.")
     actuated = [name for name, device in devices.items() if device.actuated]
+    is_version_1 = False
     for name, values in given.items():
         if name in actuated:
             overlay = validate(Overlay, values, document, (*key, name))
             dynamics = _read(overlay, devices[name], document, (*key, name))
             devices[name] = msgspec.structs.replace(devices[name], dynamics=dynamics)
+            is_version_1 |= "of" not in values and bool(values.keys() - {"delay"})
         elif name in devices or name not in station.data["devices"]:  # else it was left out
             problem = f'there is no actuated device "{name}". {suggest(name, actuated)}'
             raise document.error((*key, name), problem)
+    if is_version_1:
+        keep_strengths(devices, station)
     return files
 
 

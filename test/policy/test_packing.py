@@ -67,7 +67,8 @@ def test_packing_again_and_refusals(manifest, net, turntable, report):
         report("policy", "pack", manifest(TIME), *words)
     for source in (manifest(TIME), net):
         report("policy", "pack", source, *words, "--force")
-    assert len(onnx.load(net).metadata_props) == 2
+    keys = [entry.key for entry in onnx.load(net).metadata_props]
+    assert len(keys) == len(set(keys)) == 3
     assert report("check", turntable(), net)["policy"]["state"] == {
         "c_in": "c_out",
         "h_in": "h_out",

@@ -230,6 +230,16 @@ def test_a_fit_of_the_stiff_model_gives_the_twin_that_it_gave(start, write):
         assert "stiff actuators" in " ".join(robot._session.plan.station.notes)
 
 
+def test_so_does_a_fit_of_the_hand_that_has_since_become_stronger(write):
+    write("dynamics.yaml", "hand: {delay: 0.01, kp_scale: 0.8, damping: 0.05}")
+    file = write("a.yaml", "extends: leap\ndynamics: dynamics.yaml")
+    with robot_io.start(file, clock="lockstep") as robot:
+        robot.command("hand", position={"if_mcp": 1.0, "th_cmc": 1.0})
+        robot.sleep(0.15)
+        position = robot.observe()["hand"].position
+    assert position[[1, 12]] == pytest.approx([0.8470018, 0.9070155], abs=1e-6)  # by version 1
+
+
 def test_an_emulated_servo_is_as_stiff_as_such_a_fit_says(write):
     write("dynamics.yaml", RELEASED_FIT)
     file = write("a.yaml", "extends: so101\ndynamics: dynamics.yaml\ndevices: {wrist: null}")
@@ -247,7 +257,7 @@ def test_an_emulated_servo_is_as_stiff_as_such_a_fit_says(write):
             "dynamics: {arm: {of: servo, kp_scale: 2}, gripper: {kp_scale: 2}}",
             "those of gripper are `of: model`",
         ),
-        ("devices: {arm: {servo: {damping: {elbow_flex: 3}}}}", '"shoulder_pan" is missing'),
+        ("devices: {arm: {servo: {friction: {elbow_flex: 3}}}}", '"shoulder_pan" is missing'),
         ("devices: {gripper: {rest: {gripper: 0}}}", "only an arm has a rest pose"),
     ],
 )

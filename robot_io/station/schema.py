@@ -15,7 +15,7 @@ from robot_io.station.hosts_schema import HostsKey, NodeEntry
 from robot_io.station.limit_schema import ActuatorLimits, ForceLimits, TiltLimits
 from robot_io.station.realtime_schema import ProcessName, Realtime
 from robot_io.station.recording_schema import Recording, Sync
-from robot_io.station.servo_schema import Servo
+from robot_io.station.servo_schema import SoftServo
 from robot_io.station.teleop_schema import Cartesian, Pairing
 from robot_io.station.validation import (
     GainPerJoint,
@@ -70,7 +70,7 @@ class ActuatorEntry(DeviceEntry):
     """The tightest of the model's, the calibration's, the `file`'s and these wins."""
     gains: Gains | None = None
     """For commands that bring none. Default: the model's or the driver's."""
-    servo: Servo | None = None
+    servo: SoftServo | None = None
     """For [soft servos](docs/safety.md#soft-servos), which lag and sag. `sim` then has them in
     place of the model's actuators."""
     actuation_latency: Annotated[NotNegative, Field(le=0.9)] = 0

@@ -8,7 +8,7 @@ from robot_io.station.validation import EVERY, GainPerJoint, PositivePerJoint, S
 from robot_io.station.yaml_file import Document, Key
 
 
-class Servo(Section):
+class SoftServo(Section):
     stiffness: PositivePerJoint
     """In N m/rad, or N/m for a slide."""
     damping: GainPerJoint
@@ -22,7 +22,7 @@ class Servo(Section):
 
 
 def read_servo_laws(
-    servo: Servo, joints: Sequence[str], limits: Sequence[float], document: Document, key: Key
+    servo: SoftServo, joints: Sequence[str], limits: Sequence[float], document: Document, key: Key
 ) -> tuple[ServoLaw, ...]:
     """`limits` are the joints' effort limits."""
     columns = {

@@ -10,6 +10,7 @@ from robot_io import InputError
 from robot_io.hal import JointState
 from robot_io.safety.monitors import Temperature
 from robot_io.safety.soft_servos import SoftServos
+from robot_io.safety.tracking import Tracking
 from robot_io.station.load import load_station
 from robot_io.station.station import Rules
 
@@ -146,6 +147,18 @@ def test_a_servos_own_profile_is_expected_too():
     assert speed.max() == pytest.approx(1, abs=0.05)
     assert speed[34] == pytest.approx(0.5, abs=0.05)  # a quarter of a second, and the lag
     assert pan[-1] == pytest.approx(1.5, abs=0.02)
+
+
+def test_the_expected_motion_advances_only_with_the_devices_ticks():
+    station = load_station("so101")
+    device = station.devices["arm"]
+    tracking = Tracking(device, station.rules["arm"])
+    tracking.servos = SoftServos(station.model(), device, device.servos)
+    home, pan = np.array(device.home), []
+    for tick in (1, 2, 2, 3):
+        tracking.check(home, home + 0.2, now=tick, tick=tick)
+        pan.append(tracking.servos.position[0])
+    assert pan[0] < pan[1] == pan[2] < pan[3]
 
 
 def test_the_laws_that_a_driver_reads_replace_the_stations(start):

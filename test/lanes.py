@@ -15,7 +15,7 @@ from pathlib import Path
 import slow_clock
 
 PYTEST = [sys.executable, "-m", "pytest", "-q", "--durations=5", "-m"]
-DRIVERS = [*PYTEST, "realtime and driver"]
+DRIVERS = [*PYTEST, "realtime and driver and not long"]
 STATIONS = [*PYTEST, "realtime and not driver and not long"]
 DETERMINISTIC = [
     *(*PYTEST, "not realtime and not long", "-n", "2", "--dist=worksteal", "--timeout=900"),

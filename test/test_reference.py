@@ -9,7 +9,7 @@ import pytest
 from pydantic import BaseModel
 
 ROOT = Path(__file__).parents[1]
-OTHERS_FORMATS = {"_Joint", "_File", "_MoveItJoint", "_MoveItFile", "Motor", "OldMotor"}
+OTHERS_FORMATS = {"_Joint", "_File", "Motor", "OldMotor"}
 HELPERS = {"Home", "ModelledPayload"}  # no keys of their own
 
 

@@ -15,12 +15,12 @@ from robot_io.runtime.sessions import InLockstep
 
 
 @contextlib.contextmanager
-def teleop(folder, devices=None, on_drivers=(), **arguments):
-    """The SO-101 without its camera. Its servos are stiff, so it is just where it is sent."""
+def teleop(folder, devices=None, on_drivers=(), servo_model="stiff", **arguments):
+    """The SO-101 without its camera. With stiff servos, it is just where it is sent."""
     leader = {"leader": None, "hand": {"kind": "leader", "drives": ["arm", "gripper"]}}
     leader["hand"]["hardware"] = {"driver": "scripted"}
     devices = {"wrist": None, **leader, **(devices or {})}
-    station = {"extends": "so101", "servo_model": "stiff", "devices": devices}
+    station = {"extends": "so101", "servo_model": servo_model, "devices": devices}
     (file := folder / "station.yaml").write_text(json.dumps(station))
     backend = ",".join(["sim", *(f"{name}:hardware" for name in on_drivers)])
     given = {"station": file, "backend": backend, "record": folder / "episodes", **arguments}

@@ -222,7 +222,7 @@ def test_a_joy_that_does_not_fit_its_mapping_moves_nothing_and_is_named(tmp_path
 
 
 def test_the_keys_pick_up_the_cube_and_record_it(tmp_path):
-    with teleop(tmp_path) as robot:
+    with teleop(tmp_path, servo_model="soft") as robot:
         said = []
         keyboard = Keyboard(robot._operator, ["arm"], said.append, inline=True)
 

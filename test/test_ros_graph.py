@@ -82,8 +82,8 @@ def test_an_unrelated_node_sees_the_topics_moves_the_arm_and_stops_it(
 
 
 @pytest.mark.parametrize("transport", ["shm", "ros"])
-def test_python_starts_a_station_and_connects_to_it(blind_so101, transport):
-    with robot_io.start(blind_so101, transport=transport) as robot:
+def test_python_starts_a_station_and_connects_to_it(stiff_so101, transport):
+    with robot_io.start(stiff_so101, transport=transport) as robot:
         with robot_io.connect() as guest:
             goal = guest.observe()["arm"].position + 0.1
             guest.command("arm", position=goal)

@@ -83,7 +83,10 @@ class Actuation:
         device, tracking = self.device, self.guard.tracking
         if device.kind != "arm" and self.guard.rules.tracking_error == math.inf:
             return
-        laws = driver.servo_laws(device) or device.servos
+        told = driver.servo_laws(device)
+        laws = told or device.servos
+        is_simulated = any(c.simulated and device.name in c.devices for c in station.connections)
+        tracking.is_confirmed = bool(told) or is_simulated
         if laws and tracking.servos is None:
             from robot_io.safety.soft_servos import SoftServos  # it brings in MuJoCo
 

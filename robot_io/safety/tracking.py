@@ -36,10 +36,14 @@ class Tracking:
         self._is_placed = False
         self.servos: SoftServos | None = None
         """None for a device that is where it was sent."""
+        self.is_confirmed = False
+        """The device itself tells of those servos, so that a setpoint may rely on them."""
 
     def sag(self, position: Vector) -> Vector:
         """How far beyond a position the setpoint must lie, to hold the device there."""
-        return self.servos.sag(position) if self.servos else np.zeros(len(position))
+        if self.servos and self.is_confirmed:
+            return self.servos.sag(position)
+        return np.zeros(len(position))
 
     def rest(self, now: int) -> None:
         """Nothing is driving it to a position."""

@@ -369,3 +369,9 @@ def test_a_sensor_is_frozen_only_after_its_time():
         health.accept(Wrench(stamp=stamp, force=np.ones(3), torque=np.ones(3)))
         problems.append("frozen" in health.problem(stamp))
     assert problems == [False, False, True]
+
+
+def test_an_arm_whose_driver_tells_of_no_soft_servos_is_enabled_just_where_it_is(robot):
+    setpoints = sent(robot, "arm")
+    robot.sleep(0.1)
+    assert positions(setpoints)[-1].tolist() == list(robot.devices["arm"].home)

@@ -307,7 +307,15 @@ def test_a_camera_that_stamps_late_is_found_and_written(with_sensors, write, mon
 
 @pytest.mark.realtime
 def test_an_emulated_so101_with_hidden_parameters(write, tmp_path):
-    launch = (f"station:={write('hidden.yaml', HIDDEN)}", "backend:=emulated", "--device", "arm")
-    result = run_json("identify", *launch, "--seconds", 9, "--no-residual", "--out", tmp_path / "f")
-    assert result["devices"]["arm"]["delay"] == pytest.approx(0.04, abs=0.01)
+    def identify(name, text):
+        launch = (f"station:={write(f'{name}.yaml', text)}", "backend:=emulated", "--device", "arm")
+        return run_json(
+            "identify", *launch, "--seconds", 9, "--no-residual", "--out", tmp_path / name
+        )
+
+    result = identify("hidden", HIDDEN)
+    # The bus, and each servo's own profile, take time too.
+    own = identify("prompt", HIDDEN.replace("delay: 0.04", "delay: 0"))["devices"]["arm"]["delay"]
+    print(result["devices"]["arm"]["delay"], own, result["held_out"]["rms"])
+    assert result["devices"]["arm"]["delay"] - own == pytest.approx(0.04, abs=0.01)
     assert result["held_out"]["rms"]["fit"] < result["held_out"]["rms"]["model"] / 5

@@ -98,7 +98,7 @@ setup(
         *(f"robot_io_drivers.{name}" for name in find_packages("drivers")),
     ],
     package_dir={"robot_io_drivers": "drivers"},
-    package_data={"robot_io": ["py.typed"], "robot_io.console": ["page/*"]},
+    package_data={"robot_io": ["py.typed"], "robot_io.nodes.console": ["page/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/robot_io"]),
         ("share/robot_io", ["package.xml"]),

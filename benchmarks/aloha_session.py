@@ -15,13 +15,13 @@ from typing import Any
 import numpy as np
 
 import robot_io
-from robot_io.control.operator import CONSOLE, Operator
-from robot_io.control.run_folder import RunFolder
+from robot_io.datasets.lerobot.export import Options, export_dataset
 from robot_io.emulation import World
 from robot_io.emulation.remote import FOLDER
-from robot_io.recording.bag import find_bags
-from robot_io.recording.lerobot.export import Options, export_dataset
-from robot_io.recording.summary import summarize
+from robot_io.ipc.operator import CONSOLE, Operator
+from robot_io.ipc.run_folder import RunFolder
+from robot_io.recording.inspect.summary import summarize
+from robot_io.recording.read.bag import find_bags
 
 SIDES = ("left", "right")
 SWING = np.array([0.25, 0.1, 0.1, 0.3, 0.15, 0.4, 0.004])

@@ -11,11 +11,11 @@ from xml.sax.saxutils import quoteattr
 import numpy as np
 
 import robot_io
-from robot_io.control.run_folder import RunFolder
 from robot_io.hal.commands import JointCommand
-from robot_io.station.files import config_folder
+from robot_io.ipc.run_folder import RunFolder
+from robot_io.station.resolve.files import config_folder
 from robot_io.transport import streams
-from robot_io.transport.shm import SharedMemoryBus
+from robot_io.transport.shm.bus import SharedMemoryBus
 
 COMMAND_RATE = 50
 _HOME = (0, -0.2, 0, -2.3, 0, 2.1, 0.7854)

@@ -11,9 +11,9 @@ import numpy as np
 from load_station import COMMAND_RATE
 from soak_run import read_log
 
-from robot_io.recording.bag import Bag
-from robot_io.recording.decoding import Decoding
-from robot_io.recording.layout import SAFETY
+from robot_io.recording.format.layout import SAFETY
+from robot_io.recording.read.bag import Bag
+from robot_io.recording.read.decoding import Decoding
 from robot_io.safety.node_safety import PEER_TIMEOUT
 from robot_io.timing.clock import SECOND
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from robot_io.bench.figures import node_processes
-from robot_io.control.run_folder import SHARED_MEMORY
+from robot_io.ipc.run_folder import SHARED_MEMORY
 
 OWN_NAME = "(this program)"
 """It is the station's supervisor too."""

@@ -11,7 +11,7 @@ import serial
 
 from robot_io.hal import DeviceError
 from robot_io.timing import clock
-from robot_io_drivers import wire_log
+from robot_io_drivers.common import wire_log
 
 SERIAL_LINKS, USB_SERIAL = Path("/dev/serial"), Path("/sys/bus/usb-serial/devices")
 _FAILURES = (OSError, termios.error, ValueError)  # termios.error is no OSError

@@ -1,6 +1,6 @@
 """Starts a station for teleoperation, with the operator's console."""
 
-from robot_io.control.launch_file import describe
+from robot_io.launch_args.launch_file import describe
 
 
 def generate_launch_description() -> object:

@@ -10,7 +10,7 @@ from robot_io.errors import InputError, StationError
 
 if TYPE_CHECKING:
     from robot_io.api import Robot, connect, start
-    from robot_io.recording.reader import read_frames
+    from robot_io.recording.read.frames import read_frames
 
 __version__ = "0.1.0"
 __all__ = ["InputError", "Robot", "StationError", "connect", "read_frames", "start"]
@@ -23,7 +23,7 @@ def __getattr__(name: str) -> object:
 
         return getattr(api, name)
     if name == "read_frames":
-        from robot_io.recording.reader import read_frames
+        from robot_io.recording.read.frames import read_frames
 
         return read_frames
     raise AttributeError(f"module 'robot_io' has no attribute {name!r}")

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robot_io.control.arguments import parse_arguments
-from robot_io.control.episodes import act_on_episode
-from robot_io.control.relaxing import relax
-from robot_io.control.run_folder import RunFolder
 from robot_io.errors import InputError, StationError, suggest
 from robot_io.hal.device import Device
+from robot_io.ipc.episodes import act_on_episode
+from robot_io.ipc.relaxing import relax
+from robot_io.ipc.run_folder import RunFolder
+from robot_io.launch_args.arguments import parse_arguments
 from robot_io.runtime.sessions import Attached, InLockstep, Session, Supervised
 from robot_io.safety.health import stale_after
 from robot_io.sync.aligner import Track
@@ -31,7 +31,7 @@ _Values = ArrayLike | Mapping[str, float] | None
 
 def start(station: str | os.PathLike, **arguments: object) -> "Robot":
     """Starts a station, given the launch arguments as keywords. Closing the result stops it."""
-    from robot_io.runtime.planning import make_plan
+    from robot_io.runtime.planning.planner import make_plan
 
     plan = make_plan(parse_arguments({"station": station, **arguments}))
     for note in plan.station.notes:

@@ -14,7 +14,7 @@ import numpy as np
 import xacro
 from scipy.spatial.transform import Rotation
 
-from robot_io.station.robot import load_robot
+from robot_io.station.model.robot import load_robot
 
 PACKAGES = {
     "ur_description": "Universal_Robots_ROS2_Description",

@@ -25,8 +25,8 @@ exec cat
 _AS_USER = """
 import os, sys, encodings.idna, tempfile
 from robot_io.cli import operate
-from robot_io.control.run_folder import RunFolder
-from robot_io.control.sockets import Server
+from robot_io.ipc.run_folder import RunFolder
+from robot_io.ipc.sockets import Server
 os.umask(0o077)
 os.setuid(int(sys.argv[1]))
 exec(sys.argv[2])

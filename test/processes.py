@@ -11,8 +11,8 @@ from pathlib import Path
 
 from robot_io import StationError
 from robot_io.bench.figures import node_processes
-from robot_io.control.operator import Operator
-from robot_io.control.run_folder import RunFolder
+from robot_io.ipc.operator import Operator
+from robot_io.ipc.run_folder import RunFolder
 
 ROBOT_IO = [sys.executable, "-m", "robot_io"]
 

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 from makers import ARMS, Description
 
-from robot_io.station.files import config_folder
-from robot_io.station.load import load_station
+from robot_io.station.resolve.files import config_folder
+from robot_io.station.resolve.load import load_station
 
 NAMES = [name if name == "so101" else pytest.param(name, marks=pytest.mark.long) for name in ARMS]
 

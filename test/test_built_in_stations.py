@@ -9,8 +9,8 @@ import yaml
 from world import components, contacts, sent, world
 
 import robot_io
-from robot_io.station.load import load_station
-from robot_io.station.station import tool_site
+from robot_io.station.resolve.load import load_station
+from robot_io.station.spec.station import tool_site
 
 RESEARCH_ARMS = ["ur5e", "fr3", "xarm7", "piper", "yam"]
 ARMS = ["aloha", "koch", *RESEARCH_ARMS]

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from robot_io.errors import DeviceError, InputError
-from robot_io_drivers.servo.calibration import read_calibration
+from robot_io_drivers.common.servo.calibration import read_calibration
 from robot_io_drivers.uvc.camera_info import read_camera_info
 
 

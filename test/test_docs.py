@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from processes import run_json
 
-from robot_io.station.load import load_station
+from robot_io.station.resolve.load import load_station
 
 ROOT = Path(__file__).parents[1]
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from robot_io import InputError
-from robot_io.station.load import load_station
+from robot_io.station.resolve.load import load_station
 
 
 def urdf(links, joint="fixed", inside=""):

@@ -10,11 +10,11 @@ from processes import is_running, run, wait_for
 from test_fault_matrix import Button
 
 from robot_io import InputError
-from robot_io.components.plan import Plan
-from robot_io.control.operator import Operator
-from robot_io.control.run_folder import RunFolder
-from robot_io.runtime.robot_names import robot_names
-from robot_io.station.load import load_station
+from robot_io.ipc.operator import Operator
+from robot_io.ipc.run_folder import RunFolder
+from robot_io.nodes.base.plan import Plan
+from robot_io.runtime.planning.robot_names import robot_names
+from robot_io.station.resolve.load import load_station
 
 MODEL = '<mujoco><worldbody><body><joint name="j" range="-90 90"/><geom size="0.1"/></body>'
 

@@ -12,8 +12,8 @@ import pytest
 from processes import is_running, run, wait_for
 
 import robot_io
-from robot_io.control.operator import Operator
-from robot_io.control.run_folder import RunFolder
+from robot_io.ipc.operator import Operator
+from robot_io.ipc.run_folder import RunFolder
 
 pytestmark = pytest.mark.realtime
 STATION = """

@@ -11,13 +11,13 @@ import numpy as np
 import pytest
 from mcap.reader import make_reader
 
-from robot_io.components.opening import OpenDriver
-from robot_io.components.sensing import Sensing
 from robot_io.hal import Imu, Setpoint
-from robot_io.recording.bag import Bag
-from robot_io.recording.bag_writer import BagWriter
-from robot_io.recording.metadata import Channel
-from robot_io.station.load import load_station
+from robot_io.nodes.device.opening import OpenDriver
+from robot_io.nodes.device.sensing import Sensing
+from robot_io.recording.format.metadata import Channel
+from robot_io.recording.read.bag import Bag
+from robot_io.recording.write.bag_writer import BagWriter
+from robot_io.station.resolve.load import load_station
 from robot_io.transport.local import LocalBus
 
 BENCHMARKS = Path(__file__).parents[1] / "benchmarks"

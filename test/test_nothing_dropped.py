@@ -10,8 +10,8 @@ from processes import run
 
 from robot_io import InputError
 from robot_io.policy.loading import load_policy
-from robot_io.sim2real.task import Task
-from robot_io.station.load import load_station
+from robot_io.sim2real.evaluation.task import Task
+from robot_io.station.resolve.load import load_station
 
 CELL = """
 extends: ur5e

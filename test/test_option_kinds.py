@@ -3,7 +3,7 @@
 import pytest
 
 from robot_io.hal.registry import driver_names, load_driver
-from robot_io.station.load import load_station
+from robot_io.station.resolve.load import load_station
 
 
 @pytest.fixture

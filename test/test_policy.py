@@ -8,9 +8,9 @@ from world import components, listen, world
 
 import robot_io
 from robot_io import InputError, StationError
-from robot_io.control.arguments import parse_arguments
+from robot_io.launch_args.arguments import parse_arguments
 from robot_io.policy.policy import Policy, find_manifest
-from robot_io.station.load import load_station
+from robot_io.station.resolve.load import load_station
 from robot_io.transport import streams
 
 GRIPPER = "{term: joint_position, device: gripper}"

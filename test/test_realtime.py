@@ -9,15 +9,15 @@ import pytest
 import robot_io
 from robot_io.bench.figures import node_processes
 from robot_io.bench.stations import seven_joints
-from robot_io.control.run_folder import RunFolder
 from robot_io.errors import InputError
-from robot_io.nodes import realtime
-from robot_io.nodes.garbage import collect_if_due
-from robot_io.station.load import load_station
-from robot_io.station.station import Scheduling
+from robot_io.ipc.run_folder import RunFolder
+from robot_io.runtime.process import realtime
+from robot_io.runtime.process.garbage import collect_if_due
+from robot_io.station.resolve.load import load_station
+from robot_io.station.spec.station import Scheduling
 from robot_io.timing.priority import highest_priority
 from robot_io.transport import streams
-from robot_io.transport.shm import SharedMemoryBus
+from robot_io.transport.shm.bus import SharedMemoryBus
 
 HARDWARE = {"": "hardware"}
 SENSORS = """
@@ -113,8 +113,8 @@ def test_under_a_low_limit_the_nodes_keep_their_order(monkeypatch):
 def test_what_is_not_permitted_is_said_once_and_the_rest_is_used(tmp_path):
     program = f"""
 import ctypes, os, pathlib, resource
-from robot_io.nodes.realtime import apply_scheduling
-from robot_io.station.station import Scheduling
+from robot_io.runtime.process.realtime import apply_scheduling
+from robot_io.station.spec.station import Scheduling
 for limit in (resource.RLIMIT_RTPRIO, resource.RLIMIT_MEMLOCK):
     resource.setrlimit(limit, (0, 0))
 ctypes.CDLL(None).capset((ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)())

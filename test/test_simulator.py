@@ -7,10 +7,10 @@ from scipy.spatial.transform import Rotation
 from world import listen, world
 
 import robot_io
-from robot_io.components.transforms import Frames
-from robot_io.station.load import load_station
+from robot_io.nodes.base.transforms import Frames
+from robot_io.sim.dynamics import Physique
+from robot_io.station.resolve.load import load_station
 from robot_io.transport import streams
-from robot_io_drivers.mujoco.dynamics import Physique
 
 PENDULUM = """
 <mujoco>

@@ -5,7 +5,7 @@ import pytest
 from processes import run, run_json
 
 from robot_io import InputError
-from robot_io.station.load import load_station
+from robot_io.station.resolve.load import load_station
 
 ARM = "extends: so101\ndevices:\n  arm:\n"
 SCRIPTED = {"": "sim", "arm": "hardware"}

@@ -9,15 +9,15 @@ import numpy as np
 import pytest
 from processes import wait_for
 
-from robot_io.control.run_folder import RunFolder
 from robot_io.hal import CameraInfo, Depth, Image, Imu, JointState, Joy, Pose, Wrench, status
 from robot_io.hal.commands import JointCommand
+from robot_io.ipc.run_folder import RunFolder
 from robot_io.timing import clock
-from robot_io.transport.graph import Graph
 from robot_io.transport.local import LocalBus
-from robot_io.transport.mirror import MirroredBus
-from robot_io.transport.ros import RosBus
-from robot_io.transport.shm import SharedMemoryBus
+from robot_io.transport.ros.bus import RosBus
+from robot_io.transport.ros.graph import Graph
+from robot_io.transport.ros.mirror import MirroredBus
+from robot_io.transport.shm.bus import SharedMemoryBus
 from robot_io.transport.streams import Stream
 
 pytestmark = pytest.mark.realtime

@@ -6,10 +6,10 @@ import pytest
 from pydantic import BaseModel
 
 from robot_io import InputError
-from robot_io.sim2real.task import Task
-from robot_io.station.files import config_folder
-from robot_io.station.load import load_station
-from robot_io.station.units import DOUBTS
+from robot_io.files.units import DOUBTS
+from robot_io.sim2real.evaluation.task import Task
+from robot_io.station.resolve.files import config_folder
+from robot_io.station.resolve.load import load_station
 
 INCLUDED = [
     path.stem

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from robot_io.hal import Device, DeviceError, Identity
 from robot_io.timing import clock
 from robot_io_drivers.ati import protocol
-from robot_io_drivers.force_stream import ForceStream, Reading
+from robot_io_drivers.common.force_stream import ForceStream, Reading
 
 _Port = Annotated[int, Field(ge=1, le=65535)]
 _MOST_DATAGRAMS, _LONGEST_PAGE, _HTTP_TIMEOUT = 2000, 200_000, 1.0

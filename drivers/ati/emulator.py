@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from robot_io.emulation import Emulator
 from robot_io.timing import clock
-from robot_io_drivers.force_gauges import Gauges
+from robot_io_drivers.common.force_gauges import Gauges
 
 _INTERNAL_RATE, _SLOWEST = 7000, 250
 _COUNTS = (1e5,) * 3 + (1e6,) * 3  # for one N, and one N m

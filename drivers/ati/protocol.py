@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from robot_io.hal import DeviceError, Identity
 from robot_io.timing import clock
-from robot_io_drivers.force_stream import Reading
+from robot_io_drivers.common.force_stream import Reading
 
 REQUEST, RECORD = struct.Struct(">HHI"), struct.Struct(">III6i")
 HEADER, STOP, START = 0x1234, 0, 2

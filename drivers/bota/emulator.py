@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 
 from robot_io.emulation import SerialEmulator
 from robot_io.timing import clock
-from robot_io_drivers.force_gauges import Gauges
-from robot_io_drivers.framing import crc16
+from robot_io_drivers.common.force_gauges import Gauges
+from robot_io_drivers.common.framing import crc16
 
 _SINC_STEP = 19_531.25  # nanoseconds of a frame, for each unit of the filter's length
 _x25 = crc16(0x8408, 0xFFFF)

@@ -3,8 +3,8 @@
 import math
 import struct
 
-from robot_io_drivers.force_stream import Reading
-from robot_io_drivers.framing import Framer, crc16
+from robot_io_drivers.common.force_stream import Reading
+from robot_io_drivers.common.framing import Framer, crc16
 
 BAUD, BAUD_CODE = 460800, 4
 HEADER, BODY = b"\xaa", struct.Struct("<H6fIf")

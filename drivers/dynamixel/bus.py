@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from robot_io.hal import DeviceError
+from robot_io_drivers.common.servo.bus import Motion, Replies, ServoBus, Survey
 from robot_io_drivers.dynamixel import table
-from robot_io_drivers.servo.bus import Motion, Replies, ServoBus, Survey
 
 _MOTION = struct.Struct("<hii")
 _REFUSALS = (

@@ -11,15 +11,15 @@ from pydantic import Field, field_validator
 from robot_io.errors import suggest
 from robot_io.hal import Device, DeviceError, ServoLaw, Setpoint
 from robot_io.hal.driver import MODES, Mode
+from robot_io_drivers.common.servo.bus import Survey
+from robot_io_drivers.common.servo.driver import TOLERANCE, Group, ServoDriver
+from robot_io_drivers.common.servo.effort import DutyLimit, Strength
+from robot_io_drivers.common.servo.joints import TICK, ServoJoint, ids_of
+from robot_io_drivers.common.servo.options import BusOptions, Id, ServoOptions
+from robot_io_drivers.common.servo.register import Register
+from robot_io_drivers.common.servo.tracking import Tracked
 from robot_io_drivers.dynamixel import table
 from robot_io_drivers.dynamixel.bus import DynamixelBus
-from robot_io_drivers.servo.bus import Survey
-from robot_io_drivers.servo.driver import TOLERANCE, Group, ServoDriver
-from robot_io_drivers.servo.effort import DutyLimit, Strength
-from robot_io_drivers.servo.joints import TICK, ServoJoint, ids_of
-from robot_io_drivers.servo.options import BusOptions, Id, ServoOptions
-from robot_io_drivers.servo.register import Register
-from robot_io_drivers.servo.tracking import Tracked
 
 Gain = Annotated[int, Field(ge=0, le=16383)]
 Amperes = Annotated[float, Field(gt=0, le=6)]

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from robot_io.timing import clock
+from robot_io_drivers.common.servo.calibration import Motor
+from robot_io_drivers.common.servo.emulator import ServoEmulator
+from robot_io_drivers.common.servo.joints import ServoJoint
+from robot_io_drivers.common.servo.options import TrueServo
 from robot_io_drivers.dynamixel import firmware, packets
 from robot_io_drivers.dynamixel.driver import DynamixelServo
 from robot_io_drivers.dynamixel.firmware import Item, Mode, Refusal, XSeries
 from robot_io_drivers.dynamixel.motors import SHEETS
-from robot_io_drivers.servo.calibration import Motor
-from robot_io_drivers.servo.emulator import ServoEmulator
-from robot_io_drivers.servo.joints import ServoJoint
-from robot_io_drivers.servo.options import TrueServo
 
 PING, READ, WRITE, REBOOT, SYNC_READ, SYNC_WRITE, FAST_SYNC_READ = 1, 2, 3, 8, 0x82, 0x83, 0x8A
 _FAST_READ_SINCE = 45

@@ -3,8 +3,7 @@
 import math
 from enum import Enum, IntEnum
 
-from robot_io_drivers.dynamixel.motors import Sheet
-from robot_io_drivers.servo.firmware import (
+from robot_io_drivers.common.servo.firmware import (
     STEPS,
     STEPS_PER_RADIAN,
     UPDATE_PERIOD,
@@ -12,6 +11,7 @@ from robot_io_drivers.servo.firmware import (
     Firmware,
     Profile,
 )
+from robot_io_drivers.dynamixel.motors import Sheet
 
 
 class Item(Enum):

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from robot_io_drivers.servo.firmware import Motor
+from robot_io_drivers.common.servo.firmware import Motor
 
 # The XL330-M288 as Rhoban's BAM measured it. The others' gears are taken to be in its proportions.
 _XL330_M288 = Motor(0.3867 / 4.017, 0.3867**2 / 4.017, 0.00366, 0.01283, 0.00181, rated_volts=5.0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from robot_io_drivers.framing import Framer
+from robot_io_drivers.common.framing import Framer
 
 HEADER, BROADCAST, STATUS = b"\xff\xff\xfd\x00", 0xFE, 0x55
 _PATTERN, _STUFFED = b"\xff\xff\xfd", b"\xff\xff\xfd\xfd"

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from robot_io_drivers.servo.register import TURN, Register
+from robot_io_drivers.common.servo.register import TURN, Register
 
 MODEL, FIRMWARE, ID, BAUD = Register(0, 2), Register(6), Register(7), Register(8)
 RETURN_DELAY, DRIVE_MODE, MODE, SECONDARY_ID = map(Register, (9, 10, 11, 12))

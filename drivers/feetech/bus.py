@@ -8,8 +8,8 @@ from typing import Any
 
 from robot_io.hal import DeviceError
 from robot_io.timing import clock
+from robot_io_drivers.common.servo.bus import Motion, Replies, ServoBus, Survey
 from robot_io_drivers.feetech import table
-from robot_io_drivers.servo.bus import Motion, Replies, ServoBus, Survey
 
 _MOTION = struct.Struct("<HH")  # position and speed, each a sign and a magnitude
 _UNRELIABLE_FIRMWARE = "3.9"

@@ -8,15 +8,15 @@ from pydantic import Field
 
 from robot_io.hal import Device, DeviceError, ServoLaw, Setpoint
 from robot_io.hal.driver import Mode
+from robot_io_drivers.common.servo.bus import Survey
+from robot_io_drivers.common.servo.driver import TOLERANCE, Group, ServoDriver
+from robot_io_drivers.common.servo.effort import DutyLimit, Strength
+from robot_io_drivers.common.servo.joints import TICK, ServoJoint
+from robot_io_drivers.common.servo.options import BusOptions, ServoOptions
+from robot_io_drivers.common.servo.register import TURN, Register
+from robot_io_drivers.common.servo.tracking import Tracked
 from robot_io_drivers.feetech import table
 from robot_io_drivers.feetech.bus import FeetechBus
-from robot_io_drivers.servo.bus import Survey
-from robot_io_drivers.servo.driver import TOLERANCE, Group, ServoDriver
-from robot_io_drivers.servo.effort import DutyLimit, Strength
-from robot_io_drivers.servo.joints import TICK, ServoJoint
-from robot_io_drivers.servo.options import BusOptions, ServoOptions
-from robot_io_drivers.servo.register import TURN, Register
-from robot_io_drivers.servo.tracking import Tracked
 
 Gain = Annotated[int, Field(ge=0, le=254)]
 _ACCELERATION = 254  # LeRobot's: 39 rad/s²

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from robot_io.timing import clock
+from robot_io_drivers.common.servo.calibration import Motor
+from robot_io_drivers.common.servo.emulator import ServoEmulator
+from robot_io_drivers.common.servo.joints import ServoJoint
+from robot_io_drivers.common.servo.options import TrueServo
 from robot_io_drivers.feetech import firmware, packets
 from robot_io_drivers.feetech.driver import FeetechServo
 from robot_io_drivers.feetech.firmware import Sts3215
-from robot_io_drivers.servo.calibration import Motor
-from robot_io_drivers.servo.emulator import ServoEmulator
-from robot_io_drivers.servo.joints import ServoJoint
-from robot_io_drivers.servo.options import TrueServo
 
 PING, READ, WRITE, SYNC_READ, SYNC_WRITE = 1, 2, 3, 0x82, 0x83
 _PAUSE = clock.SECOND // 200  # ends an unfinished packet

@@ -6,7 +6,7 @@ The 7.4 V motor is as Rhoban's BAM measured it, and the 12 V one as its data she
 import math
 import random
 
-from robot_io_drivers.servo.firmware import (
+from robot_io_drivers.common.servo.firmware import (
     STEPS,
     STEPS_PER_RADIAN,
     UPDATE_PERIOD,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from robot_io_drivers.framing import Framer
+from robot_io_drivers.common.framing import Framer
 
 HEADER, BROADCAST = b"\xff\xff", 0xFE
 

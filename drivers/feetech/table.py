@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from robot_io_drivers.servo.register import Register
+from robot_io_drivers.common.servo.register import Register
 
 FIRMWARE_MAJOR, FIRMWARE_MINOR = Register(0), Register(1)
 MODEL, ID, BAUD, RETURN_DELAY = Register(3, 2), Register(5), Register(6), Register(7)

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from robot_io.hal import Device, Report, Review, Setpoint
 from robot_io.hal.driver import Identity
-from robot_io_drivers.arm_controller.driver import ControllerDriver, Host
+from robot_io_drivers.common.arm_controller.driver import ControllerDriver, Host
 from robot_io_drivers.franka import limits
 
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from robot_io_drivers.arm_controller.emulator import Client, ControllerEmulator
+from robot_io_drivers.common.arm_controller.emulator import Client, ControllerEmulator
 from robot_io_drivers.franka import protocol
 from robot_io_drivers.franka.emulated_motion import MotionGenerator
 from robot_io_drivers.franka.hand_emulator import Hand

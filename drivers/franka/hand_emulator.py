@@ -6,7 +6,7 @@ from collections.abc import Callable
 from robot_io.emulation import World
 from robot_io.hal import Device
 from robot_io.timing import clock
-from robot_io_drivers.finger_motors import FingerMotors
+from robot_io_drivers.common.finger_motors import FingerMotors
 from robot_io_drivers.franka import protocol
 
 _OPEN, _ARRIVED = 0.08, 0.002  # metres between the fingers

@@ -9,7 +9,7 @@ import socket
 import struct
 
 from robot_io.errors import DeviceError
-from robot_io_drivers.arm_controller.parts import Reading
+from robot_io_drivers.common.arm_controller.parts import Reading
 
 _PORT, _VERSION = 1337, 10
 _CONNECT, _RECOVER = 0, 10

@@ -6,8 +6,8 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from robot_io.hal import DeviceError
+from robot_io_drivers.common.input_file import InputFile
 from robot_io_drivers.gamepad import mapping
-from robot_io_drivers.input_file import InputFile
 
 AXES, BUTTONS = 16, 32
 _EVENT = struct.Struct("=IhBB")  # milliseconds, value, type, number

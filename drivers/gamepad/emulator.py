@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from robot_io.hal import Joy
+from robot_io_drivers.common.input_emulator import InputEmulator
 from robot_io_drivers.gamepad.emulated_pads import PADS, Pad
-from robot_io_drivers.input_emulator import InputEmulator
 
 _EVENT = struct.Struct("=IhBB")
 _AXES = ("left_x", "left_y", "lt", "right_x", "right_y", "rt", "cross_x", "cross_y")

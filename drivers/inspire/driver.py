@@ -11,12 +11,12 @@ from pydantic import BaseModel, Field
 from robot_io.hal import Device, DeviceError, Driver, JointState, Report, Review, Sample, Setpoint
 from robot_io.hal.driver import Mode, Stop
 from robot_io.timing import clock
+from robot_io_drivers.common.lone_device import require_one
+from robot_io_drivers.common.polled_line import PolledLine
 from robot_io_drivers.inspire import protocol
 from robot_io_drivers.inspire.fingers import Finger, Fingers
 from robot_io_drivers.inspire.grasps import Grasps
 from robot_io_drivers.inspire.protocol import SHORTS
-from robot_io_drivers.lone_device import require_one
-from robot_io_drivers.polled_line import PolledLine
 from robot_io_drivers.serial_link import SerialLink
 
 _Fraction = Annotated[float, Field(ge=0.001, le=1)]

@@ -8,8 +8,8 @@ import numpy as np
 
 from robot_io.emulation import SerialEmulator
 from robot_io.timing import clock
-from robot_io_drivers.finger_motors import FingerMotors
-from robot_io_drivers.framing import Framer
+from robot_io_drivers.common.finger_motors import FingerMotors
+from robot_io_drivers.common.framing import Framer
 from robot_io_drivers.inspire.fingers import Fingers
 
 _CLEAR_ERROR, _ANGLE_SET, _SPEED_SET, _ANGLE_ACT, _ERROR, _TEMP = 1004, 1486, 1522, 1546, 1606, 1618

@@ -2,7 +2,7 @@
 
 import struct
 
-from robot_io_drivers.polled_line import Request
+from robot_io_drivers.common.polled_line import Request
 
 TO_HAND, FROM_HAND = b"\xeb\x90", b"\x90\xeb"
 READ, WRITE = 0x11, 0x12

@@ -21,11 +21,11 @@ from robot_io.hal import (
 )
 from robot_io.hal.commands import STARTING_SOURCE
 from robot_io.hal.driver import Stop
-from robot_io_drivers.mujoco.cameras import Cameras
-from robot_io_drivers.mujoco.delays import Delays
-from robot_io_drivers.mujoco.dynamics import Physique
-from robot_io_drivers.mujoco.posing import pose_pinned
-from robot_io_drivers.mujoco.tuning import LONGEST_CATCH_UP, STOP_DAMPING, make_implicit
+from robot_io.sim.cameras import Cameras
+from robot_io.sim.delays import Delays
+from robot_io.sim.dynamics import Physique
+from robot_io.sim.posing import pose_pinned
+from robot_io.sim.tuning import LONGEST_CATCH_UP, STOP_DAMPING, make_implicit
 
 _SENSORS = {
     "force_torque": ("force", "torque"),

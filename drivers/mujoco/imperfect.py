@@ -10,11 +10,11 @@ import numpy as np
 
 from robot_io.hal import Connection, Device, Sample
 from robot_io.hal.imperfections import START, Imperfections, bits, draw
-from robot_io_drivers.mujoco.delays import Delays
+from robot_io.sim.delays import Delays
+from robot_io.sim.dynamics import FRICTION_IMPEDANCE, Physique
+from robot_io.sim.edits import Edits
+from robot_io.sim.imperfect_sensor import FlawedSensor
 from robot_io_drivers.mujoco.driver import MujocoDriver
-from robot_io_drivers.mujoco.dynamics import FRICTION_IMPEDANCE, Physique
-from robot_io_drivers.mujoco.edits import Edits
-from robot_io_drivers.mujoco.flawed_sensor import FlawedSensor
 
 _SENSING = ("sensing_", "dropped", "noise.", "bias.", "drift.", "resolution.")
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from robot_io_drivers.input_file import InputFile
+from robot_io_drivers.common.input_file import InputFile
 
 _EVENT = struct.Struct("llHHi")  # seconds, microseconds, type, code, value
 _KEY = 0x01

@@ -4,7 +4,7 @@ import struct
 from typing import Any
 
 from robot_io.hal import Joy
-from robot_io_drivers.input_emulator import InputEmulator
+from robot_io_drivers.common.input_emulator import InputEmulator
 
 _EVENT = struct.Struct("llHHi")
 

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from robot_io.timing import clock
-from robot_io_drivers.can_emulator import CanEmulator
-from robot_io_drivers.gravity import Gravity
+from robot_io_drivers.common.can_emulator import CanEmulator
+from robot_io_drivers.common.gravity import Gravity
 
 _PERIOD = clock.SECOND // 200
 _SLOW = 5  # the drives' states come in one cycle out of this many

@@ -7,7 +7,7 @@ import numpy as np
 
 from robot_io.hal import Depth, Image
 from robot_io.timing import clock
-from robot_io_drivers.camera_emulator import CameraEmulator
+from robot_io_drivers.common.camera_emulator import CameraEmulator
 from robot_io_drivers.realsense.sdk import new_context, sdk
 
 _WRAP = 2**32

@@ -23,9 +23,9 @@ from robot_io.hal import (
 )
 from robot_io.hal.driver import Mode, Stop
 from robot_io.timing import clock
-from robot_io_drivers import modbus
-from robot_io_drivers.lone_device import require_one
-from robot_io_drivers.polled_line import PolledLine
+from robot_io_drivers.common import modbus
+from robot_io_drivers.common.lone_device import require_one
+from robot_io_drivers.common.polled_line import PolledLine
 from robot_io_drivers.robotiq import protocol
 from robot_io_drivers.robotiq.protocol import Status, Stroke
 from robot_io_drivers.serial_link import SerialLink

@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 
 from robot_io.emulation import SerialEmulator
 from robot_io.timing import clock
-from robot_io_drivers import modbus
-from robot_io_drivers.finger_motors import FingerMotors
+from robot_io_drivers.common import modbus
+from robot_io_drivers.common.finger_motors import FingerMotors
 
 _OUTPUTS, _INPUTS = 1000, 2000
 _R_ACT, _R_GTO = 1 << 0, 1 << 3

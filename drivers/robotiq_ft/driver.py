@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 
 from robot_io.hal import Device, DeviceError, Identity
 from robot_io.timing import clock
-from robot_io_drivers import modbus
-from robot_io_drivers.force_stream import ForceStream, Reading
+from robot_io_drivers.common import modbus
+from robot_io_drivers.common.force_stream import ForceStream, Reading
 from robot_io_drivers.robotiq_ft import protocol
 from robot_io_drivers.serial_link import SerialLink
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from robot_io.emulation import SerialEmulator
 from robot_io.timing import clock
-from robot_io_drivers import modbus
-from robot_io_drivers.force_gauges import Gauges
+from robot_io_drivers.common import modbus
+from robot_io_drivers.common.force_gauges import Gauges
 
 _WRENCH_REGISTERS = range(180, 186)
 _COUNTS = (100, 100, 100, 1000, 1000, 1000)

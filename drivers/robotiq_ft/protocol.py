@@ -2,8 +2,8 @@
 
 import struct
 
-from robot_io_drivers import modbus
-from robot_io_drivers.framing import Framer
+from robot_io_drivers.common import modbus
+from robot_io_drivers.common.framing import Framer
 
 BAUD, UNIT, RATE = 19200, 9, 100
 STREAM_REGISTER, START, STOP = 410, b"\x02\x00", b"\xff" * 50

@@ -140,7 +140,7 @@ class Ros2Driver(Driver):
         from robot_io_drivers.ros2 import readers
 
         if device.kind == "camera":
-            from robot_io_drivers.ros2.pictures import CameraReader
+            from robot_io_drivers.ros2.images import CameraReader
 
             return CameraReader(self._session, device, options, self.connection.emit)
         if device.kind == "force_torque":

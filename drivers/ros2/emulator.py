@@ -22,7 +22,7 @@ class Ros2Emulator(Emulator):
     }
 
     def open(self) -> dict[str, Any]:
-        from robot_io.nodes.dds import use_udp_alone
+        from robot_io.transport.ros.dds import use_udp_alone
         from robot_io_drivers.ros2.emulated_controller import EmulatedController
         from robot_io_drivers.ros2.emulated_topics import Topics
         from robot_io_drivers.ros2.session import Session

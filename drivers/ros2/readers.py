@@ -11,8 +11,8 @@ from nav_msgs.msg import Odometry
 from sensor_msgs import msg as sensor
 
 from robot_io.errors import suggest
+from robot_io.geometry.quaternions import to_local
 from robot_io.hal import Device, DeviceError, Imu, JointState, Pose, Sample, Wrench
-from robot_io.hal.rotations import to_local
 from robot_io.timing import clock
 from robot_io_drivers.ros2.inlet import Inlet
 from robot_io_drivers.ros2.options import Ros2Options

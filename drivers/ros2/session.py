@@ -10,9 +10,9 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
-from robot_io.control import discovery
 from robot_io.hal import DeviceError
 from robot_io.timing import clock
+from robot_io.transport.ros import discovery
 
 _CHORE_PERIOD = clock.SECOND // 5
 

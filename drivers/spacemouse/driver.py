@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from robot_io.hal import Device, DeviceError, Identity, Joy
-from robot_io_drivers.input_file import InputFile
+from robot_io_drivers.common.input_file import InputFile
 
 FULL_SCALE, BUTTONS = 350, 32
 SILENCE = 150_000_000

@@ -3,7 +3,7 @@
 import struct
 
 from robot_io.hal import Joy
-from robot_io_drivers.input_emulator import InputEmulator
+from robot_io_drivers.common.input_emulator import InputEmulator
 
 _READ = 64  # bytes; a pipe keeps no boundaries, so each report fills one read
 

@@ -19,7 +19,7 @@ from robot_io.hal import (
     Wrench,
 )
 from robot_io.hal.driver import Stop
-from robot_io_drivers.synthetic.pictures import picture_loop
+from robot_io_drivers.synthetic.images import picture_loop
 
 _READINGS = 1009
 """A sensor's noise is drawn beforehand, and repeats after this many."""

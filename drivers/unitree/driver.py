@@ -8,6 +8,8 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from robot_io.errors import suggest
+from robot_io.geometry.quaternions import xyzw
+from robot_io.geometry.vector import Vector
 from robot_io.hal import (
     Connection,
     Device,
@@ -24,10 +26,8 @@ from robot_io.hal import (
 )
 from robot_io.hal.driver import Identity, Stop
 from robot_io.hal.extras import require
-from robot_io.hal.rotations import xyzw
-from robot_io.hal.samples import Vector
 from robot_io.timing import clock
-from robot_io_drivers.fault_latch import FaultLatch
+from robot_io_drivers.common.fault_latch import FaultLatch
 from robot_io_drivers.unitree.layout import (
     BUTTONS,
     COMMAND,

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BaseModel, Field
 
 from robot_io.hal import Device
-from robot_io_drivers.arm_controller.driver import ControllerDriver, Host
+from robot_io_drivers.common.arm_controller.driver import ControllerDriver, Host
 
 
 class UrDriver(ControllerDriver):

@@ -13,8 +13,8 @@ from typing import Any, ClassVar
 import mujoco
 import numpy as np
 
-from robot_io_drivers.arm_controller.emulator import Client, ControllerEmulator
-from robot_io_drivers.force_gauges import Gauges
+from robot_io_drivers.common.arm_controller.emulator import Client, ControllerEmulator
+from robot_io_drivers.common.force_gauges import Gauges
 
 _DASHBOARD, _SCRIPTS, _RTDE = 29999, 30003, 30004
 _ROBOT_API = 10080  # a real one's is 80, which only root may bind

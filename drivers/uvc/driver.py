@@ -11,7 +11,7 @@ from pydantic import Field
 
 from robot_io.hal import CameraInfo, Device, DeviceError, Identity, Image, Review
 from robot_io.timing import clock
-from robot_io_drivers.camera import CameraDriver, CameraOptions, Capture, WrongSize
+from robot_io_drivers.common.camera import CameraDriver, CameraOptions, Capture, WrongSize
 from robot_io_drivers.uvc import v4l2
 from robot_io_drivers.uvc.camera_info import read_camera_info
 

@@ -10,7 +10,7 @@ from typing import Any
 import av
 
 from robot_io.hal import Depth, Image
-from robot_io_drivers.camera_emulator import CameraEmulator, yield_to_control
+from robot_io_drivers.common.camera_emulator import CameraEmulator, yield_to_control
 
 _MICROSECOND = Fraction(1, 1_000_000)
 

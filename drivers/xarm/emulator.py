@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from robot_io.timing import clock
-from robot_io_drivers.arm_controller.emulator import Client, ControllerEmulator
-from robot_io_drivers.finger_motors import FingerMotors
+from robot_io_drivers.common.arm_controller.emulator import Client, ControllerEmulator
+from robot_io_drivers.common.finger_motors import FingerMotors
 
 _COMMANDS, _REPORTS = 10502, 30000  # a real one takes commands on 502, which only root may bind
 _REPORT = struct.Struct("<7f56x7f7f56x7f528x")

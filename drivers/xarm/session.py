@@ -13,8 +13,8 @@ from xarm.x3.report import ReportDataStructure
 from robot_io.errors import DeviceError
 from robot_io.hal.driver import Identity
 from robot_io.timing import clock
-from robot_io_drivers.arm_controller.parts import ARM, GRIPPER, Part, Reading
-from robot_io_drivers.framing import Framer
+from robot_io_drivers.common.arm_controller.parts import ARM, GRIPPER, Part, Reading
+from robot_io_drivers.common.framing import Framer
 
 _REPORTS = 30000  # the only port that gives the controller's time
 _SERVO_MODE, _START, _STOP = 1, 0, 4

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from robot_io.geometry.vector import Vector
 from robot_io.hal import Device, DeviceError, JointState, Setpoint
-from robot_io.hal.samples import Vector
-from robot_io_drivers.can_line import SILENCE
-from robot_io_drivers.fault_latch import FaultLatch
-from robot_io_drivers.gravity import Gravity
+from robot_io_drivers.common.can_line import SILENCE
+from robot_io_drivers.common.fault_latch import FaultLatch
+from robot_io_drivers.common.gravity import Gravity
 from robot_io_drivers.yam import damiao
 from robot_io_drivers.yam.damiao import Command
 from robot_io_drivers.yam.motor import Motor

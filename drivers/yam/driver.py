@@ -11,8 +11,8 @@ from robot_io.hal import Connection, Device, DeviceError, Driver, Report, Review
 from robot_io.hal.driver import Identity, Stop
 from robot_io.hal.extras import require
 from robot_io.timing import clock
-from robot_io_drivers.can_line import SILENCE, CanLine, Channel, require_arm_and_gripper
-from robot_io_drivers.gravity import Gravity
+from robot_io_drivers.common.can_line import SILENCE, CanLine, Channel, require_arm_and_gripper
+from robot_io_drivers.common.gravity import Gravity
 from robot_io_drivers.yam import damiao
 from robot_io_drivers.yam.chain import Chain
 from robot_io_drivers.yam.motor import Motor

@@ -69,6 +69,6 @@ def node_processes(supervisor: int | None = None) -> dict[str, int]:
         with contextlib.suppress(OSError):
             for child in children.read_text().split():
                 words = Path(f"/proc/{child}/cmdline").read_text().split("\0")
-                if "robot_io.nodes" in words:
-                    found[words[words.index("robot_io.nodes") + 1]] = int(child)
+                if "robot_io.runtime.process" in words:
+                    found[words[words.index("robot_io.runtime.process") + 1]] = int(child)
     return found

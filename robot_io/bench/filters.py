@@ -12,7 +12,7 @@ from robot_io.hal import JointState
 from robot_io.hal.commands import JointCommand
 from robot_io.safety.assembly import steering_for
 from robot_io.safety.guard import Guard
-from robot_io.station.load import load_station
+from robot_io.station.resolve.load import load_station
 from robot_io.timing.clock import SECOND
 
 RATE = 100

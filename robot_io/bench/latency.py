@@ -11,18 +11,18 @@ from typing import Any, Literal
 
 import numpy as np
 
-from robot_io.bench.bare_iceoryx2 import BareIceoryx2
+from robot_io.bench.baselines.bare_iceoryx2 import BareIceoryx2
+from robot_io.bench.baselines.plain_rclpy import PlainRclpy, tune_fast_dds
 from robot_io.bench.figures import CpuMeter, Figures
-from robot_io.control.run_folder import RunFolder
 from robot_io.errors import StationError
 from robot_io.hal import Device, Image, JointState
-from robot_io.nodes.plain_rclpy import PlainRclpy, tune_fast_dds
+from robot_io.ipc.run_folder import RunFolder
 from robot_io.timing import clock
 from robot_io.timing.rate import Rate
 from robot_io.transport import streams
-from robot_io.transport.graph import Graph
-from robot_io.transport.mirror import MirroredBus
-from robot_io.transport.shm import SharedMemoryBus
+from robot_io.transport.ros.graph import Graph
+from robot_io.transport.ros.mirror import MirroredBus
+from robot_io.transport.shm.bus import SharedMemoryBus
 
 ARM = Device(name="arm", kind="arm", rate=500, joints=tuple(f"j{n}" for n in range(7)))
 CAMERA = Device(name="camera", kind="camera", rate=30, size=(640, 480))

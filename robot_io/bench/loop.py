@@ -13,12 +13,12 @@ from pathlib import Path
 import numpy as np
 
 from robot_io.api import Robot
+from robot_io.bench.baselines import plain_loop
 from robot_io.bench.figures import CpuMeter, Figures, node_processes
 from robot_io.bench.networks import write_linear
 from robot_io.bench.stations import on_hardware, seven_joints
 from robot_io.errors import StationError
-from robot_io.nodes import plain_loop
-from robot_io.recording.bag import Bag
+from robot_io.recording.read.bag import Bag
 from robot_io.timing import clock
 
 RATE, COMMAND_RATE, JOINTS = 1000, 50, 7

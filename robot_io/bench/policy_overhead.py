@@ -11,14 +11,14 @@ from pathlib import Path
 
 import numpy as np
 
+from robot_io.bench.baselines import plain_policy
 from robot_io.bench.figures import CpuMeter, Figures, in_turns, node_processes
 from robot_io.bench.networks import write_linear
 from robot_io.bench.stations import on_hardware
 from robot_io.bench.stopwatch import JOINTS, NAMES, Stopwatch, stopwatch_driver
 from robot_io.errors import StationError
-from robot_io.nodes import plain_policy
-from robot_io.policy.onnx_engine import OnnxEngine
-from robot_io.station.load import load_station
+from robot_io.policy.engines.onnx import OnnxEngine
+from robot_io.station.resolve.load import load_station
 from robot_io.timing import clock
 
 DEVICE_RATE, POLICY_RATE = 250, 50

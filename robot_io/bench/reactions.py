@@ -9,12 +9,12 @@ from pathlib import Path
 from robot_io.api import start
 from robot_io.bench.figures import Figures
 from robot_io.bench.stations import seven_joints
-from robot_io.control.run_folder import RunFolder
 from robot_io.errors import StationError
+from robot_io.ipc.run_folder import RunFolder
 from robot_io.timing import clock
 from robot_io.transport import streams
 from robot_io.transport.bus import Bus, Subscriber
-from robot_io.transport.shm import SharedMemoryBus
+from robot_io.transport.shm.bus import SharedMemoryBus
 
 RATE = 100
 

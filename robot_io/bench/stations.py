@@ -11,7 +11,7 @@ from unittest import mock
 from xml.sax.saxutils import quoteattr
 
 from robot_io.api import Robot, start
-from robot_io.station.files import config_folder
+from robot_io.station.resolve.files import config_folder
 
 _ARM = ("shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll")
 _HOME = (0, -1.2, 0.6, 1.2, 0)

@@ -8,13 +8,13 @@ import numpy as np
 
 from robot_io.api import start
 from robot_io.bench.figures import Figures
-from robot_io.control.run_folder import RunFolder
 from robot_io.emulation import World
 from robot_io.emulation.remote import FOLDER
 from robot_io.errors import StationError
+from robot_io.ipc.run_folder import RunFolder
 from robot_io.timing import clock
 from robot_io.transport import streams
-from robot_io.transport.shm import SharedMemoryBus
+from robot_io.transport.shm.bus import SharedMemoryBus
 
 RATE = 100
 _STATION = "extends: so101\ndevices: {wrist: null, wrist_ft: null}\n"

@@ -1,1 +1,1 @@
-"""Private. Takes a station from plugged in to trusted: `robot-io bringup`."""
+"""Finds, calibrates and checks hardware."""

@@ -12,7 +12,7 @@ from robot_io.cli.output import json_option, print_json, printable
 from robot_io.errors import InputError
 
 if TYPE_CHECKING:
-    from robot_io.bringup.procedure import Bringup
+    from robot_io.bringup.guide.procedure import Bringup
 
 _INTERRUPTED = 130
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -51,10 +51,10 @@ def bringup(
             "--yes is for a rehearsal, with --backend emulated. On hardware, a person must make "
             "the moves by hand and agree to the power."
         )
-    from robot_io.bringup.folder import GUIDE
-    from robot_io.bringup.procedure import Bringup
+    from robot_io.bringup.guide.folder import GUIDE
+    from robot_io.bringup.guide.procedure import Bringup
     from robot_io.cli.dialogue import Terminal
-    from robot_io.station.yaml_file import expand_path
+    from robot_io.files.yaml_file import expand_path
 
     def calibrate(station: str, device: str, path: Path) -> None:
         context.invoke(servos, station=station, device=device, out=path)
@@ -92,7 +92,7 @@ def _one_interrupt() -> Iterator[None]:
 
 
 def _print_json(run: "Bringup") -> None:
-    from robot_io.bringup.folder import REPORT
+    from robot_io.bringup.guide.folder import REPORT
 
     found = [
         {"key": ".".join(finding.key), "value": finding.value, "why": finding.why}
@@ -103,8 +103,8 @@ def _print_json(run: "Bringup") -> None:
 
 
 def _print_words(run: "Bringup") -> None:
-    from robot_io.bringup.folder import REPORT
-    from robot_io.bringup.report import verdict
+    from robot_io.bringup.guide.folder import REPORT
+    from robot_io.bringup.guide.report import verdict
 
     journal = run.journal
     folder = run.folder

@@ -11,8 +11,8 @@ from robot_io.errors import InputError
 
 if TYPE_CHECKING:
     from robot_io.api import Robot
-    from robot_io.setup.hand_eye import Solution
-    from robot_io.setup.hand_eye_views import Collector, Links
+    from robot_io.bringup.calibration.hand_eye import Solution
+    from robot_io.bringup.calibration.hand_eye_views import Collector, Links
 
 _NEW_FILE = click.Path(path_type=Path, dir_okay=False)
 _LARGEST_SQUARE = 35  # mm, to fit on a page
@@ -46,13 +46,13 @@ def camera(
 
     require("cv2", "opencv-python-headless", "robot-io calibrate camera")
     from robot_io.api import Robot
-    from robot_io.control.run_folder import RunFolder
+    from robot_io.bringup.calibration import hand_eye
+    from robot_io.bringup.calibration.board import Board
+    from robot_io.bringup.calibration.hand_eye_lens import Lens
+    from robot_io.bringup.calibration.hand_eye_views import Collector, Links
+    from robot_io.files.atomic import write_whole
+    from robot_io.ipc.run_folder import RunFolder
     from robot_io.runtime.sessions import Attached
-    from robot_io.setup import hand_eye
-    from robot_io.setup.board import Board
-    from robot_io.setup.hand_eye_lens import Lens
-    from robot_io.setup.hand_eye_views import Collector, Links
-    from robot_io.station.drafts import write_whole
 
     if (name is None) == (page is None):
         raise InputError("Give either a camera's name, or --board FILE.pdf for the board to print.")
@@ -94,7 +94,7 @@ def camera(
 
 
 def _collect(robot: "Robot", links: "Links", collector: "Collector", count: int) -> None:
-    from robot_io.setup.hand_eye import lack
+    from robot_io.bringup.calibration.hand_eye import lack
 
     said = (
         f"The camera is on {links.link}, and the board must stay fixed to {links.board_link}. "
@@ -112,7 +112,7 @@ def _collect(robot: "Robot", links: "Links", collector: "Collector", count: int)
 
 
 def _report(links: "Links", solution: "Solution", square_mm: float) -> dict[str, Any]:
-    from robot_io.setup.hand_eye_poses import apart, rpy
+    from robot_io.geometry.transforms import apart, rpy
 
     def pair(values: Any) -> dict[str, float]:
         return {"angle": float(values[0]), "distance": float(values[1])}
@@ -140,8 +140,8 @@ def _report(links: "Links", solution: "Solution", square_mm: float) -> dict[str,
 
 
 def _print(report: dict[str, Any], links: "Links", solution: "Solution", check: bool) -> None:
-    from robot_io.setup.hand_eye import in_words
-    from robot_io.setup.hand_eye_poses import apart
+    from robot_io.bringup.calibration.hand_eye import in_words
+    from robot_io.geometry.transforms import apart
 
     print_table(
         ("view", "board off by, degrees", "mm", ""),

@@ -11,7 +11,7 @@ from robot_io.cli.output import json_option, namespace_option, print_json, print
 from robot_io.errors import InputError, suggest
 
 if TYPE_CHECKING:
-    from robot_io.components.payload_fit import RestingPoses
+    from robot_io.bringup.calibration.payload_fit import RestingPoses
 
 _RATE = 50
 
@@ -87,10 +87,10 @@ def _choose(sensor: str | None, sensors: Mapping[str, object], where: str) -> st
 def _from_bag(path: Path, sensor: str | None) -> "RestingPoses":
     import msgspec
 
-    from robot_io.components.payload_fit import RestingPoses
-    from robot_io.recording.bag import Bag
-    from robot_io.recording.reader import frames_of
-    from robot_io.station.force_rules import WrenchRules
+    from robot_io.bringup.calibration.payload_fit import RestingPoses
+    from robot_io.recording.read.bag import Bag
+    from robot_io.recording.read.frames import frames_of
+    from robot_io.station.spec.force import WrenchRules
 
     with Bag(path.expanduser()) as bag:
         bag.require_ours()
@@ -107,8 +107,8 @@ def _from_station(
     namespace: str | None, sensor: str | None, wanted: int, timeout: int
 ) -> "RestingPoses":
     from robot_io.api import Robot
-    from robot_io.components.payload_fit import RestingPoses
-    from robot_io.control.run_folder import RunFolder
+    from robot_io.bringup.calibration.payload_fit import RestingPoses
+    from robot_io.ipc.run_folder import RunFolder
     from robot_io.runtime.sessions import Attached
 
     session = Attached(RunFolder.find_one(namespace))

@@ -12,10 +12,10 @@ from robot_io.cli.output import json_option, print_json, printable
 from robot_io.errors import DeviceError, InputError
 
 if TYPE_CHECKING:
-    from robot_io.setup.servo_buses import StationBus
-    from robot_io.setup.servo_calibration import Sweep
-    from robot_io_drivers.servo.bus import ServoBus
-    from robot_io_drivers.servo.joints import ServoJoint
+    from robot_io.bringup.calibration.servos import Sweep
+    from robot_io.bringup.scan.servo_buses import StationBus
+    from robot_io_drivers.common.servo.bus import ServoBus
+    from robot_io_drivers.common.servo.joints import ServoJoint
 
 
 @click.command()
@@ -29,8 +29,8 @@ def servos(
     station: str, device: str, out: Path | None, zero: bool, apply: bool, as_json: bool
 ) -> None:
     """Measure each joint's range by hand, and store it in a file and in the servos."""
-    from robot_io.setup import servo_calibration as calibration
-    from robot_io.setup.servo_buses import bus_of
+    from robot_io.bringup.calibration import servos as calibration
+    from robot_io.bringup.scan.servo_buses import bus_of
 
     found = bus_of(station, device)
     path = out or found.settings.calibration
@@ -98,7 +98,7 @@ def _go_limp(bus: "ServoBus") -> None:
 
 
 def _measure(bus: "ServoBus", joints: Sequence["ServoJoint"], zero: bool) -> dict[int, "Sweep"]:
-    from robot_io.setup.servo_calibration import Sweep
+    from robot_io.bringup.calibration.servos import Sweep
 
     sweeps = {joint.id: Sweep(bus.surveys[joint.id]) for joint in joints}
     _watch(bus, joints, sweeps, "Put every joint near the middle of its travel, then press Enter.")

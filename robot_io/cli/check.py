@@ -6,13 +6,13 @@ import click
 
 from robot_io.cli.output import json_option, print_json, print_table, printable
 from robot_io.cli.policy_report import print_policy, report_policy
-from robot_io.control.arguments import parse_arguments
 from robot_io.errors import InputError
+from robot_io.launch_args.arguments import parse_arguments
 
 if TYPE_CHECKING:
     from robot_io.hal.device import Device
     from robot_io.policy.policy import Policy
-    from robot_io.station.station import Station
+    from robot_io.station.spec.station import Station
 
 _RATES = ("velocity", "acceleration", "jerk", "effort")
 
@@ -24,7 +24,7 @@ _RATES = ("velocity", "acceleration", "jerk", "effort")
 @json_option
 def check(station: str, policy: str | None, backend: str, as_json: bool) -> None:
     """Check a station and a policy, and show each limit in force and its source."""
-    from robot_io.station.load import load_station
+    from robot_io.station.resolve.load import load_station
 
     arguments = parse_arguments({"station": station, "backend": backend})
     loaded = load_station(arguments.station, arguments.backend, strict=True)
@@ -52,8 +52,8 @@ def check(station: str, policy: str | None, backend: str, as_json: bool) -> None
 def _beyond_hardware(policy: "Policy", station: str) -> list[str]:
     """What the simulator takes, and the drivers that it stands in for would not."""
     from robot_io.policy.loading import lacking_modes
-    from robot_io.station.load import load_wiring
-    from robot_io.station.rules import modes_of
+    from robot_io.station.resolve.load import load_wiring
+    from robot_io.station.resolve.rules import modes_of
 
     try:
         plans, devices = load_wiring(station)
@@ -64,7 +64,7 @@ def _beyond_hardware(policy: "Policy", station: str) -> list[str]:
 
 
 def _keep_outs(station: "Station") -> list[str]:
-    from robot_io.station.station import KEEP_OUT
+    from robot_io.station.spec.station import KEEP_OUT
 
     model = station.model()
     names = (model.geom(index).name for index in range(model.ngeom))

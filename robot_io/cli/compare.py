@@ -13,7 +13,7 @@ def compare(a: str, b: str, as_json: bool) -> None:
     Each of A and B is a tally such as 40/50, or a folder that `evaluate` wrote. A folder stands
     for its first condition; FOLDER:worn names another, and FOLDER:worn=0.02 a sweep's value.
     """
-    from robot_io.sim2real import comparison
+    from robot_io.sim2real.evaluation import comparison
 
     result = comparison.compare(a, b)
     if as_json:

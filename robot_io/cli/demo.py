@@ -14,10 +14,11 @@ def demo(record: str, as_json: bool) -> None:
     from pathlib import Path
 
     from robot_io.cli.inspect import print_summary
-    from robot_io.control.arguments import parse_arguments
-    from robot_io.recording.summary import summarize
-    from robot_io.runtime import launcher, planning
-    from robot_io_drivers.mujoco.opengl import NO_OPENGL, working_backend
+    from robot_io.launch_args.arguments import parse_arguments
+    from robot_io.recording.inspect.summary import summarize
+    from robot_io.runtime import launcher
+    from robot_io.runtime.planning import planner
+    from robot_io.sim.opengl import NO_OPENGL, working_backend
 
     with tempfile.TemporaryDirectory() as scratch:
         station = "so101"
@@ -26,7 +27,7 @@ def demo(record: str, as_json: bool) -> None:
             station = str(Path(scratch, "so101.yaml"))
             Path(station).write_text("extends: so101\ndevices: {wrist: null}\n")
         given = {"station": station, "policy": "so101_pick", "record": record, "duration": DURATION}
-        plan = planning.make_plan(parse_arguments({**given, "task": "Put the cube in its place."}))
+        plan = planner.make_plan(parse_arguments({**given, "task": "Put the cube in its place."}))
         before = set(Path(plan.record).glob("episode_*"))
         launcher.say(f"A policy will move a simulated SO-101 for {DURATION} s.")
         exit_status = launcher.launch(plan)

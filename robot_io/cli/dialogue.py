@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from robot_io.bringup.owner import Dialogue
-from robot_io.bringup.report import save_guide
+from robot_io.bringup.guide.owner import Dialogue
+from robot_io.bringup.guide.report import save_guide
 from robot_io.cli.output import printable
 from robot_io.errors import InputError
 

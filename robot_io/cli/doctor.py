@@ -12,7 +12,7 @@ from robot_io.cli.output import json_option, print_json, printable
 @json_option
 def doctor(station: str | None, record: Path, as_json: bool) -> None:
     """Check this computer, and a station's ports and buses. A problem exits with 1."""
-    from robot_io.setup.doctor import examine
+    from robot_io.bringup.doctor import examine
 
     findings = examine(station, record.absolute())
     if as_json:

@@ -1,9 +1,9 @@
 import click
 
 from robot_io.cli.output import json_option, namespace_option, print_json, printable
-from robot_io.control.episodes import ACTS, OUTCOMES, act_on_episode
-from robot_io.control.operator import Operator
-from robot_io.control.run_folder import RunFolder
+from robot_io.ipc.episodes import ACTS, OUTCOMES, act_on_episode
+from robot_io.ipc.operator import Operator
+from robot_io.ipc.run_folder import RunFolder
 
 
 @click.command()

@@ -51,12 +51,13 @@ def evaluate(
     TASK is a task file, or a built-in task such as so101_place. Run the same command again to go on
     after an interruption. The exit status is 1 while trials are missing.
     """
-    from robot_io.sim2real import evaluation, evaluation_page, evaluation_summary
-    from robot_io.sim2real.task import Task
-    from robot_io.sim2real.trial_attended import run_attended
-    from robot_io.sim2real.trial_setup import Bench, Setup
-    from robot_io.sim2real.trial_workers import run_all
-    from robot_io.station.yaml_file import expand_path
+    from robot_io.files.yaml_file import expand_path
+    from robot_io.sim2real.evaluation import page as evaluation_page
+    from robot_io.sim2real.evaluation import runner, summary
+    from robot_io.sim2real.evaluation.task import Task
+    from robot_io.sim2real.evaluation.trial_attended import run_attended
+    from robot_io.sim2real.evaluation.trial_setup import Bench, Setup
+    from robot_io.sim2real.evaluation.trial_workers import run_all
 
     parameter, values = _parse_sweep(sweep) if sweep is not None else ("", [])
     read, folder = Task(task), expand_path(out)
@@ -65,20 +66,20 @@ def evaluate(
     if bench.attended and (sweep or workers or cluster):
         raise InputError("--sweep, --workers and --dask are for --backend sim. Leave them out.")
     seeds = range(seed, seed + (trials or read.file.trials))
-    chosen = evaluation.choose_trials(bench, conditions, values, seeds)
+    chosen = runner.choose_trials(bench, conditions, values, seeds)
     for note in (*read.notes, *bench.plan.station.notes):
         click.echo(printable(f"[note] {note.replace('stage:=', '--stage ')}"), err=True)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     in_lockstep = partial(run_all, workers=workers, cluster=cluster)
     run = run_attended if bench.attended else in_lockstep
-    report = evaluation.evaluate(bench, chosen, run)
+    report = runner.evaluate(bench, chosen, run)
     if as_json:
         print_json(report)
     else:
-        click.echo("\n".join(map(printable, evaluation_summary.headline(report))))
-        print_table(*evaluation_summary.table(report))
+        click.echo("\n".join(map(printable, summary.headline(report))))
+        print_table(*summary.table(report))
         page = f"The report is {folder / evaluation_page.PAGE}"
-        click.echo("\n".join(map(printable, [*evaluation_summary.findings(report), page])))
+        click.echo("\n".join(map(printable, [*summary.findings(report), page])))
     raise SystemExit(0 if report["complete"] else 1)
 
 

@@ -38,9 +38,9 @@ def lerobot(bags: tuple[str, ...], out: str, as_json: bool, **options: object) -
     from rich.console import Console
     from rich.progress import Progress
 
-    from robot_io.recording.bag import find_bags
-    from robot_io.recording.lerobot.export import Options, export_dataset
-    from robot_io.station.yaml_file import expand_path
+    from robot_io.datasets.lerobot.export import Options, export_dataset
+    from robot_io.files.yaml_file import expand_path
+    from robot_io.recording.read.bag import find_bags
 
     paths = list({p.resolve(): p for bag in bags for p in find_bags(expand_path(bag))}.values())
     console = Console(stderr=True)

@@ -25,13 +25,13 @@ def gap(
 
     BAG may also be a CSV or a BAM log, given --station.
     """
-    from robot_io.recording.report import Report
-    from robot_io.sim2real import gap
-    from robot_io.sim2real.columns import Columns
-    from robot_io.sim2real.recordings import is_bag
-    from robot_io.sim2real.sources import read_recording
-    from robot_io.sim2real.twin import Twin
-    from robot_io.station.yaml_file import expand_path
+    from robot_io.files.yaml_file import expand_path
+    from robot_io.recording.inspect.report import Report
+    from robot_io.sim2real.logs.columns import Columns
+    from robot_io.sim2real.logs.recordings import is_bag
+    from robot_io.sim2real.twin import gap
+    from robot_io.sim2real.twin.replay import Twin
+    from robot_io.sim2real.twin.sources import read_recording
 
     path, page = expand_path(bag), Report(expand_path(html)).path if html else None
     if not station and path.is_file() and not is_bag(path):

@@ -6,8 +6,8 @@ import click
 
 from robot_io.cli.latency import column_options
 from robot_io.cli.output import json_option, namespace_option, print_json, print_table, printable
-from robot_io.control.arguments import split_words
 from robot_io.errors import InputError
+from robot_io.launch_args.arguments import split_words
 
 _AMPLITUDE, _FIRST_AMPLITUDE = 0.4, 0.1
 
@@ -51,12 +51,12 @@ def identify(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
     from robot_io.hal.extras import require
 
     require("scipy", "scipy", "robot-io identify")
-    from robot_io.sim2real.columns import Columns
-    from robot_io.sim2real.fit_folder import FitFolder
-    from robot_io.sim2real.identify import Job, identify
-    from robot_io.sim2real.recordings import Pendulum
-    from robot_io.sim2real.sources import files_in
-    from robot_io.station.yaml_file import expand_path
+    from robot_io.files.yaml_file import expand_path
+    from robot_io.sim2real.logs.columns import Columns
+    from robot_io.sim2real.logs.recordings import Pendulum
+    from robot_io.sim2real.sysid.fit_folder import FitFolder
+    from robot_io.sim2real.sysid.identify import Job, identify
+    from robot_io.sim2real.twin.sources import files_in
 
     if any(
         map(
@@ -88,7 +88,7 @@ def identify(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
 
 
 def _print(result: dict[str, Any], out: str) -> None:
-    from robot_io.sim2real import fit_report
+    from robot_io.sim2real.sysid import fit_report
 
     print_table(*fit_report.parameter_table(result))
     click.echo(f"{fit_report.LEGEND}\n")
@@ -104,12 +104,12 @@ def _say(text: str) -> None:
 def _excite(arguments: dict[str, str], out: Path, seed: int, options: dict) -> tuple[Path, str]:
     """Returns the bag and the station's file. Each refit has another seed, so another path."""
     from robot_io.api import Robot
-    from robot_io.control.arguments import parse_arguments
-    from robot_io.control.episodes import NOT_RECORDING
-    from robot_io.control.run_folder import RunFolder
-    from robot_io.runtime.planning import make_plan
+    from robot_io.ipc.episodes import NOT_RECORDING
+    from robot_io.ipc.run_folder import RunFolder
+    from robot_io.launch_args.arguments import parse_arguments
+    from robot_io.runtime.planning.planner import make_plan
     from robot_io.runtime.sessions import Attached, InLockstep, Session, Supervised
-    from robot_io.sim2real.excitation import choose_devices, excite
+    from robot_io.sim2real.sysid.excitation import choose_devices, excite
 
     session: Session
     if arguments:

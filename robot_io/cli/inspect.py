@@ -16,11 +16,11 @@ def inspect(bag: str, html: str | None, as_json: bool) -> None:
 
     BAG is an episode, a folder of episodes, or any other rosbag2 folder or .mcap file.
     """
-    from robot_io.recording import wording
-    from robot_io.recording.bag import find_bags
-    from robot_io.recording.report import Report
-    from robot_io.recording.summary import summarize
-    from robot_io.station.yaml_file import expand_path
+    from robot_io.files.yaml_file import expand_path
+    from robot_io.recording.inspect import wording
+    from robot_io.recording.inspect.report import Report
+    from robot_io.recording.inspect.summary import summarize
+    from robot_io.recording.read.bag import find_bags
 
     bags = find_bags(path := expand_path(bag))
     report = Report(expand_path(html)) if html else None
@@ -48,7 +48,7 @@ def inspect(bag: str, html: str | None, as_json: bool) -> None:
 
 
 def print_summary(summary: dict[str, Any]) -> None:
-    from robot_io.recording import wording
+    from robot_io.recording.inspect import wording
 
     print_table(*wording.topic_table(summary))
     lines = [""]

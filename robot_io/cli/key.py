@@ -11,9 +11,9 @@ def key(station: str, out: str | None) -> None:
 
     Run it on one host, and copy the file to the others. Whoever has it can command the robot.
     """
-    from robot_io.control.station_key import StationKey, usual_path
-    from robot_io.station.load import load_station
-    from robot_io.station.yaml_file import expand_path
+    from robot_io.files.yaml_file import expand_path
+    from robot_io.ipc.station_key import StationKey, usual_path
+    from robot_io.station.resolve.load import load_station
 
     name = load_station(station).name
     path = expand_path(out) if out else usual_path(name)

@@ -6,7 +6,7 @@ import click
 from robot_io.cli.output import json_option, print_json, print_table, printable
 
 if TYPE_CHECKING:
-    from robot_io.sim2real.delay import Delay
+    from robot_io.sim2real.logs.delay import Delay
 
 
 def column_options(command: Callable) -> Callable:
@@ -53,9 +53,9 @@ def latency(
     FILE is a bag, a CSV or a BAM log. A CSV's columns are found by names such as target_x and
     actual_x, unless you give them.
     """
-    from robot_io.sim2real.columns import Columns
-    from robot_io.sim2real.latency import measure, overall, write_into
-    from robot_io.station.yaml_file import expand_path
+    from robot_io.files.yaml_file import expand_path
+    from robot_io.sim2real.logs.columns import Columns
+    from robot_io.sim2real.logs.latency import measure, overall, write_into
 
     if not max_delay > 0:
         raise click.BadParameter("give a number of seconds.", param_hint="--max-delay")

@@ -1,7 +1,7 @@
 import click
 
-from robot_io.control.arguments import DESCRIPTIONS, parse_arguments, split_words
 from robot_io.errors import InputError, suggest
+from robot_io.launch_args.arguments import DESCRIPTIONS, parse_arguments, split_words
 
 NAMES = ("station", "teleop", "policy")
 _ARGUMENTS = "\b\nArguments:\n" + "\n".join(f"  {k + ':=':14} {v}" for k, v in DESCRIPTIONS.items())
@@ -28,9 +28,10 @@ def launch(name: str, words: tuple[str, ...], parent: int | None) -> None:
     if name == "station" and arguments.policy:
         raise InputError("policy: `launch station` runs no policy. Use `launch policy`.")
 
-    from robot_io.runtime import launcher, planning
+    from robot_io.runtime import launcher
+    from robot_io.runtime.planning import planner
 
-    plan = planning.make_plan(arguments)
+    plan = planner.make_plan(arguments)
     for note in plan.station.notes:
         launcher.say(f"[note] {note}")
     raise SystemExit(launcher.launch(plan, parent))

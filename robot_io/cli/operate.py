@@ -3,10 +3,10 @@
 import click
 
 from robot_io.cli.output import json_option, namespace_option, print_json, printable
-from robot_io.control.estop import estop_stations
-from robot_io.control.operator import Operator
-from robot_io.control.run_folder import RunFolder
 from robot_io.errors import StationError
+from robot_io.ipc.estop import estop_stations
+from robot_io.ipc.operator import Operator
+from robot_io.ipc.run_folder import RunFolder
 
 
 def _report(outcomes: list[tuple[bool, str]], as_json: bool) -> None:

@@ -64,10 +64,10 @@ def import_(
     LeRobot ACT checkpoint.
     """
     from robot_io.cli.policy_report import print_policy, report_policy
+    from robot_io.files.yaml_file import expand_path, parse_yaml
     from robot_io.policy.importers import import_policy
     from robot_io.policy.importers.job import Job
-    from robot_io.station.load import load_station
-    from robot_io.station.yaml_file import expand_path, parse_yaml
+    from robot_io.station.resolve.load import load_station
 
     file, out, model = expand_path(file), expand_path(out), model and expand_path(model)
     if out.suffix.lower() == ".onnx" or out == file:
@@ -98,11 +98,11 @@ def import_(
 @json_option
 def pack(manifest: str, station: str, out: Path, force: bool, as_json: bool) -> None:
     """Put a manifest and a sample input and output inside the model, so that one file deploys."""
+    from robot_io.files.yaml_file import expand_path
     from robot_io.policy import packing
     from robot_io.policy.loading import load_policy
     from robot_io.policy.source import find_manifest, is_model, sha256
-    from robot_io.station.load import load_station
-    from robot_io.station.yaml_file import expand_path
+    from robot_io.station.resolve.load import load_station
 
     if not is_model(out := expand_path(out)):
         raise InputError(f"--out: {out.name} must end in .onnx.")

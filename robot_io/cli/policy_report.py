@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def report_policy(policy: "Policy") -> dict[str, Any]:
-    from robot_io.policy.engine import Tensor
+    from robot_io.policy.engines.engine import Tensor
 
     chunks = policy.chunks
     return {
@@ -80,7 +80,7 @@ def _layout(entry: "Input") -> list[dict[str, Any]]:
 
 def _timing(policy: "Policy") -> dict[str, Any]:
     """In seconds. A chunk must last through its own inference and through the next."""
-    from robot_io.policy.engine import InferenceError
+    from robot_io.policy.engines.engine import InferenceError
 
     inputs, times = policy.blank_inputs(), list[float]()
     while len(times) < 3 or (len(times) < 200 and sum(times) < 0.5):

@@ -22,8 +22,8 @@ def verify(bag: Path, policy: str | None, tolerance: float, as_json: bool) -> No
     POLICY defaults to the one that ran. Where none did, it is compared with whoever drove.
     The exit status is 1 if they differ.
     """
-    from robot_io.components.policy_verification import verify_policy
-    from robot_io.station.yaml_file import expand_path
+    from robot_io.files.yaml_file import expand_path
+    from robot_io.recording.replay.policy_verification import verify_policy
 
     report = verify_policy(expand_path(bag), policy, tolerance)
     if as_json:

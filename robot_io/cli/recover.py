@@ -15,9 +15,9 @@ def recover(bag: str, as_json: bool) -> None:
 
     The torn file is kept beside it. BAG may be a folder of episodes; whole ones are left alone.
     """
-    from robot_io.recording import recovery
-    from robot_io.recording.bag import find_bags
-    from robot_io.station.yaml_file import expand_path
+    from robot_io.files.yaml_file import expand_path
+    from robot_io.recording.read.bag import find_bags
+    from robot_io.recording.write import recovery
 
     bags, reports = find_bags(path := expand_path(bag)), []
     for found in bags:

@@ -3,12 +3,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from robot_io.cli.output import json_option, namespace_option, print_json, printable
-from robot_io.control.arguments import split_words
 from robot_io.errors import InputError, StationError
+from robot_io.launch_args.arguments import split_words
 
 if TYPE_CHECKING:
     from robot_io.api import Robot
-    from robot_io.recording.bag import Bag
+    from robot_io.recording.read.bag import Bag
 
 _SETTLING = 0.4  # seconds
 _MOST_SAG = 0.2  # radians
@@ -29,9 +29,9 @@ def replay(bag: str, words: tuple[str, ...], namespace: str | None, as_json: boo
     stopped it.
     """
     from robot_io import api
-    from robot_io.recording.bag import Bag
-    from robot_io.recording.commands import commands_of
-    from robot_io.station.yaml_file import expand_path
+    from robot_io.files.yaml_file import expand_path
+    from robot_io.recording.read.bag import Bag
+    from robot_io.recording.replay.commands import commands_of
 
     arguments = split_words(words)
     if arguments and "station" not in arguments:
@@ -69,7 +69,7 @@ def _check_fit(robot: "Robot", bag: "Bag", devices: list[str]) -> None:
 
 def _play(robot: "Robot", bag: "Bag", devices: list[str]) -> dict[str, Any]:
     from robot_io.hal.commands import ARRAYS
-    from robot_io.recording.commands import commands_of
+    from robot_io.recording.replay.commands import commands_of
 
     sent, began = 0, None
     try:
@@ -99,7 +99,7 @@ def _play(robot: "Robot", bag: "Bag", devices: list[str]) -> dict[str, Any]:
 def _go_to_start(robot: "Robot", bag: "Bag", devices: list[str]) -> None:
     import numpy as np
 
-    from robot_io.recording.reader import frames_of
+    from robot_io.recording.read.frames import frames_of
 
     arms = [name for name in devices if robot.devices[name].kind in ("arm", "gripper")]
     starts = {

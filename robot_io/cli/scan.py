@@ -9,7 +9,7 @@ from robot_io.cli.output import json_option, print_json, printable
 from robot_io.errors import DeviceError, InputError
 
 if TYPE_CHECKING:
-    from robot_io.setup.servo_scan import FoundPort
+    from robot_io.bringup.scan.servos import FoundPort
 
 _ROBOTS = {("feetech", 6): "so101", ("dynamixel", 6): "koch", ("dynamixel", 9): "aloha"}
 _ROBOTS[("dynamixel", 16)] = "leap"
@@ -36,7 +36,7 @@ def scan(
     as_json: bool,
 ) -> None:
     """List serial ports, servos and cameras, and print a station file to start from."""
-    from robot_io.setup import servo_scan
+    from robot_io.bringup.scan import servos as servo_scan
 
     changing = set_id is not None or set_baud is not None
     if changing and len(ports) != 1:
@@ -58,7 +58,7 @@ def scan(
 
 
 def _cameras(folder: Path) -> list[dict[str, Any]]:
-    from robot_io.setup.cameras import find_cameras, save_picture
+    from robot_io.bringup.scan.cameras import find_cameras, save_picture
 
     cameras = []
     for camera in find_cameras():

@@ -1,8 +1,8 @@
 import click
 
 from robot_io.cli.output import json_option, namespace_option, print_json, print_table, printable
-from robot_io.control.operator import CONSOLE, Operator
-from robot_io.control.run_folder import RunFolder
+from robot_io.ipc.operator import CONSOLE, Operator
+from robot_io.ipc.run_folder import RunFolder
 
 
 @click.command()

@@ -12,8 +12,8 @@ def view(bag: str, save: str | None) -> None:
 
     require("rerun", "rerun-sdk", "robot-io view")
 
-    from robot_io.recording import rerun_view
-    from robot_io.station.yaml_file import expand_path
+    from robot_io.files.yaml_file import expand_path
+    from robot_io.recording.inspect import rerun_view
 
     if save:
         rerun_view.save(expand_path(bag), expand_path(save))

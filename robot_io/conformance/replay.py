@@ -8,7 +8,7 @@ from robot_io.conformance.wire_players import CanPlayer, SerialPlayer, read_log
 from robot_io.errors import DeviceError, InputError, suggest
 from robot_io.hal import Connection, Sample, Setpoint
 from robot_io.hal.registry import driver_options, load_driver
-from robot_io.station.load import load_station
+from robot_io.station.resolve.load import load_station
 from robot_io.timing import clock
 
 _SPARE_TIME = 5 * clock.SECOND

@@ -10,13 +10,13 @@ from typing import Any
 
 import msgspec
 
-from robot_io.components.opening import OpenDriver
 from robot_io.emulation.remote import Values, block_at, inject_at, move_at
 from robot_io.emulation.world import World
 from robot_io.errors import DeviceError
 from robot_io.hal import Sample, Setpoint
+from robot_io.nodes.device.opening import OpenDriver
 from robot_io.runtime.emulators import Emulators
-from robot_io.station.load import load_station
+from robot_io.station.resolve.load import load_station
 from robot_io.timing import clock
 from robot_io.transport import streams
 

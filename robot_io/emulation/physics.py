@@ -10,10 +10,10 @@ from robot_io.emulation.holding import Holding
 from robot_io.emulation.layout import DRIVE, GEARS, Layout, Servo, Wire
 from robot_io.hal.device import Device
 from robot_io.hal.dynamics import JointDynamics
+from robot_io.sim.dynamics import FRICTION_IMPEDANCE, LateColumns, Physique
+from robot_io.sim.posing import pose_pinned
+from robot_io.sim.tuning import LONGEST_CATCH_UP, make_implicit
 from robot_io.timing import clock
-from robot_io_drivers.mujoco.dynamics import FRICTION_IMPEDANCE, LateColumns, Physique
-from robot_io_drivers.mujoco.posing import pose_pinned
-from robot_io_drivers.mujoco.tuning import LONGEST_CATCH_UP, make_implicit
 
 _SETTLING = 0.5  # seconds; a real robot has sagged before anyone connects
 _SHORTEST_SLEEP = 2_000_000

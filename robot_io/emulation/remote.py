@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robot_io.control.run_folder import RunFolder
-from robot_io.control.sockets import ask
 from robot_io.emulation.layout import Layout
 from robot_io.emulation.world import Joints, World
 from robot_io.errors import InputError, StationError, suggest
 from robot_io.hal.device import Device
+from robot_io.ipc.run_folder import RunFolder
+from robot_io.ipc.sockets import ask
 from robot_io.timing import clock
 
 Values = ArrayLike | Mapping[str, float]

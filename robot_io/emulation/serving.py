@@ -7,13 +7,13 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from robot_io.control.run_folder import RunFolder
-from robot_io.control.sockets import Message, Server
 from robot_io.emulation.emulator import Emulator
 from robot_io.emulation.layout import Layout
 from robot_io.emulation.world import World
 from robot_io.errors import DeviceError, suggest
 from robot_io.hal.registry import driver_options, load_driver
+from robot_io.ipc.run_folder import RunFolder
+from robot_io.ipc.sockets import Message, Server
 from robot_io.timing import clock
 
 WORLD = "world"

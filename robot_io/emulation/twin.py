@@ -7,7 +7,7 @@ import numpy as np
 from robot_io.emulation.world import World
 from robot_io.hal import Connection, Device, Driver, JointState, Sample, Setpoint
 from robot_io.hal.driver import Stop
-from robot_io_drivers.mujoco.tuning import STOP_DAMPING
+from robot_io.sim.tuning import STOP_DAMPING
 
 
 class TwinDriver(Driver):

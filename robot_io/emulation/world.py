@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 
 from robot_io.emulation.layout import Layout
 from robot_io.errors import DeviceError
+from robot_io.geometry.quaternions import xyzw
+from robot_io.geometry.vector import Vector
 from robot_io.hal.device import Device
 from robot_io.hal.driver import Connection
-from robot_io.hal.rotations import xyzw
-from robot_io.hal.samples import Imu, JointState, Joy, Pose, Sample, Vector, Wrench
+from robot_io.hal.samples import Imu, JointState, Joy, Pose, Sample, Wrench
 
 if TYPE_CHECKING:
     import mujoco
@@ -167,7 +168,7 @@ class World:
         """CameraInfo, Depth if it has any, and Image. Given `emit`, they go there when ready."""
         import mujoco
 
-        from robot_io_drivers.mujoco.cameras import Cameras
+        from robot_io.sim.cameras import Cameras
 
         if camera.name not in self._cameras:
             model = self.model()

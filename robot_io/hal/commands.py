@@ -2,7 +2,8 @@
 
 from msgspec import Struct
 
-from robot_io.hal.samples import Sample, Vector
+from robot_io.geometry.vector import Vector
+from robot_io.hal.samples import Sample
 
 ARRAYS = ("position", "velocity", "effort", "kp", "kd")
 

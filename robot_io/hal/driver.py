@@ -7,8 +7,9 @@ from typing import Any, ClassVar, Literal
 
 from msgspec import Struct
 
+from robot_io.geometry.vector import Vector
 from robot_io.hal.device import Device, End, Kind, ModelJoint
-from robot_io.hal.samples import Sample, Vector
+from robot_io.hal.samples import Sample
 from robot_io.hal.servo import ServoLaw
 
 Mode = Literal["position", "velocity", "effort", "pd"]

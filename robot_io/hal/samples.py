@@ -1,12 +1,9 @@
 """What devices measure."""
 
-from typing import TypeAlias
-
 import numpy as np
 from msgspec import Struct
 
-Vector: TypeAlias = np.ndarray
-"""A one-dimensional array of float64."""
+from robot_io.geometry.vector import Vector
 
 
 class Sample(Struct, kw_only=True, eq=False):

@@ -4,7 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from robot_io.hal.samples import Sample, Vector
+from robot_io.geometry.vector import Vector
+from robot_io.hal.samples import Sample
 
 State = Literal["idle", "active", "fallback", "estopped"]
 

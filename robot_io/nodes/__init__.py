@@ -1,1 +1,1 @@
-"""Private. The rclpy shells that run components in real time."""
+"""Each node's logic, free of ROS and of the wall clock."""

@@ -10,10 +10,11 @@ import msgspec
 import numpy as np
 
 from robot_io.errors import InputError, suggest
+from robot_io.files.yaml_file import Document, Key
+from robot_io.geometry.vector import Vector
 from robot_io.hal.device import Device, End
-from robot_io.hal.samples import Vector
 from robot_io.policy import units
-from robot_io.policy.engine import Tensor
+from robot_io.policy.engines.engine import Tensor
 from robot_io.policy.gripper_ends import (
     WHICH_ENDS,
     GripperEnds,
@@ -22,8 +23,7 @@ from robot_io.policy.gripper_ends import (
     meant_ends,
 )
 from robot_io.policy.manifest import Scaled
-from robot_io.station.station import Station
-from robot_io.station.yaml_file import Document, Key
+from robot_io.station.spec.station import Station
 from robot_io.transport import streams
 from robot_io.transport.streams import Stream
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from robot_io.errors import InputError
 from robot_io.hal.device import UNKNOWN_END, Device, End
-from robot_io.station.station import Station
+from robot_io.station.spec.station import Station
 
 GripperEnds = Literal["fingers", "limits"]
 WHICH_ENDS = (
@@ -20,7 +20,7 @@ def finger_ends(device: Device, joints: Sequence[int], model: Any) -> list[End |
     for index in joints:
         end = device.model_joints[index].closed_at
         if end is None and device.kind == "arm":  # a gripper's joint may be listed with its arm's
-            from robot_io.station.closed_geometry import closed_by_shape
+            from robot_io.station.model.closed_geometry import closed_by_shape
 
             # One that has no fingers has only its limits to go by.
             end = closed_by_shape(model, device.joints[index]) or "lower"

@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from robot_io.files.yaml_file import Document, Key
 from robot_io.policy.policy import Policy
-from robot_io.station.yaml_file import Document, Key
 
 
 def note_ignored_keys(policy: Policy) -> None:

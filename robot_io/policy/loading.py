@@ -6,14 +6,14 @@ from typing import Any
 
 import msgspec
 
+from robot_io.files.yaml_file import Document
 from robot_io.hal.driver import Mode
 from robot_io.policy.ignored_keys import note_ignored_keys
 from robot_io.policy.places import Untracked
 from robot_io.policy.policy import Policy
 from robot_io.policy.source import read_manifest
-from robot_io.station.load import load_station
-from robot_io.station.station import Station
-from robot_io.station.yaml_file import Document
+from robot_io.station.resolve.load import load_station
+from robot_io.station.spec.station import Station
 
 
 def load_policy(

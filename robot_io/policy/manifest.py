@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from robot_io.station.schema import Names
-from robot_io.station.validation import Hertz, NotNegative, Number, Positive, Section, as_list
+from robot_io.files.validation import Hertz, NotNegative, Number, Positive, Section, as_list
+from robot_io.station.schema.station import Names
 
 KEY_PREFIX = "ROBOT_IO_API_KEY"
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from robot_io.errors import suggest
-from robot_io.policy.engine import Engine
+from robot_io.files.yaml_file import Document
+from robot_io.policy.engines.engine import Engine
 from robot_io.policy.term import Situation
-from robot_io.station.yaml_file import Document
 
 State = Mapping[str, np.ndarray]
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from robot_io.errors import suggest
+from robot_io.files.validation import validate
+from robot_io.files.yaml_file import Document, read_text
 from robot_io.policy.binding import Binding, Scaling
 from robot_io.policy.manifest import Statistics
-from robot_io.station.validation import validate
-from robot_io.station.yaml_file import Document, read_text
 
 _EPSILON = 1e-8  # LeRobot's
 _FIELDS = {"mean_std": ("mean", "std"), "min_max": ("min", "max"), "quantiles": ("q01", "q99")}

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from robot_io.files.validation import validate
 from robot_io.policy.binding import Binding, Scaling
 from robot_io.policy.manifest import InputEntry, Statistics
 from robot_io.policy.normalization import normalization
 from robot_io.policy.term import MissingData, Situation
 from robot_io.policy.terms import TERMS, find_term
-from robot_io.policy.terms.pictures import Picture
+from robot_io.policy.terms.images import Picture
 from robot_io.policy.terms.program import Command
-from robot_io.station.validation import validate
 
 MOST_VALUES = 1 << 26
 

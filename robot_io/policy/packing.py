@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from robot_io.errors import InputError
+from robot_io.files.atomic import write_whole
 from robot_io.hal.extras import require
-from robot_io.policy.engine import InferenceError
+from robot_io.policy.engines.engine import InferenceError
 from robot_io.policy.normalization import inline
 from robot_io.policy.policy import Policy
 from robot_io.policy.sample import PACKED_SAMPLE, make_sample
 from robot_io.policy.source import PACKED_MANIFEST
 from robot_io.policy.weights import PACKED_WEIGHTS, weights_checksum
-from robot_io.station.drafts import write_whole
 
 
 def pack(policy: Policy, out: Path) -> None:

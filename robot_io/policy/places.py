@@ -7,11 +7,11 @@ import mujoco
 import numpy as np
 
 from robot_io.errors import suggest
+from robot_io.geometry.rotation_forms import from_form
+from robot_io.geometry.vector import Vector
 from robot_io.hal.device import ACTUATED
-from robot_io.hal.samples import Vector
 from robot_io.policy.binding import Binding
-from robot_io.policy.rotations import from_form
-from robot_io.station.station import tool_site
+from robot_io.station.spec.station import tool_site
 
 
 class Untracked(Exception):

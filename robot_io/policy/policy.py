@@ -7,22 +7,22 @@ from typing import Any
 import numpy as np
 
 from robot_io.errors import InputError, suggest
-from robot_io.hal.samples import Vector
-from robot_io.policy.actions import Position
+from robot_io.files.validation import validate
+from robot_io.files.yaml_file import Document
+from robot_io.geometry.vector import Vector
+from robot_io.policy.actions.joints import Position
+from robot_io.policy.actions.outputs import Output
 from robot_io.policy.binding import Binding, Needs
-from robot_io.policy.engine import Engine, InferenceError
+from robot_io.policy.engines.engine import Engine, InferenceError
+from robot_io.policy.engines.onnx import OnnxEngine, ProviderError
 from robot_io.policy.manifest import Chunks, Manifest
 from robot_io.policy.memory import Memory, Result, State, pair_state
 from robot_io.policy.observation import Input
-from robot_io.policy.onnx_engine import OnnxEngine, ProviderError
-from robot_io.policy.outputs import Output
 from robot_io.policy.sample import check_sample
 from robot_io.policy.source import find_manifest as find_manifest
 from robot_io.policy.source import packed_manifest, read_manifest, sha256
 from robot_io.policy.term import Situation
-from robot_io.station.station import Station
-from robot_io.station.validation import validate
-from robot_io.station.yaml_file import Document
+from robot_io.station.spec.station import Station
 
 SERVER_TIMEOUT, MODEL_TIMEOUT = 2.0, 10.0
 
@@ -109,7 +109,7 @@ class Policy:
                 )
         try:
             if manifest.server:
-                from robot_io.policy.openpi import OpenPiEngine
+                from robot_io.policy.engines.openpi import OpenPiEngine
 
                 return OpenPiEngine(manifest.server, self.timeout)
             return OnnxEngine(path, manifest.providers, manifest.threads)

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from robot_io.policy.engine import Engine, InferenceError
+from robot_io.policy.engines.engine import Engine, InferenceError
 
 PACKED_SAMPLE = "robot_io.sample"
 TOLERANCE = 1e-3

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from robot_io.hal.samples import Vector
+from robot_io.geometry.vector import Vector
 from robot_io.policy.binding import Binding
 from robot_io.policy.manifest import TermEntry
 

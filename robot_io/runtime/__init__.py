@@ -1,1 +1,1 @@
-"""Private. Plans a run, and drives it in lockstep or as supervised processes."""
+"""Starts and stops a station, in lockstep or as supervised processes."""

@@ -1,7 +1,7 @@
 """When a run with a `duration` ends, and how."""
 
-from robot_io.components.plan import Plan
-from robot_io.control.sockets import Message
+from robot_io.ipc.sockets import Message
+from robot_io.nodes.base.plan import Plan
 from robot_io.timing.clock import NEVER, nanoseconds
 
 STOPPED = ("fallback", "estopped")

@@ -8,13 +8,13 @@ from pathlib import Path
 from robot_io.emulation.layout import Wire
 from robot_io.emulation.serving import WORLD, emulator_of
 from robot_io.hal.imperfections import draw
-from robot_io.station.station import Station
+from robot_io.station.spec.station import Station
 
 
 class Emulators:
     def __init__(self, station: Station, folder: Path, seed: int = 0) -> None:
         from robot_io.emulation.physics import lay_out  # it brings in MuJoCo
-        from robot_io_drivers.mujoco.edits import edited
+        from robot_io.sim.edits import edited
 
         self.folder = folder
         wires = {c.name: Wire(c.driver, c.options) for c in station.connections if c.emulated}

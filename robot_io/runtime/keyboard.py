@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from robot_io.control.errands import Errands
-from robot_io.control.keys import EPISODE_KEYS, MOVES
-from robot_io.control.operator import CONSOLE, TELEOP, Operator
-from robot_io.control.sockets import Message
+from robot_io.ipc.operator import CONSOLE, TELEOP, Operator
+from robot_io.ipc.request_queue import Errands
+from robot_io.ipc.sockets import Message
+from robot_io.teleop.keys import EPISODE_KEYS, MOVES
 from robot_io.timing.clock import SECOND
 
 LEASE = 0.12  # seconds of motion for each press; a held key repeats sooner

@@ -7,14 +7,14 @@ import sys
 import threading
 from collections.abc import Callable
 
-from robot_io.components.plan import Plan
-from robot_io.control.keys import HELP
-from robot_io.control.operator import CONSOLE
 from robot_io.errors import InputError, StationError
+from robot_io.ipc.operator import CONSOLE
+from robot_io.nodes.base.plan import Plan
 from robot_io.runtime.countdown import EXIT_FAULT
 from robot_io.runtime.keyboard import Keyboard
 from robot_io.runtime.supervisor import Supervisor
 from robot_io.runtime.terminal import space_bar
+from robot_io.teleop.keys import HELP
 from robot_io.timing.clock import SECOND, sleep
 
 

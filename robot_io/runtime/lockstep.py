@@ -4,10 +4,10 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from robot_io.components.component import Component
-from robot_io.components.plan import Plan
-from robot_io.control.operator import Operator
-from robot_io.control.sockets import Message
+from robot_io.ipc.operator import Operator
+from robot_io.ipc.sockets import Message
+from robot_io.nodes.base.component import Component
+from robot_io.nodes.base.plan import Plan
 from robot_io.runtime.assembly import make_component
 from robot_io.runtime.countdown import EXIT_FAULT, STOPPED, Countdown
 from robot_io.timing.clock import SECOND

@@ -6,9 +6,9 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
-from robot_io.components.plan import Plan
-from robot_io.control.operator import Operator
-from robot_io.control.run_folder import RunFolder
+from robot_io.ipc.operator import Operator
+from robot_io.ipc.run_folder import RunFolder
+from robot_io.nodes.base.plan import Plan
 from robot_io.timing import clock
 from robot_io.transport.bus import Bus
 
@@ -59,12 +59,12 @@ class Attached(Session):
     def __init__(self, run: RunFolder) -> None:
         self.plan, self.operator, self._graph = Plan.load(run.plan), Operator.of(run), None
         if self.plan.transport == "shm":
-            from robot_io.transport.shm import SharedMemoryBus
+            from robot_io.transport.shm.bus import SharedMemoryBus
 
             self.bus = SharedMemoryBus(run)
         else:
-            from robot_io.transport.graph import Graph
-            from robot_io.transport.ros import RosBus
+            from robot_io.transport.ros.bus import RosBus
+            from robot_io.transport.ros.graph import Graph
 
             self._graph = Graph(self.plan.namespace)
             self.bus = RosBus(self._graph.node(f"python_{os.getpid()}"), self.plan.time_offset)

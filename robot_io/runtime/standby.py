@@ -13,17 +13,17 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from robot_io.components.opening import EMULATION_VARIABLE, OpenDriver
-from robot_io.components.plan import Plan
-from robot_io.components.sensing import describe
-from robot_io.components.standby_line import BEAT, DRIVING, LEAVING, RELEASED, WATCHING
-from robot_io.control.run_folder import RunFolder
 from robot_io.errors import DeviceError, InputError
 from robot_io.hal.device import Device
 from robot_io.hal.driver import Stop
 from robot_io.hal.registry import load_driver
+from robot_io.ipc.run_folder import RunFolder
+from robot_io.nodes.base.plan import Plan
+from robot_io.nodes.device.opening import EMULATION_VARIABLE, OpenDriver
+from robot_io.nodes.device.sensing import describe
+from robot_io.nodes.device.standby_line import BEAT, DRIVING, LEAVING, RELEASED, WATCHING
 from robot_io.safety.node_safety import PEER_TIMEOUT
-from robot_io.station.station import ConnectionPlan, Station
+from robot_io.station.spec.station import ConnectionPlan, Station
 from robot_io.timing import clock
 from robot_io.timing.priority import STOP_PRIORITY, highest_priority
 

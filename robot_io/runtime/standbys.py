@@ -6,12 +6,12 @@ import subprocess
 import sys
 from collections.abc import Mapping
 
-from robot_io.components.plan import Plan
-from robot_io.components.standby_line import STANDBY_VARIABLE
-from robot_io.control.run_folder import RunFolder
 from robot_io.emulation.serving import emulator_of
 from robot_io.hal.registry import load_driver
-from robot_io.station.station import ConnectionPlan, Station
+from robot_io.ipc.run_folder import RunFolder
+from robot_io.nodes.base.plan import Plan
+from robot_io.nodes.device.standby_line import STANDBY_VARIABLE
+from robot_io.station.spec.station import ConnectionPlan, Station
 
 _ENDING = 2.5  # seconds; it may first have to stop the devices of a node that was killed
 

@@ -9,18 +9,18 @@ import threading
 from collections import Counter
 from collections.abc import Callable
 
-from robot_io.components.opening import EMULATION_VARIABLE
-from robot_io.components.plan import Plan
-from robot_io.control.operator import COORDINATOR, POLICY, Operator
-from robot_io.control.run_folder import RunFolder
-from robot_io.control.sockets import Message
 from robot_io.emulation.remote import FOLDER
 from robot_io.errors import InputError, StationError
+from robot_io.ipc.operator import COORDINATOR, POLICY, Operator
+from robot_io.ipc.run_folder import RunFolder
+from robot_io.ipc.sockets import Message
+from robot_io.nodes.base.plan import Plan
+from robot_io.nodes.device.opening import EMULATION_VARIABLE
 from robot_io.runtime.countdown import EXIT_FAULT, STOPPED, Countdown
 from robot_io.runtime.emulators import Emulators
-from robot_io.runtime.placing import check_ports
-from robot_io.runtime.planning import check_shared_memory
-from robot_io.runtime.robot_names import robot_names
+from robot_io.runtime.planning.placing import check_ports
+from robot_io.runtime.planning.planner import check_shared_memory
+from robot_io.runtime.planning.robot_names import robot_names
 from robot_io.runtime.standbys import Standbys
 from robot_io.timing import clock
 from robot_io.timing.clock import SECOND
@@ -137,7 +137,7 @@ class Supervisor:
         command = [
             sys.executable,
             "-m",
-            "robot_io.nodes",
+            "robot_io.runtime.process",
             node,
             str(self.run.path),
             str(os.getpid()),

@@ -8,11 +8,11 @@ from itertools import cycle
 
 import numpy as np
 
+from robot_io.geometry.vector import Vector
 from robot_io.hal.commands import ARRAYS, JointCommand, ToolCommand
 from robot_io.hal.device import Device
 from robot_io.hal.driver import Mode
-from robot_io.hal.samples import Vector
-from robot_io.station.station import Rules
+from robot_io.station.spec.station import Rules
 from robot_io.timing.clock import nanoseconds
 
 PLAUSIBLE = 1e6

@@ -3,14 +3,14 @@
 import mujoco
 
 from robot_io.hal.device import Device
+from robot_io.safety.barrier_qp import Steering
 from robot_io.safety.collision_pairs import choose_pairs
 from robot_io.safety.filters.barrier import Barrier
 from robot_io.safety.filters.collision import Collision
 from robot_io.safety.filters.motion_limits import MotionLimits
 from robot_io.safety.filters.workspace import Workspace
 from robot_io.safety.kinematics import Kinematics
-from robot_io.safety.steering import Steering
-from robot_io.station.station import Station
+from robot_io.station.spec.station import Station
 
 
 def steering_for(device: Device, station: Station, model: mujoco.MjModel) -> Steering:

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from robot_io.geometry.vector import Vector
 from robot_io.hal.device import Device
-from robot_io.hal.samples import Vector
-from robot_io.safety.steering import Steering
+from robot_io.safety.barrier_qp import Steering
 
 _REACHED = 1e-3  # rad or m
 

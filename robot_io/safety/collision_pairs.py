@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from robot_io.safety.kinematics import Kinematics
-from robot_io.station.station import KEEP_OUT, CollisionRules
+from robot_io.station.spec.station import KEEP_OUT, CollisionRules
 
 _POSES_TRIED = 24
 

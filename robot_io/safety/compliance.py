@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from robot_io.geometry.vector import Vector
 from robot_io.hal.device import Device
-from robot_io.hal.samples import JointState, Vector
+from robot_io.hal.samples import JointState
+from robot_io.safety.barrier_qp import Steering
 from robot_io.safety.filters.motion_limits import Motion
-from robot_io.safety.steering import Steering
-from robot_io.station.station import Rules
+from robot_io.station.spec.station import Rules
 from robot_io.timing.clock import SECOND
 
 OVERSPEED = 1.25  # of the velocity limit

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from robot_io.hal.samples import Vector
+from robot_io.geometry.vector import Vector
 from robot_io.timing.clock import SECOND
 
 SPEED = 0.35  # of the velocity limit, at the fastest

@@ -6,22 +6,23 @@ from functools import partial
 
 import numpy as np
 
+from robot_io.geometry.vector import Vector
 from robot_io.hal.commands import Command, Trajectory
 from robot_io.hal.device import Device, JointLimits
 from robot_io.hal.driver import Setpoint, Stop
-from robot_io.hal.samples import JointState, Vector
+from robot_io.hal.samples import JointState
 from robot_io.safety.admission import Drop, Target, is_stream
+from robot_io.safety.barrier_qp import Steering
 from robot_io.safety.blocking import why_blocked
 from robot_io.safety.compliance import Compliance
-from robot_io.safety.follower import Follower
+from robot_io.safety.filter_chain import Follower
 from robot_io.safety.interventions import Interventions
 from robot_io.safety.reach import ToolSolver
 from robot_io.safety.resting import distance_from_rest
 from robot_io.safety.schedule import Schedule
 from robot_io.safety.state import MAY_GO_HOME, Fault
-from robot_io.safety.steering import Steering
 from robot_io.safety.tracking import Tracking
-from robot_io.station.station import Rules
+from robot_io.station.spec.station import Rules
 from robot_io.timing.clock import SECOND
 
 HOME_SPEED = 0.25  # of the velocity limit

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import mujoco
 import numpy as np
 
+from robot_io.geometry.vector import Vector
 from robot_io.hal.device import Device
-from robot_io.hal.samples import JointState, Vector
-from robot_io.station.station import tool_site
+from robot_io.hal.samples import JointState
+from robot_io.station.spec.station import tool_site
 
 _YZX, _ZXY = np.array([1, 2, 0]), np.array([2, 0, 1])
 _USUAL_LAG = 0.1  # seconds

@@ -4,10 +4,10 @@ import math
 from abc import ABC, abstractmethod
 from typing import Any
 
+from robot_io.geometry.quaternions import local_components
 from robot_io.hal.device import Device
-from robot_io.hal.rotations import local_components
 from robot_io.hal.samples import Imu, JointState, Pose, Wrench
-from robot_io.station.station import Rules
+from robot_io.station.spec.station import Rules
 from robot_io.timing.clock import SECOND
 
 BACKING_ROOM = 0.25  # of the limit

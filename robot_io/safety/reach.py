@@ -5,10 +5,10 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from robot_io.geometry.vector import Vector
 from robot_io.hal.commands import ToolCommand
-from robot_io.hal.samples import Vector
 from robot_io.safety.admission import PLAUSIBLE, Drop, Target, check_period, timeout_for
-from robot_io.station.station import Rules
+from robot_io.station.spec.station import Rules
 
 
 class ToolSolver(ABC):

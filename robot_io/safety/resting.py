@@ -5,7 +5,7 @@ import numpy as np
 from robot_io.hal.device import Device
 from robot_io.hal.samples import JointState
 from robot_io.safety.state import StateMachine
-from robot_io.station.station import Rules
+from robot_io.station.spec.station import Rules
 
 NEAR_REST = 0.2
 """Radians. The collision filter keeps an arm a little short of what it will lie on."""

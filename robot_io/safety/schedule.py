@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from robot_io.geometry.vector import Vector
 from robot_io.hal.commands import Command, ToolCommand, Trajectory
 from robot_io.hal.device import Device
-from robot_io.hal.samples import Vector
 from robot_io.safety.admission import Drop, Target, admit, timeout_for
 from robot_io.safety.glide import Glide
 from robot_io.safety.ownership import Ownership
 from robot_io.safety.reach import Reach, ToolSolver
 from robot_io.safety.trajectory import Path
-from robot_io.station.station import Rules
+from robot_io.station.spec.station import Rules
 from robot_io.timing.clock import NEVER, SECOND
 
 HORIZON = 5 * SECOND

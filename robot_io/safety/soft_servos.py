@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import mujoco
 import numpy as np
 
+from robot_io.geometry.vector import Vector
 from robot_io.hal.device import Device
-from robot_io.hal.samples import Vector
 from robot_io.hal.servo import ServoLaw
 
 _IMMOVABLE = 1e9  # kg m², for the joints of other devices and of loose objects

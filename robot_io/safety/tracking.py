@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from robot_io.geometry.vector import Vector
 from robot_io.hal.device import Device
-from robot_io.hal.samples import Vector
 from robot_io.safety.state import Fault
-from robot_io.station.station import Rules
+from robot_io.station.spec.station import Rules
 from robot_io.timing.clock import SECOND
 
 if TYPE_CHECKING:

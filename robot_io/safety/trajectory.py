@@ -4,9 +4,9 @@ import bisect
 
 import numpy as np
 
+from robot_io.geometry.vector import Vector
 from robot_io.hal.commands import Trajectory, Waypoint
 from robot_io.hal.device import Device
-from robot_io.hal.samples import Vector
 from robot_io.safety.admission import Drop, Target, in_order, joint_order
 from robot_io.timing.clock import SECOND
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from robot_io.hal.rotations import slerp
+from robot_io.geometry.quaternions import slerp
 from robot_io.hal.samples import Imu, JointState, Joy, Pose, Sample, Wrench
 from robot_io.hal.status import ToolPose
 from robot_io.timing.clock import SECOND

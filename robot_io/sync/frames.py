@@ -6,8 +6,9 @@ from typing import NamedTuple, get_args
 import msgspec
 import numpy as np
 
+from robot_io.geometry.vector import Vector
 from robot_io.hal.commands import ARRAYS, JointCommand
-from robot_io.hal.samples import Imu, JointState, Joy, Pose, Sample, Vector, Wrench
+from robot_io.hal.samples import Imu, JointState, Joy, Pose, Sample, Wrench
 from robot_io.hal.status import AlignedStream, SafetyStatus, State, SyncedFrame, ToolPose
 from robot_io.sync.aligner import Aligned, Track
 from robot_io.sync.control import CONTROL, in_control

@@ -1,1 +1,1 @@
-"""Private. From an operator's input to targets, and from a tool's target to joints."""
+"""Turns an operator's input into targets."""

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from robot_io.hal.samples import Joy, Vector
-from robot_io.station.teleop_rules import MOTIONS, InputRules
+from robot_io.geometry.vector import Vector
+from robot_io.hal.samples import Joy
+from robot_io.station.spec.teleop import MOTIONS, InputRules
 from robot_io.teleop.rest import RestWatch
 
 HELD = ("deadman", "clutch", "open", "close", "estop")

@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
-from robot_io.hal.samples import Joy, Vector
+from robot_io.geometry.poses import Placement, from_rpy, inverse, rotate_both, sizes
+from robot_io.geometry.vector import Vector
+from robot_io.hal.samples import Joy
 from robot_io.hal.status import ToolPose
-from robot_io.station.teleop_rules import InputRules
+from robot_io.station.spec.teleop import InputRules
+from robot_io.teleop.command_publisher import Helm
+from robot_io.teleop.controllers import JointPilot, ToolPilot
 from robot_io.teleop.controls import Controls
-from robot_io.teleop.helm import Helm
-from robot_io.teleop.pilots import JointPilot, ToolPilot
-from robot_io.teleop.poses import Placement, from_rpy, inverse, rotate_both, sizes
 from robot_io.timing.clock import NEVER, SECOND
 
 PATIENCE = 15 * SECOND // 100

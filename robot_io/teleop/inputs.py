@@ -3,13 +3,13 @@
 from robot_io.hal.samples import JointState, Joy
 from robot_io.hal.status import ToolPose
 from robot_io.safety.health import stale_after
-from robot_io.station.station import Station
-from robot_io.station.teleop_rules import JOGS
+from robot_io.station.spec.station import Station
+from robot_io.station.spec.teleop import JOGS
+from robot_io.teleop.command_publisher import Helm
+from robot_io.teleop.controllers import RATE
 from robot_io.teleop.hand_held import PATIENCE, HandHeld
-from robot_io.teleop.helm import Helm
 from robot_io.teleop.jog import Jog
 from robot_io.teleop.leader import LeaderPilot
-from robot_io.teleop.pilots import RATE
 from robot_io.timing.clock import SECOND
 from robot_io.timing.rate import Rate
 from robot_io.transport import streams

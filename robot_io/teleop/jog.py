@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from robot_io.control.sockets import Message
 from robot_io.errors import StationError, suggest
 from robot_io.hal.samples import Joy
-from robot_io.station.station import Station
-from robot_io.teleop.helm import Helm
-from robot_io.teleop.pilots import JointPilot, ToolPilot
+from robot_io.ipc.sockets import Message
+from robot_io.station.spec.station import Station
+from robot_io.teleop.command_publisher import Helm
+from robot_io.teleop.controllers import JointPilot, ToolPilot
 from robot_io.timing.clock import nanoseconds
 
 TOP_SPEEDS = np.repeat([0.15, 1.2], 3)  # m/s and rad/s

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from robot_io.geometry.vector import Vector
 from robot_io.hal.commands import JointCommand
 from robot_io.hal.device import Device
-from robot_io.hal.samples import JointState, Vector
+from robot_io.hal.samples import JointState
 from robot_io.safety.glide import Glide
-from robot_io.teleop.helm import Helm
+from robot_io.teleop.command_publisher import Helm
 
 _LEAP = 0.15
 """Seconds of a follower's top speed. No hand moves a leader that far between two samples."""

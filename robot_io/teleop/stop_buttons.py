@@ -1,7 +1,7 @@
 """Sees to it that an input's stop button is one that works."""
 
 from robot_io.errors import InputError
-from robot_io.station.station import Station
+from robot_io.station.spec.station import Station
 
 
 def moves_hardware(station: Station) -> bool:

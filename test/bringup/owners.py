@@ -1,6 +1,6 @@
 """Stands in for the terminal of a bring-up."""
 
-from robot_io.bringup.owner import Dialogue
+from robot_io.bringup.guide.owner import Dialogue
 
 
 class Script(Dialogue):

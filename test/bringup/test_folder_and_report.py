@@ -7,13 +7,13 @@ from click.testing import CliRunner
 from owners import Script
 
 from robot_io import InputError
-from robot_io.bringup.folder import Folder
-from robot_io.bringup.procedure import Bringup
-from robot_io.bringup.report import save_report
-from robot_io.bringup.steps import Journal
+from robot_io.bringup.guide.folder import Folder
+from robot_io.bringup.guide.procedure import Bringup
+from robot_io.bringup.guide.report import save_report
+from robot_io.bringup.guide.steps import Journal
 from robot_io.cli import command
 from robot_io.errors import DeviceError
-from robot_io.station.load import load_station
+from robot_io.station.resolve.load import load_station
 
 PLUGGED_IN = "extends: so101\ndevices: {arm: {hardware: {port: /dev/null/arm}}, wrist: null}"
 

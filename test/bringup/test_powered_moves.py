@@ -9,14 +9,14 @@ import pytest
 from owners import Script
 
 import robot_io
-from robot_io.bringup import gentle, motion, stops
-from robot_io.bringup.bench import Bench
-from robot_io.bringup.folder import Folder
-from robot_io.bringup.mover import Mover, Runaway
-from robot_io.bringup.owner import Owner
-from robot_io.bringup.robot_model import RobotModel
-from robot_io.bringup.steps import Journal, Step
-from robot_io.station.load import load_station
+from robot_io.bringup.guide import gentle, motion, stops
+from robot_io.bringup.guide.bench import Bench
+from robot_io.bringup.guide.folder import Folder
+from robot_io.bringup.guide.mover import Mover, Runaway
+from robot_io.bringup.guide.owner import Owner
+from robot_io.bringup.guide.robot_model import RobotModel
+from robot_io.bringup.guide.steps import Journal, Step
+from robot_io.station.resolve.load import load_station
 
 STATION = "extends: ur5e\ndevices: {wrist: null, wrist_ft: null, gripper: null}\n"
 DEGREE = math.radians(1)

@@ -9,9 +9,9 @@ import yaml
 from processes import ROBOT_IO
 
 from robot_io.conformance import Replay
-from robot_io.control.run_folder import RunFolder
-from robot_io.station.files import config_folder
-from robot_io.station.load import load_station
+from robot_io.ipc.run_folder import RunFolder
+from robot_io.station.resolve.files import config_folder
+from robot_io.station.resolve.load import load_station
 
 pytestmark = [pytest.mark.realtime, pytest.mark.station]
 BUILT_IN = sorted(path.stem for path in config_folder().glob("stations/*.yaml"))

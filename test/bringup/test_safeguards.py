@@ -8,21 +8,21 @@ import pytest
 from owners import Script
 
 from robot_io import InputError
-from robot_io.bringup import gentle, powered, unpowered
-from robot_io.bringup.bench import Bench
-from robot_io.bringup.folder import Folder
-from robot_io.bringup.mover import Runaway, Track
-from robot_io.bringup.owner import Owner
-from robot_io.bringup.procedure import Bringup
-from robot_io.bringup.robot_model import RobotModel
-from robot_io.bringup.steps import Journal
-from robot_io.components.plan import Plan
-from robot_io.control.operator import Operator
-from robot_io.control.relaxing import relax
-from robot_io.control.run_folder import RunFolder
+from robot_io.bringup.guide import gentle, powered, unpowered
+from robot_io.bringup.guide.bench import Bench
+from robot_io.bringup.guide.folder import Folder
+from robot_io.bringup.guide.mover import Runaway, Track
+from robot_io.bringup.guide.owner import Owner
+from robot_io.bringup.guide.procedure import Bringup
+from robot_io.bringup.guide.robot_model import RobotModel
+from robot_io.bringup.guide.steps import Journal
 from robot_io.errors import DeviceError
 from robot_io.hal.registry import load_driver
-from robot_io.station.load import load_station
+from robot_io.ipc.operator import Operator
+from robot_io.ipc.relaxing import relax
+from robot_io.ipc.run_folder import RunFolder
+from robot_io.nodes.base.plan import Plan
+from robot_io.station.resolve.load import load_station
 from robot_io.teleop.stop_buttons import require_read
 
 SO101 = """
@@ -248,7 +248,7 @@ def test_a_device_that_a_running_station_uses_is_refused(
 ):
     other = write("running.yaml", SO101.replace("null/arm", f"null/{port}"))
     own = str(write("bench.yaml", SO101))
-    monkeypatch.setattr("robot_io.control.run_folder._RUNS", tmp_path)  # out of others' sight
+    monkeypatch.setattr("robot_io.ipc.run_folder._RUNS", tmp_path)  # out of others' sight
     run = RunFolder.claim("in_use")
     try:
         Plan(station=load_station(str(other), {"": backend})).save(run.plan)

@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 from owners import Script
 
-from robot_io.bringup import connections, joints, sensors
-from robot_io.bringup.bench import Bench
-from robot_io.bringup.folder import Folder
-from robot_io.bringup.owner import Owner
-from robot_io.bringup.robot_model import RobotModel
-from robot_io.bringup.steps import Journal, Step
-from robot_io.bringup.wording import Wording
+from robot_io.bringup.guide import connections, joints, sensors
+from robot_io.bringup.guide.bench import Bench
+from robot_io.bringup.guide.folder import Folder
+from robot_io.bringup.guide.owner import Owner
+from robot_io.bringup.guide.robot_model import RobotModel
+from robot_io.bringup.guide.steps import Journal, Step
+from robot_io.bringup.guide.wording import Wording
 from robot_io.hal import Identity
 from robot_io.hal.registry import load_driver
-from robot_io.station.load import load_station
+from robot_io.station.resolve.load import load_station
 
 
 class Hands(Owner):

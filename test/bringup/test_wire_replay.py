@@ -8,7 +8,7 @@ import pytest
 from robot_io import InputError
 from robot_io.conformance import Replay, Rig
 from robot_io.hal import DeviceError
-from robot_io_drivers import wire_log
+from robot_io_drivers.common import wire_log
 
 pytestmark = pytest.mark.realtime
 

@@ -8,7 +8,7 @@ import numpy as np
 import PIL.Image
 import PIL.ImageDraw
 
-from robot_io.setup.board import Board
+from robot_io.bringup.calibration.board import Board
 
 MODEL = Path(__file__).parents[2] / "config/models/so101.xml"
 SQUARE_MM = {"wrist": 20, "front": 14}

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from robot_io.errors import InputError
 from robot_io.hal.driver import Identity
-from robot_io.station.load import load_station
-from robot_io_drivers.arm_controller.catch_up import CatchUp
+from robot_io.station.resolve.load import load_station
+from robot_io_drivers.common.arm_controller.catch_up import CatchUp
 from robot_io_drivers.franka import driver as franka
 from robot_io_drivers.ur import emulator, session
 from robot_io_drivers.ur.flange import flange_axes

@@ -7,8 +7,8 @@ from processes import wait_for
 
 import robot_io
 from robot_io.emulation import inject
-from robot_io.recording.bag import Bag
-from robot_io.recording.summary import summary_of
+from robot_io.recording.inspect.summary import summary_of
+from robot_io.recording.read.bag import Bag
 
 STATION = """
 extends: so101

@@ -9,9 +9,9 @@ import can
 import numpy as np
 import pytest
 
-from robot_io.components.standby_line import StandbyLine
 from robot_io.conformance import Rig
 from robot_io.hal import DeviceError, Setpoint
+from robot_io.nodes.device.standby_line import StandbyLine
 from robot_io.runtime.standby import Standby
 from robot_io.timing import clock
 from robot_io_drivers.yam import damiao

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from robot_io.errors import DeviceError, InputError
-from robot_io.station.load import load_station
+from robot_io.station.resolve.load import load_station
 from robot_io.timing import clock
-from robot_io_drivers.can_line import CanLine
+from robot_io_drivers.common.can_line import CanLine
 from robot_io_drivers.yam import damiao, emulator
 from robot_io_drivers.yam.damiao import DM4310, DM4340, Command, Register, Reply
 

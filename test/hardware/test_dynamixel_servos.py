@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 from servo_benches import TICK, at, pose, push, raw_bus, survey, wheels
 
+from robot_io.bringup.calibration import servos as calibration
+from robot_io.bringup.scan.servo_buses import bus_of
 from robot_io.conformance import Rig
 from robot_io.hal import DeviceError
-from robot_io.setup import servo_calibration as calibration
-from robot_io.setup.servo_buses import bus_of
 from robot_io.timing import clock
+from robot_io_drivers.common.servo.register import Register
 from robot_io_drivers.dynamixel import table
-from robot_io_drivers.servo.register import Register
 
 pytestmark = pytest.mark.realtime
 
@@ -53,7 +53,9 @@ def test_a_servo_that_takes_its_offset_another_way_is_caught(write, monkeypatch)
     with Rig(path, "leader") as rig:
         rig.move([0.4])
         monkeypatch.setattr(table, "REVERSED", 0)  # so the driver expects it to be added
-        monkeypatch.setattr("robot_io_drivers.servo.joints.ServoJoint.asks_for_reversal", False)
+        monkeypatch.setattr(
+            "robot_io_drivers.common.servo.joints.ServoJoint.asks_for_reversal", False
+        )
         with pytest.raises(DeviceError, match=r"reports .* where .* was expected"):
             recalibrate(rig, path, 0.5)
         with raw_bus(rig) as bus:

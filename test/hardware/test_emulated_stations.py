@@ -8,9 +8,9 @@ from servo_benches import TICK
 
 import robot_io
 from robot_io import emulation
-from robot_io.control.run_folder import RunFolder
 from robot_io.hal import Connection, Setpoint
-from robot_io.station.load import load_station
+from robot_io.ipc.run_folder import RunFolder
+from robot_io.station.resolve.load import load_station
 from robot_io.transport import streams
 from robot_io_drivers.mujoco.driver import MujocoDriver
 

@@ -5,8 +5,8 @@ import pytest
 from world import components, sent
 
 import robot_io
-from robot_io.control.arguments import parse_arguments
-from robot_io.runtime.planning import make_plan
+from robot_io.launch_args.arguments import parse_arguments
+from robot_io.runtime.planning.planner import make_plan
 from robot_io.runtime.sessions import InLockstep
 
 STATION = """

@@ -8,7 +8,7 @@ from servo_benches import TICK, at, hold, push, raw_bus, survey, wheels
 from robot_io.conformance import Rig
 from robot_io.hal import DeviceError
 from robot_io.timing import clock
-from robot_io_drivers.servo.register import Register
+from robot_io_drivers.common.servo.register import Register
 
 pytestmark = pytest.mark.realtime
 P_GAIN, OVERLOAD_TIME = Register(21), Register(35)

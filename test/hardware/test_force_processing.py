@@ -11,14 +11,14 @@ from world import components, world
 from wrist_station import MODEL, wrist_station
 
 import robot_io
-from robot_io.components.sensing import Sensing
 from robot_io.errors import InputError, StationError
 from robot_io.hal import JointState, Wrench
-from robot_io.station.load import load_station
+from robot_io.nodes.device.sensing import Sensing
+from robot_io.station.resolve.load import load_station
 from robot_io.timing.clock import SECOND
 from robot_io.transport import streams
 from robot_io.transport.local import LocalBus
-from robot_io.transport.messages import converter_for
+from robot_io.transport.ros.messages import converter_for
 
 PAYLOAD = "payload: {mass: 1, center: [0, 0, 0.05]}"
 

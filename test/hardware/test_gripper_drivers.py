@@ -11,7 +11,7 @@ from robot_io.conformance import Conformance
 from robot_io.emulation.serving import wait_for
 from robot_io.errors import DeviceError, InputError
 from robot_io.hal import Setpoint
-from robot_io.station.load import load_station
+from robot_io.station.resolve.load import load_station
 from robot_io.timing import clock
 from robot_io_drivers.robotiq.driver import RobotiqDriver
 from robot_io_drivers.robotiq.protocol import Stroke

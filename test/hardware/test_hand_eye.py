@@ -11,20 +11,21 @@ from scipy.spatial.transform import Rotation
 
 from robot_io import InputError, StationError
 from robot_io.api import Robot
+from robot_io.bringup.calibration import hand_eye
+from robot_io.bringup.calibration.board import Sighting
+from robot_io.bringup.calibration.hand_eye_lens import Lens
+from robot_io.bringup.calibration.hand_eye_views import Links
 from robot_io.cli.calibrate_camera import camera as command
-from robot_io.control.arguments import parse_arguments
-from robot_io.runtime.planning import make_plan
+from robot_io.geometry import transforms
+from robot_io.launch_args.arguments import parse_arguments
+from robot_io.runtime.planning.planner import make_plan
 from robot_io.runtime.sessions import InLockstep
-from robot_io.setup import hand_eye, hand_eye_poses
-from robot_io.setup.board import Sighting
-from robot_io.setup.hand_eye_lens import Lens
-from robot_io.setup.hand_eye_views import Links
-from robot_io.station.load import load_station
+from robot_io.station.resolve.load import load_station
 from robot_io_drivers.uvc.camera_info import read_camera_info
 
 
 def matrix(mount):
-    return hand_eye_poses.pose(
+    return transforms.pose(
         Rotation.from_euler("xyz", mount["rpy"]).as_matrix(), np.array(mount["xyz"])
     )
 
@@ -59,7 +60,7 @@ def calibrate(tmp_path, monkeypatch):
         moves = []
         monkeypatch.setattr(Robot, "sleep", sleep)
         monkeypatch.setattr("robot_io.runtime.sessions.Attached", lambda _: session)
-        monkeypatch.setattr("robot_io.control.run_folder.RunFolder.find_one", lambda _: None)
+        monkeypatch.setattr("robot_io.ipc.run_folder.RunFolder.find_one", lambda _: None)
         words = [name, "--square-mm", SQUARE_MM[name], *words]
         return CliRunner().invoke(command, list(map(str, words)), catch_exceptions=False)
 
@@ -105,10 +106,10 @@ def made_up_views(count=12, axes=(1, 1, 1), slack=0.0, scale=1.0, seed=0):
     points = np.array([(x, y, 0) for x in range(6) for y in range(4)]) * 0.03
     for _ in range(count):
         place = np.array([-0.07, -0.04, 0.3]) + random.uniform(-0.05, 0.05, 3)
-        seen = hand_eye_poses.pose(random.uniform(-0.5, 0.5, 3) * axes, place)
+        seen = transforms.pose(random.uniform(-0.5, 0.5, 3) * axes, place)
         pixels = LENS.project(seen, points * scale) + random.normal(0, 0.2, (24, 2))
-        wobble = hand_eye_poses.pose(random.normal(0, slack, 3), random.normal(0, slack / 5, 3))
-        links = wobble @ TRUTH @ hand_eye_poses.MOUNT_TO_OPTICAL @ seen
+        wobble = transforms.pose(random.normal(0, slack, 3), random.normal(0, slack / 5, 3))
+        links = wobble @ TRUTH @ transforms.MOUNT_TO_OPTICAL @ seen
         views.append(hand_eye.View(links, Sighting(points, pixels)))
     return views
 
@@ -149,7 +150,7 @@ def test_a_loose_arm_is_not_taken_for_a_moved_camera():
 @pytest.mark.parametrize("pitch", [0.3, np.pi / 2, -np.pi / 2, 2.0])
 def test_angles_hold_for_a_camera_that_looks_straight_down(pitch):
     truth = matrix({"xyz": [0, 0, 0], "rpy": [0.4, pitch, -1.0]})
-    assert matrix({"xyz": [0, 0, 0], "rpy": hand_eye_poses.rpy(truth)}) == pytest.approx(truth)
+    assert matrix({"xyz": [0, 0, 0], "rpy": transforms.rpy(truth)}) == pytest.approx(truth)
 
 
 @pytest.mark.parametrize(

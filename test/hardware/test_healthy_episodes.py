@@ -6,7 +6,7 @@ from g1 import STATION, needs_data
 from processes import run_json
 
 import robot_io
-from robot_io.station.load import load_station
+from robot_io.station.resolve.load import load_station
 
 pytestmark = pytest.mark.realtime
 OTHERS = ("so101", "koch", "aloha", "leap", "ur5e", "xarm7", "piper", "yam")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from killing import killed_at
 
-from robot_io.setup.servo_calibration import save
+from robot_io.bringup.calibration.servos import save
 
 
 def test_the_last_calibration_stays_until_the_new_one_takes_its_place(tmp_path):

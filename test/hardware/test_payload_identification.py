@@ -13,10 +13,10 @@ from processes import wait_for
 from wrist_station import wrist_station
 
 import robot_io
+from robot_io.bringup.calibration.payload_fit import RestingPoses
 from robot_io.cli.calibrate_payload import payload
-from robot_io.components.payload_fit import RestingPoses
 from robot_io.errors import InputError
-from robot_io.station.load import load_station
+from robot_io.station.resolve.load import load_station
 
 POSES = [[0, 0], [0.7, 0], [0.5, 0.7], [-0.2, 0.9], [-0.6, 0.1]]
 MOUNT = "xyz: [0.01, 0.02, 0], rpy: [0, 0, 1.5707963]"

@@ -6,9 +6,9 @@ import numpy as np
 import PIL.Image
 import pytest
 
+from robot_io.bringup.scan import cameras
 from robot_io.conformance import Conformance
 from robot_io.hal import Connection, Depth, DeviceError
-from robot_io.setup import cameras
 from robot_io.timing import clock
 from robot_io_drivers.realsense import sdk
 from robot_io_drivers.realsense.driver import RealsenseDriver, RealsenseOptions

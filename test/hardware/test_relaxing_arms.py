@@ -5,8 +5,8 @@ import pytest
 from processes import wait_for
 
 import robot_io
-from robot_io.control.run_folder import RunFolder
 from robot_io.emulation import World
+from robot_io.ipc.run_folder import RunFolder
 
 pytestmark = [pytest.mark.realtime, pytest.mark.long]
 

@@ -12,7 +12,7 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from wrist_station import wrist_station
 
 from robot_io.hal import Connection, Device, DeviceError, JointLimits, JointState, ModelJoint
-from robot_io.station.load import load_station
+from robot_io.station.resolve.load import load_station
 from robot_io.timing import clock
 from robot_io_drivers.ros2 import outlets
 from robot_io_drivers.ros2.controller import Controller

@@ -15,9 +15,9 @@ from sensor_msgs import msg as sensor
 from robot_io.hal import Depth, Device, DeviceError, JointState, ModelJoint
 from robot_io.timing import clock
 from robot_io_drivers.ros2 import controller, readers
+from robot_io_drivers.ros2.images import CameraReader
 from robot_io_drivers.ros2.options import Ros2Options
 from robot_io_drivers.ros2.outlets import ForwardOutlet
-from robot_io_drivers.ros2.pictures import CameraReader
 
 MS = clock.SECOND // 1000
 SESSION = SimpleNamespace(chores=[], polled=None, spun=None)

@@ -11,10 +11,10 @@ from robot_io import InputError
 from robot_io.hal import Device, JointState
 from robot_io.hal.commands import Trajectory, Waypoint
 from robot_io.hal.status import DeviceStatus, SafetyStatus
-from robot_io.nodes.trajectory_goal import SOURCE, Goal, Tolerances
-from robot_io.station.load import load_station
-from robot_io.station.ros_robot import check_names
-from robot_io.station.station import Rules
+from robot_io.ros_api.trajectory_goal import SOURCE, Goal, Tolerances
+from robot_io.station.resolve.load import load_station
+from robot_io.station.resolve.ros_robot import check_names
+from robot_io.station.spec.station import Rules
 from robot_io.timing.clock import SECOND, nanoseconds
 from robot_io_drivers.ros2.options import Ros2Options, resolve
 

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from pymodbus.framer import FramerRTU
 
 from robot_io.errors import DeviceError
-from robot_io_drivers import modbus
 from robot_io_drivers.ati import protocol as ati
 from robot_io_drivers.bota import protocol as bota
+from robot_io_drivers.common import modbus
 from robot_io_drivers.inspire import protocol as inspire
 from robot_io_drivers.inspire.emulator import request_framer
 from robot_io_drivers.robotiq.protocol import Status

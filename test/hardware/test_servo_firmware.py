@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from robot_io_drivers.common.servo.firmware import STEPS_PER_RADIAN, Profile
 from robot_io_drivers.dynamixel import table
 from robot_io_drivers.dynamixel.firmware import Item, Refusal, XSeries
 from robot_io_drivers.dynamixel.motors import SHEETS
 from robot_io_drivers.feetech import firmware as sts
-from robot_io_drivers.servo.firmware import STEPS_PER_RADIAN, Profile
 
 
 def word(value, size=2):

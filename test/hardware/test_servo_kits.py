@@ -17,11 +17,11 @@ from processes import ROBOT_IO
 
 import robot_io
 from robot_io import emulation
-from robot_io.control.run_folder import RunFolder
 from robot_io.emulation.remote import block_at, inject_at, move_at
 from robot_io.emulation.serving import wait_for
+from robot_io.ipc.run_folder import RunFolder
 from robot_io.runtime.emulators import Emulators
-from robot_io.station.load import load_station
+from robot_io.station.resolve.load import load_station
 
 pytestmark = pytest.mark.realtime
 LONG = pytest.mark.long

@@ -14,17 +14,17 @@ from processes import run, run_json
 from servo_benches import TICK
 
 from robot_io import InputError
+from robot_io.bringup.calibration.servos import Sweep, fit, plan_writes
+from robot_io.bringup.scan.servo_buses import bus_of
 from robot_io.hal import DeviceError
-from robot_io.setup.servo_buses import bus_of
-from robot_io.setup.servo_calibration import Sweep, fit, plan_writes
-from robot_io.station.load import load_station
+from robot_io.station.resolve.load import load_station
+from robot_io_drivers.common.servo.register import Register
 from robot_io_drivers.dynamixel import packets as dynamixel
 from robot_io_drivers.dynamixel import table
 from robot_io_drivers.dynamixel.bus import DynamixelBus
 from robot_io_drivers.feetech import packets as feetech
 from robot_io_drivers.feetech import table as sts
 from robot_io_drivers.feetech.bus import load_sdk
-from robot_io_drivers.servo.register import Register
 
 
 def station(write, robot, device, file, more=""):

@@ -10,9 +10,9 @@ import yaml
 from processes import ROBOT_IO, run, run_json
 from servo_benches import TICK, port_of, raw_bus, survey, wheels
 
+from robot_io.bringup import doctor
 from robot_io.conformance import Rig
-from robot_io.setup import doctor
-from robot_io.station.load import load_station
+from robot_io.station.resolve.load import load_station
 from robot_io_drivers import serial_link
 from robot_io_drivers.dynamixel import table
 

@@ -10,11 +10,11 @@ import mujoco
 import numpy as np
 import pytest
 
-from robot_io.control.run_folder import RunFolder
 from robot_io.emulation import World
 from robot_io.emulation.remote import FOLDER
 from robot_io.errors import InputError, StationError
-from robot_io.station.load import load_station
+from robot_io.ipc.run_folder import RunFolder
+from robot_io.station.resolve.load import load_station
 from robot_io.timing import clock
 
 pytestmark = pytest.mark.realtime

@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from robot_io.errors import DeviceError, InputError
-from robot_io.station.load import load_station
+from robot_io.station.resolve.load import load_station
 from robot_io_drivers.unitree import dds, emulated_messages, link
 from robot_io_drivers.unitree.layout import BUTTONS, COMMAND, JOINTS, STATE, crc
 

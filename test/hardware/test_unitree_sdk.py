@@ -11,9 +11,9 @@ import pytest
 from g1 import STATION, needs_data
 from processes import wait_for
 
-from robot_io.components.opening import OpenDriver
 from robot_io.hal import Setpoint
-from robot_io.station.load import load_station
+from robot_io.nodes.device.opening import OpenDriver
+from robot_io.station.resolve.load import load_station
 from robot_io.timing import clock
 
 PYTHON = os.environ.get("UNITREE_SDK_PYTHON")

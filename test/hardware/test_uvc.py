@@ -6,7 +6,7 @@ import pytest
 from robot_io import InputError
 from robot_io.conformance import Conformance
 from robot_io.hal import DeviceError
-from robot_io.station.load import load_station
+from robot_io.station.resolve.load import load_station
 from robot_io.timing import clock
 from robot_io_drivers.uvc.camera_info import read_camera_info
 

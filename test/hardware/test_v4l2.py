@@ -14,8 +14,8 @@ from kernel_headers import assert_kernel_has
 from processes import wait_for
 from slow_clock import preloading
 
+from robot_io.bringup.scan import cameras
 from robot_io.hal import Connection, Device, DeviceError, Image
-from robot_io.setup import cameras
 from robot_io_drivers.uvc import v4l2
 from robot_io_drivers.uvc.driver import UvcDriver, UvcOptions
 

@@ -12,8 +12,8 @@ from observer import Observer
 from robot_io_msgs.msg import JointCommand
 
 import robot_io
-from robot_io.control.operator import Operator
-from robot_io.control.run_folder import RunFolder
+from robot_io.ipc.operator import Operator
+from robot_io.ipc.run_folder import RunFolder
 from robot_io.timing import clock
 
 time.sleep = clock.sleep  # the other fails under libfaketime

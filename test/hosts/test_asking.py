@@ -10,10 +10,10 @@ import pytest
 from lone_computer import SOURCED_ROS, LoneComputer
 
 from robot_io import InputError
-from robot_io.control import discovery
-from robot_io.control.arguments import parse_arguments
-from robot_io.control.discovery import LOCALHOST_ONLY, NETWORK, PROFILE, RANGE, STATIC_PEERS
-from robot_io.runtime.planning import make_plan
+from robot_io.launch_args.arguments import parse_arguments
+from robot_io.runtime.planning.planner import make_plan
+from robot_io.transport.ros import discovery
+from robot_io.transport.ros.discovery import LOCALHOST_ONLY, NETWORK, PROFILE, RANGE, STATIC_PEERS
 
 LISTEN = """
 from observer import Observer

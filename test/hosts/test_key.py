@@ -8,9 +8,9 @@ from click.testing import CliRunner
 
 from robot_io import InputError
 from robot_io.cli.key import key
-from robot_io.control.arguments import parse_arguments
-from robot_io.control.station_key import StationKey
-from robot_io.runtime.planning import make_plan
+from robot_io.ipc.station_key import StationKey
+from robot_io.launch_args.arguments import parse_arguments
+from robot_io.runtime.planning.planner import make_plan
 
 
 @pytest.fixture

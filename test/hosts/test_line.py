@@ -7,12 +7,12 @@ from functools import partial
 
 import pytest
 
-from robot_io.control.station_key import StationKey
+from robot_io.ipc.station_key import StationKey
 from robot_io.timing.clock import SECOND
-from robot_io.transport.delivery import PIECE_SIZE, WINDOW, BestEffort, Reliable
-from robot_io.transport.dtls import Session, context_for
-from robot_io.transport.line import Line
-from robot_io.transport.tunnel import ClientTunnel, ServerTunnel
+from robot_io.transport.link.delivery import PIECE_SIZE, WINDOW, BestEffort, Reliable
+from robot_io.transport.link.dtls import Session, context_for
+from robot_io.transport.link.line import Line
+from robot_io.transport.link.tunnel import ClientTunnel, ServerTunnel
 
 MS = SECOND // 1000
 KEY = StationKey.generate()

@@ -9,22 +9,23 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from robot_io.components.link.node import Link
-from robot_io.components.link.pictures import Codec
-from robot_io.components.link.routes import Tap
-from robot_io.components.plan import Plan
-from robot_io.control.operator import Operator
-from robot_io.control.run_folder import RunFolder
 from robot_io.hal.commands import JointCommand, Trajectory, Waypoint
 from robot_io.hal.samples import Depth, Image, JointState
 from robot_io.hal.status import SafetyStatus
-from robot_io.station.load import load_station
+from robot_io.ipc.operator import Operator
+from robot_io.ipc.run_folder import RunFolder
+from robot_io.nodes.base.plan import Plan
+from robot_io.nodes.link.images import Codec
+from robot_io.nodes.link.node import Link
+from robot_io.nodes.link.routes import Tap
+from robot_io.station.resolve.load import load_station
 from robot_io.timing import clock
 from robot_io.timing.clock import SECOND
 from robot_io.timing.peer_clock import PeerClock
-from robot_io.transport import packets, streams
+from robot_io.transport import streams
+from robot_io.transport.link import packets
 from robot_io.transport.local import LocalBus
-from robot_io.transport.shm import SharedMemoryBus
+from robot_io.transport.shm.bus import SharedMemoryBus
 
 MS = SECOND // 1000
 STATION = "extends: so101\nhosts: {robot: 10.0.0.1, gpu: 10.0.0.2}\ndevices: {wrist: null}\n"

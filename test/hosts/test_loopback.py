@@ -9,7 +9,7 @@ from lone_computer import SOURCED_ROS, LoneComputer
 from processes import run_json
 
 from robot_io.bench.figures import node_processes
-from robot_io.nodes.dds import has_large_buffers
+from robot_io.transport.ros.dds import has_large_buffers
 
 pytestmark = pytest.mark.realtime
 STATIONS = sorted(path.stem for path in (Path(__file__).parents[2] / "config/stations").iterdir())
@@ -49,7 +49,7 @@ print(robot.stop_episode())
 """
 ON_DASK = """
 from distributed import LocalCluster
-from robot_io.sim2real.trial_workers import _dask
+from robot_io.sim2real.evaluation.trial_workers import _dask
 own = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
 cluster = LocalCluster(n_workers=1, processes=False, **own)
 connection = _dask(cluster.scheduler_address)

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 from robot_io import InputError
-from robot_io.control.arguments import parse_arguments
-from robot_io.control.station_key import StationKey, usual_path
-from robot_io.runtime.placing import check_ports
-from robot_io.runtime.planning import make_plan
-from robot_io.station.load import load_station
+from robot_io.ipc.station_key import StationKey, usual_path
+from robot_io.launch_args.arguments import parse_arguments
+from robot_io.runtime.planning.placing import check_ports
+from robot_io.runtime.planning.planner import make_plan
+from robot_io.station.resolve.load import load_station
 
 HOSTS = "extends: so101\nhosts: {robot: 127.0.0.1, gpu: 127.0.0.2}\n"
 ELSEWHERE = "extends: so101\nhosts: {robot: 192.0.2.1, gpu: 127.0.0.1}\n"

@@ -12,7 +12,7 @@ from pathlib import Path
 from network import Computer, Network, require_namespaces
 from processes import ROBOT_IO, Launch, wait_for
 
-from robot_io.control.station_key import StationKey
+from robot_io.ipc.station_key import StationKey
 
 UPTIME_AHEAD, WALL_AHEAD = 50_000, 2.5
 """Seconds: the robot's monotonic clock, and the workstation's wall clock."""

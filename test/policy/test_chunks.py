@@ -7,9 +7,9 @@ from policies import save_chunker, save_constant, save_network
 from turntable import TIME, requests, run, series
 from world import components, listen, sent, world
 
+from robot_io.policy.actions.timeline import Blend, Ensemble
 from robot_io.policy.manifest import Chunks
-from robot_io.policy.timeline import Blend, Ensemble
-from robot_io.station.files import config_folder
+from robot_io.station.resolve.files import config_folder
 from robot_io.transport import streams
 
 STEPS = np.arange(30) / 30

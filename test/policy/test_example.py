@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import yaml
 
-from robot_io.policy.onnx_engine import OnnxEngine
-from robot_io.station.files import config_folder
+from robot_io.policy.engines.onnx import OnnxEngine
+from robot_io.station.resolve.files import config_folder
 
 
 @pytest.fixture

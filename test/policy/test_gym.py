@@ -5,8 +5,8 @@ from gymnasium.utils.env_checker import check_env
 from world import components
 
 from robot_io import InputError, StationError
-from robot_io.control.operator import COORDINATOR
 from robot_io.gym import StationEnv
+from robot_io.ipc.operator import COORDINATOR
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*symmetric and normalized")
 

@@ -9,7 +9,7 @@ import robot_io
 from robot_io import InputError
 from robot_io.hal.commands import JointCommand
 from robot_io.safety.admission import Drop, admit
-from robot_io.station.load import load_station
+from robot_io.station.resolve.load import load_station
 
 PD = {"mode": "pd", "kp": 10, "kd": 1}
 

@@ -8,10 +8,10 @@ from world import components, publisher, sent
 
 import robot_io
 from robot_io import InputError
-from robot_io.control.operator import POLICY
 from robot_io.hal.status import SafetyStatus
-from robot_io.recording.bag import Bag
-from robot_io.recording.decoding import Decoding
+from robot_io.ipc.operator import POLICY
+from robot_io.recording.read.bag import Bag
+from robot_io.recording.read.decoding import Decoding
 from robot_io.transport import streams
 
 

@@ -12,9 +12,10 @@ from turntable import ANGLE, TIME, run, seen
 from world import publisher, world
 
 from robot_io import InputError
+from robot_io.geometry.rotation_forms import SIZES, from_form, to_form
 from robot_io.hal.status import Serialized
-from robot_io.policy.rotations import SIZES, from_form, to_form
-from robot_io.transport import cdr, streams
+from robot_io.transport import streams
+from robot_io.transport.ros import cdr
 
 FORMS = {
     "quaternion": lambda r: r.as_quat(canonical=True),

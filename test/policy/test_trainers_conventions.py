@@ -13,7 +13,7 @@ from turntable import TIME
 from robot_io import InputError
 from robot_io.policy.loading import load_policy
 from robot_io.policy.term import Situation
-from robot_io.station.load import load_station
+from robot_io.station.resolve.load import load_station
 
 IN_SDK = [f"{leg}_{j}_joint" for leg in ("FR", "FL", "RR", "RL") for j in ("hip", "thigh", "calf")]
 SCAN = ("--term", "height_scan={term: constant, value: 0, size: 7}")

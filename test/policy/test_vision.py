@@ -12,7 +12,7 @@ from robot_io import InputError
 from robot_io.hal import Depth, Image
 from robot_io.policy.policy import Policy
 from robot_io.policy.term import Situation
-from robot_io.station.load import load_station
+from robot_io.station.resolve.load import load_station
 
 EYE = {"kind": "camera", "size": [64, 48], "depth": True}
 IMAGE, DEPTH = ({"term": name, "device": "eye"} for name in ("image", "depth"))

@@ -10,8 +10,8 @@ from mcap_ros2.decoder import DecoderFactory
 from rosbags.highlevel import AnyReader
 
 import robot_io
-from robot_io.control.arguments import parse_arguments
-from robot_io.runtime.planning import make_plan
+from robot_io.launch_args.arguments import parse_arguments
+from robot_io.runtime.planning.planner import make_plan
 from robot_io.runtime.sessions import InLockstep
 
 SMALL = "extends: so101\nservo_model: stiff\ndevices: {wrist: {size: [96, 64]}}\n"

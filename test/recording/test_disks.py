@@ -16,12 +16,12 @@ from processes import wait_for
 
 import robot_io
 from robot_io.hal import Wrench
-from robot_io.recording import recorder
-from robot_io.recording.bag import Bag
-from robot_io.recording.bag_writer import BagWriter
-from robot_io.recording.layout import Topic
-from robot_io.recording.metadata import Channel
-from robot_io.recording.summary import summarize
+from robot_io.recording.format.layout import Topic
+from robot_io.recording.format.metadata import Channel
+from robot_io.recording.inspect.summary import summarize
+from robot_io.recording.read.bag import Bag
+from robot_io.recording.write import recorder
+from robot_io.recording.write.bag_writer import BagWriter
 from robot_io.transport.streams import Stream
 
 

@@ -20,11 +20,12 @@ from robot_io import InputError, StationError
 from robot_io.hal import Wrench
 from robot_io.hal.commands import JointCommand
 from robot_io.hal.status import Serialized
-from robot_io.recording.bag import Bag
-from robot_io.recording.episodes import Episodes
-from robot_io.recording.layout import FORMAT_VERSION, Topic
-from robot_io.station.files import config_folder
-from robot_io.transport import cdr, streams
+from robot_io.recording.format.layout import FORMAT_VERSION, Topic
+from robot_io.recording.read.bag import Bag
+from robot_io.recording.write.episodes import Episodes
+from robot_io.station.resolve.files import config_folder
+from robot_io.transport import streams
+from robot_io.transport.ros import cdr
 from robot_io.transport.streams import Stream
 
 

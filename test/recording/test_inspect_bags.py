@@ -7,7 +7,7 @@ from bags import counts, lockstep, mcap_of
 from mcap.writer import CompressionType, Writer
 from processes import run
 
-from robot_io.recording.bag_writer import BagWriter
+from robot_io.recording.write.bag_writer import BagWriter
 
 
 @pytest.mark.parametrize(

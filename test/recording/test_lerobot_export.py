@@ -13,7 +13,7 @@ from bags import lockstep, wave
 from policies import save_linear
 
 import robot_io
-from robot_io.recording.lerobot.statistics import ValueStatistics
+from robot_io.datasets.lerobot.statistics import ValueStatistics
 
 CAMERA = "observation.images.wrist"
 

@@ -16,9 +16,9 @@ from robot_io_msgs.srv import Episode
 from std_msgs.msg import String
 
 import robot_io
-from robot_io.control.run_folder import RunFolder
-from robot_io.recording.recovery import recover
-from robot_io.recording.summary import summarize
+from robot_io.ipc.run_folder import RunFolder
+from robot_io.recording.inspect.summary import summarize
+from robot_io.recording.write.recovery import recover
 from robot_io.timing import clock
 
 STATION = """

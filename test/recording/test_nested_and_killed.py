@@ -8,10 +8,10 @@ import pytest
 from bags import cut, mcap_of
 from killing import killed_at
 
-from robot_io.recording import metadata
-from robot_io.recording.bag import Bag, find_bags
-from robot_io.recording.lerobot.dataset import Dataset
-from robot_io.sim2real.sources import files_in
+from robot_io.datasets.lerobot.dataset import Dataset
+from robot_io.recording.format import metadata
+from robot_io.recording.read.bag import Bag, find_bags
+from robot_io.sim2real.twin.sources import files_in
 
 
 @pytest.fixture
@@ -118,7 +118,7 @@ def test_a_recovery_that_was_killed_is_run_again(cli, short, tmp_path, moment):
 
 
 def test_a_killed_view_leaves_no_file(cli, short, tmp_path):
-    from robot_io.recording import rerun_view
+    from robot_io.recording.inspect import rerun_view
 
     killed_at(
         tmp_path, rerun_view, "_log", lambda: cli("view", short, "--save", tmp_path / "a.rrd")

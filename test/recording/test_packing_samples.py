@@ -6,9 +6,9 @@ import pytest
 from robot_io.hal.commands import JointCommand
 from robot_io.hal.samples import CameraInfo, Imu, JointState, Wrench
 from robot_io.hal.status import AlignedStream, SyncedFrame, ToolPose, Transform, Transforms
-from robot_io.recording.packing import PACKED, Packer
-from robot_io.transport import cdr
-from robot_io.transport.messages import converter_for
+from robot_io.transport.ros import cdr
+from robot_io.transport.ros.messages import converter_for
+from robot_io.transport.ros.packing import PACKED, Packer
 from robot_io.transport.streams import Stream
 
 

@@ -12,12 +12,12 @@ from mcap.writer import CompressionType, Writer
 
 import robot_io
 from robot_io import InputError
-from robot_io.recording import bag as bag_module
-from robot_io.recording.bag_writer import BagWriter
-from robot_io.recording.mcap_file import McapFile
-from robot_io.recording.metadata import Channel
-from robot_io.recording.recovery import recover
-from robot_io.recording.summary import summarize
+from robot_io.recording.format.metadata import Channel
+from robot_io.recording.inspect.summary import summarize
+from robot_io.recording.read import bag as bag_module
+from robot_io.recording.read.mcap_file import McapFile
+from robot_io.recording.write.bag_writer import BagWriter
+from robot_io.recording.write.recovery import recover
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import numpy as np
 from robot_io.hal import Device, JointLimits, JointState, Setpoint
 from robot_io.hal.commands import JointCommand, Trajectory, Waypoint
 from robot_io.safety.guard import Guard
-from robot_io.station.station import Rules
+from robot_io.station.spec.station import Rules
 
 MS = 1_000_000
 LIMITS = JointLimits(

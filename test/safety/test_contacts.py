@@ -7,7 +7,7 @@ import yaml
 from world import contacts, sent, world
 
 import robot_io
-from robot_io.station.load import load_station
+from robot_io.station.resolve.load import load_station
 
 ARMS = ["so101", "koch", "aloha", "ur5e", "fr3", "xarm7", "piper", "yam"]
 INTO_THE_TABLE = {

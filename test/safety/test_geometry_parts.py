@@ -9,10 +9,10 @@ import pytest
 from robot_io.bench.stations import two_arms
 from robot_io.hal import JointLimits, JointState
 from robot_io.safety.assembly import steering_for
+from robot_io.safety.barrier_qp import Steering
 from robot_io.safety.filters.barrier import Barrier, Gaps
 from robot_io.safety.filters.motion_limits import Motion, MotionLimits
-from robot_io.safety.steering import Steering
-from robot_io.station.load import load_station
+from robot_io.station.resolve.load import load_station
 
 # A cart on x carries a ball on y. A peer's ball slides on x too, a metre away.
 GANTRY = """

@@ -8,7 +8,7 @@ from rig import ARM
 from robot_io.hal import JointState
 from robot_io.safety.guard import Guard
 from robot_io.safety.state import Fault
-from robot_io.station.station import Rules
+from robot_io.station.spec.station import Rules
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from robot_io.hal import JointLimits, JointState, Setpoint
 from robot_io.safety.compliance import Compliance
 from robot_io.safety.filters.effort import EffortLimit
 from robot_io.safety.filters.motion_limits import Motion, MotionLimits
-from robot_io.station.station import Rules
+from robot_io.station.spec.station import Rules
 
 ONE = JointLimits((-9,), (9,), (1,), (10,), (1000,), (1,))
 

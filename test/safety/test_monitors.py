@@ -11,15 +11,15 @@ from world import components, listen, positions, sent
 
 import robot_io
 from robot_io import StationError
-from robot_io.control.arguments import parse_arguments
 from robot_io.hal import CameraInfo, Device, Image, Imu, Wrench
 from robot_io.hal.status import SafetyStatus
-from robot_io.runtime.planning import make_plan
+from robot_io.launch_args.arguments import parse_arguments
+from robot_io.runtime.planning.planner import make_plan
 from robot_io.runtime.sessions import InLockstep
 from robot_io.safety.health import Health
 from robot_io.safety.monitors import monitors_for
 from robot_io.safety.node_safety import NodeSafety
-from robot_io.station.station import Rules
+from robot_io.station.spec.station import Rules
 from robot_io.transport import streams
 
 SECOND = 1_000_000_000

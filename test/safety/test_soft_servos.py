@@ -11,8 +11,8 @@ from robot_io.hal import JointState
 from robot_io.safety.monitors import Temperature
 from robot_io.safety.soft_servos import SoftServos
 from robot_io.safety.tracking import Tracking
-from robot_io.station.load import load_station
-from robot_io.station.station import Rules
+from robot_io.station.resolve.load import load_station
+from robot_io.station.spec.station import Rules
 
 STRETCHED = [0, 1, -1, 0, 0]
 RELEASED_FIT = """

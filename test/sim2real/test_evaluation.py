@@ -13,9 +13,9 @@ from processes import ROBOT_IO, run_json, wait_for
 from robot_io.cli import command
 from robot_io.errors import InputError
 from robot_io.policy.source import sha256
-from robot_io.recording.bag import Bag
-from robot_io.sim2real.comparison import compare, in_words
-from robot_io.station.load import load_station
+from robot_io.recording.read.bag import Bag
+from robot_io.sim2real.evaluation.comparison import compare, in_words
+from robot_io.station.resolve.load import load_station
 
 TASK = """
 station: slider.yaml

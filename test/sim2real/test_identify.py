@@ -10,10 +10,10 @@ from processes import run_json
 import robot_io
 from robot_io import InputError, StationError
 from robot_io.cli import command
-from robot_io.sim2real import bag_reading
-from robot_io.sim2real.delay import Signal, delay_behind_joints
-from robot_io.sim2real.excitation import PERIOD, excite, plan_path
-from robot_io.station.load import load_station
+from robot_io.sim2real.logs import bag_reading
+from robot_io.sim2real.logs.delay import Signal, delay_behind_joints
+from robot_io.sim2real.sysid.excitation import PERIOD, excite, plan_path
+from robot_io.station.resolve.load import load_station
 
 BLIND = "extends: so101\ndevices: {wrist: null, wrist_ft: null, leader: null}\n"
 HIDDEN = f"""{BLIND}dynamics:

@@ -5,8 +5,8 @@ import slider
 import robot_io
 from robot_io.errors import InputError
 from robot_io.hal.imperfections import draw
-from robot_io.recording.bag import Bag
-from robot_io.station.load import load_station
+from robot_io.recording.read.bag import Bag
+from robot_io.station.resolve.load import load_station
 
 CAMERA = "eye: {kind: camera, size: [32, 24], mount: {xyz: [-0.3, 0, 0.5]}, optional: true}"
 

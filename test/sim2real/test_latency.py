@@ -6,9 +6,9 @@ from click.testing import CliRunner
 
 from robot_io import InputError
 from robot_io.cli import command
-from robot_io.sim2real.delay import Signal, delay_between
-from robot_io.station.editing import set_numbers
-from robot_io.station.load import load_station
+from robot_io.files.editing import set_numbers
+from robot_io.sim2real.logs.delay import Signal, delay_between
+from robot_io.station.resolve.load import load_station
 
 TIMES = np.arange(0, 12, 0.02)
 

@@ -8,16 +8,16 @@ import slider
 from processes import run
 
 import robot_io
-from robot_io.control.arguments import parse_arguments
 from robot_io.errors import InputError, StationError
+from robot_io.launch_args.arguments import parse_arguments
 from robot_io.policy.loading import load_policy
-from robot_io.recording.bag import Bag
-from robot_io.runtime import releases
-from robot_io.runtime.planning import make_plan
-from robot_io.runtime.staging import staged
-from robot_io.sim2real import evaluation, evaluation_folder
-from robot_io.sim2real.trial_setup import Bench, Result, Setup
-from robot_io.station.load import load_station
+from robot_io.recording.read.bag import Bag
+from robot_io.runtime.planning import releases
+from robot_io.runtime.planning.planner import make_plan
+from robot_io.runtime.planning.staging import staged
+from robot_io.sim2real.evaluation import folder, runner
+from robot_io.sim2real.evaluation.trial_setup import Bench, Result, Setup
+from robot_io.station.resolve.load import load_station
 
 
 @pytest.fixture(autouse=True)
@@ -171,13 +171,13 @@ def test_no_way_of_stopping_earns_a_release(write, tmp_path):
             for trial, verdict in zip(missing, verdicts, strict=False):
                 result = Result(**trial._asdict(), success=verdict == "y", time=1, reason=out)
                 if verdict == "!":
-                    evaluation_folder.begin(tmp_path / out, result)
+                    folder.begin(tmp_path / out, result)
                     raise SystemExit
                 yield result
 
         bench = Bench(Setup(*files, str(tmp_path / out), "sim,rail:hardware", "constrained"))
-        chosen = evaluation.choose_trials(bench, (), (), range(trials))
-        report = evaluation.evaluate(bench, chosen, operator)
+        chosen = runner.choose_trials(bench, (), (), range(trials))
+        report = runner.evaluate(bench, chosen, operator)
         return report["released"], report["conditions"][0]["rate"]
 
     assert sit("ahead", "yyy", trials=10) == (None, 1)

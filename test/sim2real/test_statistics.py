@@ -6,9 +6,9 @@ from processes import run_json
 from scipy import stats
 
 from robot_io.errors import InputError
-from robot_io.sim2real import statistics
-from robot_io.sim2real.comparison import compare
-from robot_io.sim2real.statistics import Tally
+from robot_io.sim2real.evaluation import statistics
+from robot_io.sim2real.evaluation.comparison import compare
+from robot_io.sim2real.evaluation.statistics import Tally
 
 tallies = st.integers(1, 300).flatmap(lambda n: st.builds(Tally, st.integers(0, n), st.just(n)))
 

@@ -14,7 +14,7 @@ from test_latency import latency, wander
 
 from robot_io import InputError
 from robot_io.cli import command
-from robot_io.sim2real.table import read_table
+from robot_io.sim2real.logs.table import read_table
 
 TIMES = np.arange(400) * 0.02
 EPOCH = 1_700_000_000
@@ -177,7 +177,8 @@ def test_a_terminal_that_has_only_ascii(write):
 
 
 def test_a_large_log_takes_little_more_memory_than_its_text(write, monkeypatch):
-    monkeypatch.setattr("robot_io.sim2real.table.MAX_BYTES", 3 << 20)  # a read reserves that much
+    # A read reserves that much.
+    monkeypatch.setattr("robot_io.sim2real.logs.table.MAX_BYTES", 3 << 20)
     rows = "".join(f"{row / 100:.2f},0.123456,0.654321\n" for row in range(100_000))
     file = write("log.csv", f"time,target_x,actual_x\n{rows}# paused\n1000,1,oops\n")
     tracemalloc.start()

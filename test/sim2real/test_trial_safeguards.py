@@ -12,9 +12,9 @@ import slider
 
 from robot_io.hal.registry import driver_options, load_driver
 from robot_io.policy.loading import load_policy
-from robot_io.runtime import releases
-from robot_io.runtime.constraining import constrain
-from robot_io.station.load import load_station
+from robot_io.runtime.planning import releases
+from robot_io.runtime.planning.constraining import constrain
+from robot_io.station.resolve.load import load_station
 
 ASKER = """
 from types import SimpleNamespace

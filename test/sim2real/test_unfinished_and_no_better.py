@@ -15,11 +15,13 @@ from test_latency import latency, log, wander
 
 from robot_io import InputError
 from robot_io.cli import command
-from robot_io.recording.bag import find_bags
-from robot_io.sim2real import evaluation_folder, fit_folder, trial
-from robot_io.sim2real.comparison import compare, in_words
-from robot_io.sim2real.fitting import fit_device
-from robot_io.station.load import load_station
+from robot_io.recording.read.bag import find_bags
+from robot_io.sim2real.evaluation import folder as evaluation_folder
+from robot_io.sim2real.evaluation import trial
+from robot_io.sim2real.evaluation.comparison import compare, in_words
+from robot_io.sim2real.sysid import fit_folder
+from robot_io.sim2real.sysid.fitting import fit_device
+from robot_io.station.resolve.load import load_station
 
 JOINT = """<body pos="0 {y} 0"><joint name="{name}" range="-170 170" armature="0.01"/>
   <geom size="0.02"/></body>"""
@@ -84,7 +86,7 @@ def test_a_fit_that_was_killed_is_run_again(identify, tmp_path, monkeypatch):
     def fit():
         return identify("--no-residual", a=LASTING)
 
-    monkeypatch.setattr("robot_io.sim2real.identify.fit_device", fit_once)
+    monkeypatch.setattr("robot_io.sim2real.sysid.identify.fit_device", fit_once)
     for _ in ("into a new folder", "over a finished fit"):
         killed_at(tmp_path, fit_folder, "write_whole", fit, lambda to, _: to.stem == "dynamics")
         assert not {"station.yaml", "report.html"} & set(os.listdir(tmp_path / "fit"))

@@ -8,9 +8,9 @@ import numpy as np
 from world import components
 
 from robot_io.api import Robot
-from robot_io.control.arguments import parse_arguments
-from robot_io.control.operator import CONSOLE, TELEOP
-from robot_io.runtime.planning import make_plan
+from robot_io.ipc.operator import CONSOLE, TELEOP
+from robot_io.launch_args.arguments import parse_arguments
+from robot_io.runtime.planning.planner import make_plan
 from robot_io.runtime.sessions import InLockstep
 
 

@@ -8,10 +8,10 @@ import subprocess
 import pytest
 
 from robot_io import InputError
-from robot_io.console.access import refusal
-from robot_io.console.server import Server
-from robot_io.control.arguments import parse_arguments
-from robot_io.control.console_address import ConsoleAddress, choose_address, token_for
+from robot_io.launch_args.arguments import parse_arguments
+from robot_io.launch_args.console_address import ConsoleAddress, choose_address, token_for
+from robot_io.nodes.console.access import refusal
+from robot_io.nodes.console.server import Server
 
 LOCAL, OPEN = ConsoleAddress("127.0.0.1", 80), ConsoleAddress("0.0.0.0", 80, "secret")
 

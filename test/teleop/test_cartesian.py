@@ -14,7 +14,7 @@ from world import assert_within_limits, components, contacts, positions, sent, w
 
 import robot_io
 from robot_io import InputError, StationError
-from robot_io.station.load import load_station
+from robot_io.station.resolve.load import load_station
 
 SIX_JOINTS = """
 <mujoco>

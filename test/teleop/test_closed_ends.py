@@ -10,16 +10,16 @@ from world import publisher
 
 import robot_io
 from robot_io import InputError, StationError
-from robot_io.control.operator import TELEOP
 from robot_io.hal import Joy
+from robot_io.ipc.operator import TELEOP
 from robot_io.policy.importers import act
 from robot_io.policy.importers.job import Job
 from robot_io.policy.packing import pack
 from robot_io.policy.policy import Policy
 from robot_io.policy.source import PACKED_MANIFEST
 from robot_io.policy.units import joint_scaling
-from robot_io.recording.provenance import describe_station
-from robot_io.station.load import load_station
+from robot_io.recording.write.provenance import describe_station
+from robot_io.station.resolve.load import load_station
 from robot_io.transport.streams import Stream
 
 LINK = """<link name="{}"><inertial><mass value="0.05"/>

@@ -3,7 +3,7 @@
 from desk_rig import ask, teleop
 from processes import wait_for
 
-from robot_io.console.shelf import Shelf
+from robot_io.nodes.console.episode_index import Shelf
 
 
 def session(robot):

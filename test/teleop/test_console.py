@@ -27,7 +27,7 @@ from sensor_msgs.msg import Joy
 from websockets.sync.client import connect
 
 import robot_io
-from robot_io.transport.graph import Graph
+from robot_io.transport.ros.graph import Graph
 
 pytestmark = pytest.mark.realtime
 STATION = """

@@ -15,12 +15,12 @@ from test_inputs import BOTH, Wire, moved
 from world import publisher
 
 from robot_io import InputError
-from robot_io.components.remote_control import RemoteControl
-from robot_io.control.arguments import parse_arguments
 from robot_io.hal import Connection, Device, DeviceError, Joy
-from robot_io.runtime.planning import make_plan
-from robot_io.station.load import load_station
-from robot_io.station.teleop_rules import InputRules
+from robot_io.launch_args.arguments import parse_arguments
+from robot_io.nodes.coordinator.remote_control import RemoteControl
+from robot_io.runtime.planning.planner import make_plan
+from robot_io.station.resolve.load import load_station
+from robot_io.station.spec.teleop import InputRules
 from robot_io.transport.streams import Stream
 from robot_io_drivers.gamepad import driver as gamepad
 from robot_io_drivers.gamepad.emulated_pads import PADS

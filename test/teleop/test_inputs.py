@@ -13,9 +13,9 @@ from world import publisher, world
 from robot_io import InputError, StationError
 from robot_io.hal import Joy
 from robot_io.hal.status import ToolPose
-from robot_io.recording.summary import summarize
+from robot_io.recording.inspect.summary import summarize
 from robot_io.runtime.keyboard import Keyboard
-from robot_io.station.load import load_station
+from robot_io.station.resolve.load import load_station
 from robot_io.transport.streams import Stream
 from robot_io_drivers.spacemouse.driver import SpacemouseDriver
 

@@ -9,10 +9,10 @@ from world import assert_within_limits, components, positions, sent
 
 import robot_io
 from robot_io import StationError
-from robot_io.recording.bag import Bag
-from robot_io.recording.decoding import Decoding
-from robot_io.recording.lerobot.export import Options, export_dataset
-from robot_io.recording.summary import summarize
+from robot_io.datasets.lerobot.export import Options, export_dataset
+from robot_io.recording.inspect.summary import summarize
+from robot_io.recording.read.bag import Bag
+from robot_io.recording.read.decoding import Decoding
 
 AWAY = np.array([1.0, -0.2, 0, 0, 0.5, 0.4])
 GLIDE = 0.35 * 2.0 * 1.1  # rad/s: a share of the velocity limit, and a tenth for the filters

@@ -6,10 +6,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from robot_io.components.plan import Plan
-from robot_io.console.desk import Desk
-from robot_io.console.visitor import Visitor
-from robot_io.station.load import load_station
+from robot_io.nodes.base.plan import Plan
+from robot_io.nodes.console.client import Visitor
+from robot_io.nodes.console.state import Desk
+from robot_io.station.resolve.load import load_station
 from robot_io.timing import clock
 
 

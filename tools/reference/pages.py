@@ -5,16 +5,16 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from robot_io.control.arguments import Arguments
 from robot_io.hal.registry import SIMULATOR, driver_names, load_driver
+from robot_io.launch_args.arguments import Arguments
 from robot_io.policy import manifest
-from robot_io.policy.outputs import _MODES
+from robot_io.policy.actions.outputs import _MODES
 from robot_io.policy.terms import TERMS
-from robot_io.sim2real.task import TaskFile
-from robot_io.station import imperfection_schema as flaws
-from robot_io.station import schema
-from robot_io.station.constraints import Constrained
-from robot_io.station.overlay import Overlay
+from robot_io.sim2real.evaluation.task import TaskFile
+from robot_io.station.resolve.overlay import Overlay
+from robot_io.station.schema import imperfections as flaws
+from robot_io.station.schema import station as schema
+from robot_io.station.schema.constraints import Constrained
 from tools.reference.keys import Key, as_yaml, one_line
 from tools.reference.page import Page
 from tools.reference.types import widened

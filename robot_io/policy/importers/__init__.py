@@ -9,14 +9,14 @@ from typing import Any
 import yaml
 
 from robot_io.errors import InputError
+from robot_io.files.atomic import write_whole
+from robot_io.files.yaml_file import Document, missing_file
 from robot_io.policy.importers import act, isaac_lab, mjlab, unitree
 from robot_io.policy.importers.job import Job
 from robot_io.policy.importers.python_yaml import read_python_yaml
 from robot_io.policy.loading import load_policy
 from robot_io.policy.policy import Policy
 from robot_io.policy.source import is_model, sha256
-from robot_io.station.drafts import write_whole
-from robot_io.station.yaml_file import Document, missing_file
 
 
 def import_policy(job: Job) -> Policy:

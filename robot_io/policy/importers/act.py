@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from robot_io.errors import InputError
-from robot_io.policy.engine import InferenceError
+from robot_io.files.atomic import write_whole
+from robot_io.files.yaml_file import read_text
+from robot_io.policy.engines.engine import InferenceError
+from robot_io.policy.engines.onnx import OnnxEngine
 from robot_io.policy.importers.job import Job
-from robot_io.policy.onnx_engine import OnnxEngine
-from robot_io.station.drafts import write_whole
-from robot_io.station.yaml_file import read_text
 
 STATE, IMAGES, ACTION = "observation.state", "observation.images.", "action"
 TOLERANCE = 1e-3

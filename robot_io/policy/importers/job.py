@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from robot_io.errors import InputError, suggest
+from robot_io.files.yaml_file import missing_file
 from robot_io.hal.device import ACTUATED, Device
-from robot_io.station.station import Station
-from robot_io.station.yaml_file import missing_file
+from robot_io.station.spec.station import Station
 
 
 @dataclass

@@ -62,7 +62,7 @@ class Training:
     def manifest(
         self, rate: float, observed: Sequence[Observed], output: list[dict], by_frame: bool = False
     ) -> dict[str, Any]:
-        from robot_io.policy.onnx_engine import OnnxEngine
+        from robot_io.policy.engines.onnx import OnnxEngine
 
         names = [term.name for term in observed]
         self.job.require_known(names, names)

@@ -3,10 +3,10 @@
 from typing import Any
 
 from robot_io.errors import InputError
+from robot_io.policy.engines.onnx import read_metadata
 from robot_io.policy.importers.agent_file import action_bound
 from robot_io.policy.importers.job import Job
 from robot_io.policy.importers.locomotion import Observed, Training
-from robot_io.policy.onnx_engine import read_metadata
 
 _FUNCTIONS = {"joint_pos": "joint_pos_rel", "joint_vel": "joint_vel_rel", "actions": "last_action"}
 

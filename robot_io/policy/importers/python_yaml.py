@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from robot_io.station.yaml_file import parse_yaml, read_text
+from robot_io.files.yaml_file import parse_yaml, read_text
 
 ALL = [None, None, None]
 """What is left of `slice(None)`."""

@@ -4,7 +4,7 @@ from importlib.metadata import entry_points
 
 from robot_io.errors import suggest
 from robot_io.policy.term import Binding, Term
-from robot_io.policy.terms import joints, pictures, poses, program, sensors, topic
+from robot_io.policy.terms import images, joints, poses, program, sensors, topic
 
 GROUP = "robot_io.terms"
 TERMS: dict[str, type[Term]] = {
@@ -13,8 +13,8 @@ TERMS: dict[str, type[Term]] = {
     "tracking_error": joints.TrackingError,
     **dict.fromkeys(sensors.BodyVector.KINDS, sensors.BodyVector),
     "wrench": sensors.Wrench,
-    "image": pictures.Image,
-    "depth": pictures.Depth,
+    "image": images.Image,
+    "depth": images.Depth,
     "tool_pose": poses.ToolPose,
     "object_pose": poses.ObjectPose,
     "last_action": program.LastAction,

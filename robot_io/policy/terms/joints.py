@@ -4,11 +4,11 @@ from typing import Literal
 
 import numpy as np
 
+from robot_io.geometry.vector import Vector
 from robot_io.hal.device import ACTUATED
-from robot_io.hal.samples import Vector
 from robot_io.policy.manifest import Travel
 from robot_io.policy.term import Binding, MissingData, Situation, Term, TermEntry
-from robot_io.station.schema import Names
+from robot_io.station.schema.station import Names
 
 
 class JointEntry(TermEntry):

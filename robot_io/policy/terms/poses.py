@@ -4,11 +4,11 @@ from typing import Literal
 
 import numpy as np
 
+from robot_io.geometry.rotation_forms import pose_size, to_form
+from robot_io.geometry.vector import Vector
 from robot_io.hal.device import ACTUATED
-from robot_io.hal.samples import Vector
 from robot_io.policy.manifest import PosePart, RotationForm
 from robot_io.policy.places import Place
-from robot_io.policy.rotations import pose_size, to_form
 from robot_io.policy.term import Binding, Situation, Term, TermEntry
 
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from robot_io.hal.samples import Vector
+from robot_io.files.validation import NotNegative, Positive, Triple
+from robot_io.geometry.vector import Vector
 from robot_io.policy.binding import widened
 from robot_io.policy.manifest import Count, Numbers, Ranges
 from robot_io.policy.term import Binding, Situation, Term, TermEntry
-from robot_io.station.validation import NotNegative, Positive, Triple
 
 
 class LastAction(Term):

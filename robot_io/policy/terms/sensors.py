@@ -4,8 +4,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from robot_io.hal.rotations import to_local
-from robot_io.hal.samples import Vector
+from robot_io.geometry.quaternions import to_local
+from robot_io.geometry.vector import Vector
 from robot_io.policy.term import Binding, Situation, Term, TermEntry
 
 

@@ -8,12 +8,12 @@ import numpy as np
 from pydantic import Field
 
 from robot_io.errors import suggest
-from robot_io.hal.samples import Vector
+from robot_io.files.validation import Threshold
+from robot_io.geometry.vector import Vector
 from robot_io.policy.binding import Topic
 from robot_io.policy.manifest import Numbers
 from robot_io.policy.term import Binding, MissingData, Situation, Term, TermEntry
-from robot_io.station.recording_schema import checked_type
-from robot_io.station.validation import Threshold
+from robot_io.station.schema.recording import checked_type
 from robot_io.transport import streams
 
 
@@ -39,7 +39,7 @@ class TopicField(Term):
     Entry = TopicEntry
 
     def __init__(self, entry: TopicEntry, binding: Binding) -> None:
-        from robot_io.transport import cdr  # it brings in rclpy
+        from robot_io.transport.ros import cdr  # it brings in rclpy
 
         kind = checked_type(entry.topic, entry.type, binding.document, binding.key)
         self._type, self._deserialize = cdr.message_class(kind), cdr.deserialize

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import mujoco
 import numpy as np
 
-from robot_io.hal.samples import Vector
+from robot_io.geometry.vector import Vector
 from robot_io.safety.collision_pairs import Pairs
 from robot_io.safety.filters.barrier import Barrier, Gaps
 from robot_io.safety.filters.touch import SLOW_ZONE, TOUCHING, Touch

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from robot_io.geometry.vector import Vector
 from robot_io.hal.device import JointLimits
 from robot_io.hal.driver import Setpoint
-from robot_io.hal.samples import JointState, Vector
+from robot_io.hal.samples import JointState
 
 
 def within(values: Vector, limits: tuple[float, ...]) -> Vector:

@@ -2,7 +2,7 @@
 
 import math
 
-from robot_io.hal.samples import Vector
+from robot_io.geometry.vector import Vector
 from robot_io.timing.clock import SECOND
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from robot_io.hal.samples import Vector
+from robot_io.geometry.vector import Vector
 
 
 def tool_speed_scale(jacobian: np.ndarray, velocity: Vector, limit: float) -> float:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robot_io.hal.samples import Vector
+from robot_io.geometry.vector import Vector
 from robot_io.safety.kinematics import Kinematics
 
 CLEARANCE = 0.001  # m; a stiff arm's tool stops this far from the scene

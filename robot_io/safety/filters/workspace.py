@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from robot_io.hal.samples import Vector
+from robot_io.geometry.vector import Vector
 from robot_io.safety.filters.barrier import Barrier, Gaps
 from robot_io.safety.kinematics import Kinematics
 

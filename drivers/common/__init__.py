@@ -1,0 +1,1 @@
+"""What several drivers or emulators share."""

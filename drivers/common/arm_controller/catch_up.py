@@ -1,0 +1,40 @@
+"""A controller takes a while to accept control, and the setpoints may have moved on by then."""
+
+import numpy as np
+
+from robot_io.geometry.vector import Vector
+from robot_io.hal import Device
+
+_FASTEST, _HARDEST = 3.0, 10.0  # rad/s and rad/s², for an arm with no limits of its own
+CUT_SHORT = "it was e-stopped before it had joined its setpoints. Reset it"
+"""A fault, or it would make up the distance after the stop."""
+
+
+class CatchUp:
+    """Starts at rest and joins the setpoints within the limits. From there it changes nothing."""
+
+    def __init__(self, device: Device, start: Vector) -> None:
+        self._period = 1 / device.rate
+        self._fastest = np.minimum(device.limits.velocity, _FASTEST)
+        self._hardest = np.minimum(device.limits.acceleration, _HARDEST)
+        self._position, self._velocity = start, 0 * start
+        self._behind = np.ones(len(start), bool)
+
+    @property
+    def is_behind(self) -> bool:
+        return bool(self._behind.any())
+
+    def toward(self, position: Vector, velocity: Vector) -> Vector:
+        if not self.is_behind:
+            return position
+        change = self._hardest * self._period
+        gap = position - (self._position + self._velocity * self._period)
+        is_level = np.abs(gap) <= change * self._period
+        self._behind &= ~(is_level & (np.abs(velocity - self._velocity) <= 2 * change))
+        # No faster than lets it stop where the setpoints could, so that it does not pass them.
+        room = gap + velocity * np.abs(velocity) / (2 * self._hardest)
+        speed = np.sqrt(2 * self._hardest * np.abs(room) + change**2 / 4) - change / 2
+        wanted = np.sign(room) * np.minimum(speed, self._fastest)
+        self._velocity = wanted.clip(self._velocity - change, self._velocity + change)
+        self._position = self._position + self._velocity * self._period
+        return np.where(self._behind, self._position, position)

@@ -1,0 +1,293 @@
+"""One bus of servos, spoken to through its maker's SDK."""
+
+import statistics
+from abc import ABC, abstractmethod
+from collections import Counter, defaultdict, deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+from robot_io.hal import DeviceError
+from robot_io.timing import clock
+from robot_io_drivers.common.servo.register import TURN, Register
+from robot_io_drivers.serial_link import SerialLink
+
+_TRIES, _PADDINGS = 3, 8
+_SUPPLY_READINGS = 5
+Replies = dict[int, tuple[int, bytes]]
+"""For each servo, its error byte and its data."""
+
+
+class Motion(NamedTuple):
+    position: int
+    speed: float
+    """Ticks a second."""
+    torque: float | None
+    alert: bool
+
+
+@dataclass
+class Survey:
+    """A servo's whole control table, and what it means."""
+
+    table: bytes
+    model: str
+    mode: str
+    shift: int
+    """The position that it reports, less its encoder's own."""
+    reach: tuple[int, int] | None
+    """The goals that it accepts, if it can't pass from one turn to the next."""
+    powered: bool
+    position: int
+    goal: int
+    temperature: int
+    supply: float
+    firmware: str
+    complaint: str
+    warning: str = ""
+    """An error that the servo notes, but is not set to stop for."""
+    is_overloaded: bool = False
+    """That is its only complaint, and it still holds, with less force."""
+    seam: int = 0
+    """With a `reach`, it counts from here, within one turn, when its torque goes on."""
+    counts_on: bool = False
+    """Past the seam, once its torque is on."""
+    is_reversed: bool | None = None
+    """It counts the other way. None for a make that leaves that to the calibration."""
+    is_as_booted: bool = False
+    """It has none of the settings that are written before its torque goes on."""
+
+    def counted(self, position: int) -> int:
+        """A reported position, as the goal that would keep it there."""
+        if not self.reach or (self.powered and self.counts_on):
+            return position
+        return self.seam + (position - self.seam) % TURN
+
+
+def _is_plausible(survey: Survey, last: Survey) -> bool:
+    return survey.temperature <= last.temperature + 1 and survey.complaint in ("", last.complaint)
+
+
+class SdkPort:
+    """Stands in for both SDKs' PortHandler, which spins while it waits, on the wall clock."""
+
+    def __init__(self, link: SerialLink) -> None:
+        self._link, self.is_using = link, False
+        self.slack = 0.015
+        """Seconds allowed for the servos' return delays, and for a busy host."""
+        self._buffer, self._deadline, self._over, self._starved = b"", 0, False, False
+
+    def clearPort(self) -> None:
+        self._buffer = b""
+        self._link.discard_input()
+
+    def writePort(self, packet: Sequence[int]) -> int:
+        self._link.write(bytes(packet))
+        return len(packet)
+
+    def readPort(self, length: int) -> bytes:
+        if length <= 0:
+            return b""
+        if not self._buffer and not self._over:
+            self._over = clock.now() >= self._deadline  # so one last look is taken
+            self._buffer = self._link.read(until=self._deadline)
+        data, self._buffer = self._buffer[:length], self._buffer[length:]
+        self._starved = self._over and not data
+        return data
+
+    def put_back(self, data: bytes) -> None:
+        self._buffer, self._starved = data + self._buffer, False
+
+    def setPacketTimeout(self, size: int) -> None:
+        seconds = self._link.seconds_for(size + 32) + self._link.latency + self.slack
+        self._deadline = clock.now() + clock.nanoseconds(seconds)
+        self._over = self._starved = False
+
+    def isPacketTimeout(self) -> bool:
+        return self._starved
+
+
+class ServoBus(ABC):
+    BAUDS: ClassVar[Sequence[int]]
+    """In the order of their codes."""
+    ID: ClassVar[Register]
+    BAUD: ClassVar[Register]
+    TORQUE: ClassVar[Register]
+    TABLE_SIZE: ClassVar[int]
+    MOTION: ClassVar[tuple[int, int]]
+    """The address and size of what is read on every tick."""
+    OVERHEAD: ClassVar[int]
+    """The bytes of a reply besides its data."""
+
+    def __init__(self, port: Path | None, baud: int) -> None:
+        self.link = SerialLink(port, baud)
+        self.port = SdkPort(self.link)
+        try:
+            self._handler = self._packet_handler()
+        except DeviceError:
+            self.link.close()
+            raise
+        self.lost: Counter[str] = Counter()
+        self.surveys: dict[int, Survey] = {}
+        self._supplies: dict[int, deque[float]] = defaultdict(
+            lambda: deque(maxlen=_SUPPLY_READINGS)
+        )
+        self._padding = self._failed_at = 0
+
+    @abstractmethod
+    def _packet_handler(self) -> Any: ...
+
+    @abstractmethod
+    def _call(self, method: str, *arguments: Any) -> Any:
+        """A method of the SDK's packet handler."""
+
+    @abstractmethod
+    def _ask_all(self, ids: Sequence[int], address: int, size: int) -> None: ...
+
+    @abstractmethod
+    def _next_reply(self) -> tuple[int, int, bytes] | None:
+        """The ID, the error byte and the data; or None, for a damaged or missing one."""
+
+    @abstractmethod
+    def _survey(self, servo: int, table: bytes) -> Survey: ...
+
+    @abstractmethod
+    def _motion(self, servo: int, error: int, data: bytes) -> Motion: ...
+
+    @abstractmethod
+    def _refusal(self, error: int) -> str:
+        """Why a write was refused, if it was."""
+
+    def survey(self, servo: int) -> Survey | None:
+        """None if it does not answer. A jump in its temperature, or a new complaint, counts only
+        if it is there on reading twice more: real servos send false ones, with sound checksums."""
+        survey, last = self._read_table(servo), self.surveys.get(servo)
+        for _ in range(2):
+            if survey is None or (last and _is_plausible(survey, last)):
+                break
+            again = self._read_table(servo) or self._read_table(servo)
+            if again:
+                again.temperature = min(again.temperature, survey.temperature)
+                again.complaint = survey.complaint and again.complaint
+            survey = again
+        if survey:
+            self.surveys[servo] = survey
+        return survey
+
+    def supply(self, servo: int) -> float:
+        """In volts: the median of its last few readings."""
+        return statistics.median_high(self._supplies[servo])
+
+    def firmware_problem(self, servo: int) -> str:
+        """If its firmware is known not to suit this bus."""
+        return ""
+
+    def firmware_advice(self) -> str:
+        """If the firmware may be why replies are lost."""
+        return ""
+
+    def _read_table(self, servo: int) -> Survey | None:
+        data, result, _ = self._call("readTxRx", servo, 0, self.TABLE_SIZE)
+        if result or len(data) != self.TABLE_SIZE:
+            self.lost["failed_reads"] += 1
+            return None
+        survey = self._survey(servo, bytes(data))
+        self._supplies[servo].append(survey.supply)
+        return survey
+
+    def motions(self, ids: Sequence[int]) -> dict[int, Motion]:
+        """A reply does not say which request it answers. So each request after a failure asks
+        for another length, and a late reply can't pass for a new one."""
+        address, size = self.MOTION
+        replies = self._read_motions(ids, address, size + self._padding)
+        if len(replies) < len(ids):
+            self._padding, self._failed_at = (self._padding + 1) % _PADDINGS, clock.now()
+        elif self._padding and clock.now() - self._failed_at > clock.SECOND:
+            self._padding = 0
+        return {servo: self._motion(servo, *reply) for servo, reply in replies.items()}
+
+    def _read_motions(self, ids: Sequence[int], address: int, size: int) -> Replies:
+        return self.read_all(ids, address, size)
+
+    def read_all(self, ids: Sequence[int], address: int, size: int) -> Replies:
+        """From those that answered. One out of turn voids them all."""
+        self._ask_all(ids, address, size)
+        self.port.setPacketTimeout((size + self.OVERHEAD) * len(ids))
+        return self._collect(ids, size)
+
+    def _collect(self, ids: Sequence[int], size: int) -> Replies:
+        replies, awaited, trusted = {}, list(ids), True
+        while awaited and not self.port.isPacketTimeout():
+            if reply := self._next_reply():
+                servo, error, data = reply
+                if len(data) != size:
+                    continue
+                if servo in awaited:
+                    replies[servo], awaited = (error, data), awaited[awaited.index(servo) + 1 :]
+                else:
+                    trusted = False
+        if len(replies) < len(ids) or not trusted:
+            self.lost["failed_reads"] += 1
+        return replies if trusted else {}
+
+    def write_all(self, register: Register, values: Mapping[int, int]) -> None:
+        """In one packet, to which nobody replies."""
+        if values:
+            data = [b for servo, value in values.items() for b in (servo, *register.encode(value))]
+            self._call("syncWriteTxOnly", register.address, register.size, data, len(data))
+
+    def write_surely(self, register: Register, values: Mapping[int, int]) -> list[int]:
+        """Reads it back. Returns the servos that did not take it."""
+        for _ in range(_TRIES):
+            if values:
+                self.write_all(register, values)
+                replies = self.read_all(list(values), register.address, register.size)
+                held = {
+                    s: register.decode(reply[1], register.address) for s, reply in replies.items()
+                }
+                values = {s: value for s, value in values.items() if held.get(s) != value}
+        return list(values)
+
+    def insist(self, register: Register, values: Mapping[int, int], what: str) -> None:
+        """As `write_surely`, but a servo that does not take it is an error."""
+        for servo in self.write_surely(register, values):
+            raise DeviceError(f"servo {servo} on {self.link.port} did not take its {what}")
+
+    def write(self, servo: int, register: Register, value: int) -> None:
+        data = list(register.encode(value))
+        for _ in range(_TRIES):
+            result, error = self._call("writeTxRx", servo, register.address, register.size, data)
+            if result == 0 and (refusal := self._refusal(error)):
+                raise DeviceError(f"servo {servo} refused {value} at {register.address}: {refusal}")
+            if result == 0:
+                return
+        raise DeviceError(f"servo {servo} on {self.link.port} does not answer")
+
+    def answers(self, servo: int) -> bool:
+        return self._call("ping", servo)[1] == 0
+
+    def store(self, servo: int, values: Mapping[Register, int]) -> None:
+        """Writes EEPROM, as `readdress` does. Only the set-up commands call them."""
+        self._unlock(servo, True)
+        for register, value in values.items():
+            self.write(servo, register, value)
+        self._unlock(servo, False)
+
+    def readdress(self, servo: int, new_id: int, baud: int) -> None:
+        """Afterwards this bus speaks at the new rate. A reply may come under either address."""
+        self._unlock(servo, True)
+        for register, value in ((self.ID, new_id), (self.BAUD, self.BAUDS.index(baud))):
+            self._call("writeTxRx", servo, register.address, 1, [value])
+            servo = new_id
+            clock.sleep(0.05)
+        self.link.set_baud(baud)
+        if not any(self.answers(new_id) for _ in range(_TRIES)):
+            raise DeviceError(f"the servo does not answer as ID {new_id} at {baud} baud")
+        self._unlock(new_id, False)
+
+    def _unlock(self, servo: int, unlocked: bool) -> None:  # noqa: B027 - optional
+        """For servos whose EEPROM has a lock."""
+
+    def close(self) -> None:
+        self.link.close()

@@ -1,0 +1,112 @@
+"""Reads a whole bus once a tick, and keeps up with each servo's health."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import cycle
+
+from robot_io.hal import DeviceError
+from robot_io.timing import clock
+from robot_io.timing.clock import SECOND
+from robot_io_drivers.common.servo.bus import Motion, ServoBus
+from robot_io_drivers.common.servo.joints import ServoJoint, ids_of
+from robot_io_drivers.common.servo.tracking import Tracked
+
+_GAP = SECOND // 10
+"""Long enough for a servo to restart unseen."""
+_SURVEY_PERIOD = SECOND // 10
+
+
+class Reading:
+    def __init__(self, bus: ServoBus, joints: Sequence[ServoJoint]) -> None:
+        self._bus = bus
+        self._joints = {servo: joint for joint in joints for servo in ids_of(joint)}
+        self.ids = list(self._joints)
+        absent = [servo for servo in self.ids if not self._survey(servo, tries=4)]
+        if absent:
+            raise DeviceError(self._absence(absent[0], len(absent) == len(self.ids)))
+        self.tracked = {joint.name: Tracked(joint, bus.surveys[joint.id]) for joint in joints}
+        self._models = {servo: bus.surveys[servo].model for servo in self.ids}
+        self._rota = cycle([s for s, joint in self._joints.items() if joint.device.actuated])
+        self._any_actuated = any(joint.device.actuated for joint in joints)
+        self._missed: Counter[int] = Counter()
+        self.motions: dict[int, Motion] = {}
+        self.stamp = self._tried = self._surveyed = 0
+        self.heard = dict.fromkeys(self.ids, clock.now())
+        self.failure = ""
+        """Of the port itself."""
+        self._tick: int | None = None
+        size = len(self.ids) * (bus.MOTION[1] + bus.OVERHEAD)
+        self._wire_time = clock.nanoseconds(bus.link.seconds_for(size))
+
+    def refresh(self, now: int) -> None:
+        """Devices that share the bus, and tick together, share one read."""
+        if now == self._tick:
+            return
+        self._tick, began = now, clock.now()
+        failing = self._tried and len(self.motions) < len(self.ids)
+        self.motions = {}
+        if failing and began - min(self.heard.values()) > _GAP > began - self._tried:
+            return  # waiting for the absent on every tick would starve the loop
+        self._tried, self.failure = began, ""
+        try:
+            self._read(began)
+        except DeviceError as error:
+            self.motions, self.failure = {}, str(error)
+        if self._missed or len(self.motions) < len(self.ids):
+            absent = (servo for servo in self.ids if servo not in self.motions)
+            self._missed = Counter({servo: self._missed[servo] + 1 for servo in absent})
+
+    def doubt(self, ids: Sequence[int]) -> None:
+        """They will be surveyed and placed anew, before they are next believed."""
+        self.heard.update(dict.fromkeys(ids, clock.now() - _GAP))
+
+    def silence_of(self, ids: Sequence[int]) -> str:
+        """It blames the first that the last read missed: those after it may be waiting for it."""
+        if all(servo in self.motions for servo in ids):
+            return ""
+        missed = [*self._missed] or self.ids
+        return self.failure or self._absence(missed[0], len(missed) == len(self.ids))
+
+    def _read(self, began: int) -> None:
+        motions = self._bus.motions(self.ids)
+        elapsed = clock.now() - began
+        self.stamp = began + min(elapsed, self._wire_time) // 2
+        for servo, motion in list(motions.items()):
+            joint, surveyed = self._joints[servo], self._bus.surveys[servo]
+            may_have_restarted = self._missed.get(servo, 0) > 1 and joint.device.actuated
+            returned = may_have_restarted or began - self.heard[servo] > _GAP
+            has_news = motion.alert and not (surveyed.complaint or surveyed.warning)
+            if (returned or has_news) and not self._survey(servo):
+                del motions[servo]
+                continue
+            if self._bus.surveys[servo].model != self._models[servo]:
+                raise DeviceError(f"{joint} is now another model. Is this the same robot?")
+            if servo == joint.id:
+                tracked = self.tracked[joint.name]
+                tracked.survey = self._bus.surveys[servo]
+                if returned:
+                    tracked.place(tracked.survey)
+                tracked.follow(motion)
+        self.heard.update(dict.fromkeys(motions, clock.now()))
+        self.motions = motions
+        due = self._any_actuated and began - self._surveyed > _SURVEY_PERIOD
+        if due and len(motions) == len(self.ids):
+            self._surveyed = began
+            self._survey(next(self._rota))
+
+    def _survey(self, servo: int, tries: int = 1) -> bool:
+        return any(self._bus.survey(servo) for _ in range(tries))
+
+    def _absence(self, first: int, are_all_absent: bool) -> str:
+        link = self._bus.link
+        if are_all_absent:
+            return (
+                f"no servo answers on {link.port} at {link.baud} baud. Check their power supply "
+                "and first cable; `robot-io scan` finds servos at other rates"
+            )
+        before = [servo for servo in self.ids if servo < first]
+        cable = f"the cable after servo {max(before)}" if before else "its cable"
+        name = self._joints[first].name
+        firmware = self._bus.firmware_advice()
+        advice = f"{firmware}, or else check {cable}" if firmware else f"Check {cable}"
+        return f"servo {first} ({name}) on {link.port} does not answer. {advice}"

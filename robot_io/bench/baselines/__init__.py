@@ -1,0 +1,1 @@
+"""What the benchmarks compare robot_io with."""

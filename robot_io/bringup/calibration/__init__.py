@@ -1,0 +1,1 @@
+"""Calibrates servos, cameras and payloads."""

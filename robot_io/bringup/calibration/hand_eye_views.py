@@ -1,0 +1,106 @@
+"""Takes a view of the board whenever the arm rests in a new pose. It commands nothing."""
+
+import math
+from collections.abc import Mapping
+from types import SimpleNamespace
+
+import mujoco
+import numpy as np
+
+from robot_io.bringup.calibration.board import Board
+from robot_io.bringup.calibration.hand_eye import View
+from robot_io.errors import InputError, suggest
+from robot_io.geometry.transforms import apart, pose
+from robot_io.station.spec.station import Station, tool_site
+
+_STILL, _NEW = np.array([math.radians(0.3), 0.001]), np.array([math.radians(8), 0.04])
+_REST = 0.5  # seconds before a picture, which covers a camera's unstated latency
+
+Frame = Mapping[str, SimpleNamespace]
+
+
+class Links:
+    """The link that carries the camera, and the one that carries the board."""
+
+    def __init__(self, station: Station, camera: str, link: str | None, arm: str | None) -> None:
+        cameras = [name for name, device in station.devices.items() if device.kind == "camera"]
+        if camera not in cameras:
+            raise InputError(f'the station has no camera "{camera}". {suggest(camera, cameras)}')
+        self.camera, self._station = station.devices[camera], station
+        self._model = model = station.model()
+        self._data = mujoco.MjData(model)
+        mujoco.mj_resetDataKeyframe(model, self._data, 0)
+        mujoco.mj_kinematics(model, self._data)
+        names = [name for body in range(model.nbody) if (name := model.body(body).name)]
+        if link is not None and link not in names:
+            raise InputError(f'--link: the model has no link "{link}". {suggest(link, names)}')
+        site = model.site(self.camera.frame)
+        self._eye = model.body(int(site.bodyid[0]) if link is None else link).id
+        self._holder = self._tool(arm) if arm or not self._joints_above(self._eye) else 0
+        self.link, self.board_link = model.body(self._eye).name, model.body(self._holder).name
+        between = self._joints_above(self._eye) ^ self._joints_above(self._holder)
+        if len(between) < 2:
+            raise InputError(
+                f"fewer than two joints lie between the camera, on {self.link}, and the board, on "
+                f"{self.board_link}. Say where they are with --link and --arm."
+            )
+        self.camera_moves = bool(between & self._joints_above(self._eye))
+        self.movers = [device for device in station.actuated if between & set(device.joints)]
+        placed = self._data.site(site.id)
+        self.mount = np.linalg.solve(self._pose_of(self._eye), pose(placed.xmat, placed.xpos))
+        """As the station has it."""
+
+    def at(self, frame: Frame) -> np.ndarray:
+        """The board's link, as seen from the camera's."""
+        for device in self.movers:
+            for joint, position in zip(device.joints, frame[device.name].position, strict=True):
+                self._data.joint(joint).qpos[0] = position
+        mujoco.mj_kinematics(self._model, self._data)
+        return np.linalg.solve(self._pose_of(self._eye), self._pose_of(self._holder))
+
+    def _pose_of(self, body: int) -> np.ndarray:
+        return pose(self._data.xmat[body], self._data.xpos[body])
+
+    def _tool(self, arm: str | None) -> int:
+        arms = {device.name: device for device in self._station.actuated if device.kind == "arm"}
+        arm = next(iter(arms)) if arm is None and len(arms) == 1 else arm
+        if arm not in arms:
+            raise InputError(f"--arm: say which arm holds the board. {suggest(arm or '', arms)}")
+        return int(self._model.site(tool_site(arms[arm])).bodyid[0])
+
+    def _joints_above(self, body: int) -> set[str]:
+        model, chain = self._model, set()
+        while body:
+            chain.add(body)
+            body = model.body_parentid[body]
+        joints = (joint for device in self._station.actuated for joint in device.joints)
+        return {joint for joint in joints if model.joint(joint).bodyid[0] in chain}
+
+
+class Collector:
+    def __init__(self, links: Links, board: Board) -> None:
+        self._links, self._board = links, board
+        self.views: list[View] = []
+        self._rest: tuple[np.ndarray, float] | None = None
+        self._searched = 0.0
+
+    def offer(self, frame: Frame) -> str:
+        """Takes `Robot.observe()`. Returns what the operator should know, if there is anything."""
+        links = self._links
+        for device in (links.camera, *links.movers):
+            if device.name not in frame or frame[device.name].stale:
+                self._rest = None
+                return f"{device.name} sends no data; see `robot-io status`."
+        picture, placed = frame[links.camera.name], links.at(frame)
+        stamps = [frame[device.name].stamp for device in links.movers]
+        if self._rest is None or (apart(self._rest[0], placed) > _STILL).any():
+            self._rest = placed, max(stamps)
+        if min(picture.stamp, *stamps) < self._rest[1] + _REST or picture.stamp == self._searched:
+            return ""
+        self._searched = picture.stamp
+        if any((apart(view.links, placed) < _NEW).all() for view in self.views):
+            return "Move to a new pose."
+        if (sighting := self._board.find(picture.image)) is None:
+            return "Too little of the board is seen."
+        self.views.append(View(placed, sighting))
+        return f"View {len(self.views)} taken, with {len(sighting.points)} corners."

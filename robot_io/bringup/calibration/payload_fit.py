@@ -1,0 +1,131 @@
+"""Finds a payload's mass and centre from what a force sensor feels at rest. Private."""
+
+import math
+from collections.abc import Mapping
+from types import SimpleNamespace
+from typing import NamedTuple
+
+import numpy as np
+
+from robot_io.errors import InputError
+from robot_io.geometry.vector import Vector
+from robot_io.station.spec.force import WrenchRules
+
+FEWEST_POSES = 4  # three would do for the unknowns, but leave little to check them with
+_REST, _SETTLING = 0.5, 0.15  # seconds; the start of a rest is left out
+_STILL, _STEADY = 0.005, 0.3  # rad of any joint, and N of standard deviation, over a rest
+_ALIKE = math.cos(math.radians(10))
+_LEAST_SPREAD = 0.1
+_WEIGHTLESS = 0.005  # kg
+_USUAL_FORCE, _USUAL_TORQUE, _USUAL_SHARE = 0.5, 0.05, 0.03  # residuals; the share is of the weight
+
+
+class RestingPose(NamedTuple):
+    gravity: Vector
+    wrench: Vector
+    """In the sensor's frame, with the payload's weight and any bias."""
+
+
+class Fit(NamedTuple):
+    mass: float
+    center: list[float]
+    force_residual: float
+    """The root mean square over the poses, in N."""
+    torque_residual: float
+    poses: list[dict]
+    warning: str
+
+
+class RestingPoses:
+    """Keeps the last rest in each orientation: by then, a hand that moved the arm has let go."""
+
+    def __init__(self, sensor: str, rules: WrenchRules) -> None:
+        if rules.unknown_tilt or not rules.hinges:
+            cause = rules.unknown_tilt or "no joint turns it. Check its `mount`."
+            raise InputError(f"{sensor}: {cause}")
+        self._sensor, self._rules = sensor, rules
+        self.devices = [sensor, *(carrier.name for carrier in rules.carriers)]
+        self._from_frame = np.linalg.inv(rules.to_frame) if rules.to_frame else np.eye(6)
+        self.poses: list[RestingPose] = []
+        self._rest: list[tuple[float, Vector, RestingPose]] = []
+
+    def add(self, time: float, frame: Mapping[str, SimpleNamespace]) -> None:
+        """A frame of `Robot.observe` or `read_frames`."""
+        unfit = (name not in frame or frame[name].stale for name in self.devices)
+        if any(unfit) or getattr(frame[self._sensor], "saturated", False):
+            self._rest = []
+            return
+        rules, felt = self._rules, frame[self._sensor]
+        positions = {name: frame[name].position for name in self.devices[1:]}
+        gravity, joints = rules.gravity_at(positions), np.concatenate(list(positions.values()))
+        wrench = self._from_frame @ np.concatenate([felt.force, felt.torque]) + rules.weight(
+            gravity
+        )
+        if self._rest and np.abs(joints - self._rest[0][1]).max() > _STILL:
+            self._rest = []
+        self._rest.append((time, joints, RestingPose(gravity, wrench)))
+        if time - self._rest[0][0] >= _REST:
+            settled = (pose for at, _, pose in self._rest if at >= self._rest[0][0] + _SETTLING)
+            gravities, wrenches = map(np.array, zip(*settled, strict=True))
+            if wrenches[:, :3].std(axis=0).max() > _STEADY:
+                del self._rest[0]
+            else:
+                self._rest = []
+                self._keep(RestingPose(gravities.mean(axis=0), wrenches.mean(axis=0)))
+
+    def lack(self) -> str:
+        """Why these are not yet enough, if they aren't."""
+        if len(self.poses) < FEWEST_POSES:
+            return (
+                f"{self._sensor} rested in too few orientations: {len(self.poses)}, and it takes "
+                f"{FEWEST_POSES}. Hold it still for a second in each, at least 10° apart."
+            )
+        downs = np.array([_direction(pose.gravity) for pose in self.poses])
+        if math.sqrt(abs(np.linalg.eigvalsh(np.cov(downs.T))[1])) < _LEAST_SPREAD:
+            return (
+                f"{self._sensor}'s orientations are too much alike to place the centre of mass. "
+                "Tilt it further, and about a second axis."
+            )
+        return ""
+
+    def fit(self) -> Fit:
+        """By least squares, of force = m g + bias, and torque = (m c) x g + bias."""
+        if lack := self.lack():
+            raise InputError(lack)
+        gravities, wrenches = map(np.array, zip(*self.poses, strict=True))
+        # Taking off the means takes off the biases.
+        changes, felt = gravities - gravities.mean(axis=0), wrenches - wrenches.mean(axis=0)
+        mass = float((changes * felt[:, :3]).sum() / (changes**2).sum())
+        levers = np.vstack([np.cross(np.eye(3), change).T for change in changes])
+        moment = np.linalg.lstsq(levers, felt[:, 3:].ravel(), rcond=None)[0]
+        forces = np.linalg.norm(felt[:, :3] - mass * changes, axis=1)
+        torques = np.linalg.norm(felt[:, 3:] - np.cross(moment, changes), axis=1)
+        if mass < -_WEIGHTLESS:
+            raise InputError(
+                f"{self._sensor} feels gravity pull upward, as if on {mass:.3f} kg. "
+                "Check the `rpy` of its mount, and the signs of the arm's joints."
+            )
+        mass, center = max(mass, 0.0), moment / mass if mass > _WEIGHTLESS else np.zeros(3)
+        slack, warning = _USUAL_SHARE * mass * float(np.linalg.norm(gravities[0])), ""
+        if forces.max() > _USUAL_FORCE + slack or torques.max() > _USUAL_TORQUE + slack / 10:
+            warning = (
+                "The residuals are large, so this is not to be trusted. Something touched the "
+                "tool, a cable pulled, the sensor was tared midway, or its mount's `rpy` is wrong."
+            )
+        poses = [
+            {"down": _direction(g).tolist(), "force_residual": f, "torque_residual": t}
+            for g, f, t in zip(gravities, forces.tolist(), torques.tolist(), strict=True)
+        ]
+        return Fit(mass, center.tolist(), _rms(forces), _rms(torques), poses, warning)
+
+    def _keep(self, pose: RestingPose) -> None:
+        down = _direction(pose.gravity)
+        self.poses = [*(p for p in self.poses if _direction(p.gravity) @ down < _ALIKE), pose]
+
+
+def _direction(vector: Vector) -> Vector:
+    return vector / (np.linalg.norm(vector) or 1)
+
+
+def _rms(values: Vector) -> float:
+    return math.sqrt((values**2).mean())

@@ -1,0 +1,1 @@
+"""`robot-io bringup`: takes a station from plugged in to trusted."""

@@ -1,0 +1,59 @@
+"""The person beside the robot: what a bring-up asks them to do, and to see."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+from robot_io.bringup.guide.robot_model import Joint, Pose
+from robot_io.geometry.vector import Vector
+from robot_io.hal import Device
+from robot_io.station.spec.station import Station
+
+
+class Dialogue(ABC):
+    """Carries words, and pictures as HTML, to a person."""
+
+    @abstractmethod
+    def is_live(self) -> bool:
+        """Whether the answers come from someone who is there, and not from a pipe or a file."""
+
+    @abstractmethod
+    def tell(self, text: str) -> None: ...
+
+    @abstractmethod
+    def wait(self, request: str, picture: str = "") -> None:
+        """Returns when they say that it is done."""
+
+    @abstractmethod
+    def agrees(self, question: str, picture: str = "") -> bool: ...
+
+
+class Owner:
+    """A real one needs only the words. The other arguments say the same to an emulated one."""
+
+    def __init__(self, dialogue: Dialogue) -> None:
+        self.dialogue = dialogue
+
+    def enter(self, station: Station, emulation: Path | None) -> None:
+        """Called when a station's devices have been connected."""
+
+    def pose(self, device: Device, pose: Pose, request: str, picture: str = "") -> None:
+        self.dialogue.wait(request, picture)
+
+    def turn_any_way(self, device: Device, joint: Joint, distance: float, request: str) -> None:
+        self.dialogue.wait(request)
+
+    def set_down(self, devices: list[Device], request: str) -> None:
+        self.dialogue.wait(request)
+
+    def push(self, sensor: Device, force: Vector, request: str) -> None:
+        """`force` is in the world's axes."""
+        self.dialogue.wait(request)
+
+    def sees_pose(self, device: Device, pose: Pose, question: str, picture: str) -> bool:
+        return self.dialogue.agrees(question, picture)
+
+    def watch(self, device: Device) -> None:
+        """A move is about to begin."""
+
+    def saw_move(self, joint: Joint, way: int, question: str, picture: str) -> bool:
+        return self.dialogue.agrees(question, picture)

@@ -1,0 +1,1 @@
+"""Finds the servos and cameras that are plugged in."""

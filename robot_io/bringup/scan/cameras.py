@@ -1,0 +1,126 @@
+"""Finds the cameras that are plugged in, and takes a labelled picture with each."""
+
+import itertools
+import re
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from robot_io.hal import Connection, Device, DeviceError, Image, Sample
+from robot_io.hal.registry import load_driver
+from robot_io.timing import clock
+from robot_io_drivers.common.camera import WrongSize
+from robot_io_drivers.realsense import sdk
+from robot_io_drivers.uvc import v4l2
+
+DEV = Path("/dev")
+_SETTLING = 0.7  # seconds, for automatic exposure
+
+
+@dataclass(frozen=True)
+class FoundCamera:
+    driver: str
+    name: str
+    options: dict[str, Any]
+    """A station's `hardware` block, with `driver`."""
+    problem: str = ""
+
+    @property
+    def address(self) -> str:
+        return self.options.get("serial") or self.options.get("port", "")
+
+
+def find_cameras() -> list[FoundCamera]:
+    """A RealSense is also several webcams to Linux; it is listed once, under its own driver."""
+    webcams = list(_webcams())
+    problem = "pyrealsense2 does not find it. Install librealsense's udev rules, and replug it."
+    try:
+        found = list(_realsenses())
+    except RuntimeError as error:
+        found, problem = [], f"{str(error).rstrip('.')}."
+    disguised = [webcam for webcam in webcams if "RealSense" in webcam.name]
+    if disguised and not found:
+        found = [FoundCamera("realsense", disguised[0].name, {"driver": "realsense"}, problem)]
+    return found + [webcam for webcam in webcams if webcam not in disguised]
+
+
+def save_picture(camera: FoundCamera, folder: Path) -> Path:
+    """It replaces no file. DeviceError says why there is no picture."""
+    if camera.problem:
+        raise DeviceError(camera.problem)
+    try:
+        pixels = _take_picture(camera, (640, 480))
+    except WrongSize as error:
+        pixels = _take_picture(camera, error.nearest)
+    picture = _labelled(pixels, [f"{camera.driver}: {camera.name}", camera.address])
+    stem = re.sub(r"[^A-Za-z0-9.]+", "-", f"{camera.driver}-{Path(camera.address).name}")[:120]
+    for number in itertools.count(1):
+        path = folder / f"{stem}{f'_{number}' if number > 1 else ''}.png"
+        if not (path.exists() or path.is_symlink()):
+            break
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        picture.save(path)
+    except OSError as error:
+        raise DeviceError(f"{path} can't be written: {error.strerror}") from None
+    return path
+
+
+def _webcams() -> Iterator[FoundCamera]:
+    for node in sorted(DEV.glob("video[0-9]*"), key=lambda node: (len(node.name), node.name)):
+        port = v4l2.stable_path(node)
+        options = {"driver": "uvc", "port": str(port)}
+        try:
+            name, formats = v4l2.describe(node)
+        except OSError as error:
+            if not re.search(r"-index[1-9]\d*$", port.name):  # a camera's further nodes
+                yield FoundCamera("uvc", node.name, options, f"{node} {v4l2.explain(error)}.")
+            continue
+        if formats:
+            raw_only = {} if "mjpeg" in formats else {"format": formats[0]}
+            yield FoundCamera("uvc", name, options | raw_only)
+
+
+def _realsenses() -> Iterator[FoundCamera]:
+    for camera in sdk.cameras(sdk.new_context()):
+        options = {"driver": "realsense", "serial": sdk.fact(camera, "serial_number")}
+        yield FoundCamera("realsense", sdk.fact(camera, "name"), options)
+
+
+def _take_picture(camera: FoundCamera, size: tuple[int, int]) -> np.ndarray:
+    kind, newest = load_driver(camera.driver), deque[np.ndarray](maxlen=1)
+
+    def keep(device: str, sample: Sample) -> None:
+        if isinstance(sample, Image):
+            newest.append(sample.image)
+
+    options = {key: value for key, value in camera.options.items() if key != "driver"}
+    connection = Connection(
+        devices=(Device(name="camera", kind="camera", rate=30, size=size),),
+        options={"camera": kind.Options(**options, allow_repeats=True)},
+        emit=keep,
+        model=lambda: None,
+    )
+    driver = kind(connection)
+    driver.open()  # which waits for the first picture
+    try:
+        clock.sleep(_SETTLING)
+    finally:
+        driver.close()
+    return newest[0]
+
+
+def _labelled(pixels: np.ndarray, lines: list[str]) -> Any:
+    from PIL import Image, ImageDraw, ImageFont
+
+    font, (height, width, _) = ImageFont.load_default(16), pixels.shape
+    lines = ["".join(filter(str.isprintable, line)) for line in lines]
+    width = max(width, *(round(font.getlength(line)) + 16 for line in lines))
+    picture = Image.new("RGB", (width, height + 52))
+    picture.paste(Image.fromarray(pixels))
+    ImageDraw.Draw(picture).multiline_text((8, height + 6), "\n".join(lines), "white", font)
+    return picture

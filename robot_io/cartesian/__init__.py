@@ -1,0 +1,1 @@
+"""Turns targets for an arm's tool into targets for its joints."""

@@ -1,0 +1,93 @@
+"""The pose that the tool should have at each tick, on its way to what was commanded."""
+
+import math
+
+import numpy as np
+
+from robot_io.geometry.poses import Placement, rotate_both, rotation_vector, shortened, sizes
+from robot_io.geometry.vector import Vector
+from robot_io.hal.commands import ToolCommand
+from robot_io.station.spec.teleop import ToolRules
+
+SLACK = np.array([0.005, 0.05])
+"""Metres and radians by which the path may lead an arm that stands still."""
+_LAG, _SLACK_TIME = 0.1, 0.3  # seconds
+_NEAR_OBSTACLE, _BACKING_TIME = 0.001, 0.02  # metres of lead, seconds
+_RAMP = 0.25  # seconds for a goal to reach its speed
+_FASTEST_STREAM = np.array([2.0, 8.0])
+_MOST_OWED = np.array([0.1, 0.5])
+
+
+class ToolPath:
+    """A straight line, which waits for an arm that is slow, blocked or out of reach.
+
+    What the arm could not do of a stream of steps is forgotten, so that it turns back at once.
+    """
+
+    def __init__(self, rules: ToolRules, period: float, start: Placement) -> None:
+        self._period, self._top = period, np.array([rules.speed, rules.turn_speed])
+        self.pose = self._goal = start
+        self._speeds, self._slack = np.zeros(2), SLACK
+        self._pace: Vector | None = None
+        self.forgets, self._room, self._joining = False, 1.0, np.ones(2, bool)
+
+    def aim(self, command: ToolCommand, measured: Placement) -> None:
+        goal = self._goal
+        self.forgets = command.relative_to == "target" and command.period > 0
+        if not command.relative_to:
+            position = goal.position if command.position is None else command.position
+            turned = goal.orientation if command.orientation is None else command.orientation
+            self._goal = Placement(position, turned / math.hypot(*turned))
+        else:
+            if command.relative_to == "measured":
+                goal = measured
+            elif self.forgets:
+                goal = self.pose.moved(shortened(self.pose.step_to(goal), _MOST_OWED))
+            step = np.zeros(6)
+            if command.position is not None:
+                step[:3] = command.position
+            if command.orientation is not None:
+                step[3:] = rotation_vector(command.orientation)
+            in_tool = command.frame == "tool"
+            self._goal = goal.moved(rotate_both(goal.orientation, step) if in_tool else step)
+        self._pace = None
+        if command.period:  # it arrives as the next command does
+            distance = sizes(self.pose.step_to(self._goal))
+            # A stream that begins far away is joined at a goal's speed.
+            far = distance > SLACK + self._top * command.period
+            self._joining &= far & (not command.relative_to)
+            fastest = np.where(self._joining, self._top, _FASTEST_STREAM)
+            self._pace = np.minimum(distance / command.period, fastest)
+
+    def is_slow(self, since: Placement) -> bool:
+        """Whether it has all but stood still for the tick since that pose."""
+        return bool((sizes(since.step_to(self.pose)) < 0.2 * self._top * self._period).all())
+
+    def advance(self) -> None:
+        step = self.pose.step_to(self._goal)
+        distance = sizes(step)
+        if self._pace is None:
+            gain = self._top / _RAMP
+            top = np.minimum(self._top, np.sqrt(2 * gain * distance))
+            self._speeds = np.minimum(self._speeds + gain * self._period, top)
+        else:
+            self._speeds = np.minimum(self._pace, distance / self._period)
+        self.pose = self.pose.moved(shortened(step, self._speeds * self._period))
+
+    def excess(self, lead: Vector, other_speeds: Vector, steered: bool) -> Vector:
+        """The part of a lead over the arm that lag does not explain.
+
+        A filter that steers round an obstacle slides the tool sideways, the faster the more the
+        path leads. That would wedge it against a table, so there the lead is cut.
+        """
+        fading = self._slack * math.exp(-self._period / _SLACK_TIME)
+        self._slack = np.maximum(SLACK + _LAG * (self._speeds + other_speeds), fading)
+        if steered:
+            self._room = min(self._room, sizes(lead)[0]) * math.exp(-self._period / _BACKING_TIME)
+        self._room = min(max(self._room, _NEAR_OBSTACLE) * (1 + self._period / _LAG), 1)
+        return lead - shortened(lead, np.minimum(self._slack, [self._room, math.inf]))
+
+    def shift(self, step: Vector) -> None:
+        self.pose = self.pose.moved(step)
+        if self.forgets:
+            self._goal = self._goal.moved(step)

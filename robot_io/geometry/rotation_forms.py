@@ -1,0 +1,67 @@
+"""The forms in which models write a rotation. Inside, it is a 3x3 matrix."""
+
+import math
+
+import mujoco
+import numpy as np
+
+from robot_io.geometry.quaternions import xyzw
+from robot_io.geometry.vector import Vector
+
+SIZES = {
+    "quaternion": 4,
+    "quaternion_wxyz": 4,
+    "rotation_vector": 3,
+    "euler": 3,
+    "matrix": 9,
+    "6d": 6,
+    "6d_rows": 6,
+}
+
+
+def pose_size(part: str, form: str) -> int:
+    return 3 * (part != "rotation") + SIZES[form] * (part != "position")
+
+
+def to_form(matrix: np.ndarray, form: str) -> Vector:
+    """A quaternion's w is never negative. Euler angles are roll, pitch and yaw, as in URDF."""
+    if form in ("matrix", "6d", "6d_rows"):
+        return (matrix.T if form == "6d" else matrix).ravel()[: SIZES[form]]
+    if form == "euler":
+        level = math.hypot(matrix[0, 0], matrix[1, 0])
+        pitch = math.atan2(-matrix[2, 0], level)
+        if level < 1e-9:  # roll and yaw turn about one axis
+            return np.array([math.atan2(-matrix[1, 2], matrix[1, 1]), pitch, 0])
+        roll, yaw = math.atan2(matrix[2, 1], matrix[2, 2]), math.atan2(matrix[1, 0], matrix[0, 0])
+        return np.array([roll, pitch, yaw])
+    quat, vector = np.empty(4), np.empty(3)
+    mujoco.mju_mat2Quat(quat, matrix.flatten())
+    quat *= math.copysign(1, quat[0])
+    if form == "rotation_vector":
+        mujoco.mju_quat2Vel(vector, quat, 1)
+        return vector
+    return xyzw(quat) if form == "quaternion" else quat
+
+
+def from_form(values: Vector, form: str) -> np.ndarray:
+    """The nearest rotation, since a model's output is never quite one. NaN if there is none."""
+    with np.errstate(all="ignore"):
+        if form in ("matrix", "6d", "6d_rows"):
+            first = _unit(values[:3])
+            second = _unit(values[3:6] - first @ values[3:6] * first)
+            rows = np.array([first, second, np.cross(first, second)])
+            return rows.T if form == "6d" else rows
+        quat, matrix = np.empty(4), np.empty(9)
+        if form == "euler":
+            mujoco.mju_euler2Quat(quat, np.array(values, float), "XYZ")
+        elif form == "rotation_vector":
+            half = np.linalg.norm(values) / 2
+            quat[:] = np.cos(half), *(np.sinc(half / np.pi) * values / 2)
+        else:
+            quat[:] = _unit(np.roll(values, 1) if form == "quaternion" else values)
+    mujoco.mju_quat2Mat(matrix, quat)
+    return matrix.reshape(3, 3)
+
+
+def _unit(vector: Vector) -> Vector:
+    return vector / np.linalg.norm(vector)

@@ -1,0 +1,149 @@
+"""The shape of each request that a node takes. A node checks a request once, as it arrives."""
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from robot_io.errors import StationError
+from robot_io.ipc.episodes import LONGEST_TEXT
+from robot_io.ipc.sockets import LONGEST_LEAD, Message
+from robot_io.timing.clock import NEVER
+
+_UNICODE = "^[^\ud800-\udfff]*$"  # JSON can spell half a character, which nothing can store
+
+Time = Annotated[int, Meta(ge=0, le=NEVER)]
+Name = Annotated[str, Meta(max_length=200, pattern=_UNICODE)]
+Text = Annotated[str, Meta(max_length=LONGEST_TEXT, pattern=_UNICODE)]
+JointValues = list[float] | dict[Name, float] | None
+
+
+class Request(Struct, kw_only=True):
+    """One that needs nothing but its action. Times are monotonic nanoseconds."""
+
+    asked: Time = 0
+    expires: Time = 0
+
+
+class Act(Request, kw_only=True):
+    """An operator's change of the safety state, and when it was made."""
+
+    at: Time
+
+
+class ForDevice(Request, kw_only=True):
+    """One that concerns a single device."""
+
+    device: Name
+
+
+class Tool(Struct, forbid_unknown_fields=True):
+    """A target for an arm's tool."""
+
+    position: list[float] | None = None
+    orientation: list[float] | None = None
+    force: list[float] | None = None
+    relative_to: Name = ""
+    frame: Name = ""
+    compliant: bool = False
+
+
+class Trajectory(Struct):
+    """Each point is a time, positions, and perhaps velocities."""
+
+    stamp: Time
+    name: list[Name]
+    points: list[tuple[float, list[float], list[float] | None]]
+
+
+class TrajectoryCommand(ForDevice, kw_only=True):
+    """A `command` that has a `trajectory`."""
+
+    source: Name
+    trajectory: Trajectory
+
+
+class Command(ForDevice, kw_only=True):
+    """For joints, or for the tool."""
+
+    source: Name
+    period: float
+    takeover: bool
+    release: bool
+    tool: Tool | None = None
+    position: JointValues = None
+    velocity: JointValues = None
+    effort: JointValues = None
+    kp: JointValues = None
+    kd: JointValues = None
+
+
+class Jog(ForDevice, kw_only=True):
+    """A moment's motion, from a key or the console."""
+
+    input: Literal["keyboard", "page"]
+    space: Name
+    axes: list[float]
+    lease: Annotated[float, Meta(ge=0)]
+
+
+class Redraw(Request, kw_only=True):
+    """The simulator's imperfections for an episode."""
+
+    episode: Annotated[int, Meta(ge=0, le=NEVER)]
+
+
+class Start(Request, kw_only=True):
+    """Of a policy."""
+
+    resume: bool = False
+    takeover: bool = False
+
+
+class Episode(Request, kw_only=True):
+    """The policy is told the `task`, and the console the operator's `act`."""
+
+    task: Text = ""
+    act: Name = ""
+
+
+class Labelled(Request, kw_only=True):
+    """An episode's start or end."""
+
+    labels: dict[Literal["task", "outcome", "notes"], Text]
+
+
+SHAPES: dict[str, type[Request]] = {
+    "estop": Request,  # `with_defaults` has made both stops whole
+    "disable": Request,
+    "may_enable": Act,
+    "enable": Act,
+    "may_reset": Act,
+    "reset": Act,
+    "rest": Act,
+    "command": Command,
+    "tare": ForDevice,
+    "jog": Jog,
+    "redraw": Redraw,
+    "start": Start,
+    "episode": Episode,
+    "start_episode": Labelled,
+    "stop_episode": Labelled,
+    "discard_episode": Labelled,
+}
+"""Any other action is a plain `Request`."""
+
+
+def check(request: Message, now: int) -> None:
+    """Raises StationError if a key that its handler reads is missing, or of the wrong type."""
+    action = request["action"]
+    shape = SHAPES.get(action, Request)
+    if shape is Command and "trajectory" in request:
+        shape = TrajectoryCommand
+    try:
+        checked = msgspec.convert(request, shape)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise StationError(f"The request {action} is malformed: {error}.") from None
+    # An enable from the future would outrank every stop until then.
+    if isinstance(checked, Act) and checked.at > now + LONGEST_LEAD:
+        raise StationError(f"The request {action} is malformed: its `at` is in the future.")

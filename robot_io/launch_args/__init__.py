@@ -1,0 +1,1 @@
+"""The launch arguments. It needs only the standard library, so ROS's own Python can load it."""

@@ -1,0 +1,93 @@
+"""Serves the page and its WebSocket, on a thread of its own."""
+
+import asyncio
+import logging
+import threading
+from http import HTTPStatus
+from importlib.resources import files
+
+from websockets.asyncio.server import ServerConnection, serve
+from websockets.datastructures import Headers
+from websockets.http11 import Request, Response
+
+from robot_io.launch_args.console_address import ConsoleAddress, listening_socket, tls_context
+from robot_io.nodes.console.access import refusal
+from robot_io.nodes.console.client import Visitor
+from robot_io.nodes.console.state import Desk
+
+MOST_VISITORS = 16
+LARGEST_MESSAGE = 128 << 10
+_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+    "Connection": "close",
+}
+
+
+class Server:
+    def __init__(self, address: ConsoleAddress, desk: Desk) -> None:
+        self._address, self._desk = address, desk
+        self._files = {
+            f"/{f.name}": f.read_bytes() for f in (files(__package__) / "page").iterdir()
+        }
+        self._tls = tls_context(address.certificate, address.key) if address.certificate else None
+        self._socket = listening_socket(address.host, address.port)
+        self._loop = asyncio.new_event_loop()
+        self.visitors: set[Visitor] = set()
+        logging.getLogger("websockets.server").disabled = True  # a closed tab is no news
+        self._loop.run_until_complete(self._start())
+        threading.Thread(target=self._loop.run_forever, daemon=True).start()
+
+    def announce(self) -> None:
+        """Tells the visitors, from any thread, that the desk has news."""
+        self._loop.call_soon_threadsafe(self._nudge)
+
+    def close(self) -> None:
+        self._loop.call_soon_threadsafe(self._server.close)
+
+    def _nudge(self) -> None:
+        for visitor in self.visitors:
+            visitor.nudge()
+
+    async def _start(self) -> None:
+        self._server = await serve(
+            self._visit,
+            sock=self._socket,
+            ssl=self._tls,
+            process_request=self._answer,
+            compression=None,
+            max_size=LARGEST_MESSAGE,
+            ping_interval=5,
+            close_timeout=1,
+            server_header=None,
+        )
+
+    def _answer(self, connection: ServerConnection, request: Request) -> Response | None:
+        path, _, query = request.path.partition("?")
+        path = "/index.html" if path == "/" else path
+        hosts, origins = (request.headers.get_all(name) for name in ("Host", "Origin"))
+        guarded = path in ("/index.html", "/socket")
+        if reason := refusal(self._address, hosts, origins, query if guarded else None):
+            return _response(HTTPStatus.FORBIDDEN, reason.encode())
+        if path in self._files:
+            return _response(HTTPStatus.OK, self._files[path], _TYPES[path.rpartition(".")[2]])
+        if path != "/socket":
+            return _response(HTTPStatus.NOT_FOUND, b"There is no such page.")
+        if len(self.visitors) >= MOST_VISITORS:
+            return _response(HTTPStatus.SERVICE_UNAVAILABLE, b"Too many pages are open.")
+        return None
+
+    async def _visit(self, connection: ServerConnection) -> None:
+        self.visitors.add(visitor := Visitor(connection, self._desk))
+        try:
+            await visitor.run()
+        finally:
+            self.visitors.discard(visitor)
+
+
+def _response(status: HTTPStatus, body: bytes, kind: str = "text/plain") -> Response:
+    headers = {"Content-Type": f"{kind}; charset=utf-8", "Content-Length": str(len(body))}
+    return Response(status.value, status.phrase, Headers({**headers, **_HEADERS}), body)

@@ -1,0 +1,1 @@
+"""The `station` node, which speaks for the whole station."""

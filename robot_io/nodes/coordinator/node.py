@@ -1,0 +1,107 @@
+"""Speaks for the whole station: its status, diagnostics, joint states and TF."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from robot_io.hal.samples import JointState, Pose
+from robot_io.hal.status import Intervention, SafetyStatus
+from robot_io.ipc.operator import COORDINATOR, Operator
+from robot_io.nodes.base.plan import HOST_REPORTS, Plan
+from robot_io.nodes.base.safety_node import SafetyNode
+from robot_io.nodes.base.transforms import Frames
+from robot_io.nodes.coordinator.remote_control import RemoteControl
+from robot_io.safety.overview import diagnostics
+from robot_io.timing.rate import Rate
+from robot_io.transport import streams
+from robot_io.transport.bus import Bus
+
+
+class Coordinator(SafetyNode):
+    def __init__(self, plan: Plan, bus: Bus, operator: Operator) -> None:
+        super().__init__(COORDINATOR, plan, bus, now := operator.now())
+        self._remote = RemoteControl(plan, bus, operator) if plan.remote else None
+        station = plan.station
+        self._sensors = {
+            name: self.listen(streams.measured_by(device)[0], depth=2)
+            for name, device in station.devices.items()
+            if device.actuated or device.kind == "pose"
+        }
+        self._newest: dict[str, Any] = {}
+        shift = self.off_beat / streams.JOINT_STATES.rate  # the same for all, which saves wakes
+        self._rates = {
+            s: Rate(s.rate, shift * s.rate)
+            for s in (streams.JOINT_STATES, streams.TF, streams.DIAGNOSTICS)
+        }
+        self._diagnostics = bus.publisher(streams.DIAGNOSTICS)
+        self._loops = [bus.subscriber(streams.loop_timing(node), depth=2) for node in plan.nodes]
+        self._loops += [bus.subscriber(HOST_REPORTS, depth=2)] if plan.host else []
+        self._joints = bus.publisher(streams.JOINT_STATES) if station.publish_joint_states else None
+        self._tf = bus.publisher(streams.TF) if station.publish_tf else None
+        self._totals: Counter[tuple[str, str]] = Counter()
+        self._stamp = 0
+        if self._tf:
+            self._frames, self._static = Frames(station), bus.publisher(streams.TF_STATIC)
+            self._static.publish(self._frames.static(now))
+
+    @property
+    def deadline(self) -> int:
+        return min(super().deadline, *(rate.deadline for rate in self._rates.values()))
+
+    def step(self, now: int) -> None:
+        super().step(now)
+        if self._remote:
+            self._remote.step(now, self.safety.machine.state == "active")
+        due = [stream for stream, rate in self._rates.items() if rate.due(now)]
+        if streams.DIAGNOSTICS in due:
+            report = diagnostics(self.overview(now), self._totals)
+            for timing in (timing for loop in self._loops for timing in loop.receive()[-1:]):
+                report.entries += timing.entries
+            self._diagnostics.publish(report)
+        joints = (
+            self._joints
+            if streams.JOINT_STATES in due and self._joints and self._joints.readers
+            else None
+        )
+        tf = self._tf if streams.TF in due and self._tf and self._tf.readers else None
+        if (joints or tf) and (merged := self._merged_joints()):
+            if joints:
+                joints.publish(merged)
+            if tf:
+                poses = {name: s for name, s in self._newest.items() if isinstance(s, Pose)}
+                tf.publish(self._frames.moving(merged, poses))
+
+    def status(self, now: int, **details: Any) -> SafetyStatus:
+        return super().status(now, warnings=self._remote.warnings(now) if self._remote else ())
+
+    def count(self, intervention: Intervention) -> None:
+        super().count(intervention)
+        self._totals[intervention.device, intervention.filter] += intervention.count
+
+    def can_exit(self, now: int) -> bool:
+        """It stays to report the devices' last state."""
+        return self.outlasted(self.station.devices, now, guarding=False)
+
+    def _merged_joints(self) -> JointState | None:
+        """Stamped as its oldest part, and not repeated while that stands still."""
+        for name, subscriber in self._sensors.items():
+            if samples := subscriber.receive():
+                self._newest[name] = samples[-1]
+        states: list[Any] = [self._newest.get(device.name) for device in self.station.actuated]
+        if not states or None in states or (stamp := min(s.stamp for s in states)) <= self._stamp:
+            return None
+        self._stamp = stamp
+
+        def joined(field: str) -> Any:
+            parts = [getattr(state, field) for state in states]
+            return None if any(part is None for part in parts) else np.concatenate(parts)
+
+        names = tuple(name for state in states for name in state.name)
+        return JointState(
+            stamp=stamp,
+            name=names,
+            position=joined("position"),
+            velocity=joined("velocity"),
+            effort=joined("effort"),
+        )

@@ -1,0 +1,1 @@
+"""The device node: one driver, and its devices' safety."""

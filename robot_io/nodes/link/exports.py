@@ -1,0 +1,84 @@
+"""Sends this host's streams to the hosts that read them."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from robot_io.nodes.base.plan import Plan
+from robot_io.nodes.link.images import Codec, Worker
+from robot_io.nodes.link.packet_sender import Post
+from robot_io.nodes.link.peer import LONGEST_DELAY, Peer
+from robot_io.nodes.link.routes import Route, Tap, codec_for
+from robot_io.transport.bus import Bus
+from robot_io.transport.link.packets import Channel, Picture, Samples, encode
+
+
+class Exports:
+    def __init__(
+        self, plan: Plan, bus: Bus, routes: Sequence[Route], peers: Mapping[str, Peer], post: Post
+    ) -> None:
+        self._routes, self._peers, self._post = routes, peers, post
+        self._taps = {
+            index: Tap(bus, route.stream)
+            for index, route in enumerate(routes)
+            if (route.host == plan.host) != route.stream.is_input
+        }
+        self._pictures = {
+            index: (codec_for(routes[index], plan), Worker())
+            for index in self._taps
+            if routes[index].stream.is_picture
+        }
+        self._readers: dict[int, list[Peer]] = {}
+        self._stepped_at = post.now()
+        self.follow_demand(self._stepped_at)
+
+    def follow_demand(self, now: int) -> None:
+        up = [peer for peer in self._peers.values() if peer.is_up(now)]
+        self._readers = {}
+        for index, tap in self._taps.items():
+            route = self._routes[index]
+            if route.is_heartbeat:  # a stop must get through, also where nothing comes back
+                readers = list(self._peers.values())
+            elif route.stream.is_input:
+                readers = [peer for peer in up if peer.name == route.host]
+            else:
+                readers = [peer for peer in up if peer.pulse and index in peer.pulse.wants]
+            # A source is not ready until its commands have a reader.
+            tap.want(wanted := bool(readers) or route.stream.is_input)
+            if wanted:
+                self._readers[index] = readers
+
+    def step(self, now: int) -> None:
+        # Whatever waited while this node stalled is as old as the stall.
+        sent, self._stepped_at = self._stepped_at, now
+        sent = sent if now - sent > LONGEST_DELAY // 2 else now
+        batches: dict[tuple[Peer, Channel], list] = defaultdict(list)
+        for index, readers in self._readers.items():
+            for sample in self._taps[index].receive():
+                if index in self._pictures:
+                    codec, worker = self._pictures[index]
+                    if not worker.offer(partial(self._send_picture, codec, index, sample, readers)):
+                        for peer in readers:
+                            peer.counts["dropped_pictures"] += 1
+                    continue
+                since = self._post.events.leaving(getattr(sample, "since", 0))
+                item = index, encode(sample), since
+                for peer in readers:
+                    if self._routes[index].is_heartbeat:  # alone, so that it fits one datagram
+                        self._post.send(peer, "pulses", Samples(items=[item], sent=now))
+                    else:
+                        batches[peer, "samples"].append(item)
+        for (peer, channel), items in batches.items():
+            self._post.send(peer, channel, Samples(items=items, sent=sent))
+
+    def close(self) -> None:
+        for _, worker in self._pictures.values():
+            worker.close()
+
+    def _send_picture(self, codec: Codec, route: int, sample: Any, readers: list[Peer]) -> None:
+        data = codec.compress(sample)
+        for peer in readers:
+            picture = Picture(route=route, stamp=sample.stamp, sequence=sample.sequence, data=data)
+            if not self._post.send(peer, "pictures", picture):
+                peer.counts["dropped_pictures"] += 1

@@ -1,0 +1,112 @@
+"""Publishes the other hosts' streams on this one, in its own time."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from msgspec.structs import replace
+
+from robot_io.hal.commands import JointCommand, Trajectory
+from robot_io.hal.samples import Joy
+from robot_io.hal.status import SafetyStatus, SyncedFrame
+from robot_io.nodes.base.plan import Plan
+from robot_io.nodes.link.images import Worker
+from robot_io.nodes.link.peer import LONGEST_DELAY, Events, Peer
+from robot_io.nodes.link.routes import Route, codec_for
+from robot_io.transport.bus import Bus
+from robot_io.transport.link.packets import Picture, Samples, decoder_of
+
+
+class Imports:
+    """A late measurement keeps its true stamp, which readers check. Whatever a reader would act
+    on just for its arrival is dropped when late: commands, buttons and the station's state."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        bus: Bus,
+        routes: Sequence[Route],
+        events: Events,
+        before_exit: Callable[[Peer], None],
+    ) -> None:
+        self._routes, self._events, self._before_exit = routes, events, before_exit
+        self._guards = plan.guards
+        self._publishers = {
+            index: bus.publisher(route.stream)
+            for index, route in enumerate(routes)
+            if (route.host == plan.host) == route.stream.is_input
+        }
+        self._decoders = {index: decoder_of(routes[index].stream) for index in self._publishers}
+        self._pictures = {
+            index: (codec_for(routes[index], plan), Worker())
+            for index in self._publishers
+            if routes[index].stream.is_picture
+        }
+        self._beats: dict[int, SafetyStatus] = {}
+
+    def wanted_of(self, peer: Peer) -> list[int]:
+        return [
+            index
+            for index, publisher in self._publishers.items()
+            if self._routes[index].host == peer.name and publisher.readers
+        ]
+
+    def take_samples(self, peer: Peer, packet: Samples, delay: int, now: int) -> None:
+        for index, data, since in packet.items:
+            route, sample = self._routes[index], self._decoders[index].decode(data)
+            acts = route.stream.is_input or isinstance(sample, Joy | SafetyStatus)
+            if isinstance(sample, Trajectory) and not (sample.points or sample.takeover):
+                acts = False  # a cancel can only brake
+            if acts and delay > LONGEST_DELAY and not route.is_heartbeat:
+                peer.counts["dropped_late"] += 1
+                continue
+            _retime(sample, peer.clock.to_local, now)
+            if since:
+                sample.since = self._events.arriving(since, peer.clock, now)
+            if route.is_heartbeat:
+                self._pass_beat(peer, index, sample)
+            else:
+                self._publishers[index].send(sample)
+
+    def take_picture(self, peer: Peer, packet: Picture, now: int) -> None:
+        stamp = min(peer.clock.to_local(packet.stamp), now)
+        if not self._pictures[packet.route][1].offer(partial(self._restore, peer, packet, stamp)):
+            peer.counts["dropped_pictures"] += 1
+
+    def see_off(self, peer: Peer) -> None:
+        """A node's own last heartbeat may be lost, and an idle one's does not say that it ends."""
+        for index, beat in self._beats.items():
+            if self._routes[index].host == peer.name and beat.cause != "exit":
+                self._pass_beat(peer, index, beat)
+
+    def close(self) -> None:
+        for _, worker in self._pictures.values():
+            worker.close()
+
+    def _pass_beat(self, peer: Peer, index: int, beat: SafetyStatus) -> None:
+        if peer.pulse and peer.pulse.leaving and beat.state in ("active", "idle"):
+            beat = replace(beat, state="idle", cause="exit")
+        if beat.cause == "exit" and self._routes[index].node in self._guards:
+            self._before_exit(peer)
+        self._beats[index] = beat
+        self._publishers[index].send(beat)
+
+    def _restore(self, peer: Peer, packet: Picture, stamp: int) -> None:
+        try:
+            sample = self._pictures[packet.route][0].restore(packet.data, stamp, packet.sequence)
+        except ValueError:
+            peer.counts["dropped_malformed"] += 1
+        else:
+            self._publishers[packet.route].send(sample)
+
+
+def _retime(sample: Any, to_local: Callable[[int], int], now: int) -> None:
+    """Zero stays zero: it means now, or never. Only a target time may lie ahead."""
+    if sample.stamp:
+        sample.stamp = to_local(sample.stamp) or 1
+        if not hasattr(sample, "source"):
+            sample.stamp = min(sample.stamp, now)
+    if isinstance(sample, JointCommand) and sample.received:
+        sample.received = min(to_local(sample.received), now)
+    for part in sample.streams if isinstance(sample, SyncedFrame) else ():
+        part.stamp = part.stamp and to_local(part.stamp)

@@ -1,0 +1,169 @@
+"""A host's link: it stands in, on shared memory and sockets, for the nodes of the other hosts."""
+
+from functools import partial
+from typing import Any
+
+from msgspec import MsgspecError
+
+from robot_io.hal.status import Diagnostic, Diagnostics, SafetyStatus
+from robot_io.ipc.operator import ESTOP_TIMEOUT, Operator
+from robot_io.ipc.sockets import Message, Server
+from robot_io.nodes.base.plan import HOST_REPORTS, Plan
+from robot_io.nodes.base.safety_node import SafetyNode
+from robot_io.nodes.link.calls import Calls
+from robot_io.nodes.link.exports import Exports
+from robot_io.nodes.link.imports import Imports
+from robot_io.nodes.link.packet_sender import Post
+from robot_io.nodes.link.peer import Peer
+from robot_io.nodes.link.routes import routes_of
+from robot_io.timing.clock import SECOND
+from robot_io.timing.rate import Rate
+from robot_io.transport.bus import Bus
+from robot_io.transport.link import packets
+
+PULSE_RATE = 50.0
+_FAREWELL = SECOND // 3
+
+
+class Link(SafetyNode):
+    """It is a guard. So each host keeps the safety state and the latch, and when the link, its
+    peer or the network fails, the nodes here miss a heartbeat and fall back by themselves."""
+
+    def __init__(
+        self, plan: Plan, bus: Bus, operator: Operator, wire: packets.Wire, restarted: bool
+    ) -> None:
+        super().__init__(plan.link, plan, bus, now := operator.now())
+        self._operator, self._started, self._restarted = operator, now, restarted
+        self._post = post = Post(wire, operator.now)
+        self._order = list(plan.station.hosts.computers)
+        self._others = peers = {
+            name: Peer(name, plan, post.session) for name in self._order if name != plan.host
+        }
+        routes = routes_of(plan)
+        self._exports = Exports(plan, bus, routes, peers, post)
+        self._imports = Imports(plan, bus, routes, post.events, self._stop_in_good_order)
+        self._calls = Calls(plan, operator, peers, post)
+        self._pulse, self._reporting = Rate(PULSE_RATE, early=0.4), Rate(HOST_REPORTS.rate)
+        self._reports = bus.publisher(HOST_REPORTS)
+        if run := operator.run:
+            for node in plan.remote_nodes:
+                Server(run.socket(node), partial(self._calls.forward, node))
+
+    @property
+    def deadline(self) -> int:
+        return min(super().deadline, self._pulse.deadline)
+
+    def step(self, now: int) -> None:
+        for host, arrival, data in self._post.wire.receive():
+            peer = self._others[host]
+            peer.counts["bytes_received"] += len(data)
+            try:
+                self._take(peer, packets.decode(data), arrival, max(now, arrival))
+            except (MsgspecError, ValueError, LookupError, TypeError):
+                peer.counts["dropped_malformed"] += 1
+        self._exports.step(now)
+        super().step(now)
+        if self._pulse.due(now):
+            self._exports.follow_demand(now)
+            for peer in self._others.values():
+                peer.clock.advance(now)
+                peer.refused = self._post.wire.refuses(peer.name)
+                self._send_pulse(peer)
+        if self._reporting.due(now):
+            entries = [self._diagnose(peer, now) for peer in self._others.values()]
+            self._reports.publish(Diagnostics(stamp=now, entries=entries))
+
+    def status(self, now: int, **details: Any) -> SafetyStatus:
+        warnings = [peer.absence(now) for peer in self._others.values()]
+        for name in self._order[self._order.index(self.plan.host) + 1 :]:  # once for each pair
+            warnings += self._others[name].clock_warnings(now)
+        return super().status(now, warnings=tuple(filter(None, warnings)))
+
+    def unready_to_move(self, now: int) -> str:
+        return next(filter(None, (peer.absence(now) for peer in self._others.values())), "")
+
+    def unready(self, now: int) -> str:
+        return self.unready_to_move(now) or super().unready(now)
+
+    def can_exit(self, now: int) -> bool:
+        """It stays while a robot here comes to rest, and until the others have surely heard."""
+        nodes, local = self.plan.device_nodes, self.plan.local_nodes
+        here = (d.name for d in self.station.actuated if nodes[d.name] in local)
+        return now - (self.exiting_since or now) > _FAREWELL and self.outlasted(here, now)
+
+    def close(self, now: int) -> None:
+        self._exports.close()
+        self._imports.close()
+        self._post.wire.close()
+
+    def on_reset(self, request: Message, now: int) -> None:
+        super().on_reset(request, now)
+        if self._operator.run:  # the operator clears only its own host's
+            self._operator.run.clear_latch()
+
+    def on_status(self, request: Message, now: int) -> Message:
+        others = {name: peer.report(now) for name, peer in self._others.items()}
+        return super().on_status(request, now) | {"host": self.plan.host, "hosts": others}
+
+    def on_hosts(self, request: Message, now: int) -> Message:
+        """For the supervisor. Of two that disagree, the one that came later is `refused`."""
+        pulses = [(peer, peer.pulse) for peer in self._others.values() if peer.is_heard(now)]
+        refusals = (
+            peer.mismatch
+            for peer, pulse in pulses
+            if pulse and peer.mismatch and pulse.sent - pulse.started > now - self._started
+        )
+        return {
+            "absent": self.unready_to_move(now),
+            "refused": next(refusals, ""),
+            "untouched": self._untouched and all(p and p.untouched for _, p in pulses),
+        }
+
+    @property
+    def _untouched(self) -> bool:
+        machine = self.safety.machine
+        return not (self._restarted or machine.cleared or machine.state == "estopped")
+
+    def _take(self, peer: Peer, packet: packets.Packet, arrival: int, now: int) -> None:
+        if isinstance(packet, packets.Pulse):
+            peer.hear(packet, arrival)
+            if peer.pulse and peer.pulse.leaving and peer.is_up(now):
+                self._imports.see_off(peer)
+        elif (delay := peer.delay_of(packet, now)) is None:
+            return
+        elif isinstance(packet, packets.Samples):
+            self._imports.take_samples(peer, packet, delay, now)
+        elif isinstance(packet, packets.Picture):
+            self._imports.take_picture(peer, packet, now)
+        elif isinstance(packet, packets.Call):
+            self._calls.take_call(peer, packet, delay, now)
+        elif isinstance(packet, packets.Reply):
+            self._calls.take_reply(packet)
+
+    def _send_pulse(self, peer: Peer) -> None:
+        if self._post.wire.reaches(peer.name):
+            pulse = packets.Pulse(
+                echo=peer.echo,
+                terms=self.plan.terms,
+                started=self._started,
+                time_offset=self.plan.time_offset,
+                wants=self._imports.wanted_of(peer),
+                untouched=self._untouched,
+                leaving=self.exiting_since is not None,
+            )
+            self._post.send(peer, "pulses", pulse)
+
+    def _stop_in_good_order(self, peer: Peer) -> None:
+        """Before the nodes here learn that a host is leaving, or they would think that they are."""
+        if self.safety.machine.state == "active":
+            now, reason = self._operator.now(), f"The host {peer.name} has shut down."
+            self.safety.disable("disable", reason, now, now)
+            guards = [n for n in self.plan.guards if n in self.plan.local_nodes and n != self.name]
+            request = {"action": "disable", "at": now, "reason": reason}
+            self._operator.ask(guards, request, ESTOP_TIMEOUT / 2)
+
+    def _diagnose(self, peer: Peer, now: int) -> Diagnostic:
+        absence, warnings = peer.absence(now), peer.clock_warnings(now)
+        values = {key: str(value).lower() for key, value in peer.report(now).items()}
+        level, message = 2 if absence else int(bool(warnings)), absence or " ".join(warnings)
+        return Diagnostic(f"robot_io: host {peer.name}", level, message or "OK", values)

@@ -1,0 +1,20 @@
+"""Sends packets to the other hosts."""
+
+import secrets
+from collections.abc import Callable
+
+from robot_io.nodes.link.peer import Events, Peer
+from robot_io.transport.link.packets import Channel, Packet, Wire, encode
+
+
+class Post:
+    def __init__(self, wire: Wire, now: Callable[[], int]) -> None:
+        self.wire, self.now, self.session = wire, now, secrets.randbits(62) + 1
+        self.events = Events(self.session)
+
+    def send(self, peer: Peer, channel: Channel, packet: Packet) -> bool:
+        """A packet that has a `sent` time keeps it. False if the wire had to drop one."""
+        packet.session, packet.sent = self.session, packet.sent or self.now()
+        data = encode(packet)
+        peer.counts["bytes_sent"] += len(data)
+        return self.wire.send(peer.name, channel, data)

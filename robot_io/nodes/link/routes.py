@@ -1,0 +1,75 @@
+"""The streams that may cross between hosts."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from robot_io.hal.device import Device
+from robot_io.ipc.operator import COORDINATOR, POLICY, SYNCHRONIZER, TELEOP
+from robot_io.nodes.base.plan import Plan
+from robot_io.nodes.link.images import Codec
+from robot_io.recording.format.layout import recorded_topics
+from robot_io.transport import streams
+from robot_io.transport.bus import Bus, Subscriber
+from robot_io.transport.streams import Stream
+
+
+class Route(NamedTuple):
+    stream: Stream
+    node: str
+    """The one that publishes it; or, for an input, obeys it."""
+    host: str
+
+    @property
+    def is_heartbeat(self) -> bool:
+        return self.stream == streams.heartbeat(self.node)
+
+
+def routes_of(plan: Plan) -> list[Route]:
+    """In the same order on every host."""
+    station = plan.station
+    own = {node: [streams.heartbeat(node), streams.loop_timing(node)] for node in plan.nodes}
+    for name, node in plan.device_nodes.items():
+        own[node] += _of_device(station.devices[name])
+    own[COORDINATOR] += [streams.SAFETY_STATUS, streams.DIAGNOSTICS]
+    own[COORDINATOR] += [streams.JOINT_STATES] * station.publish_joint_states
+    own[COORDINATOR] += [streams.TF] * station.publish_tf
+    own[SYNCHRONIZER] += [streams.FRAMES]
+    if plan.policy:
+        own[POLICY] += [streams.POLICY_STEPS, streams.CMD_VEL]
+        own[POLICY] += [streams.shadow(device) for device in station.actuated] * plan.shadow
+    if plan.teleop:
+        without = recorded_topics(station, plan.namespace)
+        topics = recorded_topics(station, plan.namespace, teleop=True)
+        own[TELEOP] += [topic.stream for name, topic in topics.items() if name not in without]
+    return [Route(stream, node, station.hosts.of(node)) for node in own for stream in own[node]]
+
+
+def codec_for(route: Route, plan: Plan) -> Codec:
+    camera = plan.station.devices[route.stream.topic.partition("/")[0]]
+    return Codec(route.stream, camera.size, plan.station.hosts.computers[route.host].lossless)
+
+
+def _of_device(device: Device) -> list[Stream]:
+    makers: list[Callable[[Device], Stream]]
+    makers = [streams.command, streams.trajectory, streams.requested, streams.sent]
+    if device.kind == "arm":
+        makers += [streams.tool_command, streams.tool_requested, streams.tool_pose]
+    return streams.measured_by(device) + [make(device) for make in makers if device.actuated]
+
+
+class Tap:
+    """Reads a stream only while it is wanted, so that nothing is made or sent for nobody."""
+
+    def __init__(self, bus: Bus, stream: Stream) -> None:
+        self._bus, self._stream = bus, stream
+        self._subscriber: Subscriber | None = None
+
+    def want(self, wanted: bool) -> None:
+        if wanted and not self._subscriber:
+            self._subscriber = self._bus.subscriber(self._stream, wakes=True)
+        elif self._subscriber and not wanted:
+            self._bus.unsubscribe(self._subscriber)
+            self._subscriber = None
+
+    def receive(self) -> list[Any]:
+        return self._subscriber.receive() if self._subscriber else []

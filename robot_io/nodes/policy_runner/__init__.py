@@ -1,0 +1,1 @@
+"""The policy-runner node: it observes, infers and commands."""

@@ -1,0 +1,162 @@
+"""Lets the operator's inputs drive, and passes control between them and a policy."""
+
+from functools import partial
+
+from robot_io.hal.status import SafetyStatus
+from robot_io.ipc.operator import CONSOLE, POLICY, TELEOP, Operator
+from robot_io.ipc.request_queue import Errands
+from robot_io.ipc.sockets import Message
+from robot_io.nodes.base.component import Component, refuse_if
+from robot_io.nodes.base.plan import Plan
+from robot_io.teleop.command_publisher import Helm
+from robot_io.teleop.inputs import Inputs
+from robot_io.teleop.stop_buttons import moves_hardware
+from robot_io.timing.clock import NEVER, SECOND
+from robot_io.timing.priority import SOURCE_PRIORITY
+from robot_io.transport import streams
+from robot_io.transport.bus import Bus
+
+_NOTICE_TIME = 4 * SECOND
+_DISCOVERY = 5 * SECOND
+
+
+class TeleopNode(Component):
+    """While it is engaged, every input drives. While it is not, the leaders are paused, and the
+    other inputs too if a policy is there to drive."""
+
+    def __init__(self, plan: Plan, bus: Bus, operator: Operator, restarted: bool) -> None:
+        super().__init__(TELEOP, plan, bus)
+        self._operator, now = operator, operator.now()
+        self._helm = Helm(plan.station, bus)
+        self._inputs = Inputs(plan.station, self._helm, bus)
+        self._safety = self.listen(streams.SAFETY_STATUS, wakes=True)
+        self._shares = bool(plan.policy) and not plan.shadow
+        self._policy = self.listen(streams.heartbeat(POLICY)) if self._shares else None
+        self._errands, self._stops = (Errands(self._note, plan.lockstep) for _ in range(2))
+        self._station: SafetyStatus | None = None
+        self._engaged, self._since, self._now = not (self._shares or restarted), now, now
+        self._policy_runs = self._interrupted = False
+        self._notice = "", 0
+        # A simulation may well be run without the robot's stop button at hand.
+        self._stops_due = now + _DISCOVERY if moves_hardware(plan.station) else NEVER
+
+    @property
+    def deadline(self) -> int:
+        return min(super().deadline, self._inputs.rate.deadline)
+
+    @property
+    def priority(self) -> int:
+        return SOURCE_PRIORITY * self.station.on_hardware
+
+    @property
+    def missed_ticks(self) -> int:
+        return self._inputs.rate.missed
+
+    def step(self, now: int) -> None:
+        self._listen(now)
+        for name, button in self._inputs.hear(now):
+            self._press(name, button, now)
+        if self._active and not self.exiting_since:
+            for name in self._inputs.lost_stop_buttons(now, self._stops_due):
+                self._stop(f"{name} has a stop button, and has fallen silent.")
+        may_drive = self._active and not self.exiting_since
+        others = may_drive and (self._engaged or not self._shares)
+        self._inputs.drive(may_drive and self._engaged, others, now)
+        self.send_heartbeat(now, since=self._since)
+
+    def status(self, now: int) -> SafetyStatus:
+        if self._engaged:
+            cause, reason = "operator", "The operator has control."
+        elif self._shares:
+            cause, reason = "policy", "The policy has control."
+        else:
+            cause, reason = "paused", "The leaders are paused."
+        notice = [self._notice[0]] if now < self._notice[1] else []
+        return SafetyStatus(
+            stamp=now,
+            state="idle",
+            reason=reason,
+            cause="exit" if self.exiting_since else cause,
+            since=self._since,
+            warnings=(*self._inputs.warnings(now), *notice),
+        )
+
+    def unready(self, now: int) -> str:
+        if not (self._station and self._helm.connected):
+            return "Teleoperation has not reached the station yet."
+        return super().unready(now)
+
+    def begin_exit(self, now: int) -> None:
+        super().begin_exit(now)
+        self._helm.forget()  # a release would be refused, and count against the episode
+
+    def on_jog(self, request: Message, now: int) -> None:
+        self._listen(now)
+        if any(request["axes"]):
+            refuse_if("" if self._active else "The station is not active; enable it first.")
+            if self._shares and not self._engaged:
+                refuse_if("The policy has control; take over first.")
+            if switch := self._inputs.barring_jog(request["device"], request["space"], now):
+                refuse_if(f"{switch} does not let {request['device']} move; hold its dead-man.")
+        self._inputs.jogs[request["input"]].request(request, now)
+
+    def on_take_over(self, request: Message, now: int) -> None:
+        self._listen(now)
+        refuse_if("" if self._active else "The station is not active; enable it first.")
+        if self._shares and any(device.kind == "legs" for device in self.station.actuated):
+            refuse_if("A robot with legs would fall without its policy, so it is not taken over.")
+        if not self._engaged:
+            self._engaged, self._since, self._interrupted = True, now, self._policy_runs
+            self._helm.take_all()
+            if self._shares:
+                self._errands.run(self._operator.stop_policy)
+
+    def on_hand_back(self, request: Message, now: int) -> None:
+        self._listen(now)
+        resume = self._engaged and self._interrupted
+        if self._engaged and self._active:
+            self._helm.hand_back()
+        self._engaged, self._since = False, now
+        if self._shares:
+            start = {"action": "start", "resume": resume}
+            self._errands.run(partial(self._operator.request, POLICY, start))
+
+    def on_toggle(self, request: Message, now: int) -> None:
+        (self.on_hand_back if self._engaged else self.on_take_over)(request, now)
+
+    @property
+    def _active(self) -> bool:
+        return self._station is not None and self._station.state == "active"
+
+    def _listen(self, now: int) -> None:
+        self._now = now
+        for status in self._safety.receive():
+            before, self._station = self._station, status
+            if before and (before.state, before.since) != (status.state, status.since):
+                self._helm.forget()
+                if self._shares:  # an enable starts from the policy's side
+                    self._engaged, self._since = False, now
+        for policy in self._policy.receive() if self._policy else ():
+            self._policy_runs = policy.state == "active"
+            if self._engaged and self._policy_runs and policy.since > self._since + SECOND // 4:
+                self._engaged, self._since = False, now  # someone else has started it
+        if lost := self._helm.listen():
+            self._note(f"Another source has taken {lost[0]} over from teleoperation.")
+            self._engaged, self._since = False, now
+
+    def _press(self, name: str, button: str, now: int) -> None:
+        if button == "estop":
+            self._stop(f"The stop button of {name} was pressed.")
+        elif button == "take_over":
+            if refusal := self.handle({"action": "toggle"}, now).get("error"):
+                self._note(refusal)
+        else:
+            request = {"action": "episode", "act": button}
+            self._errands.run(partial(self._operator.request, CONSOLE, request))
+
+    def _stop(self, reason: str) -> None:
+        if self._stops.idle and not (self._station and self._station.state == "estopped"):
+            self._stops.run(partial(self._operator.estop, reason))
+
+    def _note(self, text: str) -> None:
+        self._notice = text, self._now + _NOTICE_TIME

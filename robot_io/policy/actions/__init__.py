@@ -1,0 +1,1 @@
+"""Turns a model's outputs into commands."""

@@ -1,0 +1,1 @@
+"""Inference: in this process with onnxruntime, or on a server."""

@@ -1,0 +1,130 @@
+"""A camera's pictures: cropped, resized, and laid out as the model takes them."""
+
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from robot_io.files.validation import Number
+from robot_io.policy.manifest import Index
+from robot_io.policy.term import Binding, Situation, Term, TermEntry
+from robot_io.transport import streams
+
+Side = Annotated[int, Field(ge=1, le=4096)]
+Resampling = Literal["bilinear", "bicubic", "box", "nearest"]
+_CHANNELS = (1, 3, 4)
+
+
+class PictureEntry(TermEntry):
+    device: str
+    """A camera."""
+    crop: tuple[Index, Index, Side, Side] | None = None
+    """Left, top, width and height, before resizing."""
+    size: tuple[Side, Side] | None = None
+    """Width and height. Default: the model's, or else the camera's."""
+    fit: Literal["stretch", "pad", "crop"] = "stretch"
+    """`pad` and `crop` keep the aspect: the one with zeros, as openpi does, and the other by taking
+    the middle."""
+    resample: Resampling = "bilinear"
+    """Pillow's filter."""
+    layout: Literal["chw", "hwc"] | None = None
+    """The order of channels, rows and columns. Default: the model's; for a server, `hwc`."""
+    type: Literal["uint8", "float32"] | None = None
+    """Of each value. Default: the model's; for a server, `uint8`."""
+
+
+class Picture(Term):
+    """`size` counts its channels, each of which may have its own offset and scale."""
+
+    def __init__(self, entry: PictureEntry, binding: Binding) -> None:
+        self._entry, self._device = entry, binding.device(entry.device, ("camera",))
+        left, top, width, height = entry.crop or (0, 0, *self._device.size)
+        if left + width > self._device.size[0] or top + height > self._device.size[1]:
+            whole = "x".join(map(str, self._device.size))
+            raise binding.error("crop", f"[left, top, width, height] must lie within {whole}.")
+        self._crop = np.s_[top : top + height, left : left + width]
+        tensor = binding.tensor
+        dims = tensor.shape if tensor else ()
+        self.layout = entry.layout or (self._layout_of(dims) if tensor else "hwc")
+        rows, columns = (
+            (None, None, None, *dims)[-3:][:2] if self.layout == "hwc" else (None, None, *dims)[-2:]
+        )
+        if len(dims) < 3:  # flat, so it says nothing of the picture
+            rows = columns = None
+        self._size = entry.size or (columns or width, rows or height)
+        is_bytes = tensor.dtype == np.uint8 if tensor else self.size == 3
+        self.dtype = np.dtype(entry.type or ("uint8" if is_bytes else "float32"))
+        sides = self._size[::-1]
+        self.shape = (*sides, self.size) if self.layout == "hwc" else (self.size, *sides)
+
+    def _layout_of(self, dims: tuple[int | None, ...]) -> str:
+        last = dims[-1] if len(dims) >= 3 else None
+        if last is None or dims[-3] == self.size:
+            return "chw"
+        return "hwc" if last in _CHANNELS or last < min(d or 4096 for d in dims[-3:-1]) else "chw"
+
+    def _fitted(self, pixels: np.ndarray) -> np.ndarray:
+        """[height, width, channel]. Resizing is Pillow's, as in torchvision, timm and openpi."""
+        from PIL import Image as Pillow
+
+        pixels, (width, height), fit = pixels[self._crop], self._size, self._entry.fit
+        rows, columns = pixels.shape[:2]
+        if (columns, rows) != self._size:
+            picture, size = Pillow.fromarray(pixels), self._size
+            if fit != "stretch":
+                ratio = (max if fit == "pad" else min)(columns / width, rows / height)
+                size = (max(int(columns / ratio), 1), max(int(rows / ratio), 1))
+                size = (max(size[0], width), max(size[1], height)) if fit == "crop" else size
+            picture = picture.resize(size, Pillow.Resampling[self._entry.resample.upper()])
+            left, top = int((size[0] - width) / 2), int((size[1] - height) / 2)
+            pixels = np.asarray(
+                picture.crop((left, top, left + width, top + height))
+            )  # pads with 0
+        return pixels.reshape(height, width, self.size)
+
+
+class ImageEntry(PictureEntry):
+    channels: Literal["rgb", "bgr"] = "rgb"
+    """Their order."""
+
+
+class Image(Picture):
+    """A camera's picture: from 0 to 255 as `uint8`, and from 0 to 1 as floats."""
+
+    Entry, size = ImageEntry, 3
+
+    def __init__(self, entry: ImageEntry, binding: Binding) -> None:
+        super().__init__(entry, binding)
+        binding.observe(entry.device, ("camera",))
+        self._order = 1 if entry.channels == "rgb" else -1
+
+    def read(self, situation: Situation) -> Any:
+        pixels = self._fitted(situation.samples[self._device.name].image)[..., :: self._order]
+        return pixels if self.dtype == np.uint8 else pixels / np.float32(255)
+
+
+class DepthEntry(PictureEntry):
+    resample: Resampling = "nearest"
+    type: Literal["uint8", "float32"] | None = None
+    """Of each value. Default: the model's; for a server, `float32`."""
+    unknown: Number = 0
+    """The depth where there is none."""
+
+
+class Depth(Picture):
+    """A camera's depth, in metres."""
+
+    Entry, size = DepthEntry, 1
+
+    def __init__(self, entry: DepthEntry, binding: Binding) -> None:
+        super().__init__(entry, binding)
+        if not self._device.depth:
+            raise binding.error(
+                "device", f"{entry.device} needs `depth: true` in the station file."
+            )
+        self._key, self._unknown = f"{entry.device}/depth", np.float32(entry.unknown)
+        binding.needs.samples[self._key] = self._device, streams.measured_by(self._device)[-1]
+
+    def read(self, situation: Situation) -> Any:
+        depth = situation.samples[self._key].depth
+        return self._fitted(np.where(np.isfinite(depth), depth, self._unknown))

@@ -1,0 +1,1 @@
+"""What a bag holds, and where it is kept."""

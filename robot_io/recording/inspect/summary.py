@@ -1,0 +1,183 @@
+"""What is in a bag: counts, rates, jitter, gaps, drops, skew, latency and safety events."""
+
+import math
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from robot_io.hal.commands import JointCommand
+from robot_io.hal.status import SafetyStatus, SyncedFrame
+from robot_io.recording.format.folders import DISCARDED
+from robot_io.recording.format.layout import FRAMES, SAFETY
+from robot_io.recording.inspect.timings import Durations
+from robot_io.recording.inspect.verdict import judge
+from robot_io.recording.read.bag import Bag
+from robot_io.recording.read.decoding import Decoding
+from robot_io.recording.read.mcap_file import Message
+from robot_io.sync.control import kind_of
+from robot_io.timing.clock import NEVER, SECOND
+
+MOST_EVENTS = 1000
+_SHOWN = (
+    *("format", "station", "task", "outcome", "notes", "seed", "clock", "policy_sha256"),
+    *("stage", "stage_lifted", "imperfections"),
+    *("drivers", "versions", "recovered"),
+)
+
+
+def summarize(path: Path) -> dict[str, Any]:
+    with Bag(path) as bag:
+        return summary_of(bag)
+
+
+def summary_of(bag: Bag, watch: Callable[[Message], None] | None = None) -> dict[str, Any]:
+    """Durations are in seconds. `watch` is shown each message on the way."""
+    facts = bag.facts
+    station = _Station(bag) if "devices" in facts else None
+    counts: Counter[str] = Counter()
+    intervals: dict[str, Durations] = defaultdict(Durations)
+    previous: dict[str, int] = {}
+    first = last = None
+    for message in bag.messages():
+        topic, time = message.topic, message.time
+        first, last = time if first is None else first, max(time, last or 0)
+        counts[topic] += 1
+        if not station or station.start <= message.stamp:
+            if topic in previous:
+                intervals[topic].add(max(time - previous[topic], 0))
+            previous[topic] = time
+        if station:
+            station.add(message)
+        if watch:
+            watch(message)
+    start = facts.get("start", first or 0)
+    end = min(facts.get("end", NEVER), last or start)
+    topics = {}
+    for name, channel in sorted(bag.channels.items()):
+        spacing = intervals[name]
+        topics[name] = {
+            "type": channel.type,
+            "count": counts[name],
+            "rate": spacing.rate,
+            "jitter": spacing.deviation,
+            "gaps": spacing.gaps,
+            "longest_interval": spacing.longest / SECOND if spacing.count else None,
+        }
+    summary = {
+        "path": str(bag.path),
+        "start": start / SECOND,
+        "duration": max(end - start, 0) / SECOND,
+        "bytes": sum(file.size for file in bag.files),
+        "torn": bag.torn and not bag.in_use,
+        "recording": bag.torn and bag.in_use,
+        "discarded": bag.path.parent.name == DISCARDED,
+        "missing_files": bag.missing_files(),
+        "attachments": [a.name for file in bag.files for a in file.attachments()],
+        **{key: facts[key] for key in _SHOWN if key in facts},
+        "topics": topics,
+    }
+    if station:
+        station.complete(summary)
+    summary["verdict"], summary["reasons"] = judge(summary)
+    return summary
+
+
+class _Station:
+    """What only our own bags can tell."""
+
+    def __init__(self, bag: Bag) -> None:
+        self._facts, self._decoding = bag.facts, Decoding(bag)
+        self.start, self._roles = bag.facts["start"], bag.facts["sync"]["topics"]
+        self._start = self.start - self._decoding.offset
+        self._end = bag.facts.get("end", NEVER) - self._decoding.offset
+        self._skews: dict[str, Durations] = defaultdict(Durations)
+        self._latencies: dict[str, Durations] = defaultdict(Durations)
+        self._flags: dict[str, Counter[str]] = defaultdict(Counter)
+        self._unsent: dict[str, deque[JointCommand]] = defaultdict(lambda: deque(maxlen=1024))
+        self._events: list[dict[str, Any]] = []
+        self._warnings: dict[str, float] = {}
+        self._interventions: Counter[str] = Counter()
+        self._frames = 0
+        self._control: dict[str, str] = {}
+
+    def add(self, message: Message) -> None:
+        topic = message.topic
+        if topic == FRAMES:
+            self._add_frame(self._decoding.sample(message))
+        elif topic == SAFETY:
+            self._add_status(self._decoding.sample(message))
+        elif (role := self._roles.get(topic)) and role["held"] and message.stamp >= self.start:
+            if topic.endswith("/command"):
+                self._add_request(topic, role["device"], self._decoding.sample(message))
+            elif self._unsent[role["device"]]:
+                self._add_write(role["device"], message.stamp - self._decoding.offset)
+
+    def complete(self, summary: dict[str, Any]) -> None:
+        facts = self._facts
+        for name, topic in summary["topics"].items():
+            role = self._roles.get(name)
+            topic["dropped"] = facts.get("dropped", {}).get(name, 0)
+            topic["sent"] = facts.get("sent", {}).get(name)
+            if role and not role["held"]:
+                device = facts["devices"][role["device"]]
+                topic["expected_rate"] = min(device["rate"], device.get("report_rate") or math.inf)
+                topic["skew"] = self._skews[name].summary()
+                topic |= {flag: self._flags[name][flag] for flag in ("stale", "repeated")}
+            elif role and name.endswith("/command"):
+                topic["refused"] = self._flags[name]["refused"]
+            sporadic = name == SAFETY or name.startswith("/teleop/") or name.endswith("_command")
+            if sporadic or "refused" in topic:  # these come when there is something to say
+                topic["jitter"] = topic["gaps"] = None
+        summary |= {
+            "frames": self._frames,
+            "latency": {name: d.summary() for name, d in self._latencies.items()},
+            "events": self._events,
+            "warnings": [{"time": time, "text": text} for text, time in self._warnings.items()],
+            "interventions": dict(self._interventions),
+        }
+
+    def _add_frame(self, frame: SyncedFrame) -> None:
+        if self._start <= frame.stamp <= self._end:
+            self._frames += 1
+            for part in frame.streams:
+                flags = self._flags[name := f"/{part.topic}"]
+                flags["stale"] += part.stale
+                flags["repeated"] += part.repeated
+                if part.stamp:
+                    self._skews[name].add(abs(part.stamp - frame.stamp))
+
+    def _add_status(self, status: SafetyStatus) -> None:
+        time, events = max(status.since - self._start, 0) / SECOND, self._events
+        event = {"time": time, "state": status.state, "cause": status.cause}
+        event["reason"] = status.reason
+        if time == 0 and events and events[-1]["time"] == 0:
+            events.pop()  # it was over before the episode began
+        if len(events) < MOST_EVENTS and (not events or events[-1]["state"] != status.state):
+            events.append(event)
+        if self._start <= status.stamp <= self._end:
+            for text in status.warnings[: MOST_EVENTS - len(self._warnings)]:
+                self._warnings.setdefault(text, (status.stamp - self._start) / SECOND)
+            for item in status.interventions:
+                self._interventions[f"{item.device}: {item.filter}"] += item.count
+
+    def _add_request(self, topic: str, device: str, command: JointCommand) -> None:
+        if command.mode == "dropped":
+            # At an exit, a device may stop a moment before the source and the recorder do.
+            at_exit = command.received >= self._end - SECOND // 10
+            # And a policy learns of a take-over only after it has happened.
+            displaced = (kind_of(command.source), self._control.get(device)) == (
+                "policy",
+                "teleop",
+            )
+            self._flags[topic]["refused"] += not (at_exit or displaced)
+        elif command.received:  # else it is a trajectory's point, which nobody sent
+            self._unsent[device].append(command)
+        if command.mode != "dropped":
+            self._control[device] = kind_of(command.source)
+
+    def _add_write(self, device: str, time: int) -> None:
+        """A write carries the commands that are due, and had reached the device node."""
+        unsent = self._unsent[device]
+        while unsent and max(unsent[0].stamp, unsent[0].received) <= time:
+            self._latencies[device].add(time - unsent.popleft().stamp)

@@ -1,0 +1,163 @@
+"""A policy's situations, rebuilt from a recording by the aligner that made them live."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import msgspec
+import numpy as np
+import zstandard
+
+from robot_io.errors import InputError
+from robot_io.hal.device import Device, JointLimits
+from robot_io.hal.samples import Image
+from robot_io.hal.status import SyncedFrame
+from robot_io.policy.policy import Policy
+from robot_io.policy.term import Situation
+from robot_io.recording.format import images
+from robot_io.recording.format.layout import ELAPSED, OUTPUT
+from robot_io.recording.read.bag import Bag
+from robot_io.recording.read.decoding import Decoding
+from robot_io.recording.read.frames import frames_of
+from robot_io.station.spec.recording import RecordingRules
+from robot_io.station.spec.station import CollisionRules, Rules, Station
+from robot_io.sync.aligner import Track
+from robot_io.timing.clock import NEVER, SECOND, nanoseconds
+from robot_io.transport import streams
+
+STEPS = f"/{streams.POLICY_STEPS.topic}"
+
+
+def recorded_station(bag: Bag, scratch: Path) -> Station:
+    """As much of it as a policy needs. Its calibrations are written to `scratch`."""
+    devices = msgspec.convert(_with_infinities(bag.facts["devices"]), dict[str, Device])
+    model, calibrations = b"", dict[str, str]()
+    for item in (item for file in bag.files for item in file.attachments()):
+        parts = PurePosixPath(item.name).parts
+        if item.name == "model.mjb.zst":
+            model = zstandard.decompress(item.data)
+        elif len(parts) == 3 and parts[0] == "calibration":
+            (file := scratch / f"calibration_{len(calibrations)}.json").write_bytes(item.data)
+            calibrations[parts[1]] = str(file)
+    return Station(
+        name=bag.facts["station"],
+        devices=devices,
+        rules=dict.fromkeys(devices, Rules()),
+        connections=(),
+        collisions=CollisionRules(0, [], True, 0),
+        limit_sources={},
+        stop_button=None,
+        publish_joint_states=False,
+        publish_tf=False,
+        recording=RecordingRules(
+            frame_rate=30,
+            frame_camera="",
+            tolerance=None,
+            formats={},
+            topics={},
+            min_free=0,
+            calibrations=calibrations,
+        ),
+        compiled_model=model,
+        files=(),
+        notes=(),
+    )
+
+
+def _with_infinities(value: Any, key: str = "") -> Any:
+    """A bag's JSON has null for a limit that there is not."""
+    if isinstance(value, dict):
+        return {name: _with_infinities(item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_with_infinities(item, key) for item in value]
+    if value is None and key in (*JointLimits.__struct_fields__, "speed"):
+        return -math.inf if key == "lower" else math.inf
+    return value
+
+
+class Playback:
+    """Times are seconds from the episode's start."""
+
+    def __init__(self, bag: Bag, policy: Policy) -> None:
+        self._bag, self._policy, self._decoding = bag, policy, Decoding(bag)
+        self._topics = {name: f"/{s.topic}" for name, (_, s) in policy.needs.samples.items()}
+        self._start = bag.facts["start"] - self._decoding.offset
+        self.has_steps = STEPS in bag.channels
+
+    @property
+    def lossy(self) -> list[str]:
+        """The observed cameras whose images are stored with loss."""
+        channels = self._bag.channels
+        return [
+            name
+            for name, topic in self._topics.items()
+            if topic in channels and channels[topic].type in (images.VIDEO, images.JPEG)
+        ]
+
+    def steps(self) -> Iterator[tuple[float, int, Situation | None, np.ndarray | None]]:
+        """What the runner told of each tick: its number, and its situation or output or both."""
+        roles = self._bag.facts["sync"]["topics"]
+        if missing := [topic for topic in self._topics.values() if topic not in roles]:
+            raise InputError(f"{self._bag.path}: {missing[0]} was not recorded.")
+        tracks = {
+            topic: Track(nanoseconds(roles[topic]["tolerance"]), keep=4 * SECOND)
+            for topic in self._topics.values()
+        }
+        waiting: deque[SyncedFrame] = deque()
+
+        def due(time: int) -> Iterator[Any]:
+            while waiting and waiting[0].stamp < time - SECOND // 2:  # so its samples have come
+                if (step := waiting.popleft()).stamp >= self._start:
+                    yield self._step(step, tracks)
+
+        for message in self._bag.messages():
+            if message.topic == STEPS:
+                waiting.append(self._decoding.sample(message))
+            elif message.topic in tracks and (sample := self._decoding.sample(message)):
+                tracks[message.topic].add(sample)
+            yield from due(message.time - self._decoding.offset)
+        yield from due(NEVER)
+
+    def ticks(self) -> Iterator[tuple[float, Situation, dict[str, Any]]]:
+        """At the policy's rate, with each device's command in force."""
+        needs, task = self._policy.needs, self._bag.facts.get("task", "")
+        moved = list(needs.commanded.keys() | needs.sent)
+        devices = list({*(device.name for device, _ in needs.samples.values()), *moved})
+        before: dict[str, np.ndarray] = {}
+        for frame in frames_of(self._bag, self._policy.rate, devices):
+            if any(name not in frame or frame[name].stale for name in devices):
+                continue
+            now = {}
+            for name, key in ((n, k) for n in moved for k in ("command", "sent")):
+                position = getattr(getattr(frame[name], key), "position", None)
+                value = frame[name].position if position is None else position
+                now[f"{name}/{key.replace('command', 'requested')}"] = value
+            samples = {name: frame[device.name] for name, (device, _) in needs.samples.items()}
+            situation = Situation(samples, frame.time, task, dict(before or now))
+            yield frame.time, situation, {name: frame[name].command for name in moved}
+            before = now
+
+    def _step(self, step: SyncedFrame, tracks: dict[str, Track]) -> tuple:
+        stamps = {f"/{part.topic}": part.stamp for part in step.streams if part.values is None}
+        values = {part.topic: part.values for part in step.streams if part.values is not None}
+        time, output, situation = (
+            (step.stamp - self._start) / SECOND,
+            values.pop(OUTPUT, None),
+            None,
+        )
+        if ELAPSED in values:
+            latest = max(stamps.values(), default=step.stamp)  # for what that policy did not use
+            found = {n: tracks[t].at(stamps.get(t, latest)) for n, t in self._topics.items()}
+            if all(part and not part.stale for part in found.values()):
+                samples = {name: _with_pixels(part.value) for name, part in found.items() if part}
+                task = self._bag.facts.get("task", "")
+                situation = Situation(samples, float(values.pop(ELAPSED)[0]), task, values)
+        return time, step.index, situation, output
+
+
+def _with_pixels(sample: Any) -> Any:
+    if isinstance(sample, Image):
+        return Image(stamp=sample.stamp, image=sample.image.to_ndarray(format="rgb24"))  # type: ignore[attr-defined]
+    return sample

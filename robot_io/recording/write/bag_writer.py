@@ -1,0 +1,111 @@
+"""Writes one MCAP file."""
+
+import contextlib
+import errno
+import fcntl
+import os
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from mcap.data_stream import RecordBuilder
+from mcap.records import ChunkIndex, Metadata
+from mcap.writer import CompressionType, Writer
+
+from robot_io.recording.format.folders import sync_folder
+from robot_io.recording.format.layout import RECORD, checksum
+from robot_io.recording.format.metadata import QOS, Channel, Contents
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_BLOCK = 4096
+
+
+def _as_json(facts: dict[str, Any]) -> dict[str, str]:
+    record = {key: msgspec.json.encode(value).decode() for key, value in facts.items()}
+    return {**record, "crc32": checksum(record)}
+
+
+class _ChunkIndexes:
+    """Stands in for the writer's list of them, whose objects grow by 50 MB an hour under load."""
+
+    def __init__(self) -> None:
+        self._records = bytearray()
+
+    def append(self, index: ChunkIndex) -> None:
+        index.write(record := RecordBuilder())
+        self._records += record.end()
+
+    def __iter__(self) -> Iterator["_ChunkIndexes"]:
+        yield self
+
+    def write(self, summary: RecordBuilder) -> None:
+        summary.write(bytes(self._records))
+
+
+class BagWriter:
+    """The file is locked while it is open, so that nobody takes it for a torn one."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._file = path, path.open("xb")
+        with contextlib.suppress(OSError):  # some network file systems have no locks
+            fcntl.flock(self._file, fcntl.LOCK_EX)
+        self.mcap = Writer(self._file, compression=CompressionType.ZSTD)
+        vars(self.mcap)["_Writer__chunk_indices"] = _ChunkIndexes()
+        self.mcap.start("ros2", "robot_io")
+        self.channels: dict[str, Channel] = {}
+        self.contents = Contents(path.name)
+        self._schemas: dict[tuple[str, str, bytes], int] = {}
+        self._ids: dict[str, int] = {}
+        self._flushes: deque[tuple[int, Counter[str]]] = deque(maxlen=16)
+
+    def add_channel(self, channel: Channel) -> None:
+        schema = channel.type, channel.schema_encoding, channel.definition
+        if schema not in self._schemas:
+            self._schemas[schema] = self.mcap.register_schema(*schema) if channel.type else 0
+        self.channels[channel.topic] = channel
+        self._ids[channel.topic] = self.mcap.register_channel(
+            channel.topic, channel.encoding, self._schemas[schema], {QOS: channel.qos}
+        )
+
+    def write(self, topic: str, time: int, stamp: int, sequence: int, data: bytes) -> None:
+        self.mcap.add_message(self._ids[topic], time, data, stamp, sequence % 2**32)
+        self.contents.add(topic, time)
+
+    def describe(self, **facts: Any) -> None:
+        self.mcap.add_metadata(RECORD, _as_json(facts))
+
+    def flush(self) -> None:
+        self.mcap.flush()
+        os.fsync(self._file.fileno())
+        if not self._flushes:
+            sync_folder(self._path.parent)
+            sync_folder(self._path.parent.parent)
+        self._flushes.append((self._file.tell(), self.contents.counts.copy()))
+
+    def close(self) -> None:
+        self.mcap.finish()
+        self._file.flush()
+        os.fsync(self._file.fileno())
+        self._file.close()
+
+    def abandon(self, last_words: Callable[[Counter[str]], dict[str, Any]]) -> None:
+        """After a failed write: cuts the file back to its last flush, and adds `last_words`, which
+        is told how many messages that leaves. It cuts further only as far as they need the room."""
+        with contextlib.suppress(OSError):
+            self._file.close()
+        for size, counts in reversed(self._flushes):
+            record = RecordBuilder()
+            Metadata(name=RECORD, metadata=_as_json(last_words(counts))).write(record)
+            data = record.end()
+            try:
+                os.truncate(self._path, size)
+                with self._path.open("ab") as file:
+                    file.write(data)
+            except OSError as error:
+                if error.errno in _NO_ROOM and self._flushes[-1][0] - size < len(data) + _BLOCK:
+                    continue
+            with contextlib.suppress(OSError), self._path.open("r+b") as file:
+                os.fsync(file.fileno())
+            return

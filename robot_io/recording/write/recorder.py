@@ -1,0 +1,229 @@
+"""Writes an episode on a thread of its own, so that nothing waits for an encoder or the disk."""
+
+import ctypes
+import queue
+import shutil
+import threading
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from robot_io.hal.samples import Sample
+from robot_io.recording.format.layout import FORMAT_VERSION, Topic
+from robot_io.recording.format.metadata import write_metadata
+from robot_io.recording.write.bag_writer import BagWriter
+from robot_io.recording.write.serializers import Serializers, channel_of
+from robot_io.timing import clock
+from robot_io.timing.clock import SECOND
+
+FLUSH_PERIOD = SECOND // 2
+SLOW = SECOND
+"""The operator is told when the bag is this far behind."""
+PICTURE_BACKLOG, OTHER_BACKLOG = 256 << 20, 64 << 20
+"""The bytes that may wait for the disk. Apart, so that pictures can't crowd out the joints."""
+LOCKSTEP_BACKLOG = 1 << 20
+_LARGE, _NOTABLE_BACKLOG = 1 << 14, 32 << 20
+HEADROOM = 16 << 20
+"""What is left free on a full disk, so that the bag can be closed and indexed."""
+_BATCH = HEADROOM // 8
+_NOT_RECEIVED = "the recorder did not get them in time"
+
+
+Timed = tuple[Sample, int]
+"""A sample, and its place in the bag's order."""
+
+
+class _Parcel(NamedTuple):
+    topic: str
+    timed: Sequence[Timed]
+    size: int
+    large: bool
+    queued_at: int
+
+
+class Recorder:
+    """Each sample is written or counted as dropped. A `blocking` one waits for a slow disk."""
+
+    def __init__(
+        self,
+        folder: Path,
+        topics: Mapping[str, Topic],
+        offset: int,
+        facts: dict[str, Any],
+        files: Mapping[str, bytes],
+        blocking: bool = False,
+    ) -> None:
+        self.folder, self._topics, self._offset, self._blocking = folder, topics, offset, blocking
+        self.failure = ""
+        """Why the bag is not whole, though the disk was given time."""
+        self._queue: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._room = threading.Event()
+        self._closing_facts: dict[str, Any] = {}
+        # Each counter has one thread that writes it. The lists are [others, pictures].
+        self._sent, self._refused = dict.fromkeys(topics, 0), dict.fromkeys(topics, 0)
+        self._unwritten: Counter[str] = Counter()
+        self._queued, self._taken = [0, 0], [0, 0]
+        self._reached, self._full, self._largest_backlog = clock.now(), False, 0
+        self._first_lost, self._slow_until, self._finished = "", 0, False
+        self._thread = threading.Thread(target=self._run, args=(facts, files), daemon=True)
+        self._thread.start()
+
+    def put_all(self, topic: str, timed: Sequence[Timed]) -> None:
+        stream = self._topics[topic].stream
+        if stream.ros_type or stream.size > _LARGE:  # each is let in or refused by itself
+            for item in timed:
+                size = len(item[0].data) + 256 if stream.ros_type else stream.size  # type: ignore[attr-defined]
+                self._admit(topic, [item], size)
+        elif timed:
+            self._admit(topic, timed, stream.size)
+
+    def count_lost(self, topic: str, count: int, why: str = _NOT_RECEIVED) -> None:
+        self._sent[topic] += count
+        self._refused[topic] += count
+        self._first_lost = self._first_lost or f"{topic}: {why}"
+
+    def describe(self, **facts: Any) -> None:
+        self._closing_facts |= facts
+        self._queue.put(facts)
+
+    def finish(self) -> None:
+        self._queue.put(None)
+
+    def wait(self, timeout: float | None = 0) -> bool:
+        """Whether the bag is closed."""
+        self._thread.join(timeout)
+        return not self._thread.is_alive()
+
+    @property
+    def spoilt(self) -> bool:
+        return bool(self.failure or self._first_lost)
+
+    @property
+    def warning(self) -> str:
+        """Its words stay the same while its cause lasts."""
+        name, now = self.folder.name, clock.now()
+        if self.failure:
+            return self.failure
+        if self._first_lost:
+            return f"{name} has lost samples, first of {self._first_lost}."
+        if not self._blocking and now - self._reached > SLOW:
+            self._slow_until = now + 2 * SLOW
+        if now < self._slow_until:
+            return f"{name} is over a second behind: the disk or the computer is too slow."
+        return ""
+
+    def _admit(self, topic: str, timed: Sequence[Timed], size_of_each: int) -> None:
+        large = size_of_each > _LARGE
+        while self._blocking and self._queued[large] - self._taken[large] > LOCKSTEP_BACKLOG:
+            self._room.wait(0.01)
+            self._room.clear()
+        if self._queued[large] - self._taken[large] > (OTHER_BACKLOG, PICTURE_BACKLOG)[large]:
+            return self.count_lost(topic, len(timed), "the disk or the encoder fell behind")
+        self._sent[topic] += len(timed)
+        self._queued[large] += (size := size_of_each * len(timed))
+        self._queue.put(_Parcel(topic, timed, size, large, clock.now()))
+
+    def _run(self, facts: dict[str, Any], files: Mapping[str, bytes]) -> None:
+        bag = None
+        try:
+            bag = BagWriter(self.folder / f"{self.folder.name}_0.mcap")
+            bag.describe(format=FORMAT_VERSION, **facts)
+            for name, data in files.items():
+                bag.mcap.add_attachment(0, 0, name, "application/octet-stream", data)
+            for name, topic in self._topics.items():
+                bag.add_channel(channel_of(name, topic))
+            bag.flush()
+            with Serializers(self._topics, self._offset) as serializers:
+                self._write(bag, serializers)
+            bag.describe(sent=self._sent, dropped=self._dropped())
+            bag.close()
+        except Exception as error:  # whatever it is, the samples must be counted and the cause told
+            self._fail(error)
+            while not self._finished:
+                self._take(None)
+            if bag:
+                bag.abandon(self._last_words)
+            return
+        try:
+            write_metadata(self.folder, bag.channels.values(), [bag.contents])
+        except OSError as error:
+            self._fail(error)
+
+    def _write(self, bag: BagWriter, serializers: Serializers) -> None:
+        flush_at, told, unchecked = clock.now() + FLUSH_PERIOD, self._dropped(), HEADROOM
+        while not self._finished:
+            batch = self._take(max(flush_at - clock.now(), 0) / SECOND)
+            if unchecked > _BATCH:
+                self._check_room()
+                unchecked = 0
+            samples = [(p.topic, *t) for p in batch if isinstance(p, _Parcel) for t in p.timed]
+            if self._full:  # before the encoders, so that video stays decodable
+                self._unwritten.update(item[0] for item in samples)
+            else:
+                serialized = serializers.each(samples)
+                for (topic, sample, time), data in zip(samples, serialized, strict=True):
+                    stamp = max(sample.stamp + self._offset, 0)
+                    bag.write(topic, time + self._offset, stamp, sample.sequence, data)
+                    unchecked += len(data)
+            if batch and isinstance(batch[-1], dict):
+                bag.describe(**batch[-1])
+            if (began := clock.now()) >= flush_at:
+                if (dropped := self._dropped()) != told and not self._full:
+                    bag.describe(dropped=(told := dropped))  # for a bag that never gets closed
+                bag.flush()
+                # A disk that takes the whole period must still leave time to work off the queue.
+                flush_at = max(began + FLUSH_PERIOD, clock.now() + FLUSH_PERIOD // 2)
+                unchecked = HEADROOM
+                self._give_memory_back()
+
+    def _take(self, timeout: float | None) -> list[Any]:
+        """The samples that wait, up to about `_BATCH` bytes of the bag, or to the next facts."""
+        batch, stored = [], 0
+        self._largest_backlog = max(self._largest_backlog, sum(self._queued) - sum(self._taken))
+        try:
+            batch.append(item := self._queue.get(timeout=timeout))
+        except queue.Empty:
+            self._reached = clock.now()
+            return []
+        while isinstance(item, _Parcel):
+            self._reached = item.queued_at
+            self._taken[item.large] += item.size
+            is_encoded = self._topics[item.topic].picture_format != "raw"
+            stored += item.size // 8 if is_encoded else item.size
+            if stored >= _BATCH or self._queue.empty():
+                break
+            batch.append(item := self._queue.get())
+        self._finished = item is None
+        if self._blocking and self._queue.empty():
+            self._room.set()
+        return batch
+
+    def _give_memory_back(self) -> None:
+        """Once a backlog has been worked off, the C library would keep its memory for good."""
+        backlog = sum(self._queued) - sum(self._taken)
+        if backlog < _NOTABLE_BACKLOG <= self._largest_backlog:
+            self._largest_backlog = 0
+            if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+                trim(0)
+
+    def _check_room(self) -> None:
+        self._full = shutil.disk_usage(self.folder).free < HEADROOM * (1 + self._full)
+        if self._full:
+            self.failure = (
+                f"The disk filled up during {self.folder}. "
+                "Samples are dropped and counted while it is full."
+            )
+
+    def _dropped(self) -> dict[str, int]:
+        return {topic: self._refused[topic] + self._unwritten[topic] for topic in self._topics}
+
+    def _fail(self, error: Exception) -> None:
+        cause = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
+        self.failure = (
+            f"Recording to {self.folder} failed: {cause}. `robot-io recover` indexes what it holds."
+        )
+
+    def _last_words(self, written: Counter[str]) -> dict[str, Any]:
+        dropped = {topic: sent - written[topic] for topic, sent in self._sent.items()}
+        return {**self._closing_facts, "sent": self._sent, "dropped": dropped}

@@ -1,0 +1,1 @@
+"""The ROS services and actions of a running station."""

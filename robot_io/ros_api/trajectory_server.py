@@ -1,0 +1,192 @@
+"""Serves DEVICE/follow_joint_trajectory: python -m robot_io.ros_api.trajectory_server RUN_FOLDER.
+
+It is one more source of commands, in a process of its own, so no goal can delay a control loop.
+"""
+
+import contextlib
+import signal
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+from control_msgs.action import FollowJointTrajectory
+from rclpy.action import ActionServer, CancelResponse
+from rclpy.executors import SingleThreadedExecutor
+
+from robot_io.errors import StationError
+from robot_io.hal.commands import Trajectory
+from robot_io.hal.device import Device
+from robot_io.ipc.operator import TIMEOUT, Operator
+from robot_io.ipc.run_folder import RunFolder
+from robot_io.nodes.base.plan import Plan
+from robot_io.ros_api import trajectory_goal as goals
+from robot_io.ros_api.trajectory_goal import Goal, Outcome, Tolerances
+from robot_io.safety.admission import Drop
+from robot_io.timing import clock
+from robot_io.timing.rate import Rate
+from robot_io.transport import streams
+from robot_io.transport.bus import Bus
+from robot_io.transport.ros.bus import RosBus
+from robot_io.transport.ros.graph import Graph
+from robot_io.transport.ros.messages import converter_for
+from robot_io.transport.shm.bus import SharedMemoryBus
+
+_RATE = 50.0
+_STAMP_PATIENCE = clock.SECOND // 4
+
+
+class _Action(ActionServer):
+    """Its callback runs once a goal is over. One that waited for that would stall the executor."""
+
+    def notify_execute(self, goal_handle: Any, execute_callback: Any) -> None:
+        pass
+
+    def conclude(self, handle: Any, outcome: Outcome) -> None:
+        def result(handle: Any) -> Any:
+            if handle.is_cancel_requested and not outcome.code:
+                handle.canceled()
+            else:
+                handle.abort() if outcome.code else handle.succeed()
+            return FollowJointTrajectory.Result(error_code=outcome.code, error_string=outcome.text)
+
+        super().notify_execute(handle, result)
+
+
+class Server:
+    """It accepts every goal and aborts a bad one, since a refusal can't say why."""
+
+    def __init__(self, node: Any, bus: Bus, device: Device, plan: Plan, operator: Operator) -> None:
+        self._device, self._rules = device, plan.station.rules[device.name]
+        self._operator, self._host = operator, plan.device_nodes[device.name]
+        self._converter = converter_for(streams.trajectory(device), plan.time_offset)
+        watched = (streams.measured_by(device)[0], streams.heartbeat(self._host))
+        self._subscribers = [bus.subscriber(stream, depth=2) for stream in watched]
+        self._newest: list[Any] = [None, None]
+        self.running: tuple[Any, Goal] | None = None
+        self._action = _Action(
+            node,
+            FollowJointTrajectory,
+            f"{device.name}/follow_joint_trajectory",
+            execute_callback=lambda handle: None,
+            handle_accepted_callback=self._accepted,
+            cancel_callback=lambda handle: CancelResponse.ACCEPT,
+        )
+
+    def step(self) -> None:
+        for index, subscriber in enumerate(self._subscribers):
+            self._newest[index] = (subscriber.receive() or [self._newest[index]])[-1]
+        if self.running is None:
+            return
+        (handle, goal), now = self.running, clock.now()
+        state, status = self._newest
+        if handle.is_cancel_requested:
+            self.end(Outcome(goals.SUCCESSFUL, "Canceled."))
+        elif not (state and status):
+            if goal.elapsed(now) > 3 * clock.SECOND:
+                self.end(Outcome(goals.OFF_PATH, f"{self._device.name} is not being heard."))
+        elif outcome := goal.judge(state, status, now):
+            self.end(outcome)
+        elif goal.desired is not None:
+            handle.publish_feedback(self._feedback(goal, state))
+
+    def end(self, outcome: Outcome, brake: bool = True) -> None:
+        if self.running is None:
+            return
+        (handle, _), self.running = self.running, None
+        if brake and (outcome.code or handle.is_cancel_requested):
+            # A refusal means that it has stopped, or is another's by now.
+            request = self._request(Trajectory(stamp=0, name=(), points=[]))
+            if self._operator.ask([self._host], request, TIMEOUT)[self._host] is None:
+                unheard = f"{self._device.name} did not answer, and may still be moving."
+                outcome = Outcome(goals.OFF_PATH, f"{outcome.text} {unheard}")
+        self._action.conclude(handle, outcome)
+
+    def _accepted(self, handle: Any) -> None:
+        handle.execute()
+        try:
+            goal = self._start(handle.request)
+        except Drop as drop:
+            codes = {"bad_joints": goals.INVALID_JOINTS, "late": goals.OLD_STAMP}
+            code = codes.get(drop.cause, goals.INVALID_GOAL)
+            self._action.conclude(handle, Outcome(code, f"The goal was refused: {drop}."))
+        except StationError as refusal:
+            self._action.conclude(handle, Outcome(goals.INVALID_GOAL, str(refusal)))
+        else:
+            self.end(Outcome(goals.INVALID_GOAL, "A newer goal replaced it."), brake=False)
+            self.running = handle, goal
+
+    def _start(self, request: Any) -> Goal:
+        if request.multi_dof_trajectory.points:
+            raise Drop("bad_shape", "only joints with one axis can be moved")
+        trajectory, now = self._converter.from_message(request.trajectory), clock.now()
+        if trajectory.stamp and (age := now - trajectory.stamp) > _STAMP_PATIENCE:
+            raise Drop("late", f"its stamp is {age / clock.SECOND:.3f} s old; zero means now")
+        time = request.goal_time_tolerance
+        tolerances = Tolerances(
+            path={each.name: each.position for each in request.path_tolerance},
+            goal={each.name: each.position for each in request.goal_tolerance},
+            seconds=time.sec + time.nanosec / clock.SECOND,
+        )
+        Goal(trajectory, tolerances, self._device, self._rules, now)  # checks it, before it moves
+        self._operator.request(self._host, self._request(trajectory))
+        return Goal(trajectory, tolerances, self._device, self._rules, clock.now())
+
+    def _request(self, trajectory: Trajectory) -> dict[str, Any]:
+        points = [
+            (p.time, p.position.tolist(), None if p.velocity is None else p.velocity.tolist())
+            for p in trajectory.points
+        ]
+        return {
+            "action": "command",
+            "device": self._device.name,
+            "source": goals.SOURCE,
+            "trajectory": {"stamp": trajectory.stamp, "name": trajectory.name, "points": points},
+        }
+
+    def _feedback(self, goal: Any, state: Any) -> Any:
+        feedback = FollowJointTrajectory.Feedback(joint_names=list(self._device.joints))
+        feedback.header.stamp = self._converter.time(state.stamp)
+        for point, positions in (
+            (feedback.desired, goal.desired),
+            (feedback.actual, state.position),
+            (feedback.error, goal.desired - state.position),
+        ):
+            point.positions, time = positions.tolist(), point.time_from_start
+            time.sec, time.nanosec = divmod(goal.elapsed(state.stamp), clock.SECOND)
+        return feedback
+
+
+def serve(run: RunFolder) -> None:
+    ending = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: ending.set())
+    plan = Plan.load(run.plan)
+    with contextlib.ExitStack() as stack:
+        run.join()
+        stack.callback(run.leave)
+        graph = Graph(plan.namespace)
+        stack.callback(graph.close)
+        node = graph.node("trajectory_server")
+        bus: Bus
+        if plan.transport == "shm":
+            bus = SharedMemoryBus(run)
+        else:
+            bus = RosBus(graph.node("trajectory_server_watch"), plan.time_offset)
+        stack.callback(bus.close)
+        devices = [device for device in plan.station.actuated if device.kind != "legs"]
+        servers = [Server(node, bus, device, plan, Operator.of(run)) for device in devices]
+        executor, rate = SingleThreadedExecutor(context=node.context), Rate(_RATE)
+        executor.add_node(node)
+        while not ending.is_set():
+            busy = any(server.running for server in servers)
+            executor.spin_once(max(rate.deadline - clock.now(), 0) / clock.SECOND if busy else 0.1)
+            for server in servers if rate.due(clock.now()) else ():
+                server.step()
+        for server in servers:
+            server.end(Outcome(goals.OFF_PATH, "The station is shutting down."))
+        for _ in range(4 * len(servers)):  # for the results to go out
+            executor.spin_once(0.005)
+
+
+if __name__ == "__main__":
+    serve(RunFolder(Path(sys.argv[1])))

@@ -1,0 +1,1 @@
+"""Checks a launch before anything moves, and makes the run's plan."""

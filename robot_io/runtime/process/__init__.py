@@ -1,0 +1,1 @@
+"""One node's process: its real-time loop and its scheduling."""

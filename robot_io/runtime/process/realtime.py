@@ -1,0 +1,93 @@
+"""Asks Linux for a node's priority, CPUs and locked memory. What is refused is said once a run."""
+
+import contextlib
+import ctypes
+import os
+import sys
+from pathlib import Path
+
+from robot_io.station.spec.station import Scheduling
+from robot_io.timing import clock
+from robot_io.timing.priority import (
+    STOP_PRIORITY,
+    highest_priority,
+    may_lock_memory,
+    raise_threads_below,
+    threads_of,
+)
+
+_NOW_LATER_AND_ON_FIRST_USE = 1 | 2 | 4  # the last keeps sparse segments and stacks sparse
+_ADVICE = "`robot-io doctor` says how to allow it."
+_LONGEST_SPRINT, _BREATH = clock.SECOND // 100, 0.001
+
+
+class Breather:
+    """A loop with a priority that never catches up would keep its equals off its CPU for good."""
+
+    def __init__(self) -> None:
+        self._has_priority, self._behind_since = os.sched_getparam(0).sched_priority > 0, 0
+
+    def before_waiting(self, now: int, deadline: int) -> None:
+        if deadline > now + 50_000:  # sooner, it may not get as far as sleeping
+            self._behind_since = 0
+        elif not self._behind_since:
+            self._behind_since = now
+        elif self._has_priority and now - self._behind_since > _LONGEST_SPRINT:
+            clock.sleep(_BREATH)
+            self._behind_since = 0
+
+
+def apply_scheduling(wanted: Scheduling, usual_priority: int, said: Path) -> dict[str, str]:
+    """Call it from the loop's thread, once the node has started. Returns what is in force."""
+    priority = usual_priority if wanted.priority is None else wanted.priority
+    if wanted.cpus and (missing := _pin(wanted.cpus)):
+        listed = ", ".join(map(str, missing))
+        _say_once(said / f"cpus {missing[0]}.said", f"CPU {listed} can't be used on this computer.")
+    granted = _raise_priority(priority) if priority else 0
+    if granted < priority:
+        outcome = f"only up to {highest_priority()}" if granted else "not permitted"
+        text = f"Real-time priority is {outcome}, so other programs can delay the control loops."
+        _say_once(said / "priority.said", f"{text} {_ADVICE}")
+    locked = bool(priority) if wanted.lock_memory is None else wanted.lock_memory
+    if locked and not (locked := _lock_memory()):
+        text = "Locking memory is not permitted, so swapping can delay the control loops."
+        _say_once(said / "memory.said", f"{text} {_ADVICE}")
+    cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))))
+    return {"priority": str(granted), "cpus": cpus, "memory_locked": str(locked).lower()}
+
+
+def raise_above_loop(thread: int) -> None:
+    """For the thread that must end a node whose loop is spinning, on what may be its only CPU."""
+    if priority := os.sched_getparam(0).sched_priority:
+        with contextlib.suppress(OSError):
+            os.sched_setscheduler(thread, os.SCHED_FIFO, os.sched_param(priority + 1))
+
+
+def _pin(cpus: list[int]) -> list[int]:
+    for thread in threads_of(os.getpid()):
+        with contextlib.suppress(OSError):
+            os.sched_setaffinity(thread, cpus)
+    return sorted(set(cpus) - os.sched_getaffinity(0))
+
+
+def _raise_priority(wanted: int) -> int:
+    """Under a low limit all are scaled down, so that the nodes keep their order."""
+    highest = highest_priority()
+    priority = min(max(wanted * min(highest, STOP_PRIORITY) // STOP_PRIORITY, 1), highest)
+    try:
+        # A thread that the loop starts later must not be able to keep it from its CPU.
+        os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(priority))
+    except OSError:
+        return 0
+    raise_threads_below(0)
+    return priority
+
+
+def _lock_memory() -> bool:
+    return may_lock_memory() and ctypes.CDLL(None).mlockall(_NOW_LATER_AND_ON_FIRST_USE) == 0
+
+
+def _say_once(marker: Path, text: str) -> None:
+    with contextlib.suppress(OSError):  # another node has, or the terminal is gone
+        marker.touch(exist_ok=False)
+        print(text, file=sys.stderr, flush=True)

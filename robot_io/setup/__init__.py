@@ -1,1 +1,0 @@
-"""Private. Finding, calibrating and checking hardware."""

@@ -1,0 +1,1 @@
+"""MuJoCo physics and rendering, for the simulator and the emulated world."""

@@ -1,0 +1,1 @@
+"""Runs trials of a policy, and compares their results."""

@@ -1,0 +1,1 @@
+"""Measurements from bags and logs, and the delays in them."""

@@ -1,0 +1,1 @@
+"""Fits a robot's dynamics to its recordings."""

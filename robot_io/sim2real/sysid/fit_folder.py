@@ -1,0 +1,177 @@
+"""The folder that `identify` writes, and that the next fit goes on from."""
+
+import json
+import os
+import zipfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import yaml
+
+from robot_io.errors import InputError
+from robot_io.files.atomic import write_whole
+from robot_io.hal.device import Device
+from robot_io.hal.dynamics import Dynamics, JointDynamics
+from robot_io.sim2real.logs.recordings import Pendulum, Recording, Track
+from robot_io.sim2real.sysid.fit_ranges import ranges_of, shortest_delay
+from robot_io.sim2real.sysid.fitting import Fit
+from robot_io.sim2real.twin.sources import STATE
+from robot_io.station.resolve.files import config_folder, read_station
+
+OVERLAY, RANGES, REPORT = "dynamics.yaml", "ranges.yaml", "report.html"
+STATION, HYBRID, RANDOMISED = "station.yaml", "hybrid.yaml", "randomised.yaml"
+_STATIONS = (STATION, HYBRID, RANDOMISED)
+_ARRAYS = ("times", "position", "sent_times", "sent")
+_WARNING = "Each run of `robot-io identify` writes this anew."
+
+
+class _Kept(msgspec.Struct):
+    fingerprint: str
+    path: str
+    joints: dict[str, tuple[str, ...]]
+    pendulum: tuple[float, float, float, float] | None
+    held_out_from: float | None
+
+
+class _State(msgspec.Struct):
+    station: str | None = None
+    """A built-in one's name, or a path from this folder."""
+    recordings: list[_Kept] = []
+    dynamics: dict[str, Dynamics] = {}
+
+
+class FitFolder:
+    def __init__(self, path: Path, fresh: bool = False) -> None:
+        self.path, self._state = path, _State()
+        nearest = next(folder for folder in (path, *path.parents) if os.path.lexists(folder))
+        if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+            raise InputError(f"--out: {path} is no folder that can be written. Name another.")
+        if not (path / STATE).exists():
+            for name in (n for n in (*_STATIONS, OVERLAY, RANGES, REPORT) if (path / n).exists()):
+                raise InputError(f"--out: {path} has a {name}, and is no fit. Name another folder.")
+        elif not fresh:
+            try:
+                self._state = msgspec.json.decode((path / STATE).read_bytes(), type=_State)
+            except (OSError, msgspec.DecodeError) as error:
+                raise InputError(f"{path / STATE}: {error}. Start anew with --fresh.") from None
+
+    @property
+    def last(self) -> dict[str, Dynamics]:
+        return self._state.dynamics
+
+    def start_from(self, devices: Mapping[str, Device]) -> None:
+        """Sets the last fit aside, if it was of other actuators than these devices have."""
+        if any(found.of != _actuators_of(devices) for found in self.last.values()):
+            self._state.dynamics = {}
+
+    @property
+    def station(self) -> str | None:
+        name = self._state.station
+        return str(self.path / name) if name and "." in name else name
+
+    def recordings(self) -> list[Recording]:
+        found = []
+        for kept in self._state.recordings:
+            file = self.path / "recordings" / f"{kept.fingerprint}.npz"
+            try:
+                with np.load(file) as arrays:
+                    tracks = {
+                        name: Track(joints, *(arrays[f"{name}.{array}"] for array in _ARRAYS))
+                        for name, joints in kept.joints.items()
+                    }
+            except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+                raise InputError(
+                    f"{file} is missing or damaged. Start anew with --fresh."
+                ) from None
+            found.append(
+                Recording(Path(kept.path), tracks, kept.pendulum and Pendulum(*kept.pendulum))
+            )
+            found[-1].held_out_from = np.inf if kept.held_out_from is None else kept.held_out_from
+        return found
+
+    def base_of(self, station: Path) -> str:
+        """What the folder's stations extend. That can't be one of themselves."""
+        own = [(self.path / name).resolve() for name in _STATIONS]
+        chain = [file.resolve() for file in read_station(station)[1]]
+        base = chain[max((at + 1 for at, file in enumerate(chain) if file in own), default=0)]
+        if base.is_relative_to(config_folder().resolve()):
+            return base.stem
+        return os.path.join(".", os.path.relpath(base, self.path.resolve()))
+
+    def save(
+        self,
+        base: str | None,
+        recordings: Iterable[Recording],
+        devices: Mapping[str, Device],
+        hybrid: Mapping[str, Dynamics],
+        fits: Mapping[str, Fit],
+        result: Mapping[str, Any],
+    ) -> list[str]:
+        """Returns the names of the files that are for the user."""
+        (self.path / "recordings").mkdir(parents=True, exist_ok=True)
+        of = _actuators_of(devices)
+        hybrid = {name: msgspec.structs.replace(found, of=of) for name, found in hybrid.items()}
+        state = _State(base, [self._keep(recording) for recording in recordings])
+        state.dynamics = {n: msgspec.structs.replace(d, residual=b"") for n, d in hybrid.items()}
+        overlay = {name: overlay_of(devices[name], found) for name, found in hybrid.items()}
+        files: dict[str, dict] = {OVERLAY: overlay, RANGES: ranges_of(devices, fits)}
+        if base:
+            files[STATION] = {"extends": base, "dynamics": OVERLAY}
+            files[RANDOMISED] = {
+                "extends": f"./{STATION}",
+                "imperfections": RANGES,
+                "dynamics": {n: overlay[n] | {"delay": shortest_delay(f)} for n, f in fits.items()},
+            }
+        networks = {name: found.residual for name, found in hybrid.items() if found.residual}
+        for name, network in networks.items():
+            write_whole(self.path / f"{name}_residual.onnx", network)
+        if base and networks:
+            more = {n: overlay[n] | {"residual": f"{n}_residual.onnx"} for n in networks}
+            files[HYBRID] = {"extends": f"./{STATION}", "dynamics": overlay | more}
+        for name in (RANGES, OVERLAY, *_STATIONS):  # each after those that it names
+            if name in files:
+                text = yaml.dump(files[name], Dumper=_Plain, sort_keys=False, width=100)
+                write_whole(self.path / name, f"# {_WARNING}\n{text}".encode())
+            else:
+                (self.path / name).unlink(missing_ok=True)
+        kept = {**msgspec.to_builtins(state), "result": result}
+        write_whole(self.path / STATE, json.dumps(kept, indent=1).encode())
+        return list(files)
+
+    def _keep(self, recording: Recording) -> _Kept:
+        tracks, held = recording.tracks, recording.held_out_from
+        arrays: Any = {f"{n}.{a}": getattr(t, a) for n, t in tracks.items() for a in _ARRAYS}
+        if not (file := self.path / "recordings" / f"{recording.fingerprint}.npz").exists():
+            np.savez_compressed(draft := file.with_name(".draft.npz"), **arrays)
+            draft.replace(file)
+        return _Kept(
+            recording.fingerprint,
+            str(recording.path).encode(errors="replace").decode(),
+            {name: track.joints for name, track in tracks.items()},
+            recording.pendulum and (*recording.pendulum,),
+            None if held == np.inf else float(held),
+        )
+
+
+def _actuators_of(devices: Mapping[str, Device]) -> str:
+    return "servo" if any(device.servos for device in devices.values()) else "model"
+
+
+class _Plain(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+    def represent_sequence(self, tag: str, sequence: Any, flow_style: Any = None) -> Any:
+        return super().represent_sequence(tag, sequence, True)
+
+
+def overlay_of(device: Device, dynamics: Dynamics) -> dict[str, Any]:
+    overlay: dict[str, Any] = {"of": dynamics.of, "delay": dynamics.delay}
+    for name in JointDynamics.__struct_fields__:
+        values = zip(device.joints, (getattr(j, name) for j in dynamics.joints), strict=True)
+        if changed := {j: v for j, v in values if v != getattr(JointDynamics(), name)}:
+            overlay[name] = changed
+    return overlay

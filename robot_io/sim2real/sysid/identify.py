@@ -1,0 +1,209 @@
+"""From recordings to an overlay, its ranges, a residual, and a verdict on held-out data."""
+
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import mujoco
+import numpy as np
+
+from robot_io.errors import InputError
+from robot_io.files.atomic import write_whole
+from robot_io.hal.dynamics import Dynamics
+from robot_io.hal.extras import require
+from robot_io.sim2real.logs import pendulum
+from robot_io.sim2real.logs.columns import Columns
+from robot_io.sim2real.logs.recordings import Pendulum, Recording, is_bag
+from robot_io.sim2real.sysid import fit_report
+from robot_io.sim2real.sysid.fit_folder import HYBRID, RANDOMISED, REPORT, STATION, FitFolder
+from robot_io.sim2real.sysid.fitting import Fit, fit_device, moving_joints
+from robot_io.sim2real.sysid.judging import Trace, is_better, judge, no_better_than_the_model
+from robot_io.sim2real.sysid.residual import learn_residual
+from robot_io.sim2real.twin.motion import Motors, motions_of
+from robot_io.sim2real.twin.replay import Twin
+from robot_io.sim2real.twin.sources import STATE, read_recording, station_of
+from robot_io.station.resolve.files import find_station
+
+_SEEN_SHARE = 0.7
+_HELD_OUT_EVERY = 3
+_REJECTED = "rejected.html"
+
+
+@dataclass
+class Job:
+    """What to fit, and where to keep it."""
+
+    folder: FitFolder
+    files: Sequence[Path]
+    held_out: Sequence[Path] = ()
+    station: str | None = None
+    columns: Columns = Columns()  # noqa: RUF009 - it is a tuple
+    bench: Pendulum | None = None
+    residual: bool = True
+
+
+def identify(job: Job, say: Callable[[str], None] = lambda text: None) -> dict[str, Any]:
+    folder, notes = job.folder, list[str]()
+    twin, base = _find_twin(job)
+    recordings, unseen_before = _gather(job, twin, notes)
+    on_a_bench = recordings[0].pendulum is not None
+    for other in (r for r in recordings if (r.pendulum is not None) != on_a_bench):
+        raise InputError(
+            f"{other.path} and {recordings[0].path} are not of one robot. Give another --out."
+        )
+    if on_a_bench:
+        if job.station:
+            raise InputError("--station: a pendulum's log describes its own. Leave this out.")
+        with tempfile.TemporaryDirectory() as scratch:
+            twin = Twin.of_station(str(pendulum.write_station(Path(scratch), recordings[0])))
+        base = "./pendulum.yaml"
+    if twin is None:
+        raise InputError("--station: this is needed, since the last fit's station is not known.")
+    twin = _bare(twin, recordings, notes)
+    folder.start_from(twin.devices)
+    residual = job.residual and _has_onnx(notes)
+
+    fits, hybrid = dict[str, Fit](), {}
+    seen = [motions_of(recording, twin) for recording in recordings]
+    for name, device in twin.devices.items():
+        motions = [each[name] for each in seen if name in each]
+        if motions and moving_joints(motions).any():
+            say(f"Fitting {name}.")
+            motors, last = Motors(twin.model(), device), folder.last.get(name)
+            fits[name] = fit_device(
+                motions, motors, not on_a_bench, last if unseen_before else None
+            )
+            network = learn_residual(motions, motors, fits[name]) if residual else b""
+            hybrid[name] = msgspec.structs.replace(fits[name].dynamics(), residual=network)
+    if not fits:
+        raise InputError(
+            "Nothing can be fitted: outside the held-out data, no joint is both commanded and "
+            "moving freely. Record some motion, or run an excitation with station:=NAME."
+        )
+
+    say("Replaying the held-out data.")
+    # A pendulum has no gains before it is fitted.
+    rivals: dict[str, dict] = {} if on_a_bench else {"model": {}}
+    rivals |= {"last_fit": folder.last} if folder.last and unseen_before else {}
+    traces = _judged(recordings, twin, rivals, fits, hybrid if residual else {})
+    worse = no_better_than_the_model(fits, traces)
+    if worse and len(worse) < len(fits) and not worse & folder.last.keys():
+        for name in sorted(worse):
+            del fits[name], hybrid[name]
+            notes.append(f"The fit of {name} is no better than the model, so it is left out.")
+        traces = _judged(recordings, twin, rivals, fits, hybrid if residual else {})
+    if base is None:
+        notes.append("No station file was found, so give --station to have one written.")
+    result = fit_report.summarise(recordings, twin.devices, fits, traces, notes)
+    has_news = len(recordings) > len(folder.recordings())
+    result["written"] = is_better(fits, traces, against_the_last=has_news)
+    result["kept_last_fit"] = bool(folder.last) and not result["written"]
+    if not result["written"]:
+        stays = " The last fit stays, without the new recordings." if folder.last else ""
+        result["notes"].append(f"This fit is no gain, so it is not written.{stays} See the plots.")
+        fit_report.write_page(page := folder.path / _REJECTED, result, traces)
+        return result | {"files": {"report": str(page)}}
+    if not result["residual_helps"]:
+        hybrid = {name: fit.dynamics() for name, fit in fits.items()}
+    try:
+        _make_way(folder.path)
+        if on_a_bench:
+            pendulum.write_station(folder.path, recordings[0])
+        names = folder.save(base, recordings, twin.devices, hybrid, fits, result)
+    except OSError as error:
+        raise InputError(f"{error.filename or folder.path}: {error.strerror}.") from None
+    fit_report.write_page(folder.path / REPORT, result, traces)
+    return result | {"files": {Path(n).stem: str(folder.path / n) for n in (*names, REPORT)}}
+
+
+def _make_way(folder: Path) -> None:
+    """Until the save has ended, the folder has no station that could mix two fits."""
+    if not (folder / STATE).exists():
+        write_whole(folder / STATE, b"{}")  # it marks the folder as a fit's, for a rerun
+    for name in (HYBRID, RANDOMISED, STATION, REPORT, _REJECTED):
+        (folder / name).unlink(missing_ok=True)
+
+
+def _judged(
+    recordings: Sequence[Recording],
+    twin: Twin,
+    rivals: dict[str, dict],
+    fits: dict[str, Fit],
+    hybrid: dict[str, Dynamics],
+) -> list[Trace]:
+    models = rivals | {"fit": {name: fit.dynamics() for name, fit in fits.items()}}
+    models |= {"hybrid": hybrid} if hybrid else {}
+    twins = {model: twin.with_dynamics(dynamics) for model, dynamics in models.items()}
+    fitted = {name: np.isfinite(fit.deviations).any(axis=0) for name, fit in fits.items()}
+    return list(judge(recordings, twins, fitted))
+
+
+def _find_twin(job: Job) -> tuple[Twin | None, str | None]:
+    """And the station that the fit's own will extend."""
+    bag = next(filter(is_bag, [*job.files, *job.held_out]), None)
+    name = job.station or job.folder.station
+    path = find_station(name) if name else bag and station_of(bag)
+    if path:
+        return Twin.of_station(str(path)), job.folder.base_of(path)
+    return Twin.of_bag(bag) if bag else None, None
+
+
+def _gather(job: Job, twin: Twin | None, notes: list[str]) -> tuple[list[Recording], bool]:
+    """Old and new, each with its held-out part, and whether the last fit saw none of those."""
+    known = {recording.fingerprint: recording for recording in job.folder.recordings()}
+    if known:
+        notes.append(f"This refines the last fit, with its {len(known)} recordings.")
+    new, held = (
+        {r.fingerprint: r for r in (read_recording(p, twin, job.columns, job.bench) for p in paths)}
+        for paths in (job.files, job.held_out)
+    )
+    for recording in (*new.values(), *held.values()):
+        if recording.time_column:
+            notes.append(f"In {recording.name}, {recording.time_column.in_words()}.")
+    # In the order of their contents' hashes, so that neither names nor a user's order choose.
+    fresh = [new[key] for key in sorted(new.keys() - known.keys() - held.keys())]
+    for index, recording in enumerate(() if held else fresh):
+        start, end = recording.span
+        if len(fresh) < _HELD_OUT_EVERY:
+            recording.held_out_from = start + _SEEN_SHARE * (end - start)
+        elif index % _HELD_OUT_EVERY == _HELD_OUT_EVERY - 1:
+            recording.held_out_from = start
+    unseen = all(known[key].held_out_from <= known[key].span[0] for key in held.keys() & known)
+    for recording in held.values():
+        recording.held_out_from = recording.span[0]
+    everything = known | {recording.fingerprint: recording for recording in fresh} | held
+    if not everything:
+        raise InputError("Name bags or logs, or a station to excite, such as station:=so101.")
+    return list(everything.values()), unseen
+
+
+def _bare(twin: Twin, recordings: Sequence[Recording], notes: list[str]) -> Twin:
+    """The model alone: a station's own `dynamics` must not pass for something found."""
+    for recording in recordings:
+        twin.require_fit(recording)
+    model = twin.model()
+    joints = [
+        joint for device in twin.devices.values() if device.actuated for joint in device.joints
+    ]
+    roots = model.body_rootid[[model.joint(joint).bodyid[0] for joint in joints]]
+    floats = np.isin(roots, model.jnt_bodyid[model.jnt_type == mujoco.mjtJoint.mjJNT_FREE]).any()
+    if floats:
+        notes.append(
+            "The base is taken to hang level on a stand. A recording with the feet on the ground "
+            "gives a wrong fit."
+        )
+        for recording in recordings:
+            recording.set_free = -np.inf
+    return replace(twin.with_dynamics({}), hung=bool(floats))
+
+
+def _has_onnx(notes: list[str]) -> bool:
+    try:
+        require("onnx", "onnx", "The learned residual")
+    except InputError as error:
+        notes.append(str(error))
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""Replays a recording in the simulator."""

@@ -1,0 +1,1 @@
+"""The robot's model, from its URDF, xacro or MJCF file."""

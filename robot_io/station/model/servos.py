@@ -1,0 +1,77 @@
+"""Gives each commanded joint one actuator of a known form, whatever the model came with.
+
+The actuator `servo/JOINT` exerts ctrl - kp q - kd dq, which serves every mode of command.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import mujoco
+
+from robot_io.hal.servo import ServoLaw
+from robot_io.station.model.limits import LimitTable
+from robot_io.station.model.robot import RobotModel
+
+_BANDWIDTH = 100.0  # rad/s, for joints whose model gives no gains
+_ERROR_AT_FULL_EFFORT = (0.05, 0.005)  # for a hinge, and for a slide
+
+
+def add_servos(
+    robot: RobotModel, joints: Sequence[str], limits: LimitTable, laws: Mapping[str, ServoLaw]
+) -> None:
+    for joint in joints:
+        effort = limits.of([joint]).effort[0]
+        kp, kd = own_gains(robot, joint)
+        if law := laws.get(joint):
+            kp, kd, effort = law.stiffness, 0.0, law.effort
+            if law.armature is not None:
+                robot.spec.joint(joint).armature = law.armature
+            if law.friction is not None:
+                robot.spec.joint(joint).frictionloss = law.friction
+        elif kp <= 0:
+            kp, kd = _invent_gains(robot, joint, effort)
+        servo = robot.spec.add_actuator(name=f"servo/{joint}", target=joint)
+        servo.trntype = mujoco.mjtTrn.mjTRN_JOINT
+        # Each field is set, because the model's defaults apply to a new actuator too.
+        servo.gaintype, servo.biastype = mujoco.mjtGain.mjGAIN_FIXED, mujoco.mjtBias.mjBIAS_AFFINE
+        servo.dyntype, servo.inheritrange = mujoco.mjtDyn.mjDYN_NONE, 0
+        servo.gear[0], servo.gainprm[0], servo.biasprm[:3] = 1, 1, [0, -kp, -kd]
+        servo.ctrllimited, servo.actlimited = False, False
+        servo.forcelimited = math.isfinite(effort)
+        servo.forcerange = [-effort, effort] if math.isfinite(effort) else [0, 0]
+
+
+def finish_servos(
+    robot: RobotModel, joints: Sequence[str], laws: Mapping[str, ServoLaw], model: mujoco.MjModel
+) -> None:
+    """Silences the actuators that the servos replace; sensors may still refer to them."""
+    # A soft servo's damping is its joint's, since back-EMF acts however hard it is driven.
+    for joint, law in laws.items():
+        model.joint(joint).damping = law.damping
+    for joint in joints:
+        for actuator in robot.actuators_of(joint, through_tendons=True):
+            model.actuator_gainprm[actuator] = model.actuator_biasprm[actuator] = 0
+
+
+def own_gains(robot: RobotModel, joint: str) -> tuple[float, float]:
+    model, kp, kd = robot.model, 0.0, 0.0
+    for actuator in robot.actuators_of(joint):
+        if model.actuator_biastype[actuator] == mujoco.mjtBias.mjBIAS_AFFINE:
+            gear = model.actuator_gear[actuator, 0]
+            kp -= model.actuator_biasprm[actuator, 1] * gear**2
+            kd -= model.actuator_biasprm[actuator, 2] * gear**2
+    return kp, kd
+
+
+def _invent_gains(robot: RobotModel, joint: str, effort: float) -> tuple[float, float]:
+    """A stiff, critically damped servo, with the rotor inertia that keeps it stable."""
+    compiled, spec = robot.model.joint(joint), robot.spec
+    inertia = float(robot.model.dof_M0[compiled.dofadr[0]])
+    error = _ERROR_AT_FULL_EFFORT[int(compiled.type[0] == mujoco.mjtJoint.mjJNT_SLIDE)]
+    kp = max(inertia * _BANDWIDTH**2, 10.0)
+    if math.isfinite(effort):
+        kp = min(effort / error, 100 * kp)
+    rotor = max(float(compiled.armature[0]), kp / _BANDWIDTH**2)
+    spec.joint(joint).armature = rotor
+    spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    return kp, 2 * math.sqrt(kp * (inertia + rotor))

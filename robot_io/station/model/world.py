@@ -1,0 +1,210 @@
+"""Builds the station's one model: the robot, its scene, and whatever it lacks for its devices."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from robot_io.errors import suggest
+from robot_io.files.validation import validate
+from robot_io.files.yaml_file import Document, Key
+from robot_io.hal.device import Device
+from robot_io.station.model.limits import LimitTable
+from robot_io.station.model.robot import RobotModel, find_model, load_robot, one_line
+from robot_io.station.model.scene_settings import adopt_settings
+from robot_io.station.model.servos import add_servos, finish_servos
+from robot_io.station.schema import station as schema
+from robot_io.station.spec.station import KEEP_OUT, tool_site
+
+# A mount looks along x with z up (REP 103); a MuJoCo camera looks along -z with y up.
+_MOUNT_TO_CAMERA = np.array([0.5, 0.5, -0.5, -0.5])
+_DEFAULT_FOVY = math.radians(60)
+_HIDDEN = 5  # a group that is not drawn
+
+
+class World:
+    def __init__(self, robot: RobotModel, file: schema.StationFile, document: Document) -> None:
+        self._robot, self._spec, self._document = robot, robot.spec, document
+        self._keyframe, self._home = self._read_home(file.home)
+        for key in list(self._spec.keys):
+            self._spec.delete(key)
+        self._freed = bool(file.base and file.base.floating)
+        if file.base:
+            self._place_base(file.base)
+        self.scene = find_model(file.scene, document, ("scene",)) if file.scene else None
+        if self.scene:
+            try:
+                frame = self._spec.worldbody.add_frame()
+                scene = load_robot(self.scene)
+                document.notes += adopt_settings(robot, scene)
+                self._spec.attach(scene.spec, prefix="", frame=frame)
+            except ValueError as error:
+                raise document.error(("scene",), one_line(error)) from None
+        for name, shape in file.collisions.keep_out.items():
+            self._add_keep_out(name, shape)
+
+    def home_of(self, joint: str, limits: LimitTable) -> float:
+        """Where the station says. Otherwise the model's rest, moved into the joint's range."""
+        if joint in self._home:
+            return self._home[joint]
+        bounds = limits.of([joint])
+        rest = float(self._robot.model.joint(joint).qpos0[0])
+        return min(max(rest, bounds.lower[0]), bounds.upper[0])
+
+    def fit(self, device: Device, entry: schema.DeviceEntry) -> None:
+        key = ("devices", device.name)
+        if isinstance(entry, schema.ActuatorEntry):
+            if entry.tool:
+                body = self._named(
+                    "link", self._spec.bodies, entry.tool.link, (*key, "tool", "link")
+                )
+            else:
+                body = self._spec.joint(max(device.joints, key=self._robot.joints.index)).parent
+            tool = entry.tool or schema.Placement()
+            body.add_site(name=tool_site(device), pos=tool.xyz, quat=_quat(tool.rpy), group=_HIDDEN)
+        elif isinstance(entry, schema.SensorEntry):
+            self._fit_sensor(device, entry, key)
+
+    def compile(self, devices: Mapping[str, Device], limits: LimitTable) -> mujoco.MjModel:
+        robot = self._robot
+        commanded = [joint for d in devices.values() if d.actuated for joint in d.joints]
+        servos = list(dict.fromkeys([*commanded, *robot.actuated_joints()]))
+        laws = {
+            joint: law
+            for device in devices.values()
+            if device.servos
+            for joint, law in zip(device.joints, device.servos, strict=True)
+        }
+        add_servos(robot, servos, limits, laws)
+        for key in list(self._spec.keys):  # the scene's
+            self._spec.delete(key)
+        self._spec.add_key(name="home")
+        try:
+            model = self._spec.compile()
+        except ValueError as error:
+            problem = f"the robot, the scene and the devices don't fit together: {one_line(error)}"
+            raise self._document.error(("model",), problem) from None
+        finish_servos(robot, servos, laws, model)
+        self._write_home(model, limits)
+        return model
+
+    def _read_home(self, home: object) -> tuple[int | None, dict[str, float]]:
+        model, document = self._robot.model, self._document
+        if isinstance(home, dict):
+            values = validate(schema.Home, {"home": home}, document).home
+            for joint in values:
+                self._robot.require_joint(joint, document, ("home", joint))
+            return None, values
+        names = [model.key(index).name for index in range(model.nkey)]
+        if home is None and "home" not in names:
+            return None, {}
+        name = "home" if home is None else str(home)
+        if name not in names:
+            problem = f'the model has no keyframe "{name}". {suggest(name, names)}'
+            raise document.error(("home",), f"{problem} Or write {{joint: value}}.")
+        qpos = model.key(name).qpos
+        positions = {j: float(qpos[model.joint(j).qposadr[0]]) for j in self._robot.joints}
+        return names.index(name), positions
+
+    def _write_home(self, model: mujoco.MjModel, limits: LimitTable) -> None:
+        bare = self._robot.model
+        if self._keyframe is not None:  # the robot's joints come before the scene's
+            start = 7 if self._freed else 0
+            model.key_qpos[0, start : start + bare.nq] = bare.key_qpos[self._keyframe]
+            model.key_ctrl[0, : bare.nu] = bare.key_ctrl[self._keyframe]
+            model.key_mpos[0, : 3 * bare.nmocap] = bare.key_mpos[self._keyframe]
+            model.key_mquat[0, : 4 * bare.nmocap] = bare.key_mquat[self._keyframe]
+        home = {joint: self.home_of(joint, limits) for joint in self._robot.joints}
+        for follower, leader, multiplier, offset in self._robot.couplings():
+            if follower not in self._home and leader in home:
+                home[follower] = offset + multiplier * home[leader]
+        for joint, position in home.items():
+            model.key_qpos[0, model.joint(joint).qposadr[0]] = position
+
+    def _place_base(self, base: schema.Base) -> None:
+        roots = self._spec.worldbody.bodies
+        if len(roots) != 1 or any(j.type == mujoco.mjtJoint.mjJNT_FREE for j in roots[0].joints):
+            problem = "this needs a model with one root link that is fixed to the world."
+            raise self._document.error(("base",), problem)
+        roots[0].set_frame(self._spec.worldbody.add_frame(pos=base.xyz, quat=_quat(base.rpy)))
+        if base.floating:
+            roots[0].add_freejoint()
+            self._spec.compiler.boundmass = max(self._spec.compiler.boundmass, 1e-3)  # a bare root
+
+    def _add_keep_out(self, name: str, shape: schema.KeepOut) -> None:
+        if [shape.box, shape.sphere, shape.cylinder].count(None) != 2:
+            problem = "give one of box: [x, y, z], sphere: radius or cylinder: [radius, height]."
+            raise self._document.error(("collisions", "keep_out", name), problem)
+        geom = self._spec.worldbody.add_geom(name=KEEP_OUT + name, contype=0, conaffinity=0)
+        geom.pos, geom.quat, geom.group = shape.xyz, _quat(shape.rpy), _HIDDEN
+        if shape.box:
+            geom.type, geom.size = mujoco.mjtGeom.mjGEOM_BOX, np.divide(shape.box, 2)
+        elif shape.cylinder:
+            geom.type = mujoco.mjtGeom.mjGEOM_CYLINDER
+            geom.size = [shape.cylinder[0], shape.cylinder[1] / 2, 0]
+        else:
+            geom.type, geom.size = mujoco.mjtGeom.mjGEOM_SPHERE, [shape.sphere, 0, 0]
+
+    def _named(self, kind: str, elements: list, name: str, key: Key) -> Any:
+        by_name = {element.name: element for element in elements if element.name}
+        if name not in by_name:
+            problem = f'the model has no {kind} "{name}". {suggest(name, by_name)}'
+            raise self._document.error(key, problem)
+        return by_name[name]
+
+    def _mount_of(self, entry: schema.SensorEntry, key: Key) -> tuple[mujoco.MjsBody, tuple, float]:
+        """The body, the position and orientation on it, and a camera's field of view."""
+        camera = getattr(entry, "camera", None)
+        if [entry.mount, entry.site, camera].count(None) < 2:
+            problem = (
+                "give only one of `mount`, `site` and `camera`; null removes an inherited one."
+            )
+            raise self._document.error(key, problem)
+        if entry.site:
+            site = self._named("site", self._spec.sites, entry.site, (*key, "site"))
+            compiled = self._spec.compile().site(entry.site)
+            return site.parent, (compiled.pos.copy(), compiled.quat.copy()), _DEFAULT_FOVY
+        if camera:
+            own = self._named("camera", self._spec.cameras, camera, (*key, "camera"))
+            compiled = self._spec.compile().camera(camera)
+            quat = _product(compiled.quat, _MOUNT_TO_CAMERA * [1, -1, -1, -1])
+            return own.parent, (compiled.pos.copy(), quat), math.radians(compiled.fovy[0])
+        mount = entry.mount or schema.Mount()
+        body = self._named("link", self._spec.bodies, mount.link, (*key, "mount", "link"))
+        return body, (mount.xyz, _quat(mount.rpy)), _DEFAULT_FOVY
+
+    def _fit_sensor(self, device: Device, entry: schema.SensorEntry, key: Key) -> None:
+        body, (position, quat), fovy = self._mount_of(entry, key)
+        body.add_site(name=device.frame, pos=position, quat=quat, group=_HIDDEN)
+        if isinstance(entry, schema.CameraEntry):
+            camera = body.add_camera(name=device.frame, pos=position)
+            camera.quat = _product(quat, _MOUNT_TO_CAMERA)
+            camera.fovy = math.degrees(entry.fovy or fovy)
+        for reading in _READINGS.get(device.kind, ()):
+            self._spec.add_sensor(
+                name=f"{device.frame}/{reading}",
+                type=getattr(mujoco.mjtSensor, f"mjSENS_{reading.upper()}"),
+                objtype=mujoco.mjtObj.mjOBJ_SITE,
+                objname=device.frame,
+            )
+
+
+_READINGS = {
+    "force_torque": ("force", "torque"),
+    "imu": ("framequat", "gyro", "accelerometer"),
+    "pose": ("framepos", "framequat", "velocimeter", "gyro"),
+}
+
+
+def _quat(rpy: tuple[float, float, float]) -> np.ndarray:
+    quat = np.empty(4)
+    mujoco.mju_euler2Quat(quat, np.array(rpy, float), "XYZ")
+    return quat
+
+
+def _product(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    quat = np.empty(4)
+    mujoco.mju_mulQuat(quat, first, second)
+    return quat

@@ -1,0 +1,1 @@
+"""Turns the keys of a station file into a validated station."""

@@ -1,0 +1,1 @@
+"""A validated station, as plain data."""

@@ -1,0 +1,104 @@
+"""Turns a hand's motion into streams of commands: steps for a tool, and positions for joints."""
+
+import numpy as np
+
+from robot_io.geometry.poses import quaternion
+from robot_io.geometry.vector import Vector
+from robot_io.hal.commands import JointCommand, ToolCommand
+from robot_io.hal.device import UNKNOWN_END
+from robot_io.teleop.command_publisher import Helm
+from robot_io.timing.clock import SECOND
+
+RATE = 100.0
+_LINGER = 3 * SECOND // 10  # for the device to catch up, before it is free for others
+_JOG_SHARE, _FASTEST_JOG = 0.4, 3.0  # of the velocity limit; rad/s, where there is none
+_MEETING = 0.05  # of a gripper's range
+
+
+class _Pilot:
+    def __init__(self, device: str, helm: Helm) -> None:
+        self.device, self._helm, self._moved_at = device, helm, -_LINGER
+
+    def let_go(self) -> None:
+        self._moved_at = -_LINGER
+        self._helm.release(self, self.device)
+
+    def _drives(self, moving: bool, now: int) -> bool:
+        self._moved_at = now if moving else self._moved_at
+        if now - self._moved_at >= _LINGER:
+            self.let_go()
+            return False
+        return self._helm.is_open_to(self, self.device)
+
+
+class ToolPilot(_Pilot):
+    def step(
+        self, step: Vector, frame: str, now: int, compliant: bool = False, keep: bool = False
+    ) -> None:
+        """With `keep`, the arm is not let go at rest; nor is a compliant one."""
+        if self._drives(keep or compliant or bool(step.any()), now):
+            command = ToolCommand(
+                stamp=0,
+                position=step[:3],
+                orientation=quaternion(step[3:]),
+                relative_to="target",
+                frame=frame,
+                compliant=compliant,
+                period=1 / RATE,
+            )
+            self._helm.send(self, self.device, command)
+
+
+class JointPilot(_Pilot):
+    def __init__(self, device: str, helm: Helm) -> None:
+        super().__init__(device, helm)
+        self._limits = helm.devices[device].limits
+        self._top = _JOG_SHARE * np.minimum(self._limits.velocity, _FASTEST_JOG)
+        self._apart = 0.0
+        ends = [joint.closed_at for joint in helm.devices[device].model_joints]
+        self._opening = np.array([-1 if end == "upper" else 1 for end in ends])
+        self.problem = f"{device}: {UNKNOWN_END}." if None in ends else ""
+        """Why it can't be opened or closed."""
+
+    def open(self, rate: float, seconds: float, now: int) -> None:
+        """`rate` is from -1, to close, to 1."""
+        if not self.problem:
+            self.run(rate * self._opening, seconds, now)
+
+    def run(self, rates: Vector | float, seconds: float, now: int) -> None:
+        """`rates` are from -1 to 1."""
+        if self._drives(bool(np.any(rates)), now):
+            self._send(self._position() + rates * self._top * seconds)
+
+    def close_by(self, share: float, seconds: float, now: int) -> None:
+        """Of the range, from its open end. Nothing moves until that has met the joints, or a
+        trigger at rest would drop what the gripper holds."""
+        if not self.problem and self._drives(True, now):
+            lower, upper = np.clip([self._limits.lower, self._limits.upper], -np.pi, np.pi)
+            position, stride = self._position(), 2 * self._top * seconds
+            shut, wide = np.where(self._opening > 0, [lower, upper], [upper, lower])
+            way = wide + share * (shut - wide) - position
+            before = self._apart
+            self._apart = float(way @ self._opening / (upper - lower).sum())
+            met = abs(self._apart) < _MEETING or self._apart * before < 0
+            if met or self._helm.holds(self, self.device):
+                self._send(position + np.clip(way, -stride, stride))
+        else:
+            self._apart = 0.0
+
+    def let_go(self) -> None:
+        super().let_go()
+        self._apart = 0.0
+
+    def _position(self) -> Vector:
+        """It never leads by much, so a joint that a filter holds back turns round at once."""
+        rest = self._helm.rest(self.device)
+        if not self._helm.holds(self, self.device):
+            return rest
+        return np.clip(self._target, rest - self._top / 8, rest + self._top / 8)
+
+    def _send(self, position: Vector) -> None:
+        self._target: Vector = position
+        joints = self._helm.devices[self.device].joints
+        command = JointCommand(stamp=0, name=joints, position=position, period=1 / RATE)
+        self._helm.send(self, self.device, command)

@@ -1,0 +1,1 @@
+"""Encrypted packets between the hosts of a station."""

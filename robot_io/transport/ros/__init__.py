@@ -1,0 +1,1 @@
+"""Streams as ROS 2 topics, and samples as ROS messages."""

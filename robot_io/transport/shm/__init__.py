@@ -1,0 +1,1 @@
+"""Streams through iceoryx2 shared memory."""

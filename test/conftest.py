@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+pytest_plugins = ["policy_fixtures", "recording_fixtures"]
+
 PLUGINS = str(Path(__file__).parent / "plugins")
 EXAMPLES = str(Path(__file__).parents[1] / "examples")
 sys.path += [PLUGINS, EXAMPLES]

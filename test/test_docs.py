@@ -1,18 +1,13 @@
 """The manual's examples work as they are printed."""
 
 import re
-from pathlib import Path
 
 import pytest
+from manual import example
+from paths import ROOT
 from processes import run_json
 
 from robot_io.station.resolve.load import load_station
-
-ROOT = Path(__file__).parents[1]
-
-
-def example(page, language):
-    return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
 def test_the_readmes_program():

@@ -5,11 +5,9 @@ import fcntl
 import math
 import os
 import pty
-import select
 import signal
 import subprocess
 import termios
-import threading
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +19,7 @@ from policies import save_linear, save_network
 from processes import ROBOT_IO, run, wait_for
 from robot_io_msgs.msg import JointCommand
 from slow_clock import SLOWDOWN, preloading
+from wired_button import Button
 from world import components
 
 import robot_io
@@ -262,27 +261,6 @@ def test_a_step_of_the_wall_clock_changes_nothing(launch, write, blind_so101, wa
     assert 0 < np.diff(stamps).min() <= np.diff(stamps).max() < 5
     assert (station.status()["state"], sent[-1].source) == ("active", "policy")
     assert station.end() == 0
-
-
-class Button:
-    """A serial adapter with a switch between TX and RX."""
-
-    def __init__(self):
-        self._master, self._slave = pty.openpty()
-        self.port, self.answer, self._plugged = os.ttyname(self._slave), bytes, True
-        self._thread = threading.Thread(target=self._echo)
-        self._thread.start()
-
-    def _echo(self):
-        while self._plugged:
-            if select.select([self._master], [], [], 0.05)[0]:
-                os.write(self._master, self.answer(os.read(self._master, 64)))
-        os.close(self._master)
-        os.close(self._slave)
-
-    def unplug(self):
-        self._plugged = False
-        self._thread.join()
 
 
 def test_the_stop_button(launch, write):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from lone_computer import SOURCED_ROS, LoneComputer
+from paths import SUPPORT
 
 from robot_io import InputError
 from robot_io.launch_args.arguments import parse_arguments
@@ -113,7 +114,7 @@ def test_once_asked_another_computer_hears_the_robot_and_no_node_shares_memory(
 ):
     here, there = computers
     here.launch("station", f"station:={blind_so101}", **ours)
-    assert "active" in there.python(LISTEN, PYTHONPATH=str(Path(__file__).parents[1]), **theirs)
+    assert "active" in there.python(LISTEN, PYTHONPATH=str(SUPPORT), **theirs)
     assert list(Path(f"/proc/{here.pid}/root/dev/shm").glob("robot_io_*"))
     assert list(Path(f"/proc/{here.pid}/root/dev/shm").glob("fastrtps_*")) == []
 
@@ -123,6 +124,6 @@ def test_once_asked_another_computer_hears_the_robot_and_no_node_shares_memory(
 def test_a_g1_and_a_force_sensor_at_the_users_addresses_need_no_more_asking(computers, write, data):
     here, there = computers
     station = write("a.yaml", FAR_DEVICES.format(data=data))
-    there.run_until("offered", sys.executable, Path(__file__).with_name("far_devices.py"), station)
+    there.run_until("offered", sys.executable, SUPPORT / "far_devices.py", station)
     here.launch("station", f"station:={station}", "backend:=hardware")
     assert "[False, False]" in here.python(STALENESS)

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pytest
 from lone_computer import SOURCED_ROS, LoneComputer
+from paths import ROOT, SUPPORT
 from processes import run_json
 
 from robot_io.bench.figures import node_processes
 from robot_io.transport.ros.dds import has_large_buffers
 
 pytestmark = pytest.mark.realtime
-STATIONS = sorted(path.stem for path in (Path(__file__).parents[2] / "config/stations").iterdir())
+STATIONS = sorted(path.stem for path in (ROOT / "config/stations").iterdir())
 ROS_CAMERA = """
 devices:
   top:
@@ -100,7 +101,7 @@ def test_teleoperation_with_a_camera_and_others_topics_stays_on_loopback(compute
     ],
 )
 def test_another_nodes_pictures_arrive_on_loopback(computer, write, transport, their_range, qos):
-    script = Path(__file__).with_name("ros_camera.py")
+    script = SUPPORT / "ros_camera.py"
     camera, _ = computer.start(
         sys.executable, script, qos, ROS_AUTOMATIC_DISCOVERY_RANGE=their_range
     )
@@ -125,9 +126,9 @@ def test_narrower_settings_of_ros_stay_on_loopback_too(computer, blind_so101, va
 @pytest.mark.long
 @pytest.mark.parametrize("their_range", ["SUBNET", "LOCALHOST"])
 def test_the_ros2_driver_stays_on_loopback_outside_a_launch(computer, their_range):
-    script = Path(__file__).with_name("ros_camera.py")
+    script = SUPPORT / "ros_camera.py"
     camera, _ = computer.start(sys.executable, script, ROS_AUTOMATIC_DISCOVERY_RANGE=their_range)
-    computer.python(DRIVER_ALONE, PYTHONPATH=str(Path(__file__).parents[1]), **SOURCED_ROS)
+    computer.python(DRIVER_ALONE, PYTHONPATH=str(SUPPORT), **SOURCED_ROS)
     assert computer.open_sockets(but=camera) == []
 
 
@@ -135,7 +136,7 @@ def test_the_ros2_driver_stays_on_loopback_outside_a_launch(computer, their_rang
 def test_another_nodes_pictures_are_recorded_without_dds_shared_memory(computer, write, tmp_path):
     if not has_large_buffers():
         pytest.skip("net.core.rmem_max is under 4 MB")
-    camera, _ = computer.start(sys.executable, Path(__file__).with_name("ros_camera.py"))
+    camera, _ = computer.start(sys.executable, SUPPORT / "ros_camera.py")
     topics = "recording: {topics: {/camera/image_raw: sensor_msgs/msg/Image}}"
     station = write("a.yaml", f"extends: so101\ndevices: {{wrist: null}}\n{topics}")
     launch = computer.launch("station", f"station:={station}", f"record:={tmp_path}/episodes")

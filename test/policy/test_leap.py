@@ -2,14 +2,14 @@
 
 import json
 import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
+from paths import ROOT
 from turntable import requests, seen
 from world import components
 
-LEAP = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/policy_leap.py"))
+LEAP = runpy.run_path(str(ROOT / "benchmarks/policy_leap.py"))
 
 
 def test_observations_and_targets_agree_with_the_reference(data, tmp_path):

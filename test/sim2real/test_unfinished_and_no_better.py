@@ -9,9 +9,9 @@ import pytest
 import slider
 import yaml
 from click.testing import CliRunner
+from delay_logs import latency, log, wander
 from killing import killed_at
-from test_evaluation import TASK
-from test_latency import latency, log, wander
+from slider_task import TASK
 
 from robot_io import InputError
 from robot_io.cli import command

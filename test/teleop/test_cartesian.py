@@ -4,11 +4,11 @@ import json
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import mujoco
 import numpy as np
 import pytest
+from paths import ROOT
 from scipy.spatial.transform import Rotation
 from world import assert_within_limits, components, contacts, positions, sent, world
 
@@ -265,7 +265,7 @@ with robot_io.start({str(blind_so101)!r}, clock="lockstep") as robot:
 
 
 def test_the_manuals_examples(write, blind_so101):
-    manual = (Path(__file__).parents[2] / "docs/teleop.md").read_text()
+    manual = (ROOT / "docs/teleop.md").read_text()
     for text in re.findall("```yaml\n(.*?)```", manual, re.DOTALL):
         assert "arm" in load_station(str(write("a.yaml", text))).teleop.tools
     program, names = re.findall("```python\n(.*?)```", manual, re.DOTALL)[0], {}

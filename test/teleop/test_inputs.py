@@ -1,12 +1,12 @@
 """Hand-held inputs: the kernel's byte streams through their drivers, topics, and keys."""
 
 import os
-import struct
 from functools import partial
 
 import numpy as np
 import pytest
 from desk_rig import ask, home, joints, owner, pose_leader, teleop, tool
+from input_wires import BOTH, Wire, moved
 from scipy.spatial.transform import Rotation
 from world import publisher, world
 
@@ -19,46 +19,10 @@ from robot_io.station.resolve.load import load_station
 from robot_io.transport.streams import Stream
 from robot_io_drivers.spacemouse.driver import SpacemouseDriver
 
-BOTH = ["arm", "gripper"]
-
-
-class Wire:
-    """A pipe in place of the kernel's device file."""
-
-    def __init__(self, path):
-        os.mkfifo(path)
-        self.path, self.file = str(path), os.open(path, os.O_RDWR)
-
-    def device(self, driver, **keys):
-        return {"kind": "input", "hardware": {"driver": driver, "port": self.path}, **keys}
-
-    def send(self, layout, *values):
-        os.write(self.file, struct.pack(layout, *values))
-
-    def axis(self, number, value):
-        self.send("=IhBB", 0, value, 2, number)
-
-    def button(self, number, down):
-        self.send("=IhBB", 0, down, 1, number)
-
-    def key(self, code, down):
-        self.send("llHHillHHi", 0, 0, 1, code, down, 0, 0, 0, 0, 0)
-
-    def unplug(self):
-        os.close(self.file)
-
 
 @pytest.fixture
 def wire(tmp_path):
     return Wire(tmp_path / "device")
-
-
-def moved(robot, seconds, each=lambda: None):
-    start = tool(robot)
-    for _ in range(round(seconds / 0.02)):
-        each()
-        robot.sleep(0.02)
-    return tool(robot) - start
 
 
 def test_a_gamepad_moves_only_under_its_dead_man_and_its_loss_is_a_fallback(tmp_path, wire):

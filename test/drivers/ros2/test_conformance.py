@@ -1,0 +1,19 @@
+import pytest
+from ros2_robot import ROBOT
+
+from robot_io.conformance import Conformance
+
+pytestmark = pytest.mark.realtime
+
+
+class TestTrajectoryController(Conformance):
+    station, device = ROBOT % ("/arm_controller/joint_trajectory", "arm"), "arm"
+
+
+class TestCamera(Conformance):
+    station = """
+    extends: so101
+    devices:
+      wrist: {size: [160, 120], depth: true, hardware: {driver: ros2, camera_info: /info}}
+    """
+    device, tolerance = "wrist", 2.5

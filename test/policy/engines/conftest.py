@@ -1,0 +1,1 @@
+from openpi_server import server  # noqa: F401 - a fixture

@@ -106,7 +106,7 @@ class StationEnv(gymnasium.Env):
         return observation, float(reward), bool(ended or stopped), bool(info["stale"]), info
 
     def render(self) -> Any:
-        """The first camera's picture."""
+        """The first camera's image."""
         pictures = (d.image for d in self.robot.observe().values() if hasattr(d, "image"))
         return next(pictures, None) if self.render_mode else None
 

@@ -1,4 +1,4 @@
-"""What camera drivers share: a thread that waits for pictures, and finds the camera again."""
+"""What camera drivers share: a thread that waits for images, and finds the camera again."""
 
 import contextlib
 import threading
@@ -21,11 +21,11 @@ from robot_io.hal import (
 )
 from robot_io.timing import clock
 
-_FIRST_PICTURE = 6.0  # seconds
+_FIRST_IMAGE = 6.0  # seconds
 _RETRY = 0.25
 
 Capture = tuple[Image, Sequence[Sample]]
-"""A picture, and what goes with it."""
+"""An image, and what goes with it."""
 
 
 class WrongSize(DeviceError):
@@ -38,7 +38,7 @@ class CameraOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, frozen=True)
 
     allow_repeats: bool = False
-    """A real sensor has noise, so the same picture twice is taken for a stalled camera. Set this
+    """A real sensor has noise, so the same image twice is taken for a stalled camera. Set this
     for a source that has none."""
 
 
@@ -70,11 +70,11 @@ class CameraDriver(Driver):
 
     @abstractmethod
     def captures(self) -> Generator[Capture, None, None]:
-        """Connects, and waits for each picture. When it ends or fails, it is called again."""
+        """Connects, and waits for each image. When it ends or fails, it is called again."""
 
     def open(self) -> None:
         self._thread.start()
-        self._answered.wait(_FIRST_PICTURE)
+        self._answered.wait(_FIRST_IMAGE)
         if not self._heard:
             problem = self._problem or DeviceError(self._silence)
             self.close()

@@ -1,4 +1,4 @@
-"""What camera emulators share: pictures of the world at the camera's rate, and their faults."""
+"""What camera emulators share: images of the world at the camera's rate, and their faults."""
 
 import contextlib
 import os
@@ -40,7 +40,7 @@ class CameraEmulator(Emulator):
     def send(self, picture: Image, depth: Depth | None, damaged: bool) -> None: ...
 
     def watched(self) -> bool:
-        """Whether anybody would get a picture."""
+        """Whether anybody would get an image."""
         return True
 
     def open(self) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from robot_io_drivers.franka.hand_emulator import Hand
 from robot_io_drivers.franka.protocol import ARM_PORT, HAND_PORT
 
 _MOST_LOST = 20  # packets in a row
-_PATIENCE = 0.25  # seconds for which it waits for a host that is late, as only an emulator can
+_TIMEOUT = 0.25  # seconds for which it waits for a host that is late, as only an emulator can
 _LONGEST_LAG = 50  # ms, after which states are skipped at the next standstill
 _HAND_PERIOD = 0.1
 
@@ -63,7 +63,7 @@ class FrankaEmulator(ControllerEmulator):
         if self.faults.take("reflex"):
             self._errors = {protocol.CARTESIAN_REFLEX}
         self._waited += self.period
-        is_cut_off = self._waited > _PATIENCE or self._lost > _MOST_LOST or not self.at(ARM_PORT)
+        is_cut_off = self._waited > _TIMEOUT or self._lost > _MOST_LOST or not self.at(ARM_PORT)
         if self._end_motion and is_cut_off:
             self._errors = {protocol.COMMUNICATION_VIOLATION}
         if self._end_motion and self._mode != protocol.MOVING:

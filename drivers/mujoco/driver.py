@@ -23,7 +23,7 @@ from robot_io.hal.commands import STARTING_SOURCE
 from robot_io.hal.driver import Stop
 from robot_io.sim.cameras import Cameras
 from robot_io.sim.delays import Delays
-from robot_io.sim.dynamics import Physique
+from robot_io.sim.dynamics import ActuatorDynamics
 from robot_io.sim.posing import pose_pinned
 from robot_io.sim.tuning import LONGEST_CATCH_UP, STOP_DAMPING, make_implicit
 
@@ -70,7 +70,7 @@ class MujocoDriver(Driver):
         shortest = min(1 / device.rate for device in devices)
         if shortest < model.opt.timestep:
             model.opt.timestep = shortest
-        self._physique = Physique(model, devices)
+        self._dynamics = ActuatorDynamics(model, devices)
         self._step = round(model.opt.timestep * 1e9)
         self.data = data = mujoco.MjData(model)
         mujoco.mj_resetDataKeyframe(model, data, 0)
@@ -101,7 +101,7 @@ class MujocoDriver(Driver):
     def _prepare(self, device: Device, servos: _Servos) -> None:
         if device.kp is not None:
             servos.kp, servos.kd = np.array(device.kp), np.array(device.kd)
-        servos.kp, servos.kd = self._physique.gains(servos.actuators, servos.kp, servos.kd)
+        servos.kp, servos.kd = self._dynamics.gains(servos.actuators, servos.kp, servos.kd)
         self._hold(servos)
 
     def read(self, device: Device, now: int) -> Sequence[Sample]:
@@ -159,7 +159,7 @@ class MujocoDriver(Driver):
         if setpoint.mode == "effort":
             kp = kd = servos.zero
         elif setpoint.kp is not None and setpoint.kd is not None:
-            kp, kd = self._physique.gains(servos.actuators, setpoint.kp, setpoint.kd)
+            kp, kd = self._dynamics.gains(servos.actuators, setpoint.kp, setpoint.kd)
         else:
             kp, kd = servos.kp, servos.kd
         control = servos.zero if setpoint.position is None else kp * setpoint.position
@@ -218,7 +218,7 @@ class MujocoDriver(Driver):
             steps = min(steps, math.ceil(LONGEST_CATCH_UP / self.model.opt.timestep))
         self._time = reached
         if steps > 0:
-            self._physique.step(self.data, steps, self._fresh)
+            self._dynamics.step(self.data, steps, self._fresh)
             self._fresh = False
         if self._blow_ups[0]:
             raise DeviceError("the simulation blew up. Lower the gains or the model's timestep")

@@ -11,9 +11,9 @@ import numpy as np
 from robot_io.hal import Connection, Device, Sample
 from robot_io.hal.imperfections import START, Imperfections, bits, draw
 from robot_io.sim.delays import Delays
-from robot_io.sim.dynamics import FRICTION_IMPEDANCE, Physique
+from robot_io.sim.dynamics import FRICTION_IMPEDANCE, ActuatorDynamics
 from robot_io.sim.edits import Edits
-from robot_io.sim.imperfect_sensor import FlawedSensor
+from robot_io.sim.imperfect_sensor import ImperfectSensor
 from robot_io_drivers.mujoco.driver import MujocoDriver
 
 _SENSING = ("sensing_", "dropped", "noise.", "bias.", "drift.", "resolution.")
@@ -44,10 +44,10 @@ class _Lateness(Delays):
         return device.simulate_latency and device.actuation_latency > 0
 
 
-class _Wear(Physique):
+class _Wear(ActuatorDynamics):
     """Gains, backlash and pushes, on top of the identified robot."""
 
-    def __init__(self, sound: Physique, model: mujoco.MjModel) -> None:
+    def __init__(self, sound: ActuatorDynamics, model: mujoco.MjModel) -> None:
         self._sound, self._model = sound, model
         self.kp_scale, self.kd_scale = np.ones((2, model.nu))
         self.backlash = np.zeros(model.nu)
@@ -82,7 +82,7 @@ class _Wear(Physique):
 
 
 class ImperfectDriver(MujocoDriver):
-    _physique: Physique
+    _dynamics: ActuatorDynamics
 
     def __init__(self, connection: Connection, imperfections: Imperfections) -> None:
         starts = {name: v for name, v in imperfections.items() if name.startswith(START)}
@@ -94,7 +94,7 @@ class ImperfectDriver(MujocoDriver):
 
         super().__init__(replace(connection, model=model))
         self._sensors = {
-            device.name: FlawedSensor()
+            device.name: ImperfectSensor()
             for device in connection.devices
             for prefixes in [tuple(f"devices.{device.name}.{start}" for start in _SENSING)]
             if any(name.startswith(prefixes) for name in imperfections)
@@ -103,7 +103,7 @@ class ImperfectDriver(MujocoDriver):
     def open(self) -> None:
         super().open()
         model = self.model
-        self._physique = self._wear = _Wear(self._physique, model)
+        self._dynamics = self._wear = _Wear(self._dynamics, model)
         self._delays = self._lateness = _Lateness(self.connection.devices)
         models = [model, *([self._cameras._model] if self._cameras else [])]
         self._edits = [Edits(each, self._imperfections) for each in models]

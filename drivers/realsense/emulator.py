@@ -12,7 +12,7 @@ from robot_io_drivers.realsense.sdk import new_context, sdk
 
 _WRAP = 2**32
 _DEPTH_UNIT = 0.00025  # metres; cameras differ
-_DEPTH_SHIFT = 4  # pixels between the two sensors' pictures, for alignment to undo
+_DEPTH_SHIFT = 4  # pixels between the two sensors' images, for alignment to undo
 
 
 class RealsenseEmulator(CameraEmulator):

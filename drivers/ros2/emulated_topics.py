@@ -27,7 +27,7 @@ class Topics:
         """The time of capture, and a message for each topic. Only joints share one."""
         device, own = devices[0], self._options[devices[0].name]
         if device.kind == "camera":
-            return self._pictures(device, own, damaged)
+            return self._images(device, own, damaged)
         truth: Any = self._world.read(device)
         error = math.nan if damaged else 0.0
 
@@ -81,7 +81,7 @@ class Topics:
         name, position, velocity, effort = map(list, zip(*sorted(rows), strict=True))
         return sensor.JointState(name=name, position=position, velocity=velocity, effort=effort)
 
-    def _pictures(self, camera: Device, own: Ros2Options, damaged: bool) -> tuple[int, dict]:
+    def _images(self, camera: Device, own: Ros2Options, damaged: bool) -> tuple[int, dict]:
         samples: list[Any] = self._world.render(camera)
         (width, height), (fx, fy, cx, cy) = camera.size, samples[0].intrinsics
 

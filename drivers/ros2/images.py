@@ -1,4 +1,4 @@
-"""A ROS camera: its pictures, raw or compressed, its depth and its calibration."""
+"""A ROS camera: its images, raw or compressed, its depth and its calibration."""
 
 from collections.abc import Callable
 from typing import Any
@@ -43,7 +43,7 @@ class CameraReader(Reader):
         self._emit = emit
         self._info: dict[str, Any] = {}
         self._decoders: dict[str, Any] = {}
-        self._flaws: dict[str | None, str] = {}
+        self._imperfections: dict[str | None, str] = {}
         if device.depth:
             self.inlets += [Inlet(session, str(options.depth_topic), kinds[:1], self._on_depth)]
         if options.camera_info:
@@ -52,7 +52,7 @@ class CameraReader(Reader):
     @property
     def warning(self) -> str:
         absent = (f"{inlet.problem}." for inlet in self.inlets[1:] if inlet.problem)
-        flaws = (f"{topic} {flaw}." for topic, flaw in self._flaws.copy().items())
+        flaws = (f"{topic} {flaw}." for topic, flaw in self._imperfections.copy().items())
         return next(absent, "") or next(flaws, "") or super().warning
 
     def _gather(self) -> list[Sample]:
@@ -70,9 +70,9 @@ class CameraReader(Reader):
             stamp = self.stamps.capture_time(message.header, arrival, "depth")
         except Unusable as error:
             self.lost[error.cause] += 1
-            self._flaws[self.options.depth_topic] = str(error)
+            self._imperfections[self.options.depth_topic] = str(error)
             return
-        self._flaws.pop(self.options.depth_topic, None)
+        self._imperfections.pop(self.options.depth_topic, None)
         self._emit(self.device.name, Depth(stamp=stamp, depth=depth))
 
     def _on_info(self, message: Any) -> None:
@@ -80,9 +80,11 @@ class CameraReader(Reader):
         fits = (message.width, message.height) == self.device.size
         is_plumb_bob = message.distortion_model != "equidistant" and not distortion[5:].any()
         if not (fits and is_plumb_bob and (intrinsics > 0).all()):
-            self._flaws[self.options.camera_info] = "is no plumb_bob calibration of this size"
+            self._imperfections[self.options.camera_info] = (
+                "is no plumb_bob calibration of this size"
+            )
             return
-        self._flaws.pop(self.options.camera_info, None)
+        self._imperfections.pop(self.options.camera_info, None)
         self._info = {
             "width": message.width,
             "height": message.height,
@@ -114,7 +116,7 @@ class CameraReader(Reader):
         if codec not in self._decoders:
             self._decoders[codec] = decoder = av.CodecContext.create(codec, "r")
             decoder.thread_count = 1
-            decoder.options = {"err_detect": "explode"}  # or half a picture passes for a whole one
+            decoder.options = {"err_detect": "explode"}  # or half an image passes for a whole one
         try:
             (frame,) = self._decoders[codec].decode(av.Packet(data))
         except (av.FFmpegError, ValueError):

@@ -21,7 +21,7 @@ def _type_name(kind: Any) -> str:
 
 class Inlet:
     """Small messages are polled, and taken with best effort: that fits every publisher, and never
-    waits for an old one to be repaired. Pictures go to a `callback` on the session's thread, and
+    waits for an old one to be repaired. Images go to a `callback` on the session's thread, and
     as reliably as they are offered, since best effort loses many of them."""
 
     def __init__(

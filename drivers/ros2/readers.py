@@ -29,7 +29,7 @@ class Reader(ABC):
         """When the newest usable message came."""
         self.stamps = Stamps(options.stamps)
         self._complaint = ""
-        self._patience = clock.nanoseconds(max(0.15, 2.5 / device.rate))
+        self._timeout = clock.nanoseconds(max(0.15, 2.5 / device.rate))
 
     @property
     def warning(self) -> str:
@@ -42,7 +42,7 @@ class Reader(ABC):
 
     def read(self, now: int) -> list[Sample]:
         samples = self._gather()
-        if not samples and now - self.heard > self._patience:
+        if not samples and now - self.heard > self._timeout:
             inlet = self.inlets[0]
             raise DeviceError(
                 inlet.problem
@@ -188,10 +188,10 @@ class PoseReader(Reader):
         else:
             theirs = message.header.stamp.sec * clock.SECOND + message.header.stamp.nanosec
             before, self._before = self._before, (stamp, theirs, position, orientation)
-            if before is None or not 0 < stamp - before[0] <= self._patience:
+            if before is None or not 0 < stamp - before[0] <= self._timeout:
                 return None
             span = theirs - before[1]  # their own has none of the network's jitter
-            seconds = (span if 0 < span <= self._patience else stamp - before[0]) / clock.SECOND
+            seconds = (span if 0 < span <= self._timeout else stamp - before[0]) / clock.SECOND
             linear = to_local(orientation, tuple(position - before[2])) / seconds
             angular = _turn(before[3], orientation) / seconds
         return Pose(

@@ -19,7 +19,7 @@ from robot_io.hal import (
     Wrench,
 )
 from robot_io.hal.driver import Stop
-from robot_io_drivers.synthetic.images import picture_loop
+from robot_io_drivers.synthetic.images import image_loop
 
 _READINGS = 1009
 """A sensor's noise is drawn beforehand, and repeats after this many."""
@@ -75,7 +75,7 @@ class SyntheticDriver(Driver):
         seed = [self.connection.seed, *device.name.encode()]
         if device.kind == "camera":
             noise = self.connection.options[device.name].noise
-            return itertools.cycle(picture_loop(device.size, noise, seed))
+            return itertools.cycle(image_loop(device.size, noise, seed))
         linear = _GRAVITY if device.kind == "imu" else (0, 0, 0)
         readings = np.random.default_rng(seed).normal(
             [linear, (0, 0, 0)], [[0.05], [0.002]], (_READINGS, 2, 3)

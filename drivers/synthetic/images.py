@@ -1,4 +1,4 @@
-"""A short loop of pictures that costs an encoder what a moving, noisy camera does."""
+"""A short loop of images that costs an encoder what a moving, noisy camera does."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ _SWAY = 8  # pixels; the view goes round a circle of this radius, at about 4 pix
 _NOISE_STRIDE = 100_003  # too far for an encoder's search to find the same noise again
 
 
-def picture_loop(size: tuple[int, int], noise: float, seed: list[int]) -> list[np.ndarray]:
+def image_loop(size: tuple[int, int], noise: float, seed: list[int]) -> list[np.ndarray]:
     """`noise` is the standard deviation, in levels."""
     (width, height), random = size, np.random.default_rng(seed)
     scene = _scene(width + 2 * _SWAY, height + 2 * _SWAY, random)

@@ -45,7 +45,7 @@ _SILENCE = clock.SECOND // 10
 _DISCOVERY, _LISTENING = 4 * clock.SECOND, clock.SECOND // 4
 _SETTLING = clock.SECOND // 2
 _HOTTEST_WINDING = 120
-_LAST_WORDS = 5
+_EXIT_MESSAGE = 5
 _RIVAL = (
     "the built-in controller, or another program, is commanding it. Hang the robot up, and put it "
     "in debug mode (L2 + R2 on the remote)"
@@ -182,7 +182,7 @@ class UnitreeDriver(Driver):
 
     def close(self) -> None:
         try:
-            for _ in range(_LAST_WORDS * (self._is_stopped and not self._has_rival())):
+            for _ in range(_EXIT_MESSAGE * (self._is_stopped and not self._has_rival())):
                 self._send()  # one datagram may be lost
                 clock.sleep(0.004)
         finally:

@@ -109,7 +109,7 @@ class UrEmulator(ControllerEmulator):
 
     def cycle(self) -> None:
         self._lock_time = self.faults.value("protective_stop", self._lock_time)
-        is_abandoned = self._runtime == _PLAYING and self.seconds > self._kicked + self._patience
+        is_abandoned = self._runtime == _PLAYING and self.seconds > self._kicked + self._timeout
         if self.faults.take("protective_stop") or is_abandoned:
             self._lock()
         self._is_powered |= self.faults.take("pendant")
@@ -171,7 +171,7 @@ class UrEmulator(ControllerEmulator):
         self._unlockable_at = self.seconds + self._lock_time
 
     def _end_program(self) -> None:
-        self._starts_at = self._patience = np.inf
+        self._starts_at = self._timeout = np.inf
         self._kicked, self._progress = 0.0, 0
 
     def _run_script(self) -> None:
@@ -187,7 +187,7 @@ class UrEmulator(ControllerEmulator):
         elif command == _SERVO_STOP:
             self.motors.halt()
         elif command == _SET_WATCHDOG and numbers[0] > 0:
-            self._patience = 1 / numbers[0]
+            self._timeout = 1 / numbers[0]
         elif command == _END:
             self._end_program()
 

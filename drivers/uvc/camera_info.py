@@ -14,9 +14,9 @@ _MOST_BYTES, _MOST_BRACKETS = 1 << 16, 100
 
 
 def read_camera_info(path: Path, size: tuple[int, int]) -> tuple[CameraInfo, str]:
-    """For pictures of this size, with a note if it had to be scaled.
+    """For images of this size, with a note if it had to be scaled.
 
-    Pictures are published raw, so this is the camera matrix K, and not the projection P.
+    Images are published raw, so this is the camera matrix K, and not the projection P.
     """
     try:
         file = _load(path)

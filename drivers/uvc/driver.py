@@ -15,7 +15,7 @@ from robot_io_drivers.common.camera import CameraDriver, CameraOptions, Capture,
 from robot_io_drivers.uvc import v4l2
 from robot_io_drivers.uvc.camera_info import read_camera_info
 
-_BACKLOG = clock.SECOND // 4  # the kernel queues a second of pictures for a slow reader
+_BACKLOG = clock.SECOND // 4  # the kernel queues a second of images for a slow reader
 _OTHER_CLOCK = 600 * clock.SECOND
 _NO_DEPTH = "a uvc camera has no depth. Remove `depth`, or use another driver"
 _Setting = Annotated[int, Field(ge=0, le=65535, strict=True)]
@@ -117,7 +117,7 @@ class UvcDriver(CameraDriver):
         stream = container.streams.video[0]
         decoder, to_rgb = stream.codec_context, av.video.reformatter.VideoReformatter()
         decoder.thread_count = 1
-        decoder.options = {"err_detect": "explode"}  # or half a picture passes for a whole one
+        decoder.options = {"err_detect": "explode"}  # or half an image passes for a whole one
         period, previous = self._period(stream), 0
         for packet in container.demux(stream):
             if self.closing.is_set() or packet.pts is None:

@@ -33,7 +33,7 @@ class _Viewer:
         self._unsent += data
 
     def send(self, jpeg: bytes, stamp: int) -> None:
-        if not self._unsent and stamp > self._stamp:  # a slow reader loses pictures
+        if not self._unsent and stamp > self._stamp:  # a slow reader loses images
             packet, self._stamp = av.Packet(jpeg), stamp
             packet.stream, packet.time_base, packet.is_keyframe = self._stream, _MICROSECOND, True
             packet.pts = packet.dts = stamp // 1000

@@ -27,7 +27,7 @@ from robot_io.transport.shm.bus import SharedMemoryBus
 ARM = Device(name="arm", kind="arm", rate=500, joints=tuple(f"j{n}" for n in range(7)))
 CAMERA = Device(name="camera", kind="camera", rate=30, size=(640, 480))
 _WARM_UP = 15
-_PATIENCE = 30 * clock.SECOND
+_TIMEOUT = 30 * clock.SECOND
 Route = Literal["ours", "plain", "tuned", "iceoryx2"]
 
 
@@ -101,7 +101,7 @@ def _write(folder: Path, device: Device, seconds: float, route: Route) -> float:
     picture = random.integers(256, size=(*device.size[::-1], 3), dtype=np.uint8)
     with _endpoint(folder, "writer", device, route) as endpoint:
         write = endpoint.writer(random.normal(size=7) if device.joints else picture)
-        rate, end = Rate(device.rate), clock.now() + clock.nanoseconds(seconds) + _PATIENCE
+        rate, end = Rate(device.rate), clock.now() + clock.nanoseconds(seconds) + _TIMEOUT
         meter = CpuMeter()
         while clock.now() < end and not (folder / "done").exists():
             time.sleep(max(rate.deadline - clock.now(), 0) / clock.SECOND)
@@ -114,7 +114,7 @@ def _read(folder: Path, device: Device, seconds: float, route: Route) -> tuple[l
     delays: list[int] = []
     meters = [CpuMeter()]
     wanted = _WARM_UP + seconds * device.rate
-    end = clock.now() + clock.nanoseconds(seconds) + _PATIENCE
+    end = clock.now() + clock.nanoseconds(seconds) + _TIMEOUT
 
     def arrived(stamp: int) -> None:
         delays.append(clock.now() - stamp)

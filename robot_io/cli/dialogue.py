@@ -1,4 +1,4 @@
-"""Asks the person at the terminal, and shows them pictures in a page."""
+"""Asks the person at the terminal, and shows them images in a page."""
 
 import sys
 import termios

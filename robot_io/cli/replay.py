@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 _SETTLING = 0.4  # seconds
 _MOST_SAG = 0.2  # radians
-_APPROACH_PATIENCE = 30.0
+_APPROACH_TIMEOUT = 30.0
 _POLL = 0.1
 
 
@@ -121,7 +121,7 @@ def _go_to_start(robot: "Robot", bag: "Bag", devices: list[str]) -> None:
 def _wait_until_free(robot: "Robot", devices: list[str]) -> None:
     """A goal releases its device as its setpoint arrives. Soft servos arrive a little later."""
     is_soft = any(robot.devices[name].servos for name in devices)
-    deadline = robot.time + _APPROACH_PATIENCE
+    deadline = robot.time + _APPROACH_TIMEOUT
     while devices:
         robot.sleep(_POLL)  # the status is as old as the last heartbeat
         status = robot.status()

@@ -58,13 +58,13 @@ def scan(
 
 
 def _cameras(folder: Path) -> list[dict[str, Any]]:
-    from robot_io.bringup.scan.cameras import find_cameras, save_picture
+    from robot_io.bringup.scan.cameras import find_cameras, save_image
 
     cameras = []
     for camera in find_cameras():
         cameras.append(dataclasses.asdict(camera) | {"picture": None})
         try:
-            cameras[-1]["picture"] = str(save_picture(camera, folder))
+            cameras[-1]["picture"] = str(save_image(camera, folder))
         except DeviceError as error:
             cameras[-1]["problem"] = str(error)
     return cameras

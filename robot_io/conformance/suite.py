@@ -23,7 +23,7 @@ class Conformance:
     """The text of a station file, in which the device names the driver."""
     device: ClassVar[str]
     tolerance: ClassVar[float] = 0.01
-    """How far a reading may be from the truth, in SI units. For a picture, the mean in levels."""
+    """How far a reading may be from the truth, in SI units. For an image, the mean in levels."""
     absence: ClassVar[float] = 0.2
     """Seconds for which it is cut off. Outlast its own watchdog, whose stop may move it."""
 

@@ -10,7 +10,7 @@ from robot_io.emulation.holding import Holding
 from robot_io.emulation.layout import DRIVE, GEARS, Layout, Servo, Wire
 from robot_io.hal.device import Device
 from robot_io.hal.dynamics import JointDynamics
-from robot_io.sim.dynamics import FRICTION_IMPEDANCE, LateColumns, Physique
+from robot_io.sim.dynamics import FRICTION_IMPEDANCE, ActuatorDynamics, LateColumns
 from robot_io.sim.posing import pose_pinned
 from robot_io.sim.tuning import LONGEST_CATCH_UP, make_implicit
 from robot_io.timing import clock
@@ -86,11 +86,11 @@ class Physics:
         model.opt.timestep = min(model.opt.timestep, shortest)
         self._step = clock.nanoseconds(model.opt.timestep)
         self._pause = min(_SHORTEST_SLEEP, clock.nanoseconds(shortest))
-        self._physique = Physique(model, layout.devices.values())
+        self._dynamics = ActuatorDynamics(model, layout.devices.values())
         self._data = data = mujoco.MjData(model)
         mujoco.mj_resetDataKeyframe(model, data, 0)
         self._actuators = np.array([model.actuator(f"servo/{j}").id for j in layout.servos], int)
-        self._late = LateColumns(self._physique.delay[self._actuators])
+        self._late = LateColumns(self._dynamics.delay[self._actuators])
         limited = model.actuator_forcelimited[self._actuators]
         self._strength = np.where(limited, model.actuator_forcerange[self._actuators, 1], 1e9)
         model.actuator_forcelimited[self._actuators] = True
@@ -117,7 +117,7 @@ class Physics:
         self._driven, self._time = b"", clock.now()
         self._obey()
         if state["unpinned"][0]:
-            self._physique.step(data, round(_SETTLING / model.opt.timestep))
+            self._dynamics.step(data, round(_SETTLING / model.opt.timestep))
         mujoco.mj_forward(model, data)
         self._publish()
 
@@ -135,7 +135,7 @@ class Physics:
         seconds = steps * self._model.opt.timestep
         is_held = self._holding.begin(state["hand"].copy(), state["blocked"] > 0, seconds)
         if state["unpinned"][0]:
-            self._physique.step(self._data, steps)
+            self._dynamics.step(self._data, steps)
         if is_held:
             self._holding.end()
 
@@ -164,7 +164,7 @@ class Physics:
             self._driven, model, actuators = drive.tobytes(), self._model, self._actuators
             powered, kp, kd, damping, most_effort, effort, velocity, position = drive
             self._state["hand"][powered > 0] = math.nan
-            kp, kd = self._physique.gains(actuators, kp, kd)
+            kp, kd = self._dynamics.gains(actuators, kp, kd)
             model.actuator_biasprm[actuators, 1], model.actuator_biasprm[actuators, 2] = -kp, -kd
             model.actuator_forcerange[actuators] = np.outer(
                 np.minimum(most_effort, self._strength), (-1, 1)

@@ -6,7 +6,7 @@ _SECOND = 1_000_000_000
 _USUAL_DRIFT = 100e-6
 _MEMORY = 60.0  # seconds; a fit looks back between one and two of these
 _JUMP = 0.25  # seconds; no drift or reordering explains a disagreement this large
-_PATIENCE = 1.0  # seconds for which every sample may be a jump late, before it is the clock
+_TIMEOUT = 1.0  # seconds for which every sample may be a jump late, before it is the clock
 
 
 class _Envelope:
@@ -80,7 +80,7 @@ class DeviceClock:
             self._late_since = math.inf
         elif step:
             self._late_since = min(self._late_since, host)
-        if lateness < -_JUMP or step * self._tick < -_JUMP or host - self._late_since > _PATIENCE:
+        if lateness < -_JUMP or step * self._tick < -_JUMP or host - self._late_since > _TIMEOUT:
             self._restart(ticks, arrival)
         elif step < 0:
             return min(self._stamp + round(step * self._tick * _SECOND), arrival)

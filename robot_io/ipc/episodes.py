@@ -10,7 +10,7 @@ ACTS = {"start": "Recording {}.", "stop": "Saved {}.", "discard": "Moved aside, 
 OUTCOMES = ("success", "failure", "unknown")
 NOT_RECORDING = "This station does not record. Launch it with record:=FOLDER."
 LONGEST_TEXT = 10_000
-_CLOSING_PATIENCE = 30.0
+_CLOSING_TIMEOUT = 30.0
 
 
 def labels_of(task: str = "", outcome: str = "", notes: str = "") -> dict[str, str]:
@@ -47,7 +47,7 @@ def act_on_episode(
     An empty label keeps its value.
     """
     path = request_episode(operator, act, labels_of(task, outcome, notes))
-    deadline = time.monotonic() + _CLOSING_PATIENCE
+    deadline = time.monotonic() + _CLOSING_TIMEOUT
     while act != "start":
         reply = operator.request(SYNCHRONIZER, {"action": "episodes"})
         if path.name not in reply["writing"]:

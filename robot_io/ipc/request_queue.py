@@ -9,7 +9,7 @@ from robot_io.errors import InputError, StationError
 MOST_WAITING = 16
 
 
-class Errands:
+class RequestQueue:
     """They run in order, on a thread; or at once if `inline`, as lockstep needs."""
 
     def __init__(self, refused: Callable[[str], None], inline: bool = False) -> None:

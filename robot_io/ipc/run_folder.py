@@ -204,10 +204,10 @@ class RunFolder:
         names = json.loads(file.read_text())
         return LastingLatch(Path(names["folder"]), names["robots"])
 
-    def set_last_words(self, node: str, words: str) -> None:
+    def set_exit_message(self, node: str, words: str) -> None:
         (self.path / f"{node}.error").write_text(words)
 
-    def last_words(self, node: str) -> str:
+    def exit_message(self, node: str) -> str:
         """Why the node could not go on, if it said. Reading removes them."""
         file = self.path / f"{node}.error"
         words = file.read_text() if file.exists() else ""

@@ -4,11 +4,11 @@ from functools import partial
 
 from robot_io.hal.status import SafetyStatus
 from robot_io.ipc.operator import CONSOLE, POLICY, TELEOP, Operator
-from robot_io.ipc.request_queue import Errands
+from robot_io.ipc.request_queue import RequestQueue
 from robot_io.ipc.sockets import Message
 from robot_io.nodes.base.component import Component, refuse_if
 from robot_io.nodes.base.plan import Plan
-from robot_io.teleop.command_publisher import Helm
+from robot_io.teleop.command_publisher import CommandPublisher
 from robot_io.teleop.inputs import Inputs
 from robot_io.teleop.stop_buttons import moves_hardware
 from robot_io.timing.clock import NEVER, SECOND
@@ -27,12 +27,14 @@ class TeleopNode(Component):
     def __init__(self, plan: Plan, bus: Bus, operator: Operator, restarted: bool) -> None:
         super().__init__(TELEOP, plan, bus)
         self._operator, now = operator, operator.now()
-        self._helm = Helm(plan.station, bus)
-        self._inputs = Inputs(plan.station, self._helm, bus)
+        self._publisher = CommandPublisher(plan.station, bus)
+        self._inputs = Inputs(plan.station, self._publisher, bus)
         self._safety = self.listen(streams.SAFETY_STATUS, wakes=True)
         self._shares = bool(plan.policy) and not plan.shadow
         self._policy = self.listen(streams.heartbeat(POLICY)) if self._shares else None
-        self._errands, self._stops = (Errands(self._note, plan.lockstep) for _ in range(2))
+        self._request_queue, self._stops = (
+            RequestQueue(self._note, plan.lockstep) for _ in range(2)
+        )
         self._station: SafetyStatus | None = None
         self._engaged, self._since, self._now = not (self._shares or restarted), now, now
         self._policy_runs = self._interrupted = False
@@ -82,13 +84,13 @@ class TeleopNode(Component):
         )
 
     def unready(self, now: int) -> str:
-        if not (self._station and self._helm.connected):
+        if not (self._station and self._publisher.connected):
             return "Teleoperation has not reached the station yet."
         return super().unready(now)
 
     def begin_exit(self, now: int) -> None:
         super().begin_exit(now)
-        self._helm.forget()  # a release would be refused, and count against the episode
+        self._publisher.forget()  # a release would be refused, and count against the episode
 
     def on_jog(self, request: Message, now: int) -> None:
         self._listen(now)
@@ -107,19 +109,19 @@ class TeleopNode(Component):
             refuse_if("A robot with legs would fall without its policy, so it is not taken over.")
         if not self._engaged:
             self._engaged, self._since, self._interrupted = True, now, self._policy_runs
-            self._helm.take_all()
+            self._publisher.take_all()
             if self._shares:
-                self._errands.run(self._operator.stop_policy)
+                self._request_queue.run(self._operator.stop_policy)
 
     def on_hand_back(self, request: Message, now: int) -> None:
         self._listen(now)
         resume = self._engaged and self._interrupted
         if self._engaged and self._active:
-            self._helm.hand_back()
+            self._publisher.hand_back()
         self._engaged, self._since = False, now
         if self._shares:
             start = {"action": "start", "resume": resume}
-            self._errands.run(partial(self._operator.request, POLICY, start))
+            self._request_queue.run(partial(self._operator.request, POLICY, start))
 
     def on_toggle(self, request: Message, now: int) -> None:
         (self.on_hand_back if self._engaged else self.on_take_over)(request, now)
@@ -133,14 +135,14 @@ class TeleopNode(Component):
         for status in self._safety.receive():
             before, self._station = self._station, status
             if before and (before.state, before.since) != (status.state, status.since):
-                self._helm.forget()
+                self._publisher.forget()
                 if self._shares:  # an enable starts from the policy's side
                     self._engaged, self._since = False, now
         for policy in self._policy.receive() if self._policy else ():
             self._policy_runs = policy.state == "active"
             if self._engaged and self._policy_runs and policy.since > self._since + SECOND // 4:
                 self._engaged, self._since = False, now  # someone else has started it
-        if lost := self._helm.listen():
+        if lost := self._publisher.listen():
             self._note(f"Another source has taken {lost[0]} over from teleoperation.")
             self._engaged, self._since = False, now
 
@@ -152,7 +154,7 @@ class TeleopNode(Component):
                 self._note(refusal)
         else:
             request = {"action": "episode", "act": button}
-            self._errands.run(partial(self._operator.request, CONSOLE, request))
+            self._request_queue.run(partial(self._operator.request, CONSOLE, request))
 
     def _stop(self, reason: str) -> None:
         if self._stops.idle and not (self._station and self._station.state == "estopped"):

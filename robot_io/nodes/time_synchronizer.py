@@ -42,7 +42,7 @@ class Synchronizer(Component):
                 plan.facts,
                 rules.min_free,
                 blocking=plan.lockstep,
-                facts_of=plan.drawn,
+                metadata_of=plan.drawn,
             )
         self._tracks = {
             name[1:]: Track(nanoseconds(role.tolerance), role.held, HISTORY)
@@ -59,7 +59,7 @@ class Synchronizer(Component):
                 self._episodes.put(name, Frames(station).static(now), now)
             elif name != FRAMES:
                 self._subscribers[name] = self.listen(topic.stream)
-        self._patience = layout.patience(station)
+        self._timeout = layout.patience(station)
         # A device node tells of a command on its next tick, and a frame must not miss it.
         self._echo_time = max((round(SECOND / d.rate) for d in station.actuated), default=0)
         self._frames: FrameMaker | None = None
@@ -98,7 +98,7 @@ class Synchronizer(Component):
     def close(self, now: int) -> None:
         self._collect(now)
         if self._episodes:
-            self._make_frames(now + self._patience, until=self.exiting_since or now)
+            self._make_frames(now + self._timeout, until=self.exiting_since or now)
             self._episodes.close(now)
             if self._episodes.failures:
                 raise InputError(" ".join(self._episodes.failures.values()))
@@ -134,7 +134,7 @@ class Synchronizer(Component):
 
     def _ended(self, path: Path, now: int) -> Message:
         if self._episodes and self.plan.lockstep:  # nothing is on its way, and time stands still
-            self._make_frames(now + self._patience, until=now)
+            self._make_frames(now + self._timeout, until=now)
             self._episodes.advance(NEVER - 1)
         return {"path": str(path)}
 
@@ -171,7 +171,7 @@ class Synchronizer(Component):
     def _for_frames(
         self, stream: streams.Stream, device: str, samples: list[Sample]
     ) -> Iterable[Sample]:
-        if stream.is_picture:  # frames carry no pixels
+        if stream.is_image:  # frames carry no pixels
             return [Sample(stamp=sample.stamp, sequence=sample.sequence) for sample in samples]
         if stream.type is JointCommand:
             joints = self.station.devices[device].joints
@@ -190,12 +190,12 @@ class Synchronizer(Component):
         if self._frames is None:
             rules = self.station.recording
             camera = rules.frame_camera and f"{rules.frame_camera}/image_raw"
-            self._frames = FrameMaker(self._tracks, rules.frame_rate, self._patience, start, camera)
+            self._frames = FrameMaker(self._tracks, rules.frame_rate, self._timeout, start, camera)
 
     def _make_frames(self, now: int, until: int) -> None:
         if self._frames is None:
             return
-        skipped = self._frames.skip_to(until - self._patience - _LONGEST_CATCH_UP)
+        skipped = self._frames.skip_to(until - self._timeout - _LONGEST_CATCH_UP)
         if self._episodes:
             self._episodes.count_lost(FRAMES, skipped)
         for frame in self._frames.make(now, until):

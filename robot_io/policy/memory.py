@@ -10,7 +10,7 @@ import numpy as np
 from robot_io.errors import suggest
 from robot_io.files.yaml_file import Document
 from robot_io.policy.engines.engine import Engine
-from robot_io.policy.term import Situation
+from robot_io.policy.term import Observation
 
 State = Mapping[str, np.ndarray]
 
@@ -23,11 +23,11 @@ class Result(NamedTuple):
 
 class Memory:
     def __init__(self, depth: int, state: State) -> None:
-        self.window: deque[Situation] = deque(maxlen=depth)
+        self.window: deque[Observation] = deque(maxlen=depth)
         self.state = state
         self.ticks = 0
 
-    def add(self, situation: Situation) -> None:
+    def add(self, situation: Observation) -> None:
         self.window.append(situation)
         self.ticks += 1
 

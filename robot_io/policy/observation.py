@@ -10,7 +10,7 @@ from robot_io.files.validation import validate
 from robot_io.policy.binding import Binding, Scaling
 from robot_io.policy.manifest import InputEntry, Statistics
 from robot_io.policy.normalization import normalization
-from robot_io.policy.term import MissingData, Situation
+from robot_io.policy.term import MissingData, Observation
 from robot_io.policy.terms import TERMS, find_term
 from robot_io.policy.terms.images import Picture
 from robot_io.policy.terms.program import Command
@@ -35,7 +35,7 @@ class Part:
             allowed = "no picture" if self.picture else f"0 to {term.size - 1}"
             raise binding.error("pick", f"this can pick from {allowed}.")
         self.width = len(entry.pick or ()) or term.size
-        """Its values, or a picture's channels."""
+        """Its values, or an image's channels."""
         self.shape = self.picture.shape if self.picture else (self.width,)
         self.size = math.prod(self.shape) * self.history
         home = term.home if term.home is None or not entry.pick else term.home[entry.pick]
@@ -44,7 +44,7 @@ class Part:
             scaling = scaling.keeping_zero()
         self.scalings = [scaling] if scaling and not scaling.changes_nothing else []
 
-    def read(self, situation: Situation) -> np.ndarray:
+    def read(self, situation: Observation) -> np.ndarray:
         if (value := situation.read.get(self)) is None:
             value = self.term.read(situation) if self.name in TERMS else self._foreign(situation)
             if self._pick:
@@ -56,7 +56,7 @@ class Part:
             situation.read[self] = value
         return value
 
-    def _foreign(self, situation: Situation) -> np.ndarray:
+    def _foreign(self, situation: Observation) -> np.ndarray:
         try:
             return np.array(self.term.read(situation), float).reshape(self.term.size)
         except MissingData:
@@ -94,7 +94,7 @@ class Input:
         self._tensor, self._axis = binding.tensor, None
         self.shape, self.dtype = self._fit()
 
-    def read(self, window: Sequence[Situation]) -> Any:
+    def read(self, window: Sequence[Observation]) -> Any:
         first = -len(window)
         if self.is_text:
             text = self.parts[0].term.read(window[-1])
@@ -144,8 +144,8 @@ class Input:
             return tuple(size or 1 for size in tensor.shape), tensor.dtype
         free = [axis for axis, size in enumerate(tensor.shape) if size is None]
         shape = [1 if size is None else size for size in tensor.shape]
-        is_picture = len(natural) > 2 and len(shape) > 2
-        if is_picture:
+        is_image = len(natural) > 2 and len(shape) > 2
+        if is_image:
             sides = (-3, -2) if pictures[0].layout == "hwc" else (-2, -1)
             for axis in sides:
                 if tensor.shape[axis] not in (None, natural[axis]):

@@ -21,7 +21,7 @@ from robot_io.policy.observation import Input
 from robot_io.policy.sample import check_sample
 from robot_io.policy.source import find_manifest as find_manifest
 from robot_io.policy.source import packed_manifest, read_manifest, sha256
-from robot_io.policy.term import Situation
+from robot_io.policy.term import Observation
 from robot_io.station.spec.station import Station
 
 SERVER_TIMEOUT, MODEL_TIMEOUT = 2.0, 10.0
@@ -61,7 +61,7 @@ class Policy:
     def blank_inputs(self) -> dict[str, Any]:
         return {name: i.blank() for name, i in self.inputs.items()} | self._no_state
 
-    def infer(self, window: Sequence[Situation], state: State) -> Result:
+    def infer(self, window: Sequence[Observation], state: State) -> Result:
         self.observation = inputs = {name: i.read(window) for name, i in self.inputs.items()}
         return self._result(self.engine.infer(inputs | state, self.fetched))  # type: ignore[operator]
 
@@ -75,7 +75,7 @@ class Policy:
             for action in output.actions:
                 yield values[:, first : (first := first + action.size)]
 
-    def targets(self, rows: np.ndarray, situation: Situation) -> list[np.ndarray]:
+    def targets(self, rows: np.ndarray, situation: Observation) -> list[np.ndarray]:
         """For each of `actions`."""
         if self._is_one_slice:
             return [self.actions[0].targets(rows, situation)]

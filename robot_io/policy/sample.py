@@ -18,7 +18,7 @@ TOLERANCE = 1e-3
 def make_sample(engine: Engine, blanks: Mapping[str, np.ndarray], outputs: list[str]) -> str:
     random, inputs = np.random.default_rng(0), {}
     for name, blank in blanks.items():
-        # A short pattern, so that a picture takes no room.
+        # A short pattern, so that an image takes no room.
         levels = np.resize(random.integers(0, 256, 1021), blank.shape)
         values = {"f": levels / 256, "u": levels}.get(blank.dtype.kind, blank)
         inputs[name] = np.asarray(values, blank.dtype)

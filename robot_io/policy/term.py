@@ -10,11 +10,11 @@ from robot_io.geometry.vector import Vector
 from robot_io.policy.binding import Binding
 from robot_io.policy.manifest import TermEntry
 
-__all__ = ["Binding", "MissingData", "Situation", "Term", "TermEntry"]
+__all__ = ["Binding", "MissingData", "Observation", "Term", "TermEntry"]
 
 
 @dataclass(slots=True)
-class Situation:
+class Observation:
     """What the policy knows at one of its ticks."""
 
     samples: dict[str, Any]
@@ -47,5 +47,5 @@ class Term(ABC):
         """Asks for devices with `binding.observe`, and refuses with `binding.error`."""
 
     @abstractmethod
-    def read(self, situation: Situation) -> np.ndarray:
+    def read(self, situation: Observation) -> np.ndarray:
         """`size` numbers. It is called at most once for each situation, from any one thread."""

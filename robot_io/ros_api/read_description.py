@@ -12,7 +12,7 @@ from robot_io.timing import clock
 from robot_io.transport.ros.graph import Graph
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-_PATIENCE = 5 * clock.SECOND
+_TIMEOUT = 5 * clock.SECOND
 
 
 def main(topic: str) -> str | None:
@@ -23,7 +23,7 @@ def main(topic: str) -> str | None:
             node.create_subscription(String, topic, heard.append, qos)
         executor = SingleThreadedExecutor(context=node.context)
         executor.add_node(node)
-        deadline = clock.now() + _PATIENCE
+        deadline = clock.now() + _TIMEOUT
         while not heard and clock.now() < deadline:
             executor.spin_once(timeout_sec=0.1)
     finally:

@@ -33,7 +33,7 @@ from robot_io.transport.ros.messages import converter_for
 from robot_io.transport.shm.bus import SharedMemoryBus
 
 _RATE = 50.0
-_STAMP_PATIENCE = clock.SECOND // 4
+_STAMP_TIMEOUT = clock.SECOND // 4
 
 
 class _Action(ActionServer):
@@ -120,7 +120,7 @@ class Server:
         if request.multi_dof_trajectory.points:
             raise Drop("bad_shape", "only joints with one axis can be moved")
         trajectory, now = self._converter.from_message(request.trajectory), clock.now()
-        if trajectory.stamp and (age := now - trajectory.stamp) > _STAMP_PATIENCE:
+        if trajectory.stamp and (age := now - trajectory.stamp) > _STAMP_TIMEOUT:
             raise Drop("late", f"its stamp is {age / clock.SECOND:.3f} s old; zero means now")
         time = request.goal_time_tolerance
         tolerances = Tolerances(

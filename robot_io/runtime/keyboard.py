@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from robot_io.ipc.operator import CONSOLE, TELEOP, Operator
-from robot_io.ipc.request_queue import Errands
+from robot_io.ipc.request_queue import RequestQueue
 from robot_io.ipc.sockets import Message
 from robot_io.teleop.keys import EPISODE_KEYS, MOVES
 from robot_io.timing.clock import SECOND
@@ -23,7 +23,10 @@ class Keyboard:
         self, operator: Operator, arms: Sequence[str], say: Callable[[str], None], inline: bool
     ) -> None:
         self._operator, self._arms, self._say = operator, list(arms), say
-        self._errands, self._jogs = Errands(self._refused, inline), Errands(self._refused, inline)
+        self._request_queue, self._jogs = (
+            RequestQueue(self._refused, inline),
+            RequestQueue(self._refused, inline),
+        )
         self._speed, self._space = 2, "world"
         self._last, self._complaint = ("", 0), ("", 0)
 
@@ -42,9 +45,11 @@ class Keyboard:
             elif key == before and now - then < _BOUNCE:
                 continue
             elif key in EPISODE_KEYS:
-                self._ask(self._errands, CONSOLE, {"action": "episode", "act": EPISODE_KEYS[key]})
+                self._ask(
+                    self._request_queue, CONSOLE, {"action": "episode", "act": EPISODE_KEYS[key]}
+                )
             elif key == "t":
-                self._ask(self._errands, TELEOP, {"action": "toggle"})
+                self._ask(self._request_queue, TELEOP, {"action": "toggle"})
 
     def _jog(self, axis: int, sign: int) -> None:
         if not self._arms:
@@ -65,7 +70,7 @@ class Keyboard:
             speed = f"{SPEEDS[self._speed]:.0%} speed"
             self._say(f"The keys move {arm} at {speed}, along the {self._space}'s axes.")
 
-    def _ask(self, errands: Errands, node: str, request: Message) -> None:
+    def _ask(self, errands: RequestQueue, node: str, request: Message) -> None:
         errands.run(partial(self._operator.request, node, request))
 
     def _refused(self, reason: str) -> None:

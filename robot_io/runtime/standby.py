@@ -54,7 +54,7 @@ class Standby:
         devices = (station.devices[name] for name in connection.devices)
         self._devices = [device for device in devices if device.actuated]
         patience = load_driver(connection.driver).standby_after
-        self._patience = patience or PEER_TIMEOUT / clock.SECOND
+        self._timeout = patience or PEER_TIMEOUT / clock.SECOND
         holds = any(self._fallback(device, True) == "hold" for device in self._devices)
         self._holds_by_commands = holds and patience is not None
         self._has_driven = False
@@ -88,7 +88,7 @@ class Standby:
                 silent_slices += 1
                 may_hold = self._has_driven or beats > _FIRST_BEATS  # it can be found holding
                 needs_node = last == DRIVING or (may_hold and self._holds_by_commands)
-                if needs_node and silent_slices * _SLICE >= self._patience:
+                if needs_node and silent_slices * _SLICE >= self._timeout:
                     self._kill(line)
                     return True
                 continue

@@ -123,7 +123,7 @@ class Supervisor:
                 process.wait()
             if self._status and process.returncode and not self.run.has_finished(process.pid):
                 clean = False
-                self._warn(self.run.last_words(node) or f"The node {node} {_ending(process)}.")
+                self._warn(self.run.exit_message(node) or f"The node {node} {_ending(process)}.")
         clean &= self.run.latch is None  # an e-stop on the way out counts too
         if self._standbys:
             self._standbys.stop()
@@ -198,7 +198,7 @@ class Supervisor:
             if None not in self.operator.ask(alive, {"action": "ready"}, 0.2).values():
                 break
         return "\n".join(
-            self.run.last_words(node) or f"the node {node} {_ending(process)}."
+            self.run.exit_message(node) or f"the node {node} {_ending(process)}."
             for node, process in self._processes.items()
             if process.poll() is not None
         )
@@ -217,7 +217,7 @@ class Supervisor:
             )
             self._restarts[node] += 1
             again = self._restarts[node] <= MOST_RESTARTS
-            cause = self.run.last_words(node)
+            cause = self.run.exit_message(node)
             outcome = "restarting it" if again else "giving up"
             self._warn(f"The node {node} {_ending(process)}; {outcome}. {cause}".strip())
             if again:

@@ -16,7 +16,7 @@ _SHORTEST_HORIZON = 0.1  # seconds
 _FASTEST_RETREAT = 0.02  # m/s, out of a margin that a curved path has drifted into
 
 
-class Steering:
+class BarrierQP:
     """A gap may close at no more than gap / horizon, where the horizon is the time to stop.
 
     That condition is linear in the joint velocity, and so only approximate. Every motion is

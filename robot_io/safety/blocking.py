@@ -6,7 +6,7 @@ import numpy as np
 
 from robot_io.geometry.vector import Vector
 from robot_io.hal.device import Device
-from robot_io.safety.barrier_qp import Steering
+from robot_io.safety.barrier_qp import BarrierQP
 
 _REACHED = 1e-3  # rad or m
 
@@ -16,7 +16,7 @@ def why_blocked(
     goal: Vector,
     sent: Sequence[float],
     filters: Iterable[str],
-    steering: Steering | None,
+    steering: BarrierQP | None,
 ) -> str:
     """A warning that names the filter and what is in the way; nothing if the goal was reached."""
     short = np.abs(goal - sent)

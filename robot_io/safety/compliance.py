@@ -5,7 +5,7 @@ import numpy as np
 from robot_io.geometry.vector import Vector
 from robot_io.hal.device import Device
 from robot_io.hal.samples import JointState
-from robot_io.safety.barrier_qp import Steering
+from robot_io.safety.barrier_qp import BarrierQP
 from robot_io.safety.filters.motion_limits import Motion
 from robot_io.station.spec.station import Rules
 from robot_io.timing.clock import SECOND
@@ -38,7 +38,7 @@ class Compliance:
             self._grasp = state.position
         return bool((np.abs(state.position - self._grasp) < SLIP * self._scale).all())
 
-    def limit_at_risk(self, state: JointState, steering: Steering | None, now: int) -> str:
+    def limit_at_risk(self, state: JointState, steering: BarrierQP | None, now: int) -> str:
         """The limit that the measured motion is about to break, if any."""
         self._grasp = None
         position, limits, velocity = state.position, self._limits, self._velocity(state, now)

@@ -12,7 +12,7 @@ from robot_io.hal.device import Device
 from robot_io.hal.driver import Setpoint
 from robot_io.hal.samples import JointState
 from robot_io.safety.admission import Target
-from robot_io.safety.barrier_qp import Steering
+from robot_io.safety.barrier_qp import BarrierQP
 from robot_io.safety.filters.effort import EffortLimit, within
 from robot_io.safety.filters.joint_range import JointRange
 from robot_io.safety.filters.low_pass import LowPass
@@ -23,11 +23,11 @@ Report = Callable[[str, Sequence[float], Sequence[float]], None]
 """Told a filter's name, what it was given and what it made of that."""
 
 
-class Follower:
+class FilterChain:
     """Low-pass, range, steering, Ruckig, a last clamp, and effort. `motion` was last sent."""
 
     def __init__(
-        self, device: Device, rules: Rules, steering: Steering | None, report: Report
+        self, device: Device, rules: Rules, steering: BarrierQP | None, report: Report
     ) -> None:
         self._device, self._rules, self._steering, self._report = device, rules, steering, report
         self._period = 1 / device.rate

@@ -12,10 +12,10 @@ from robot_io.hal.device import Device, JointLimits
 from robot_io.hal.driver import Setpoint, Stop
 from robot_io.hal.samples import JointState
 from robot_io.safety.admission import Drop, Target, is_stream
-from robot_io.safety.barrier_qp import Steering
+from robot_io.safety.barrier_qp import BarrierQP
 from robot_io.safety.blocking import why_blocked
 from robot_io.safety.compliance import Compliance
-from robot_io.safety.filter_chain import Follower
+from robot_io.safety.filter_chain import FilterChain
 from robot_io.safety.interventions import Interventions
 from robot_io.safety.reach import ToolSolver
 from robot_io.safety.resting import distance_from_rest
@@ -26,20 +26,20 @@ from robot_io.station.spec.station import Rules
 from robot_io.timing.clock import SECOND
 
 HOME_SPEED = 0.25  # of the velocity limit
-BLOCKED_PATIENCE = SECOND
+BLOCKED_TIMEOUT = SECOND
 _STILL = 2e-3  # rad/s or m/s
 _SAME_POSE = 0.35  # radians; beyond this, a device that was holding has been moved
 _ALWAYS_SENT = ("restart", "estop", "disable")
 
 
 class Guard:
-    def __init__(self, device: Device, rules: Rules, steering: Steering | None = None) -> None:
+    def __init__(self, device: Device, rules: Rules, steering: BarrierQP | None = None) -> None:
         self.device, self.rules, self._steering = device, rules, steering
         self._scale = np.broadcast_to(rules.per_radian, len(device.joints))
         self._still = _STILL / device.rate
         self.tracking = Tracking(device, rules)
         self.interventions = Interventions(device)
-        self._follower = Follower(device, rules, steering, self.interventions.report)
+        self._follower = FilterChain(device, rules, steering, self.interventions.report)
         self.schedule: Schedule | None = None
         """None unless the station is active."""
         self.solver: ToolSolver | None = None
@@ -242,7 +242,7 @@ class Guard:
         left = float(np.sum(np.abs(distance) / self._scale))
         if left < self._nearest - self._still:
             self._nearest, self._moving_at = left, now
-        if now - self._moving_at > BLOCKED_PATIENCE or self.position == goal.tolist():
+        if now - self._moving_at > BLOCKED_TIMEOUT or self.position == goal.tolist():
             self._going_to = None
             self._end_goal(goal)
         return setpoint
@@ -273,7 +273,7 @@ class Guard:
         before, self._before = self._before, self.position
         if before is not self._before and math.dist(before, self._before) > self._still:
             self._moving_at = now
-        return now - max(self._moving_at, commanded_at) > BLOCKED_PATIENCE
+        return now - max(self._moving_at, commanded_at) > BLOCKED_TIMEOUT
 
 
 def _no_further_out(position: Vector, limits: JointLimits, than: Vector) -> Vector:

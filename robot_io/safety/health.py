@@ -18,7 +18,7 @@ def stale_after(device: Device) -> int:
 class Health:
     def __init__(self, device: Device, frozen_after: float) -> None:
         self.device, self._frozen_after = device, frozen_after
-        self._patience = stale_after(device)
+        self._timeout = stale_after(device)
         self.latest: Sample | None = None
         self.error = ""
         """Why the last read failed, if it did."""
@@ -48,8 +48,8 @@ class Health:
     def problem(self, now: int) -> str:
         if self.latest is None:
             return self._silence("yet")
-        if now - self.latest.stamp > self._patience:
-            return self._silence(f"for over {self._patience // 1_000_000} ms")
+        if now - self.latest.stamp > self._timeout:
+            return self._silence(f"for over {self._timeout // 1_000_000} ms")
         if self.latest.stamp - self._changed_at > self._frozen_after * SECOND:
             repeated = f"it has repeated one sample for over {self._frozen_after:g} s"
             return f"{self.device.name} is frozen: {repeated}."

@@ -26,11 +26,11 @@ class Cameras:
         self._thread = ThreadPoolExecutor(1, "render")
         self._frames: dict[str, Future] = {}
         self._thread.submit(self._open).result()
-        for device in devices:  # the first picture takes ten times as long
+        for device in devices:  # the first image takes ten times as long
             self._thread.submit(self._render, device, self._state(self._data), 0).result()
 
     def capture(self, device: Device, data: mujoco.MjData, stamp: int) -> list[Sample]:
-        """In real time the pictures are emitted when ready, and a busy camera skips a frame."""
+        """In real time the images are emitted when ready, and a busy camera skips a frame."""
         if self._connection.lockstep:
             return self._thread.submit(self._render, device, self._state(data), stamp).result()
         previous = self._frames.get(device.name)

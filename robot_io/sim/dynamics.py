@@ -16,7 +16,7 @@ FRICTION_IMPEDANCE = 0.99
 _RUNGE_KUTTA = int(mujoco.mjtIntegrator.mjINT_RK4)  # which can't take a step in two halves
 
 
-class Physique:
+class ActuatorDynamics:
     """Changes `model`, so make it before anything else reads that. Arrays are by actuator."""
 
     def __init__(self, model: mujoco.MjModel, devices: Iterable[Device]) -> None:

@@ -13,7 +13,7 @@ from robot_io.hal import Sample
 _EFFECTS = ("noise", "bias", "drift", "resolution")
 
 
-class FlawedSensor:
+class ImperfectSensor:
     """A camera's samples come from the rendering thread, hence the lock."""
 
     def __init__(self) -> None:
@@ -41,7 +41,7 @@ class FlawedSensor:
         """Those that have arrived by `now`, stamped on arrival as by a driver that can't tell."""
         with self._lock:
             for sample in samples:
-                if sample.stamp != self._captured:  # a picture and its depth share their fate
+                if sample.stamp != self._captured:  # an image and its depth share their fate
                     self._due, self._captured = self._arrival(sample.stamp), sample.stamp
                 if self._due is not None:
                     self._waiting.append(replace(self._spoil(sample), stamp=self._due))

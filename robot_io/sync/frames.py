@@ -95,7 +95,7 @@ class FrameMaker:
     def __init__(
         self, tracks: Mapping[str, Track], rate: float, patience: int, start: int, camera: str = ""
     ) -> None:
-        self._tracks, self._rate, self._patience = tracks, Rate(rate), patience
+        self._tracks, self._rate, self._timeout = tracks, Rate(rate), patience
         self._camera = tracks[camera] if camera else None
         self._rate.restart(start)
         self.time = start - 1
@@ -116,7 +116,7 @@ class FrameMaker:
 
     def make(self, now: int, until: int) -> Iterator[Frame]:
         while (time := self._next_time()) <= until and (
-            now - time >= self._patience or all(t.covers(time) for t in self._tracks.values())
+            now - time >= self._timeout or all(t.covers(time) for t in self._tracks.values())
         ):
             self._rate.due(time)
             self.time = time

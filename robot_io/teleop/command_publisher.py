@@ -9,7 +9,7 @@ from robot_io.transport import streams
 from robot_io.transport.bus import Bus
 
 
-class Helm:
+class CommandPublisher:
     """An input keeps a device until it lets go. Another source's device is left to it."""
 
     def __init__(self, station: Station, bus: Bus) -> None:

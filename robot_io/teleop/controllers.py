@@ -6,7 +6,7 @@ from robot_io.geometry.poses import quaternion
 from robot_io.geometry.vector import Vector
 from robot_io.hal.commands import JointCommand, ToolCommand
 from robot_io.hal.device import UNKNOWN_END
-from robot_io.teleop.command_publisher import Helm
+from robot_io.teleop.command_publisher import CommandPublisher
 from robot_io.timing.clock import SECOND
 
 RATE = 100.0
@@ -16,19 +16,19 @@ _MEETING = 0.05  # of a gripper's range
 
 
 class _Pilot:
-    def __init__(self, device: str, helm: Helm) -> None:
-        self.device, self._helm, self._moved_at = device, helm, -_LINGER
+    def __init__(self, device: str, helm: CommandPublisher) -> None:
+        self.device, self._publisher, self._moved_at = device, helm, -_LINGER
 
     def let_go(self) -> None:
         self._moved_at = -_LINGER
-        self._helm.release(self, self.device)
+        self._publisher.release(self, self.device)
 
     def _drives(self, moving: bool, now: int) -> bool:
         self._moved_at = now if moving else self._moved_at
         if now - self._moved_at >= _LINGER:
             self.let_go()
             return False
-        return self._helm.is_open_to(self, self.device)
+        return self._publisher.is_open_to(self, self.device)
 
 
 class ToolPilot(_Pilot):
@@ -46,11 +46,11 @@ class ToolPilot(_Pilot):
                 compliant=compliant,
                 period=1 / RATE,
             )
-            self._helm.send(self, self.device, command)
+            self._publisher.send(self, self.device, command)
 
 
 class JointPilot(_Pilot):
-    def __init__(self, device: str, helm: Helm) -> None:
+    def __init__(self, device: str, helm: CommandPublisher) -> None:
         super().__init__(device, helm)
         self._limits = helm.devices[device].limits
         self._top = _JOG_SHARE * np.minimum(self._limits.velocity, _FASTEST_JOG)
@@ -81,7 +81,7 @@ class JointPilot(_Pilot):
             before = self._apart
             self._apart = float(way @ self._opening / (upper - lower).sum())
             met = abs(self._apart) < _MEETING or self._apart * before < 0
-            if met or self._helm.holds(self, self.device):
+            if met or self._publisher.holds(self, self.device):
                 self._send(position + np.clip(way, -stride, stride))
         else:
             self._apart = 0.0
@@ -92,13 +92,13 @@ class JointPilot(_Pilot):
 
     def _position(self) -> Vector:
         """It never leads by much, so a joint that a filter holds back turns round at once."""
-        rest = self._helm.rest(self.device)
-        if not self._helm.holds(self, self.device):
+        rest = self._publisher.rest(self.device)
+        if not self._publisher.holds(self, self.device):
             return rest
         return np.clip(self._target, rest - self._top / 8, rest + self._top / 8)
 
     def _send(self, position: Vector) -> None:
         self._target: Vector = position
-        joints = self._helm.devices[self.device].joints
+        joints = self._publisher.devices[self.device].joints
         command = JointCommand(stamp=0, name=joints, position=position, period=1 / RATE)
-        self._helm.send(self, self.device, command)
+        self._publisher.send(self, self.device, command)

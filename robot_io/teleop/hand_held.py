@@ -9,12 +9,12 @@ from robot_io.geometry.vector import Vector
 from robot_io.hal.samples import Joy
 from robot_io.hal.status import ToolPose
 from robot_io.station.spec.teleop import InputRules
-from robot_io.teleop.command_publisher import Helm
+from robot_io.teleop.command_publisher import CommandPublisher
 from robot_io.teleop.controllers import JointPilot, ToolPilot
 from robot_io.teleop.controls import Controls
 from robot_io.timing.clock import NEVER, SECOND
 
-PATIENCE = 15 * SECOND // 100
+TIMEOUT = 15 * SECOND // 100
 _LOST = SECOND // 2
 _LEAP = np.array([0.15, 1.0])  # metres and radians between two poses: the tracker has slipped
 _SMOOTHING = 0.03  # seconds over which a pose's step is passed on
@@ -23,9 +23,11 @@ _SMOOTHING = 0.03  # seconds over which a pose's step is passed on
 class HandHeld:
     """Once its data is old it sends nothing, and keeps its devices: it is then a stale source."""
 
-    def __init__(self, name: str, rules: InputRules, helm: Helm, patience: int = PATIENCE) -> None:
+    def __init__(
+        self, name: str, rules: InputRules, helm: CommandPublisher, patience: int = TIMEOUT
+    ) -> None:
         self.name, self.rules, self.controls = name, rules, Controls(rules)
-        self._patience, self._facing = patience, from_rpy(rules.rpy)
+        self._timeout, self._facing = patience, from_rpy(rules.rpy)
         self.is_switch = not (rules.axes or rules.pose)
         """Its dead-man and clutch are for the other inputs of the devices that it `drives`."""
         kinds = {helm.devices[device].kind: device for device in rules.drives}
@@ -49,7 +51,7 @@ class HandHeld:
         if not (abs(length - 1) < 0.1 and np.abs(sample.position).max() < 1e6):
             return
         pose, before = Placement(sample.position, sample.orientation / length), self._pose
-        in_time = sample.stamp - self._heard["pose"] <= self._patience
+        in_time = sample.stamp - self._heard["pose"] <= self._timeout
         self._pose, self._heard["pose"] = pose, sample.stamp
         if before and in_time and (sizes(step := before.step_to(pose)) < _LEAP).all():
             if self.rules.frame == "tool":
@@ -72,14 +74,14 @@ class HandHeld:
         return found
 
     def is_fresh(self, now: int) -> bool:
-        return now - min(self._heard.values()) <= self._patience
+        return now - min(self._heard.values()) <= self._timeout
 
     def has_lost_its_stop(self, now: int, due: int) -> bool:
         """Whether it has a stop button that nobody could press. It must be heard by `due`."""
         if "estop" not in self.rules.buttons:
             return False
         heard = self._heard["joy"]
-        return now - (heard if heard > -NEVER else due) > max(_LOST, self._patience)
+        return now - (heard if heard > -NEVER else due) > max(_LOST, self._timeout)
 
     def permits(self, now: int) -> bool:
         return self.is_fresh(now) and self.controls.permits

@@ -5,9 +5,9 @@ from robot_io.hal.status import ToolPose
 from robot_io.safety.health import stale_after
 from robot_io.station.spec.station import Station
 from robot_io.station.spec.teleop import JOGS
-from robot_io.teleop.command_publisher import Helm
+from robot_io.teleop.command_publisher import CommandPublisher
 from robot_io.teleop.controllers import RATE
-from robot_io.teleop.hand_held import PATIENCE, HandHeld
+from robot_io.teleop.hand_held import TIMEOUT, HandHeld
 from robot_io.teleop.jog import Jog
 from robot_io.teleop.leader import LeaderPilot
 from robot_io.timing.clock import SECOND
@@ -19,7 +19,7 @@ _LONGEST_STEP = 0.05  # seconds; the rest of a stall is not made up for
 
 
 class Inputs:
-    def __init__(self, station: Station, helm: Helm, bus: Bus) -> None:
+    def __init__(self, station: Station, helm: CommandPublisher, bus: Bus) -> None:
         self.rate = Rate(RATE, early=0.3)  # its commands are in time for the devices' ticks
         self.jogs = {name: Jog(station, helm) for name in JOGS}
         self.leaders: dict[str, LeaderPilot] = {}
@@ -29,7 +29,7 @@ class Inputs:
         self._news: dict[str, JointState] = {}
         self._jogged = {name: bus.publisher(streams.teleop_input(name, Joy)) for name in JOGS}
         for name, rules in station.teleop.inputs.items():
-            patience = PATIENCE
+            patience = TIMEOUT
             if device := station.devices.get(name):
                 reader = bus.subscriber(streams.measured_by(device)[0], wakes=rules.leader)
                 self._readers.append((name, reader, None))

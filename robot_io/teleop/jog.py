@@ -6,7 +6,7 @@ from robot_io.errors import StationError, suggest
 from robot_io.hal.samples import Joy
 from robot_io.ipc.sockets import Message
 from robot_io.station.spec.station import Station
-from robot_io.teleop.command_publisher import Helm
+from robot_io.teleop.command_publisher import CommandPublisher
 from robot_io.teleop.controllers import JointPilot, ToolPilot
 from robot_io.timing.clock import nanoseconds
 
@@ -18,8 +18,8 @@ SPACES = ("world", "tool", "joints")
 class Jog:
     """`axes` are from -1 to 1: a tool's six motions and its gripper, or else a device's joints."""
 
-    def __init__(self, station: Station, helm: Helm) -> None:
-        self._helm, self._tools = helm, station.teleop.tools
+    def __init__(self, station: Station, helm: CommandPublisher) -> None:
+        self._publisher, self._tools = helm, station.teleop.tools
         self._tool_pilots = {arm: ToolPilot(arm, helm) for arm in self._tools}
         self._joint_pilots = {name: JointPilot(name, helm) for name in helm.devices}
         self.device, self.space, self._axes, self._until = "", "world", np.zeros(0), 0
@@ -29,7 +29,7 @@ class Jog:
         known = self._joint_pilots if space == "joints" else self._tool_pilots
         if device not in known or space not in SPACES:
             raise StationError(f'"{device}" can\'t be jogged like that. {suggest(device, known)}')
-        count = len(self._helm.devices[device].joints) if space == "joints" else 7
+        count = len(self._publisher.devices[device].joints) if space == "joints" else 7
         if axes.shape != (count,) or not (np.abs(axes) <= 1).all():
             raise StationError(f"a jog takes {count} numbers from -1 to 1.")
         gripper = self._tools[device].gripper if space != "joints" and axes[6] else ""
@@ -55,12 +55,12 @@ class Jog:
                 self._joint_pilots[gripper].open(axes[6], seconds, now)
         if now > self._until + nanoseconds(LONGEST_LEASE):
             self.let_go()
-        numbers = list(self._helm.devices).index(device), SPACES.index(self.space)
+        numbers = list(self._publisher.devices).index(device), SPACES.index(self.space)
         return Joy(stamp=now, axes=axes, buttons=numbers)
 
     def _is_taken(self, device: str) -> bool:
         pilots = (self._joint_pilots[device], self._tool_pilots.get(device))
-        return not any(self._helm.is_open_to(pilot, device) for pilot in pilots if pilot)
+        return not any(self._publisher.is_open_to(pilot, device) for pilot in pilots if pilot)
 
     def let_go(self) -> None:
         self.device = ""

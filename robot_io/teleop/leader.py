@@ -7,7 +7,7 @@ from robot_io.hal.commands import JointCommand
 from robot_io.hal.device import Device
 from robot_io.hal.samples import JointState
 from robot_io.safety.glide import Glide
-from robot_io.teleop.command_publisher import Helm
+from robot_io.teleop.command_publisher import CommandPublisher
 
 _LEAP = 0.15
 """Seconds of a follower's top speed. No hand moves a leader that far between two samples."""
@@ -16,8 +16,8 @@ _LEAP = 0.15
 class LeaderPilot:
     """It sends one command for each sample, so a silent leader is a stale source."""
 
-    def __init__(self, leader: Device, drives: tuple[str, ...], helm: Helm) -> None:
-        self.drives, self._helm = tuple(d for d in drives if d in helm.devices), helm
+    def __init__(self, leader: Device, drives: tuple[str, ...], helm: CommandPublisher) -> None:
+        self.drives, self._publisher = tuple(d for d in drives if d in helm.devices), helm
         self._period = 1 / leader.rate
         self._indices = {
             name: [leader.joints.index(joint) for joint in helm.devices[name].joints]
@@ -27,7 +27,7 @@ class LeaderPilot:
         self._last: dict[str, Vector] = {}
 
     def follow(self, sample: JointState, now: int) -> None:
-        helm = self._helm
+        helm = self._publisher
         for name in self.drives:
             if sample.fault or not helm.is_open_to(self, name):
                 continue
@@ -44,4 +44,4 @@ class LeaderPilot:
 
     def let_go(self) -> None:
         for name in self.drives:
-            self._helm.release(self, name)
+            self._publisher.release(self, name)

@@ -12,7 +12,7 @@ class Stream(Struct, frozen=True):
     type: type[samples.Sample]
     rate: float = 100.0
     size: int = 1024
-    """The bytes to set aside for a sample. Only a picture can't be larger."""
+    """The bytes to set aside for a sample. Only an image can't be larger."""
     frame: str = ""
     latched: bool = False
     is_input: bool = False
@@ -21,13 +21,13 @@ class Stream(Struct, frozen=True):
     """For another node's topic, whose messages stay `Serialized`."""
 
     @property
-    def is_picture(self) -> bool:
+    def is_image(self) -> bool:
         return self.type in (samples.Image, samples.Depth)
 
     @property
     def depth(self) -> int:
         """How many samples a reader may fall behind before the oldest are dropped."""
-        return 16 if self.is_picture else max(64, round(2 * self.rate))
+        return 16 if self.is_image else max(64, round(2 * self.rate))
 
     @property
     def shared_memory(self) -> int:

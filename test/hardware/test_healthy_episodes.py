@@ -22,7 +22,7 @@ OTHERS = ("so101", "koch", "aloha", "leap", "ur5e", "xarm7", "piper", "yam")
 )
 def test_a_healthy_station_records_a_good_episode(name, write, tmp_path):
     text = STATION
-    if name != "g1":  # small pictures, since software may have to render them
+    if name != "g1":  # small images, since software may have to render them
         devices = load_station(name).devices.values()
         cameras = {d.name: {"size": [160, 120]} for d in devices if d.kind == "camera"}
         text = f"extends: {name}\ndevices: {cameras}"

@@ -100,7 +100,7 @@ def test_teleoperation_with_a_camera_and_others_topics_stays_on_loopback(compute
         long("shm", "LOCALHOST", "best effort"),
     ],
 )
-def test_another_nodes_pictures_arrive_on_loopback(computer, write, transport, their_range, qos):
+def test_another_nodes_images_arrive_on_loopback(computer, write, transport, their_range, qos):
     script = SUPPORT / "ros_camera.py"
     camera, _ = computer.start(
         sys.executable, script, qos, ROS_AUTOMATIC_DISCOVERY_RANGE=their_range
@@ -133,7 +133,7 @@ def test_the_ros2_driver_stays_on_loopback_outside_a_launch(computer, their_rang
 
 
 @pytest.mark.long
-def test_another_nodes_pictures_are_recorded_without_dds_shared_memory(computer, write, tmp_path):
+def test_another_nodes_images_are_recorded_without_dds_shared_memory(computer, write, tmp_path):
     if not has_large_buffers():
         pytest.skip("net.core.rmem_max is under 4 MB")
     camera, _ = computer.start(sys.executable, SUPPORT / "ros_camera.py")

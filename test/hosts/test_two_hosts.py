@@ -81,7 +81,7 @@ def test_the_clocks_are_measured_and_warned_of(hosts):
     assert "may be off by about" in printed
 
 
-def test_stamps_are_corrected_and_pictures_cross_compressed(hosts):
+def test_stamps_are_corrected_and_images_cross_compressed(hosts):
     robot, gpu, network = hosts
     began, before = time.monotonic(), network.counts["bytes"]
     for host in (robot, gpu):

@@ -246,7 +246,7 @@ SLIDER = """
 </mujoco>"""
 
 
-def test_slides_and_mimics_count_but_pictures_and_a_rail_that_it_rides_on_do_not(write):
+def test_slides_and_mimics_count_but_images_and_a_rail_that_it_rides_on_do_not(write):
     write("slider.xml", SLIDER)
     text = "model: slider.xml\ndevices: {arm: {kind: arm}}\ncollisions: {tool_contact: false}"
     with robot_io.start(write("a.yaml", text), clock="lockstep") as robot:

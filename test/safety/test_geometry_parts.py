@@ -9,7 +9,7 @@ import pytest
 from robot_io.bench.stations import two_arms
 from robot_io.hal import JointLimits, JointState
 from robot_io.safety.assembly import steering_for
-from robot_io.safety.barrier_qp import Steering
+from robot_io.safety.barrier_qp import BarrierQP
 from robot_io.safety.filters.barrier import Barrier, Gaps
 from robot_io.safety.filters.motion_limits import Motion, MotionLimits
 from robot_io.station.resolve.load import load_station
@@ -362,7 +362,7 @@ def steer(gantry):
 
     def steer(wall, velocity, wanted, tool_speed=np.inf, acceleration=(0, 0)):
         motion = Motion.at_rest([0, 0])._replace(velocity=velocity, acceleration=acceleration)
-        steering = Steering(kinematics, limiter, [wall], tool_speed)
+        steering = BarrierQP(kinematics, limiter, [wall], tool_speed)
         result, blame = steering.steer(
             motion, motion, np.array(wanted, float), lambda v: motion._replace(velocity=v)
         )

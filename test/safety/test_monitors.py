@@ -285,7 +285,7 @@ def test_a_sensor_is_stale_after_three_periods_and_its_latency(rate, latency, pa
     assert "has sent no data for" in health.problem(6 + round(patience * SECOND))
 
 
-def test_a_cameras_other_streams_do_not_hide_that_its_pictures_have_stopped():
+def test_a_cameras_other_streams_do_not_hide_that_its_images_have_stopped():
     health = Health(Device(name="eye", kind="camera", rate=30), 1)
     assert health.accept(Image(stamp=1, image=np.zeros((8, 8, 3), np.uint8)))
     assert health.accept(CameraInfo(stamp=SECOND, width=8, height=8, intrinsics=np.ones(4)))

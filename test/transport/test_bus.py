@@ -176,12 +176,12 @@ def test_a_restarted_publisher_that_outgrows_its_room_keeps_its_order():
     run.leave()
 
 
-def test_a_picture_is_whole_though_it_is_read_between_its_halves():
+def test_an_image_is_whole_though_it_is_read_between_its_halves():
     run, stream = RunFolder.claim("transports"), Stream("picture", Image, size=PIXELS.size)
     bus, halves, taken = SharedMemoryBus(run), itertools.count(1), []
     publisher, subscriber = bus.publisher(stream), bus.subscriber(stream, depth=1)
 
-    def read_now_and_then():  # within picture 2, and when only the second half of 3 is left
+    def read_now_and_then():  # within image 2, and when only the second half of 3 is left
         if next(halves) in (3, 8):
             taken.extend(subscriber.take())
 
@@ -196,7 +196,7 @@ def test_a_picture_is_whole_though_it_is_read_between_its_halves():
     run.leave()
 
 
-def test_a_slow_reader_gets_whole_pictures_or_none(buses):
+def test_a_slow_reader_gets_whole_images_or_none(buses):
     publisher, subscriber = connect(buses, Stream("picture", Image, size=45 * 63 * 3), depth=2)
     for number in range(1, 41):
         publisher.publish(Image(stamp=number, image=PIXELS[:45, :63] + number))

@@ -27,7 +27,7 @@ class Session:
         self._arguments = (module, json.dumps(settings))
         self.failure = ""
         """Why the last worker ended, until another gives a reading."""
-        self.endings, self._last_words = 0, ""
+        self.endings, self._exit_message = 0, ""
         self.identities: dict[str, Identity] = {}
         self._retry = _FIRST_RETRY
         self._start()
@@ -49,11 +49,11 @@ class Session:
                 break
             if isinstance(message := _DECODER.decode(data), Reading):
                 readings.append(message)
-                self.failure, self._retry = self._last_words, _FIRST_RETRY
+                self.failure, self._retry = self._exit_message, _FIRST_RETRY
             elif isinstance(message, list):
                 self.identities = dict(message)
             else:
-                self.failure = self._last_words = message
+                self.failure = self._exit_message = message
         return readings
 
     def send(self, order: Order) -> bool:
@@ -73,7 +73,7 @@ class Session:
     def _start(self) -> None:
         self._line, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._line.setblocking(False)
-        self._restart_at, self._last_words = 0, ""
+        self._restart_at, self._exit_message = 0, ""
         with theirs:
             self._process: subprocess.Popen = subprocess.Popen(
                 [sys.executable, "-m", _WORKER, *self._arguments, str(theirs.fileno())],
@@ -89,7 +89,7 @@ class Session:
             return  # in a moment
         self._line.close()
         crash = f"its SDK ended with status {status}, as it may when the connection breaks"
-        self.failure = self._last_words or ("no answer" if status == -signal.SIGALRM else crash)
+        self.failure = self._exit_message or ("no answer" if status == -signal.SIGALRM else crash)
         self.endings += 1
         self._restart_at = clock.now() + self._retry
         self._retry = min(2 * self._retry, _SLOWEST_RETRY)

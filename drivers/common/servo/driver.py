@@ -29,7 +29,7 @@ from robot_io_drivers.common.servo.reading import Reading
 from robot_io_drivers.common.servo.register import Register, shortest
 from robot_io_drivers.common.servo.tracking import Tracked
 
-_PATIENCE = clock.SECOND // 4
+_TIMEOUT = clock.SECOND // 4
 _SPEED_MARGIN = 1.5
 _APPLY = "robot-io calibrate servos STATION {} --apply"
 TOLERANCE = round(math.radians(5) / TICK)
@@ -134,7 +134,7 @@ class ServoDriver(Driver):
         reading.refresh(now)
         if silence := reading.silence_of(group.ids):
             away = clock.now() - min(reading.heard[servo] for servo in group.ids)
-            if group.driving and away > _PATIENCE:  # its next goal could be far from its last
+            if group.driving and away > _TIMEOUT:  # its next goal could be far from its last
                 group.driving, group.latched = False, f"it was cut off while moving: {silence}"
                 group.halting = True
                 self._halt(group)

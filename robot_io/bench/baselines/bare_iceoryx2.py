@@ -1,4 +1,4 @@
-"""The floor for a picture: one copy into iceoryx2, and a reader that only looks at the stamp."""
+"""The floor for an image: one copy into iceoryx2, and a reader that only looks at the stamp."""
 
 import ctypes
 from collections.abc import Callable

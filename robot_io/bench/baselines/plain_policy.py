@@ -13,7 +13,7 @@ import rclpy
 from robot_io.bench.baselines.plain_rclpy import schedule_as_ours
 from robot_io.hal import JointState, Setpoint
 from robot_io.policy.policy import Policy
-from robot_io.policy.term import Situation
+from robot_io.policy.term import Observation
 from robot_io.safety.guard import Guard
 from robot_io.station.spec.station import Station
 from robot_io.timing import clock
@@ -23,7 +23,7 @@ from robot_io.transport import streams
 from robot_io.transport.ros import discovery
 from robot_io.transport.ros.messages import converter_for
 
-_PATIENCE = 30 * SECOND
+_TIMEOUT = 30 * SECOND
 
 
 def run_device(
@@ -51,7 +51,7 @@ def run_device(
         read()
         guard.enable(states[0], clock.now())
         node.create_timer(1 / device.rate, read)
-        end = clock.now() + _PATIENCE + steps * SECOND // 10
+        end = clock.now() + _TIMEOUT + steps * SECOND // 10
         schedule_as_ours(MOTION_PRIORITY)
         cpu = _spin(node, lambda: len(driver.delays) >= steps or clock.now() > end)
     return driver.delays, cpu
@@ -59,14 +59,14 @@ def run_device(
 
 def run_policy(namespace: str, station: Station, manifest: Path) -> float:
     """It acts on a sample's arrival, as ours does, and not on a timer, which would add a wait."""
-    policy, count, end = Policy(manifest, station), itertools.count(), clock.now() + _PATIENCE
+    policy, count, end = Policy(manifest, station), itertools.count(), clock.now() + _TIMEOUT
     (action,) = policy.actions
     device, last = action.device, np.zeros(action.size)
 
     def act(state: JointState) -> None:
         nonlocal last, end
         if next(count) % round(device.rate / policy.rate) == 0:
-            situation = Situation({device.name: state}, values={"last_action": last})
+            situation = Observation({device.name: state}, values={"last_action": last})
             rows = policy.infer([situation], {}).rows
             publish(action.command(policy.targets(rows, situation)[0][0], 0, 1 / policy.rate))
             last, end = rows[0], clock.now() + SECOND // 4

@@ -14,7 +14,7 @@ from robot_io.station.spec.station import Scheduling
 from robot_io.timing.clock import SECOND
 from robot_io.transport.ros import discovery
 
-# Shared memory alone, so that a picture is not cut into pieces that fit a datagram.
+# Shared memory alone, so that an image is not cut into pieces that fit a datagram.
 _TUNED = """<?xml version="1.0"?>
 <profiles xmlns="http://www.eprosima.com">
   <transport_descriptors>

@@ -1,4 +1,4 @@
-"""The calibration board, a ChArUco pattern: as a page to print, and as found in a picture."""
+"""The calibration board, a ChArUco pattern: as a page to print, and as found in an image."""
 
 from dataclasses import dataclass
 

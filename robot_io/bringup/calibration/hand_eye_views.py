@@ -14,7 +14,7 @@ from robot_io.geometry.transforms import apart, pose
 from robot_io.station.spec.station import Station, tool_site
 
 _STILL, _NEW = np.array([math.radians(0.3), 0.001]), np.array([math.radians(8), 0.04])
-_REST = 0.5  # seconds before a picture, which covers a camera's unstated latency
+_REST = 0.5  # seconds before an image, which covers a camera's unstated latency
 
 Frame = Mapping[str, SimpleNamespace]
 

@@ -42,7 +42,7 @@ class LimbByHand:
         self._limb = limb
         self._words = Wording(bench.robot, limb)
         self._pose = bench.robot.easy_pose(limb)
-        self._picture = draw(bench.robot, limb, self._pose)
+        self._image = draw(bench.robot, limb, self._pose)
         self._at_pose: Pose = {}
         """What was read in that pose."""
         self._sound: list[Joint] = []
@@ -57,7 +57,7 @@ class LimbByHand:
                 self._take_pose()
                 for joint in self._limb.joints:
                     self._check_direction(joint, step)
-            journal.figures[zero] = [self._picture]
+            journal.figures[zero] = [self._image]
             with journal.step(zero, basis) as step:
                 self._check_zeros(step)
         return journal.steps[-2:]
@@ -67,7 +67,7 @@ class LimbByHand:
         part = f'"{device.name}"' + (f", from {self._limb.label}," if self._limb.label else "")
         request = f"Hold {part} as in the picture, as exactly as you can: "
         request += f"{self._words.pose(self._pose)}."
-        self._bench.owner.pose(device, self._pose, request, self._picture)
+        self._bench.owner.pose(device, self._pose, request, self._image)
         self._at_pose = self._bench.read_joints(device)
 
     def _check_direction(self, joint: Joint, step: Step) -> None:

@@ -10,7 +10,7 @@ from robot_io.station.spec.station import Station
 
 
 class Dialogue(ABC):
-    """Carries words, and pictures as HTML, to a person."""
+    """Carries words, and images as HTML, to a person."""
 
     @abstractmethod
     def is_live(self) -> bool:

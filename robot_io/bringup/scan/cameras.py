@@ -1,4 +1,4 @@
-"""Finds the cameras that are plugged in, and takes a labelled picture with each."""
+"""Finds the cameras that are plugged in, and takes a labelled image with each."""
 
 import itertools
 import re
@@ -48,14 +48,14 @@ def find_cameras() -> list[FoundCamera]:
     return found + [webcam for webcam in webcams if webcam not in disguised]
 
 
-def save_picture(camera: FoundCamera, folder: Path) -> Path:
-    """It replaces no file. DeviceError says why there is no picture."""
+def save_image(camera: FoundCamera, folder: Path) -> Path:
+    """It replaces no file. DeviceError says why there is no image."""
     if camera.problem:
         raise DeviceError(camera.problem)
     try:
-        pixels = _take_picture(camera, (640, 480))
+        pixels = _take_image(camera, (640, 480))
     except WrongSize as error:
-        pixels = _take_picture(camera, error.nearest)
+        pixels = _take_image(camera, error.nearest)
     picture = _labelled(pixels, [f"{camera.driver}: {camera.name}", camera.address])
     stem = re.sub(r"[^A-Za-z0-9.]+", "-", f"{camera.driver}-{Path(camera.address).name}")[:120]
     for number in itertools.count(1):
@@ -91,7 +91,7 @@ def _realsenses() -> Iterator[FoundCamera]:
         yield FoundCamera("realsense", sdk.fact(camera, "name"), options)
 
 
-def _take_picture(camera: FoundCamera, size: tuple[int, int]) -> np.ndarray:
+def _take_image(camera: FoundCamera, size: tuple[int, int]) -> np.ndarray:
     kind, newest = load_driver(camera.driver), deque[np.ndarray](maxlen=1)
 
     def keep(device: str, sample: Sample) -> None:
@@ -106,7 +106,7 @@ def _take_picture(camera: FoundCamera, size: tuple[int, int]) -> np.ndarray:
         model=lambda: None,
     )
     driver = kind(connection)
-    driver.open()  # which waits for the first picture
+    driver.open()  # which waits for the first image
     try:
         clock.sleep(_SETTLING)
     finally:

@@ -135,7 +135,7 @@ class Dataset:
                 )
                 for key in features.cameras
             }
-            # Filled in place: small arrays kept between large pictures would fragment the heap.
+            # Filled in place: small arrays kept between large images would fragment the heap.
             batch = {
                 key: np.empty((_ROWS_AT_ONCE, *feature["shape"]), feature["dtype"])
                 for key, feature in self._columns.items()

@@ -1,4 +1,4 @@
-"""One open page. It is sent the next state or picture only once it has shown the last."""
+"""One open page. It is sent the next state or image only once it has shown the last."""
 
 import asyncio
 import contextlib
@@ -10,7 +10,7 @@ from websockets.exceptions import ConnectionClosed
 
 from robot_io.errors import InputError, StationError
 from robot_io.ipc.sockets import Message
-from robot_io.nodes.console.state import Desk, Order
+from robot_io.nodes.console.state import ConsoleState, Order
 from robot_io.timing import clock
 
 OLDEST_JOG, OLDEST_ORDER = 0.5, 3.0
@@ -20,13 +20,13 @@ MOST_ORDERS = 4
 _decode = msgspec.json.Decoder(Order).decode
 
 
-class Visitor:
-    def __init__(self, connection: ServerConnection, desk: Desk) -> None:
+class Client:
+    def __init__(self, connection: ServerConnection, desk: ConsoleState) -> None:
         self._connection, self._desk = connection, desk
         self._news, self._new_jog = asyncio.Event(), asyncio.Event()
         self._orders: asyncio.Queue[Order] = asyncio.Queue(MOST_ORDERS)
         self._refusals: list[str] = []
-        self._state_wanted, self._shelf_version = True, -1
+        self._state_wanted, self._index_version = True, -1
         self._unshown: set[str] = set()
         self._stamps: dict[str, int] = {}
         self._jog: Order | None = None
@@ -90,10 +90,10 @@ class Visitor:
 
     def _episodes(self) -> Message:
         collection = self._desk.collection
-        if collection is None or collection.shelf.version == self._shelf_version:
+        if collection is None or collection.index.version == self._index_version:
             return {}
-        self._shelf_version = collection.shelf.version
-        return {"episodes": collection.shelf.rows()}
+        self._index_version = collection.index.version
+        return {"episodes": collection.index.rows()}
 
     async def _work(self) -> None:
         while order := await self._orders.get():

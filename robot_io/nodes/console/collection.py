@@ -9,7 +9,7 @@ from robot_io.ipc.episodes import labels_of, request_episode
 from robot_io.ipc.operator import SYNCHRONIZER, Operator
 from robot_io.ipc.sockets import Message
 from robot_io.nodes.base.plan import Plan
-from robot_io.nodes.console.episode_index import Shelf, Verdict
+from robot_io.nodes.console.episode_index import EpisodeIndex, Verdict
 from robot_io.recording.inspect.verdict import POOR
 from robot_io.timing.clock import SECOND, nanoseconds
 
@@ -26,8 +26,8 @@ class Collection:
 
     def __init__(self, plan: Plan, operator: Operator, tell: Tell) -> None:
         self._plan, self._operator, self._tell = plan, operator, tell
-        self.shelf = Shelf(Path(plan.record), self._judged)
-        self._lock = self.shelf.lock
+        self.index = EpisodeIndex(Path(plan.record), self._judged)
+        self._lock = self.index.lock
         self._task: str = plan.facts["task"]
         self._current, self._started = "", 0
         self._writing: list[str] = []
@@ -41,7 +41,7 @@ class Collection:
             "phase": "recording" if self._current else "ready" if next_at is None else "resetting",
             "name": self._current,
             "seconds": max(now - self._started if next_at is None else next_at - now, 0) / SECOND,
-            "good": self.shelf.good,
+            "good": self.index.good,
             "target": self._plan.episodes,
             "task": self._task,
         }
@@ -69,7 +69,7 @@ class Collection:
 
     def look(self) -> None:
         with self._lock:
-            self.shelf.look(self._ask_recorder)
+            self.index.look(self._ask_recorder)
 
     def count_down(self) -> None:
         with self._lock:
@@ -84,7 +84,7 @@ class Collection:
 
     def _may_be_enough(self) -> bool:
         """Whether the verdicts to come could reach the target."""
-        good, waiting = self.shelf.good, len(self.shelf.unjudged) + len(self._writing)
+        good, waiting = self.index.good, len(self.index.unjudged) + len(self._writing)
         return good < self._plan.episodes <= good + waiting
 
     def _start(self) -> None:
@@ -119,7 +119,7 @@ class Collection:
 
     def _judged(self, name: str, verdict: Verdict) -> None:
         if name in self._ours:
-            good, target, poor = self.shelf.good, self._plan.episodes, verdict.verdict == POOR
+            good, target, poor = self.index.good, self._plan.episodes, verdict.verdict == POOR
             count = f"{good} of {target}" if target else f"{good} so far"
             words = " ".join([f"{name} is {verdict.verdict} ({count}).", *verdict.reasons[:1]])
             self._tell("poor" if poor else "good", words)

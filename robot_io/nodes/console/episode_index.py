@@ -29,7 +29,7 @@ class Verdict(msgspec.Struct, frozen=True):
     modified: int = 0
 
 
-class Shelf:
+class EpisodeIndex:
     """A thread has the episodes judged, the newest first, and tells `judged` of each."""
 
     def __init__(self, folder: Path, judged: Callable[[str, Verdict], None]) -> None:

@@ -8,12 +8,12 @@ from robot_io.errors import StationError
 from robot_io.hal.status import SafetyStatus
 from robot_io.ipc.episodes import NOT_RECORDING
 from robot_io.ipc.operator import CONSOLE, Operator
-from robot_io.ipc.request_queue import Errands
+from robot_io.ipc.request_queue import RequestQueue
 from robot_io.ipc.sockets import Message
 from robot_io.nodes.base.component import Component
 from robot_io.nodes.base.plan import Plan
 from robot_io.nodes.console.server import Server
-from robot_io.nodes.console.state import Desk
+from robot_io.nodes.console.state import ConsoleState
 from robot_io.nodes.console.view import View
 from robot_io.timing.rate import Rate
 from robot_io.transport.bus import Bus
@@ -24,8 +24,8 @@ VIEW_RATE, EPISODE_RATE = 20.0, 5.0
 class ConsoleNode(Component):
     def __init__(self, plan: Plan, bus: Bus, operator: Operator) -> None:
         super().__init__(CONSOLE, plan, bus)
-        self.desk = Desk(plan, operator)
-        self._errands = Errands(partial(self.desk.tell, "refused"), plan.lockstep)
+        self.desk = ConsoleState(plan, operator)
+        self._request_queue = RequestQueue(partial(self.desk.tell, "refused"), plan.lockstep)
         self._view_rate, self._episode_rate = Rate(VIEW_RATE, early=0.5), Rate(EPISODE_RATE)
         self._page = plan.console and (View(plan, bus), Server(plan.console, self.desk))
 
@@ -35,13 +35,13 @@ class ConsoleNode(Component):
 
     def step(self, now: int) -> None:
         desk, collection = self.desk, self.desk.collection
-        free = self._errands.idle and not self.exiting_since
+        free = self._request_queue.idle and not self.exiting_since
         if self._episode_rate.due(now) and collection and free:
-            self._errands.run(partial(_quietly, collection.look))
-            self._errands.run(collection.count_down)
+            self._request_queue.run(partial(_quietly, collection.look))
+            self._request_queue.run(collection.count_down)
         if self._view_rate.due(now) and self._page:
             view, server = self._page
-            if server.visitors:
+            if server.clients:
                 session = collection and collection.view(now)
                 desk.state = {**view.state(now), "session": session, "news": list(desk.news.copy())}
                 desk.pictures = view.pictures()
@@ -56,17 +56,17 @@ class ConsoleNode(Component):
         if self._page:
             self._page[1].close()
         if self.desk.collection:
-            self.desk.collection.shelf.close()
+            self.desk.collection.index.close()
 
     def on_episode(self, request: Message, now: int) -> None:
         """From a key or a button. The operator hears how it went."""
         if self.desk.collection is None:
             raise StationError(NOT_RECORDING)
-        self._errands.run(partial(self.desk.collection.act, request.get("act", "")))
+        self._request_queue.run(partial(self.desk.collection.act, request.get("act", "")))
 
     def on_session(self, request: Message, now: int) -> Message:
         collection = self.desk.collection
-        session = collection and {**collection.view(now), "episodes": collection.shelf.rows()}
+        session = collection and {**collection.view(now), "episodes": collection.index.rows()}
         return {"url": self.plan.console and self.plan.console.url, "session": session}
 
 

@@ -12,10 +12,10 @@ from websockets.http11 import Request, Response
 
 from robot_io.launch_args.console_address import ConsoleAddress, listening_socket, tls_context
 from robot_io.nodes.console.access import refusal
-from robot_io.nodes.console.client import Visitor
-from robot_io.nodes.console.state import Desk
+from robot_io.nodes.console.client import Client
+from robot_io.nodes.console.state import ConsoleState
 
-MOST_VISITORS = 16
+MOST_CLIENTS = 16
 LARGEST_MESSAGE = 128 << 10
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 _HEADERS = {
@@ -28,7 +28,7 @@ _HEADERS = {
 
 
 class Server:
-    def __init__(self, address: ConsoleAddress, desk: Desk) -> None:
+    def __init__(self, address: ConsoleAddress, desk: ConsoleState) -> None:
         self._address, self._desk = address, desk
         self._files = {
             f"/{f.name}": f.read_bytes() for f in (files(__package__) / "page").iterdir()
@@ -36,7 +36,7 @@ class Server:
         self._tls = tls_context(address.certificate, address.key) if address.certificate else None
         self._socket = listening_socket(address.host, address.port)
         self._loop = asyncio.new_event_loop()
-        self.visitors: set[Visitor] = set()
+        self.clients: set[Client] = set()
         logging.getLogger("websockets.server").disabled = True  # a closed tab is no news
         self._loop.run_until_complete(self._start())
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
@@ -49,7 +49,7 @@ class Server:
         self._loop.call_soon_threadsafe(self._server.close)
 
     def _nudge(self) -> None:
-        for visitor in self.visitors:
+        for visitor in self.clients:
             visitor.nudge()
 
     async def _start(self) -> None:
@@ -76,16 +76,16 @@ class Server:
             return _response(HTTPStatus.OK, self._files[path], _TYPES[path.rpartition(".")[2]])
         if path != "/socket":
             return _response(HTTPStatus.NOT_FOUND, b"There is no such page.")
-        if len(self.visitors) >= MOST_VISITORS:
+        if len(self.clients) >= MOST_CLIENTS:
             return _response(HTTPStatus.SERVICE_UNAVAILABLE, b"Too many pages are open.")
         return None
 
     async def _visit(self, connection: ServerConnection) -> None:
-        self.visitors.add(visitor := Visitor(connection, self._desk))
+        self.clients.add(visitor := Client(connection, self._desk))
         try:
             await visitor.run()
         finally:
-            self.visitors.discard(visitor)
+            self.clients.discard(visitor)
 
 
 def _response(status: HTTPStatus, body: bytes, kind: str = "text/plain") -> Response:

@@ -1,4 +1,4 @@
-"""What every open page shares: the newest state and pictures, the news, and the operator's acts."""
+"""What every open page shares: the newest state and images, the news, and the operator's acts."""
 
 import contextlib
 import itertools
@@ -20,7 +20,7 @@ from robot_io.nodes.console.view import make_up
 from robot_io.recording.format.images import Encoder
 from robot_io.teleop.jog import LONGEST_LEASE
 
-WIDEST_PICTURE = 640
+WIDEST_IMAGE = 640
 _STARTS = ("reset", "enable", "take_over", "hand_back", "start_policy")
 _BELLS = {"start": 1, "stop": 1, "discard": 1, "poor": 2, "done": 3}
 
@@ -42,7 +42,7 @@ class Order(msgspec.Struct, forbid_unknown_fields=True):
     notes: str = ""
 
 
-class Desk:
+class ConsoleState:
     def __init__(self, plan: Plan, operator: Operator) -> None:
         self.operator, self.hello = operator, make_up(plan)
         self.state: Message = {}
@@ -91,11 +91,11 @@ class Desk:
             getattr(self.operator, order.do)()
 
     def jpeg(self, camera: str, picture: Image) -> bytes:
-        """Each picture is encoded once at most, and only if a page is ready for it."""
+        """Each image is encoded once at most, and only if a page is ready for it."""
         with self._encoding:
             if camera not in self._encoders:
                 width, height = self._devices[camera].size
-                scale = min(WIDEST_PICTURE / width, 1)
+                scale = min(WIDEST_IMAGE / width, 1)
                 size = (max(round(side * scale / 2) * 2, 2) for side in (width, height))
                 self._encoders[camera] = Encoder("jpeg", *size), 0, b""
             encoder, stamp, data = self._encoders[camera]

@@ -16,7 +16,7 @@ from robot_io.timing.clock import SECOND
 from robot_io.transport import streams
 from robot_io.transport.bus import Bus
 
-_STATUS_PATIENCE = 2 * SECOND  # it comes at least once a second
+_STATUS_TIMEOUT = 2 * SECOND  # it comes at least once a second
 
 
 def make_up(plan: Plan) -> Message:
@@ -85,7 +85,7 @@ class View:
                     self._newest[key] = msgspec.structs.replace(peak, stamp=newest.stamp)
         safety: SafetyStatus | None = self._newest.get(("", "safety"))
         teleop: SafetyStatus | None = self._newest.get(("", "teleop"))
-        if safety is None or now - safety.stamp > _STATUS_PATIENCE:
+        if safety is None or now - safety.stamp > _STATUS_TIMEOUT:
             reason, safety = "The station has not said how it is.", None
             summary: Message = {"state": "unknown", "reason": reason, "warnings": []}
         else:

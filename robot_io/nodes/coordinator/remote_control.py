@@ -5,7 +5,7 @@ import numpy as np
 from robot_io.hal.commands import Twist
 from robot_io.hal.samples import Joy
 from robot_io.ipc.operator import Operator
-from robot_io.ipc.request_queue import Errands
+from robot_io.ipc.request_queue import RequestQueue
 from robot_io.nodes.base.plan import Plan
 from robot_io.teleop.rest import RestWatch
 from robot_io.timing.clock import SECOND
@@ -25,7 +25,7 @@ class RemoteControl:
         stream = streams.measured_by(plan.station.devices[plan.remote])[0]
         self._joy, self._cmd_vel = bus.subscriber(stream, True), bus.publisher(streams.CMD_VEL)
         # A stop never queues behind a start.
-        self._starts, self._stops = Errands(self._note), Errands(self._note)
+        self._starts, self._stops = RequestQueue(self._note), RequestQueue(self._note)
         self._held = set(CHORDS)  # one that is held from the outset is not a press
         self._rest = RestWatch(self._rules.deadzone)
         self._steering, self._notice = False, ("", 0)

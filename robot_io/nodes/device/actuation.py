@@ -20,7 +20,7 @@ from robot_io.timing.clock import NEVER, SECOND
 from robot_io.transport import streams
 from robot_io.transport.bus import Bus
 
-_WRITE_PATIENCE = SECOND // 10
+_WRITE_TIMEOUT = SECOND // 10
 
 
 class Actuation:
@@ -151,7 +151,7 @@ class Actuation:
                 driver.stop(self.device, output, now)
         except Exception as error:  # a vendor's SDK can raise anything, and the loop must go on
             self._unsent, self._failing_since = output, self._failing_since or now
-            if now - self._failing_since >= _WRITE_PATIENCE:
+            if now - self._failing_since >= _WRITE_TIMEOUT:
                 reason = f"{self.device.name} can't be commanded: {describe(error)}."
                 guard.faults.append(Fault("device_fault", reason, self.device.name))
             return None

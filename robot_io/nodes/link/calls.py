@@ -9,7 +9,7 @@ from concurrent.futures import Future, TimeoutError
 from robot_io.ipc.operator import ESTOP_TIMEOUT, Operator
 from robot_io.ipc.sockets import Message, only_stops
 from robot_io.nodes.base.plan import Plan
-from robot_io.nodes.link.packet_sender import Post
+from robot_io.nodes.link.packet_sender import PacketSender
 from robot_io.nodes.link.peer import LONGEST_DELAY, Peer
 from robot_io.timing.clock import SECOND
 from robot_io.transport.link.packets import Call, Reply
@@ -18,7 +18,9 @@ _MOST_AT_ONCE = 64
 
 
 class Calls:
-    def __init__(self, plan: Plan, operator: Operator, peers: Mapping[str, Peer], post: Post):
+    def __init__(
+        self, plan: Plan, operator: Operator, peers: Mapping[str, Peer], post: PacketSender
+    ):
         self._hosts, self._local = plan.station.hosts, plan.local_nodes
         self._operator, self._peers, self._post = operator, peers, post
         self._numbers = itertools.count(post.session)  # a predecessor's replies match none

@@ -7,7 +7,7 @@ from typing import Any
 
 from robot_io.nodes.base.plan import Plan
 from robot_io.nodes.link.images import Codec, Worker
-from robot_io.nodes.link.packet_sender import Post
+from robot_io.nodes.link.packet_sender import PacketSender
 from robot_io.nodes.link.peer import LONGEST_DELAY, Peer
 from robot_io.nodes.link.routes import Route, Tap, codec_for
 from robot_io.transport.bus import Bus
@@ -16,7 +16,12 @@ from robot_io.transport.link.packets import Channel, Picture, Samples, encode
 
 class Exports:
     def __init__(
-        self, plan: Plan, bus: Bus, routes: Sequence[Route], peers: Mapping[str, Peer], post: Post
+        self,
+        plan: Plan,
+        bus: Bus,
+        routes: Sequence[Route],
+        peers: Mapping[str, Peer],
+        post: PacketSender,
     ) -> None:
         self._routes, self._peers, self._post = routes, peers, post
         self._taps = {
@@ -24,10 +29,10 @@ class Exports:
             for index, route in enumerate(routes)
             if (route.host == plan.host) != route.stream.is_input
         }
-        self._pictures = {
+        self._images = {
             index: (codec_for(routes[index], plan), Worker())
             for index in self._taps
-            if routes[index].stream.is_picture
+            if routes[index].stream.is_image
         }
         self._readers: dict[int, list[Peer]] = {}
         self._stepped_at = post.now()
@@ -56,9 +61,9 @@ class Exports:
         batches: dict[tuple[Peer, Channel], list] = defaultdict(list)
         for index, readers in self._readers.items():
             for sample in self._taps[index].receive():
-                if index in self._pictures:
-                    codec, worker = self._pictures[index]
-                    if not worker.offer(partial(self._send_picture, codec, index, sample, readers)):
+                if index in self._images:
+                    codec, worker = self._images[index]
+                    if not worker.offer(partial(self._send_image, codec, index, sample, readers)):
                         for peer in readers:
                             peer.counts["dropped_pictures"] += 1
                     continue
@@ -73,10 +78,10 @@ class Exports:
             self._post.send(peer, channel, Samples(items=items, sent=sent))
 
     def close(self) -> None:
-        for _, worker in self._pictures.values():
+        for _, worker in self._images.values():
             worker.close()
 
-    def _send_picture(self, codec: Codec, route: int, sample: Any, readers: list[Peer]) -> None:
+    def _send_image(self, codec: Codec, route: int, sample: Any, readers: list[Peer]) -> None:
         data = codec.compress(sample)
         for peer in readers:
             picture = Picture(route=route, stamp=sample.stamp, sequence=sample.sequence, data=data)

@@ -1,4 +1,4 @@
-"""Compresses and restores pictures, each stream's on a thread of its own."""
+"""Compresses and restores images, each stream's on a thread of its own."""
 
 import queue
 import threading
@@ -15,7 +15,7 @@ _MOST_WAITING = 8
 
 
 class Codec:
-    """Each picture stands alone, so a lost one spoils no other. Depth is always lossless."""
+    """Each image stands alone, so a lost one spoils no other. Depth is always lossless."""
 
     def __init__(self, stream: Stream, size: tuple[int, int], lossless: bool) -> None:
         self._is_depth, (self._width, self._height) = stream.type is Depth, size
@@ -38,7 +38,7 @@ class Codec:
         return zstandard.compress(np.diff(planes.ravel(), prepend=np.uint8(0)).tobytes(), 1)
 
     def restore(self, data: bytes, stamp: int, sequence: int) -> Image | Depth:
-        """Raises ValueError for what is no picture of this stream."""
+        """Raises ValueError for what is no image of this stream."""
         shape = self._height, self._width, 4 if self._is_depth else 3
         if self._jpeg:
             (frame,) = self._jpeg[1].decode(self._jpeg[2](data))

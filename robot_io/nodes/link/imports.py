@@ -37,10 +37,10 @@ class Imports:
             if (route.host == plan.host) == route.stream.is_input
         }
         self._decoders = {index: decoder_of(routes[index].stream) for index in self._publishers}
-        self._pictures = {
+        self._images = {
             index: (codec_for(routes[index], plan), Worker())
             for index in self._publishers
-            if routes[index].stream.is_picture
+            if routes[index].stream.is_image
         }
         self._beats: dict[int, SafetyStatus] = {}
 
@@ -68,9 +68,9 @@ class Imports:
             else:
                 self._publishers[index].send(sample)
 
-    def take_picture(self, peer: Peer, packet: Picture, now: int) -> None:
+    def take_image(self, peer: Peer, packet: Picture, now: int) -> None:
         stamp = min(peer.clock.to_local(packet.stamp), now)
-        if not self._pictures[packet.route][1].offer(partial(self._restore, peer, packet, stamp)):
+        if not self._images[packet.route][1].offer(partial(self._restore, peer, packet, stamp)):
             peer.counts["dropped_pictures"] += 1
 
     def see_off(self, peer: Peer) -> None:
@@ -80,7 +80,7 @@ class Imports:
                 self._pass_beat(peer, index, beat)
 
     def close(self) -> None:
-        for _, worker in self._pictures.values():
+        for _, worker in self._images.values():
             worker.close()
 
     def _pass_beat(self, peer: Peer, index: int, beat: SafetyStatus) -> None:
@@ -93,7 +93,7 @@ class Imports:
 
     def _restore(self, peer: Peer, packet: Picture, stamp: int) -> None:
         try:
-            sample = self._pictures[packet.route][0].restore(packet.data, stamp, packet.sequence)
+            sample = self._images[packet.route][0].restore(packet.data, stamp, packet.sequence)
         except ValueError:
             peer.counts["dropped_malformed"] += 1
         else:

@@ -13,7 +13,7 @@ from robot_io.nodes.base.safety_node import SafetyNode
 from robot_io.nodes.link.calls import Calls
 from robot_io.nodes.link.exports import Exports
 from robot_io.nodes.link.imports import Imports
-from robot_io.nodes.link.packet_sender import Post
+from robot_io.nodes.link.packet_sender import PacketSender
 from robot_io.nodes.link.peer import Peer
 from robot_io.nodes.link.routes import routes_of
 from robot_io.timing.clock import SECOND
@@ -34,7 +34,7 @@ class Link(SafetyNode):
     ) -> None:
         super().__init__(plan.link, plan, bus, now := operator.now())
         self._operator, self._started, self._restarted = operator, now, restarted
-        self._post = post = Post(wire, operator.now)
+        self._post = post = PacketSender(wire, operator.now)
         self._order = list(plan.station.hosts.computers)
         self._others = peers = {
             name: Peer(name, plan, post.session) for name in self._order if name != plan.host
@@ -125,7 +125,7 @@ class Link(SafetyNode):
         return not (self._restarted or machine.cleared or machine.state == "estopped")
 
     def _take(self, peer: Peer, packet: packets.Packet, arrival: int, now: int) -> None:
-        if isinstance(packet, packets.Pulse):
+        if isinstance(packet, packets.Ping):
             peer.hear(packet, arrival)
             if peer.pulse and peer.pulse.leaving and peer.is_up(now):
                 self._imports.see_off(peer)
@@ -134,7 +134,7 @@ class Link(SafetyNode):
         elif isinstance(packet, packets.Samples):
             self._imports.take_samples(peer, packet, delay, now)
         elif isinstance(packet, packets.Picture):
-            self._imports.take_picture(peer, packet, now)
+            self._imports.take_image(peer, packet, now)
         elif isinstance(packet, packets.Call):
             self._calls.take_call(peer, packet, delay, now)
         elif isinstance(packet, packets.Reply):
@@ -142,7 +142,7 @@ class Link(SafetyNode):
 
     def _send_pulse(self, peer: Peer) -> None:
         if self._post.wire.reaches(peer.name):
-            pulse = packets.Pulse(
+            pulse = packets.Ping(
                 echo=peer.echo,
                 terms=self.plan.terms,
                 started=self._started,

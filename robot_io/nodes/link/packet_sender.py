@@ -7,7 +7,7 @@ from robot_io.nodes.link.peer import Events, Peer
 from robot_io.transport.link.packets import Channel, Packet, Wire, encode
 
 
-class Post:
+class PacketSender:
     def __init__(self, wire: Wire, now: Callable[[], int]) -> None:
         self.wire, self.now, self.session = wire, now, secrets.randbits(62) + 1
         self.events = Events(self.session)

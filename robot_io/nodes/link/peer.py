@@ -6,7 +6,7 @@ from robot_io.nodes.base.plan import Plan
 from robot_io.safety.node_safety import PEER_TIMEOUT
 from robot_io.timing.clock import SECOND
 from robot_io.timing.peer_clock import PeerClock
-from robot_io.transport.link.packets import Event, Packet, Pulse
+from robot_io.transport.link.packets import Event, Packet, Ping
 
 LONGEST_DELAY = SECOND // 4
 """What could move the robot is dropped if it took longer than this to cross."""
@@ -47,7 +47,7 @@ class Peer:
         self.name, self._plan, self._session = name, plan, session
         self.address = plan.station.hosts.computers[name].address
         self.clock = PeerClock()
-        self.pulse: Pulse | None = None
+        self.pulse: Ping | None = None
         self.mismatch = ""
         self.refused = False
         """Whether something at its address has failed a handshake."""
@@ -60,7 +60,7 @@ class Peer:
     def echo(self) -> tuple[int, int, int] | None:
         return (self.pulse.session, self.pulse.sent, self._heard_at) if self.pulse else None
 
-    def hear(self, pulse: Pulse, arrival: int) -> None:
+    def hear(self, pulse: Ping, arrival: int) -> None:
         last = self.pulse
         if last and last.session != pulse.session:
             if pulse.session in self._former:

@@ -9,13 +9,13 @@ from robot_io.hal.commands import JointCommand
 from robot_io.hal.status import AlignedStream, SyncedFrame
 from robot_io.nodes.base.plan import Plan
 from robot_io.policy.policy import Policy
-from robot_io.policy.term import Situation
+from robot_io.policy.term import Observation
 from robot_io.recording.format.layout import ELAPSED, OUTPUT
 from robot_io.transport import streams
 from robot_io.transport.bus import Bus
 
 
-class Outlet:
+class ActionPublisher:
     def __init__(self, policy: Policy, plan: Plan, bus: Bus) -> None:
         self._shadow, self._needs = plan.shadow, policy.needs
         used = {s.topic: s for a in policy.actions for s in (streams.command(a.device), a.stream)}
@@ -53,7 +53,7 @@ class Outlet:
             self._owned.pop(device, None)
 
     def tell(
-        self, now: int, tick: int, situation: Situation | None, rows: np.ndarray | None
+        self, now: int, tick: int, situation: Observation | None, rows: np.ndarray | None
     ) -> None:
         """Which samples a tick used, or what the model made of that tick, or both."""
         if not self._steps.readers:

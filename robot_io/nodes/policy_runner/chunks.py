@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from robot_io.nodes.policy_runner.action_publisher import Outlet
-from robot_io.nodes.policy_runner.observation_reader import Senses
+from robot_io.nodes.policy_runner.action_publisher import ActionPublisher
+from robot_io.nodes.policy_runner.observation_reader import ObservationReader
 from robot_io.nodes.policy_runner.rollout import Rollout
 from robot_io.policy.actions.joints import Action
 from robot_io.policy.actions.timeline import Blend, Ensemble, Played
@@ -20,7 +20,7 @@ from robot_io.policy.engines.engine import InferenceError
 from robot_io.policy.manifest import Chunks
 from robot_io.policy.memory import Memory
 from robot_io.policy.policy import Policy
-from robot_io.policy.term import Situation
+from robot_io.policy.term import Observation
 from robot_io.safety.admission import PLAUSIBLE
 from robot_io.timing.clock import NEVER, SECOND, nanoseconds
 from robot_io.timing.rate import Rate
@@ -69,7 +69,7 @@ class _Request(NamedTuple):
     reply: Future
     memory: Memory
     tick: int
-    situation: Situation
+    situation: Observation
     captured: int
     made: int
 
@@ -78,7 +78,12 @@ class ChunkedRollout(Rollout):
     """Targets are sent at the devices' rate, a tick ahead, so that none misses its tick."""
 
     def __init__(
-        self, policy: Policy, senses: Senses, outlet: Outlet, lockstep: bool, worker: Worker
+        self,
+        policy: Policy,
+        senses: ObservationReader,
+        outlet: ActionPublisher,
+        lockstep: bool,
+        worker: Worker,
     ) -> None:
         super().__init__(policy, senses, outlet, lockstep)
         self._worker, self._settings = worker, policy.chunks or Chunks()
@@ -106,7 +111,7 @@ class ChunkedRollout(Rollout):
             return min(sending, self._request.made + self._latency)
         return sending
 
-    def tick(self, situation: Situation, captured: int, now: int) -> None:
+    def tick(self, situation: Observation, captured: int, now: int) -> None:
         memory, step = self.memory, (self._effect(now) - self._start) // self._period
         situation.values["last_action"] = self._rows[min(max(step, 0), len(self._rows) - 1)]
         for action, played in zip(self._policy.actions, self._played, strict=True):

@@ -8,9 +8,9 @@ from robot_io.ipc.operator import POLICY
 from robot_io.ipc.sockets import Message
 from robot_io.nodes.base.component import Component, refuse_if
 from robot_io.nodes.base.plan import Plan
-from robot_io.nodes.policy_runner.action_publisher import Outlet
+from robot_io.nodes.policy_runner.action_publisher import ActionPublisher
 from robot_io.nodes.policy_runner.chunks import ChunkedRollout, Worker
-from robot_io.nodes.policy_runner.observation_reader import Senses
+from robot_io.nodes.policy_runner.observation_reader import ObservationReader
 from robot_io.nodes.policy_runner.ramp import Ramp
 from robot_io.nodes.policy_runner.rollout import Rollout
 from robot_io.policy.engines.engine import InferenceError
@@ -34,7 +34,10 @@ class PolicyRunner(Component):
         super().__init__(POLICY, plan, bus)
         self.policy = policy = Policy(Path(plan.policy), plan.station)
         self._rate, self._task = Rate(policy.rate), plan.facts.get("task", "")
-        self._senses, self._outlet = Senses(policy, self), Outlet(policy, plan, bus)
+        self._senses, self._outlet = (
+            ObservationReader(policy, self),
+            ActionPublisher(policy, plan, bus),
+        )
         self._worker = Worker(plan.lockstep or not policy.chunks, bus.wake)
         self._safety = self.listen(streams.SAFETY_STATUS, wakes=True)
         hosts = {plan.device_nodes[name] for name in policy.needs.commanded}

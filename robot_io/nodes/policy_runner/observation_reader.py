@@ -6,7 +6,7 @@ from robot_io.geometry.vector import Vector
 from robot_io.hal.samples import JointState
 from robot_io.nodes.base.component import Component
 from robot_io.policy.policy import Policy
-from robot_io.policy.term import MissingData, Situation
+from robot_io.policy.term import MissingData, Observation
 from robot_io.safety.health import stale_after
 from robot_io.sync.aligner import Track
 from robot_io.timing.clock import SECOND
@@ -15,7 +15,7 @@ from robot_io.transport import streams
 CMD_VEL_TIMEOUT = SECOND // 2
 
 
-class Senses:
+class ObservationReader:
     def __init__(self, policy: Policy, node: Component) -> None:
         self._needs = needs = policy.needs
         self._aligning = policy.chunks is not None
@@ -98,7 +98,7 @@ class Senses:
                 return f"The policy observes the {field} of {name}, which does not measure it."
         return ""
 
-    def situation(self, now: int, elapsed: float, task: str) -> tuple[Situation, int]:
+    def situation(self, now: int, elapsed: float, task: str) -> tuple[Observation, int]:
         """And when it was captured. For chunks, all of it is from the slowest sensor's instant."""
         samples = {name: track.samples[-1] for name, track in self._tracks.items()}
         captured = now
@@ -113,7 +113,7 @@ class Senses:
                 values[key] = value if now - at <= CMD_VEL_TIMEOUT else np.zeros(3)
             elif self._is_fresh(key, now):
                 values[key] = value
-        return Situation(samples, elapsed, task, values), captured
+        return Observation(samples, elapsed, task, values), captured
 
     def _is_fresh(self, key: str, now: int) -> bool:
         age = (now - self._heard[key][1]) / SECOND if key in self._heard else None

@@ -3,8 +3,8 @@
 import numpy as np
 
 from robot_io.hal.commands import STARTING_SOURCE
-from robot_io.nodes.policy_runner.action_publisher import Outlet
-from robot_io.nodes.policy_runner.observation_reader import Senses
+from robot_io.nodes.policy_runner.action_publisher import ActionPublisher
+from robot_io.nodes.policy_runner.observation_reader import ObservationReader
 from robot_io.policy.actions.timeline import ease
 from robot_io.policy.policy import Policy
 from robot_io.policy.term import MissingData
@@ -14,7 +14,7 @@ from robot_io.timing.rate import Rate
 SPEED = 0.5
 """The mean, in rad/s, and never over a quarter of a joint's limit."""
 NEAR = 0.02  # radians
-PATIENCE = 3 * SECOND
+TIMEOUT = 3 * SECOND
 """For the safety filters to let it through, once the ramp is over."""
 RATE = 100.0
 
@@ -22,7 +22,9 @@ RATE = 100.0
 class Ramp:
     """A straight line in joint space, with the policy's own gains."""
 
-    def __init__(self, policy: Policy, senses: Senses, outlet: Outlet, now: int) -> None:
+    def __init__(
+        self, policy: Policy, senses: ObservationReader, outlet: ActionPublisher, now: int
+    ) -> None:
         self._goals, self._senses, self._outlet = policy.start, senses, outlet
         self._actions = [a for a in policy.actions if a.device.name in policy.start]
         self._from = {name: senses.held(name) for name in policy.start}
@@ -53,7 +55,7 @@ class Ramp:
             self._outlet.send(name, command)
         if share == 1:
             self.done = not (astray := self._astray())
-            if astray and now - self._began > self._length + PATIENCE:
+            if astray and now - self._began > self._length + TIMEOUT:
                 raise MissingData(
                     f"{astray} can't reach the starting pose. Is something in the way?"
                 )

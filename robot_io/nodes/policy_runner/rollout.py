@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from robot_io.nodes.policy_runner.action_publisher import Outlet
-from robot_io.nodes.policy_runner.observation_reader import Senses
+from robot_io.nodes.policy_runner.action_publisher import ActionPublisher
+from robot_io.nodes.policy_runner.observation_reader import ObservationReader
 from robot_io.policy.actions.joints import Action
 from robot_io.policy.policy import Policy
-from robot_io.policy.term import Situation
+from robot_io.policy.term import Observation
 from robot_io.timing import clock
 from robot_io.timing.clock import NEVER, SECOND, nanoseconds
 
@@ -17,7 +17,9 @@ from robot_io.timing.clock import NEVER, SECOND, nanoseconds
 class Rollout:
     """Inference is part of the tick, which is the shortest way from a sample to a command."""
 
-    def __init__(self, policy: Policy, senses: Senses, outlet: Outlet, lockstep: bool) -> None:
+    def __init__(
+        self, policy: Policy, senses: ObservationReader, outlet: ActionPublisher, lockstep: bool
+    ) -> None:
         self._policy, self._senses, self._outlet, self._lockstep = policy, senses, outlet, lockstep
         self._period = round(SECOND / policy.rate)
         self._latency = nanoseconds(policy.latency) if lockstep else 0
@@ -32,7 +34,7 @@ class Rollout:
     def deadline(self) -> int:
         return self._thinking[0][0] if self._thinking else NEVER
 
-    def tick(self, situation: Situation, captured: int, now: int) -> None:
+    def tick(self, situation: Observation, captured: int, now: int) -> None:
         policy, memory = self._policy, self.memory
         situation.values["last_action"] = self.last_action
         memory.add(situation)

@@ -10,7 +10,7 @@ from robot_io.hal.commands import POLICY_SOURCE, JointCommand
 from robot_io.hal.device import ACTUATED
 from robot_io.policy import manifest
 from robot_io.policy.binding import Binding, Scaling
-from robot_io.policy.term import Situation
+from robot_io.policy.term import Observation
 from robot_io.transport import streams
 from robot_io.transport.streams import Stream
 
@@ -49,14 +49,14 @@ class Action(ABC):
         return self._units.undo(values) if self._units else values
 
     @abstractmethod
-    def targets(self, rows: np.ndarray, situation: Situation) -> np.ndarray:
+    def targets(self, rows: np.ndarray, situation: Observation) -> np.ndarray:
         """[step, value], in a form that can be interpolated."""
 
     @abstractmethod
     def command(self, target: Vector, stamp: int, period: float) -> Any: ...
 
     @abstractmethod
-    def at_rest(self, held: Vector, situation: Situation) -> Vector | None:
+    def at_rest(self, held: Vector, situation: Observation) -> Vector | None:
         """The target that keeps the device at these joint positions, if there is one."""
 
     def stopping(self, target: Vector) -> Vector | None:
@@ -86,7 +86,7 @@ class _JointAction(Action):
         self._rest = np.zeros(len(self.device.joints))
         self._is_whole = self.names == self.device.joints
 
-    def targets(self, rows: np.ndarray, situation: Situation) -> np.ndarray:
+    def targets(self, rows: np.ndarray, situation: Observation) -> np.ndarray:
         return self._spread(self.in_si(rows))
 
     def _spread(self, values: np.ndarray) -> np.ndarray:
@@ -121,7 +121,7 @@ class Rate(_JointAction):
         setattr(command, self.mode, target)
         return command
 
-    def at_rest(self, held: Vector, situation: Situation) -> Vector | None:
+    def at_rest(self, held: Vector, situation: Observation) -> Vector | None:
         return self.stopping(held)
 
     def stopping(self, target: Vector) -> Vector | None:
@@ -152,7 +152,7 @@ class Position(_JointAction):
     def command(self, target: Vector, stamp: int, period: float) -> JointCommand:
         return self.to_joints(target, stamp, period)
 
-    def at_rest(self, held: Vector, situation: Situation) -> Vector:
+    def at_rest(self, held: Vector, situation: Observation) -> Vector:
         return held
 
     def _find_units(self, entry: Any, binding: Binding) -> Scaling | None:
@@ -185,7 +185,7 @@ class Delta(Position):
         elif self._base == "sent":
             binding.needs.sent.add(entry.device)
 
-    def targets(self, rows: np.ndarray, situation: Situation) -> np.ndarray:
+    def targets(self, rows: np.ndarray, situation: Observation) -> np.ndarray:
         name, steps = self.device.name, self.in_si(rows)
         if self._base in ("measured", "latest"):
             return self._spread(situation.samples[name].position[self.joints] + steps)

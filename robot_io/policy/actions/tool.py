@@ -12,7 +12,7 @@ from robot_io.policy import manifest
 from robot_io.policy.actions.joints import Action
 from robot_io.policy.binding import Binding
 from robot_io.policy.places import Place
-from robot_io.policy.term import Situation
+from robot_io.policy.term import Observation
 from robot_io.transport import streams
 
 LONGEST_LEAD = 0.1
@@ -39,7 +39,7 @@ class ToolTarget(Action):
         self._scaling = binding.scaling(entry, self.size)
         self.stream, self.requested = streams.tool_command(self.device), f"{name}/requested_tool"
 
-    def targets(self, rows: np.ndarray, situation: Situation) -> np.ndarray:
+    def targets(self, rows: np.ndarray, situation: Observation) -> np.ndarray:
         last = situation.values.get(self.requested)
         if last is None:
             last = self.at_rest(situation.values[f"{self.device.name}/requested"], situation)
@@ -65,7 +65,7 @@ class ToolTarget(Action):
             period=period,
         )
 
-    def at_rest(self, held: Vector, situation: Situation) -> Vector:
+    def at_rest(self, held: Vector, situation: Observation) -> Vector:
         name = self.device.name
         there = msgspec.structs.replace(situation.samples[name], position=held)
         return _target(self._tool.pose({**situation.samples, name: there}), None)

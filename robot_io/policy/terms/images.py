@@ -1,4 +1,4 @@
-"""A camera's pictures: cropped, resized, and laid out as the model takes them."""
+"""A camera's images: cropped, resized, and laid out as the model takes them."""
 
 from typing import Annotated, Any, Literal
 
@@ -7,7 +7,7 @@ from pydantic import Field
 
 from robot_io.files.validation import Number
 from robot_io.policy.manifest import Index
-from robot_io.policy.term import Binding, Situation, Term, TermEntry
+from robot_io.policy.term import Binding, Observation, Term, TermEntry
 from robot_io.transport import streams
 
 Side = Annotated[int, Field(ge=1, le=4096)]
@@ -49,7 +49,7 @@ class Picture(Term):
         rows, columns = (
             (None, None, None, *dims)[-3:][:2] if self.layout == "hwc" else (None, None, *dims)[-2:]
         )
-        if len(dims) < 3:  # flat, so it says nothing of the picture
+        if len(dims) < 3:  # flat, so it says nothing of the image
             rows = columns = None
         self._size = entry.size or (columns or width, rows or height)
         is_bytes = tensor.dtype == np.uint8 if tensor else self.size == 3
@@ -89,7 +89,7 @@ class ImageEntry(PictureEntry):
 
 
 class Image(Picture):
-    """A camera's picture: from 0 to 255 as `uint8`, and from 0 to 1 as floats."""
+    """A camera's image: from 0 to 255 as `uint8`, and from 0 to 1 as floats."""
 
     Entry, size = ImageEntry, 3
 
@@ -98,7 +98,7 @@ class Image(Picture):
         binding.observe(entry.device, ("camera",))
         self._order = 1 if entry.channels == "rgb" else -1
 
-    def read(self, situation: Situation) -> Any:
+    def read(self, situation: Observation) -> Any:
         pixels = self._fitted(situation.samples[self._device.name].image)[..., :: self._order]
         return pixels if self.dtype == np.uint8 else pixels / np.float32(255)
 
@@ -125,6 +125,6 @@ class Depth(Picture):
         self._key, self._unknown = f"{entry.device}/depth", np.float32(entry.unknown)
         binding.needs.samples[self._key] = self._device, streams.measured_by(self._device)[-1]
 
-    def read(self, situation: Situation) -> Any:
+    def read(self, situation: Observation) -> Any:
         depth = situation.samples[self._key].depth
         return self._fitted(np.where(np.isfinite(depth), depth, self._unknown))

@@ -7,7 +7,7 @@ import numpy as np
 from robot_io.geometry.vector import Vector
 from robot_io.hal.device import ACTUATED
 from robot_io.policy.manifest import Travel
-from robot_io.policy.term import Binding, MissingData, Situation, Term, TermEntry
+from robot_io.policy.term import Binding, MissingData, Observation, Term, TermEntry
 from robot_io.station.schema.station import Names
 
 
@@ -37,7 +37,7 @@ class Joints(Term):
         if absolute:
             self.home = self._convert(np.array(device.home))
 
-    def read(self, situation: Situation) -> Vector:
+    def read(self, situation: Observation) -> Vector:
         values = getattr(situation.samples[self._device.name], self._field)
         if values is None:
             raise MissingData(f"{self._device.name} does not measure {self._field}.")
@@ -86,6 +86,6 @@ class TrackingError(Joints):
             problem = f"the policy requests no joint positions of {entry.device}. Use `sent`."
             raise binding.error("target", problem)
 
-    def read(self, situation: Situation) -> Vector:
+    def read(self, situation: Observation) -> Vector:
         position = situation.samples[self._device.name].position
         return self._convert(position - situation.values[self._target])

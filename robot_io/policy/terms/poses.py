@@ -9,7 +9,7 @@ from robot_io.geometry.vector import Vector
 from robot_io.hal.device import ACTUATED
 from robot_io.policy.manifest import PosePart, RotationForm
 from robot_io.policy.places import Place
-from robot_io.policy.term import Binding, Situation, Term, TermEntry
+from robot_io.policy.term import Binding, Observation, Term, TermEntry
 
 
 class PoseEntry(TermEntry):
@@ -34,7 +34,7 @@ class _Pose(Term):
         )
         self.size = pose_size(entry.part, entry.rotation)
 
-    def read(self, situation: Situation) -> Vector:
+    def read(self, situation: Observation) -> Vector:
         entry, (position, rotation) = self._entry, self._subject.pose(situation.samples)
         if self._origin:
             origin, axes = self._origin.pose(situation.samples)

@@ -8,7 +8,7 @@ from robot_io.files.validation import NotNegative, Positive, Triple
 from robot_io.geometry.vector import Vector
 from robot_io.policy.binding import widened
 from robot_io.policy.manifest import Count, Numbers, Ranges
-from robot_io.policy.term import Binding, Situation, Term, TermEntry
+from robot_io.policy.term import Binding, Observation, Term, TermEntry
 
 
 class LastAction(Term):
@@ -17,7 +17,7 @@ class LastAction(Term):
     def __init__(self, entry: TermEntry, binding: Binding) -> None:
         self.size = binding.needs.actions
 
-    def read(self, situation: Situation) -> Vector:
+    def read(self, situation: Observation) -> Vector:
         return situation.values["last_action"]
 
 
@@ -43,7 +43,7 @@ class Command(Term):
         stage = binding.station.stage
         self._most = np.array(stage.constraints.cmd_vel) if stage.constrained else None
 
-    def read(self, situation: Situation) -> Vector:
+    def read(self, situation: Observation) -> Vector:
         command = situation.values.get("cmd_vel", self._default)
         if self._ranges is not None:
             command = np.clip(command, *self._ranges)
@@ -70,13 +70,13 @@ class Phase(Term):
         self._zero_below = entry.zero_below
         self._needs = binding.needs
 
-    def read(self, situation: Situation) -> Vector:
+    def read(self, situation: Observation) -> Vector:
         if self._zero_below and np.linalg.norm(self._command(situation)) < self._zero_below:
             return np.zeros(self.size)
         angles = self._offsets + self._speed * situation.elapsed
         return np.concatenate([np.cos(angles), np.sin(angles)])
 
-    def _command(self, situation: Situation) -> Vector:
+    def _command(self, situation: Observation) -> Vector:
         if self._needs.velocity_command:
             return self._needs.velocity_command(situation)
         return situation.values.get("cmd_vel", np.zeros(3))
@@ -87,7 +87,7 @@ class Time(Term):
 
     size = 1
 
-    def read(self, situation: Situation) -> Vector:
+    def read(self, situation: Observation) -> Vector:
         return np.array([situation.elapsed])
 
 
@@ -107,7 +107,7 @@ class Constant(Term):
         self.size = entry.size or len(entry.value)
         self._value = binding.sized("value", entry.value, self.size)
 
-    def read(self, situation: Situation) -> Vector:
+    def read(self, situation: Observation) -> Vector:
         return self._value
 
 
@@ -124,5 +124,5 @@ class Task(Term):
     def __init__(self, entry: TaskEntry, binding: Binding) -> None:
         self.default = entry.default
 
-    def read(self, situation: Situation) -> Any:
+    def read(self, situation: Observation) -> Any:
         return situation.task or self.default

@@ -6,7 +6,7 @@ import numpy as np
 
 from robot_io.geometry.quaternions import to_local
 from robot_io.geometry.vector import Vector
-from robot_io.policy.term import Binding, Situation, Term, TermEntry
+from robot_io.policy.term import Binding, Observation, Term, TermEntry
 
 
 class DeviceEntry(TermEntry):
@@ -30,7 +30,7 @@ class BodyVector(Term):
         self._name = binding.observe(entry.device, self.KINDS[entry.term]).name
         self._field = entry.term
 
-    def read(self, situation: Situation) -> Vector:
+    def read(self, situation: Observation) -> Vector:
         sample = situation.samples[self._name]
         if self._field == "gravity":
             return to_local(sample.orientation, (0, 0, -1))
@@ -45,6 +45,6 @@ class Wrench(Term):
     def __init__(self, entry: DeviceEntry, binding: Binding) -> None:
         self._name = binding.observe(entry.device, ("force_torque",)).name
 
-    def read(self, situation: Situation) -> Vector:
+    def read(self, situation: Observation) -> Vector:
         sample = situation.samples[self._name]
         return np.concatenate([sample.force, sample.torque])

@@ -12,7 +12,7 @@ from robot_io.files.validation import Threshold
 from robot_io.geometry.vector import Vector
 from robot_io.policy.binding import Topic
 from robot_io.policy.manifest import Numbers
-from robot_io.policy.term import Binding, MissingData, Situation, Term, TermEntry
+from robot_io.policy.term import Binding, MissingData, Observation, Term, TermEntry
 from robot_io.station.schema.recording import checked_type
 from robot_io.transport import streams
 
@@ -59,7 +59,7 @@ class TopicField(Term):
         stream, required = streams.foreign(entry.topic, kind), entry.default is None
         binding.needs.topics[self._key] = Topic(stream, self._decode, entry.timeout, required)
 
-    def read(self, situation: Situation) -> Vector:
+    def read(self, situation: Observation) -> Vector:
         values = situation.values.get(self._key, self._default)
         if values is None:
             raise MissingData(f"nothing has been heard of {self._key}.")

@@ -1,4 +1,4 @@
-"""Colour pictures as a bag stores them: H.264, JPEG or raw."""
+"""Colour images as a bag stores them: H.264, JPEG or raw."""
 
 import struct
 from fractions import Fraction
@@ -39,14 +39,14 @@ def configure_h264(codec: Any, width: int, height: int, **options: str) -> None:
 
 
 class Encoder:
-    """One packet for each picture, at once. H.264 starts with a keyframe, and has one a second."""
+    """One packet for each image, at once. H.264 starts with a keyframe, and has one a second."""
 
-    def __init__(self, picture_format: str, width: int, height: int, rate: float = 1) -> None:
-        name = "libx264" if picture_format == "h264" else "mjpeg"
+    def __init__(self, image_format: str, width: int, height: int, rate: float = 1) -> None:
+        name = "libx264" if image_format == "h264" else "mjpeg"
         codec: Any = av.CodecContext.create(name, "w")
         self._codec, self._reformatter, self._count = codec, VideoReformatter(), 0
         codec.time_base, codec.thread_count = Fraction(1, max(round(rate), 1)), 1
-        if picture_format == "h264":
+        if image_format == "h264":
             configure_h264(codec, width, height, preset="ultrafast", tune="zerolatency", crf="20")
             codec.gop_size = max(round(rate), 1)
         else:
@@ -113,7 +113,7 @@ class Decoder:
         self._codec: Any = None
 
     def decode(self, data: bytes) -> av.VideoFrame | None:
-        """None for what is damaged, or no colour picture."""
+        """None for what is damaged, or no colour image."""
         try:
             fields = _Fields(data)
             if self._type == RAW:

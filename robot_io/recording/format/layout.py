@@ -43,7 +43,7 @@ class Role(Struct, frozen=True):
 class Topic(Struct, frozen=True):
     stream: Stream
     role: Role | None = None
-    picture_format: str = "raw"
+    image_format: str = "raw"
     size: tuple[int, int] = (0, 0)
 
 

@@ -65,8 +65,8 @@ class _Figures:
         topic, time = message.topic, (message.time - self._start) / 1e9
         if topic not in self._strips:
             package, _, name = self._bag.channels[topic].type.replace("/msg/", "/").partition("/")
-            is_picture = (kind := f"{package}/msg/{name}") in images.TYPES
-            self._strips[topic] = _Strip(kind) if is_picture and not is_depth(topic) else None
+            is_image = (kind := f"{package}/msg/{name}") in images.TYPES
+            self._strips[topic] = _Strip(kind) if is_image and not is_depth(topic) else None
             measured = topic in self._roles and not self._roles[topic]["held"]
             if (measured or not self._decoding) and len(self._intervals) < _MOST_PLOTS:
                 self._intervals[topic] = Plot(topic, "ms", [""], from_zero=True)

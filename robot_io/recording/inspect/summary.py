@@ -87,7 +87,7 @@ class _Station:
     """What only our own bags can tell."""
 
     def __init__(self, bag: Bag) -> None:
-        self._facts, self._decoding = bag.facts, Decoding(bag)
+        self._metadata, self._decoding = bag.facts, Decoding(bag)
         self.start, self._roles = bag.facts["start"], bag.facts["sync"]["topics"]
         self._start = self.start - self._decoding.offset
         self._end = bag.facts.get("end", NEVER) - self._decoding.offset
@@ -114,7 +114,7 @@ class _Station:
                 self._add_write(role["device"], message.stamp - self._decoding.offset)
 
     def complete(self, summary: dict[str, Any]) -> None:
-        facts = self._facts
+        facts = self._metadata
         for name, topic in summary["topics"].items():
             role = self._roles.get(name)
             topic["dropped"] = facts.get("dropped", {}).get(name, 0)

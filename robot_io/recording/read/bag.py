@@ -92,7 +92,7 @@ class Bag(contextlib.ExitStack):
         self.facts: dict[str, Any] = {}
         try:
             self.files = [McapFile(self._open(file), str(file), salvage) for file in self.paths]
-            self._read_facts()
+            self._read_metadata()
         except BaseException:
             self.close()
             raise
@@ -166,7 +166,7 @@ class Bag(contextlib.ExitStack):
         except (OSError, zstandard.ZstdError) as error:
             raise InputError(f"{path}: {getattr(error, 'strerror', error)}.") from None
 
-    def _read_facts(self) -> None:
+    def _read_metadata(self) -> None:
         for record in (r for file in self.files for r in file.metadata if r.name == RECORD):
             self.facts |= {key: json.loads(text) for key, text in record.metadata.items()}
         if self.facts.get("format", FORMAT_VERSION) not in range(1, FORMAT_VERSION + 1):

@@ -19,7 +19,7 @@ def is_depth(topic: str) -> bool:
 class Decoding:
     """Stamps come back on the run's own clock, so frames fall on the grid that they did then.
 
-    An Image holds an `av.VideoFrame`, so that only the pictures which are used get converted.
+    An Image holds an `av.VideoFrame`, so that only the images which are used get converted.
     """
 
     def __init__(self, bag: Bag) -> None:
@@ -28,7 +28,7 @@ class Decoding:
         self._decoders: dict[str, Converter | images.Decoder] = {}
 
     def sample(self, message: Message) -> Any:
-        """None for a picture that can't be decoded."""
+        """None for an image that can't be decoded."""
         decoder = self._decoders.get(message.topic) or self._add(message.topic)
         if isinstance(decoder, images.Decoder):
             frame: Any = decoder.decode(message.data)

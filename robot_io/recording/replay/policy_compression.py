@@ -11,7 +11,7 @@ from PIL import ImageFilter
 from robot_io.hal.samples import Image
 from robot_io.policy.memory import State
 from robot_io.policy.policy import Policy
-from robot_io.policy.term import Situation
+from robot_io.policy.term import Observation
 
 _MARGIN = 4
 _LEVELS = 2  # of 255, by which the conversion to YUV and back can shift a colour
@@ -43,7 +43,7 @@ def _flat(pixels: np.ndarray) -> np.ndarray:
 
 
 # Any one may by chance leave an output as it was, which at the first step would be a false alarm.
-_FLAWS = (_blocky, _grainy, _sharp, _blurred, _flat)
+_IMPERFECTIONS = (_blocky, _grainy, _sharp, _blurred, _flat)
 
 
 class CompressionAllowance:
@@ -58,16 +58,16 @@ class CompressionAllowance:
         self.restart()
 
     def restart(self) -> None:
-        self._states = [self._policy.new_memory().state for _ in _FLAWS]
+        self._states = [self._policy.new_memory().state for _ in _IMPERFECTIONS]
 
     def nearest(
-        self, window: Sequence[Situation], rows: np.ndarray, recorded: np.ndarray
+        self, window: Sequence[Observation], rows: np.ndarray, recorded: np.ndarray
     ) -> np.ndarray:
         """The recorded outputs, moved toward `rows` by as much as compression explains."""
         kept = rows[: len(recorded)]
         # A recurrent state gathers the changes of all steps, so then none can be skipped.
         if self._policy.state or (np.abs(kept - recorded) > self._allowed).any():
-            for index, flaw in enumerate(_FLAWS):
+            for index, flaw in enumerate(_IMPERFECTIONS):
                 spoilt = [self._spoilt(situation, flaw) for situation in window]
                 changed, self._states[index] = self._policy.infer(spoilt, self._states[index])
                 count = min(len(changed), len(rows))
@@ -75,7 +75,9 @@ class CompressionAllowance:
                 self._allowed = np.fmax(self._allowed, _MARGIN * change)
         return np.clip(kept, recorded - self._allowed, recorded + self._allowed)
 
-    def _spoilt(self, situation: Situation, flaw: Callable[[np.ndarray], np.ndarray]) -> Situation:
+    def _spoilt(
+        self, situation: Observation, flaw: Callable[[np.ndarray], np.ndarray]
+    ) -> Observation:
         samples = dict(situation.samples)
         for name in self._cameras:
             pixels = np.clip(np.rint(flaw(samples[name].image)), 0, 255).astype(np.uint8)

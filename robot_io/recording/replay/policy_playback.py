@@ -15,7 +15,7 @@ from robot_io.hal.device import Device, JointLimits
 from robot_io.hal.samples import Image
 from robot_io.hal.status import SyncedFrame
 from robot_io.policy.policy import Policy
-from robot_io.policy.term import Situation
+from robot_io.policy.term import Observation
 from robot_io.recording.format import images
 from robot_io.recording.format.layout import ELAPSED, OUTPUT
 from robot_io.recording.read.bag import Bag
@@ -96,7 +96,7 @@ class Playback:
             if topic in channels and channels[topic].type in (images.VIDEO, images.JPEG)
         ]
 
-    def steps(self) -> Iterator[tuple[float, int, Situation | None, np.ndarray | None]]:
+    def steps(self) -> Iterator[tuple[float, int, Observation | None, np.ndarray | None]]:
         """What the runner told of each tick: its number, and its situation or output or both."""
         roles = self._bag.facts["sync"]["topics"]
         if missing := [topic for topic in self._topics.values() if topic not in roles]:
@@ -120,7 +120,7 @@ class Playback:
             yield from due(message.time - self._decoding.offset)
         yield from due(NEVER)
 
-    def ticks(self) -> Iterator[tuple[float, Situation, dict[str, Any]]]:
+    def ticks(self) -> Iterator[tuple[float, Observation, dict[str, Any]]]:
         """At the policy's rate, with each device's command in force."""
         needs, task = self._policy.needs, self._bag.facts.get("task", "")
         moved = list(needs.commanded.keys() | needs.sent)
@@ -135,7 +135,7 @@ class Playback:
                 value = frame[name].position if position is None else position
                 now[f"{name}/{key.replace('command', 'requested')}"] = value
             samples = {name: frame[device.name] for name, (device, _) in needs.samples.items()}
-            situation = Situation(samples, frame.time, task, dict(before or now))
+            situation = Observation(samples, frame.time, task, dict(before or now))
             yield frame.time, situation, {name: frame[name].command for name in moved}
             before = now
 
@@ -153,7 +153,7 @@ class Playback:
             if all(part and not part.stale for part in found.values()):
                 samples = {name: _with_pixels(part.value) for name, part in found.items() if part}
                 task = self._bag.facts.get("task", "")
-                situation = Situation(samples, float(values.pop(ELAPSED)[0]), task, values)
+                situation = Observation(samples, float(values.pop(ELAPSED)[0]), task, values)
         return time, step.index, situation, output
 
 

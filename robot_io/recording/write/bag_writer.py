@@ -90,14 +90,14 @@ class BagWriter:
         os.fsync(self._file.fileno())
         self._file.close()
 
-    def abandon(self, last_words: Callable[[Counter[str]], dict[str, Any]]) -> None:
+    def abandon(self, exit_message: Callable[[Counter[str]], dict[str, Any]]) -> None:
         """After a failed write: cuts the file back to its last flush, and adds `last_words`, which
         is told how many messages that leaves. It cuts further only as far as they need the room."""
         with contextlib.suppress(OSError):
             self._file.close()
         for size, counts in reversed(self._flushes):
             record = RecordBuilder()
-            Metadata(name=RECORD, metadata=_as_json(last_words(counts))).write(record)
+            Metadata(name=RECORD, metadata=_as_json(exit_message(counts))).write(record)
             data = record.end()
             try:
                 os.truncate(self._path, size)

@@ -64,11 +64,11 @@ class Episodes:
         facts: Mapping[str, Any],
         min_free: int,
         blocking: bool,
-        facts_of: Callable[[int], Mapping[str, Any]] = lambda number: {},
+        metadata_of: Callable[[int], Mapping[str, Any]] = lambda number: {},
     ) -> None:
-        self._facts_of, self.started = facts_of, 0
+        self._metadata_of, self.started = metadata_of, 0
         self._folder, self._topics, self._offset = folder, topics, offset
-        self._facts = {key: value for key, value in facts.items() if key != "files"}
+        self._metadata = {key: value for key, value in facts.items() if key != "files"}
         self._files, self._min_free, self._blocking = facts["files"], min_free, blocking
         self._recent: dict[str, deque[Timed]] = {name: deque() for name in topics}
         self._commands = {
@@ -138,8 +138,8 @@ class Episodes:
             raise StationError(str(error)) from None
         if episode:
             self.stop(start, {})
-        facts = {**self._facts, "start": start + self._offset, **labels}
-        facts, self.started = {**facts, **self._facts_of(self.started)}, self.started + 1
+        facts = {**self._metadata, "start": start + self._offset, **labels}
+        facts, self.started = {**facts, **self._metadata_of(self.started)}, self.started + 1
         recorder = Recorder(folder, self._topics, self._offset, facts, self._files, self._blocking)
         self._open.append(episode := _Episode(recorder, start, start))
         self._unhealed = ""

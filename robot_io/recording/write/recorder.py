@@ -20,8 +20,8 @@ from robot_io.timing.clock import SECOND
 FLUSH_PERIOD = SECOND // 2
 SLOW = SECOND
 """The operator is told when the bag is this far behind."""
-PICTURE_BACKLOG, OTHER_BACKLOG = 256 << 20, 64 << 20
-"""The bytes that may wait for the disk. Apart, so that pictures can't crowd out the joints."""
+IMAGE_BACKLOG, OTHER_BACKLOG = 256 << 20, 64 << 20
+"""The bytes that may wait for the disk. Apart, so that images can't crowd out the joints."""
 LOCKSTEP_BACKLOG = 1 << 20
 _LARGE, _NOTABLE_BACKLOG = 1 << 14, 32 << 20
 HEADROOM = 16 << 20
@@ -59,7 +59,7 @@ class Recorder:
         """Why the bag is not whole, though the disk was given time."""
         self._queue: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._room = threading.Event()
-        self._closing_facts: dict[str, Any] = {}
+        self._closing_metadata: dict[str, Any] = {}
         # Each counter has one thread that writes it. The lists are [others, pictures].
         self._sent, self._refused = dict.fromkeys(topics, 0), dict.fromkeys(topics, 0)
         self._unwritten: Counter[str] = Counter()
@@ -84,7 +84,7 @@ class Recorder:
         self._first_lost = self._first_lost or f"{topic}: {why}"
 
     def describe(self, **facts: Any) -> None:
-        self._closing_facts |= facts
+        self._closing_metadata |= facts
         self._queue.put(facts)
 
     def finish(self) -> None:
@@ -118,7 +118,7 @@ class Recorder:
         while self._blocking and self._queued[large] - self._taken[large] > LOCKSTEP_BACKLOG:
             self._room.wait(0.01)
             self._room.clear()
-        if self._queued[large] - self._taken[large] > (OTHER_BACKLOG, PICTURE_BACKLOG)[large]:
+        if self._queued[large] - self._taken[large] > (OTHER_BACKLOG, IMAGE_BACKLOG)[large]:
             return self.count_lost(topic, len(timed), "the disk or the encoder fell behind")
         self._sent[topic] += len(timed)
         self._queued[large] += (size := size_of_each * len(timed))
@@ -143,7 +143,7 @@ class Recorder:
             while not self._finished:
                 self._take(None)
             if bag:
-                bag.abandon(self._last_words)
+                bag.abandon(self._exit_message)
             return
         try:
             write_metadata(self.folder, bag.channels.values(), [bag.contents])
@@ -189,7 +189,7 @@ class Recorder:
         while isinstance(item, _Parcel):
             self._reached = item.queued_at
             self._taken[item.large] += item.size
-            is_encoded = self._topics[item.topic].picture_format != "raw"
+            is_encoded = self._topics[item.topic].image_format != "raw"
             stored += item.size // 8 if is_encoded else item.size
             if stored >= _BATCH or self._queue.empty():
                 break
@@ -224,6 +224,6 @@ class Recorder:
             f"Recording to {self.folder} failed: {cause}. `robot-io recover` indexes what it holds."
         )
 
-    def _last_words(self, written: Counter[str]) -> dict[str, Any]:
+    def _exit_message(self, written: Counter[str]) -> dict[str, Any]:
         dropped = {topic: sent - written[topic] for topic, sent in self._sent.items()}
-        return {**self._closing_facts, "sent": self._sent, "dropped": dropped}
+        return {**self._closing_metadata, "sent": self._sent, "dropped": dropped}

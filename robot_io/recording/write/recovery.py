@@ -123,7 +123,7 @@ def _copy(file: McapFile, writer: BagWriter) -> list[list[float]]:
             holes.append([max(held.last - first, 0) / 1e9, (resumed - first) / 1e9])
         for time, stamp, topic, sequence, data in batch or ():
             if topic in undecodable and not images.is_keyframe(data):
-                continue  # it would decode to a smear of the picture before the hole
+                continue  # it would decode to a smear of the image before the hole
             undecodable.discard(topic)
             writer.write(topic, time, stamp, sequence, data)
     return holes

@@ -17,9 +17,9 @@ Serializer = Callable[[Any], bytes]
 
 def channel_of(name: str, topic: Topic) -> Channel:
     stream = topic.stream
-    if topic.picture_format == "h264":
+    if topic.image_format == "h264":
         return Channel(name, images.VIDEO, images.VIDEO_DEFINITION.encode())
-    if topic.picture_format == "jpeg" or stream.ros_type:
+    if topic.image_format == "jpeg" or stream.ros_type:
         kind = cdr.message_class(stream.ros_type or images.JPEG)
     else:
         kind = converter_for(stream, 0).message_type
@@ -36,7 +36,7 @@ class Serializers(contextlib.ExitStack):
         self._threads = {
             name: self.enter_context(ThreadPoolExecutor(1))
             for name, topic in topics.items()
-            if topic.picture_format != "raw"
+            if topic.image_format != "raw"
         }
 
     def each(self, items: Sequence[tuple]) -> Iterator[bytes]:
@@ -57,11 +57,11 @@ def serializer_for(topic: Topic, offset: int) -> Serializer:
         return lambda sample: sample.data
     if stream.type in PACKED:
         return Packer(stream.frame, offset).pack
-    if topic.picture_format == "raw":
+    if topic.image_format == "raw":
         converter = converter_for(stream, offset)
         return lambda sample: cdr.serialize(converter.to_message(sample))
-    kind = images.VIDEO if topic.picture_format == "h264" else images.JPEG
-    encoder = images.Encoder(topic.picture_format, *topic.size, stream.rate)
+    kind = images.VIDEO if topic.image_format == "h264" else images.JPEG
+    encoder = images.Encoder(topic.image_format, *topic.size, stream.rate)
     return lambda sample: images.pack(
         kind, sample.stamp + offset, stream.frame, encoder.encode(sample.image)
     )

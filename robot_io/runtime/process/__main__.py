@@ -24,7 +24,7 @@ def main(name: str, folder: str, supervisor: str, *flags: str) -> int:
         run_node(name, run, int(supervisor), restarted="restarted" in flags)
         return 0
     except InputError as error:
-        run.set_last_words(name, str(error))
+        run.set_exit_message(name, str(error))
         return 2
     except Exception:
         traceback.print_exc()

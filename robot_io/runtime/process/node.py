@@ -113,7 +113,7 @@ def run_node(name: str, run: RunFolder, supervisor: int, restarted: bool) -> Non
         try:
             _run_in(graph, loop, name, plan, run, restarted)
         except InputError as error:  # before DDS closes, which can crash
-            run.set_last_words(name, str(error))
+            run.set_exit_message(name, str(error))
             raise
         run.note_finished()
 

@@ -17,7 +17,7 @@ from robot_io.recording.read.bag import Bag
 from robot_io.recording.read.decoding import Decoding
 from robot_io.recording.replay.policy_playback import recorded_station
 from robot_io.sim.tuning import STOP_DAMPING
-from robot_io.sim2real.logs.delay import MOST_PICTURES, Signal
+from robot_io.sim2real.logs.delay import MOST_IMAGES, Signal
 from robot_io.sim2real.logs.recordings import SETPOINT, Recording, Track
 from robot_io.station.spec.force import WrenchRules
 from robot_io.station.spec.station import Station
@@ -29,7 +29,7 @@ FIELDS: dict[type, dict[str, str]] = {
     Pose: {"position": "m", "orientation": "rad", "linear_velocity": "m/s"},
 }
 """What is compared besides the joints' positions, and in which unit."""
-PICTURE, BLUR = "picture", "blur"
+IMAGE, BLUR = "picture", "blur"
 _BLUR = (24, 18)
 _STILL_HEIGHT, _MOST_STILLS = 72, 16
 
@@ -45,7 +45,7 @@ def still_size(device: Device) -> tuple[int, int]:
 
 
 class _Camera:
-    """Keeps a blur of each picture, and a few small pictures."""
+    """Keeps a blur of each image, and a few small images."""
 
     def __init__(self, device: Device) -> None:
         self._size = still_size(device)
@@ -56,7 +56,7 @@ class _Camera:
 
     def add(self, picture: Any) -> None:
         small = picture.image.reformat(*self._size, "rgb24", interpolation="AREA").to_image()
-        if len(self._blurs) < MOST_PICTURES:
+        if len(self._blurs) < MOST_IMAGES:
             channels = (
                 band.convert("F").resize(_BLUR, Image.Resampling.BILINEAR) for band in small.split()
             )
@@ -70,8 +70,8 @@ class _Camera:
     def signals(self, start: int) -> dict[str, Signal]:
         times = (np.array(self._stamps) - start) / 1e9
         return {
-            BLUR: Signal(times[:MOST_PICTURES], np.array(self._blurs)),
-            PICTURE: Signal(times[:: self._stride], np.array(self._stills)),
+            BLUR: Signal(times[:MOST_IMAGES], np.array(self._blurs)),
+            IMAGE: Signal(times[:: self._stride], np.array(self._stills)),
         }
 
 

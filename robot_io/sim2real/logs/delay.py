@@ -12,7 +12,7 @@ _MOST_SAMPLES = 20_000
 FEWEST_SAMPLES = 20
 _LEAST_EXPLAINED = 0.6
 _LEAST_MOTION = 0.004  # rad or m: more than an encoder's flicker
-MOST_PICTURES = 6000
+MOST_IMAGES = 6000
 _SHORT_TIME, _CHANGE_OVER, _FINEST = 1.0, 0.06, 0.01  # seconds
 _PATTERNS = (2, 6)  # many suit a camera that watches, and few one that moves
 _AS_GOOD, _STANDS_OUT, _CLEARLY_WORSE = 1.15, 1.25, 1.5  # times the best delay's squared error
@@ -79,7 +79,7 @@ def delay_behind_joints(sensor: Signal, joints: Sequence[Signal], longest: float
         return Delay(reason="no joint moves")
     period = float(np.median(np.diff(sensor.times))) if len(sensor.times) > 1 else 1.0
     stride = max(int(_FINEST / period), 1)
-    times, values = (array[::stride][:MOST_PICTURES] for array in sensor)
+    times, values = (array[::stride][:MOST_IMAGES] for array in sensor)
     period *= stride
     size, lag = max(round(_SHORT_TIME / period), 5 * len(moving)), round(_CHANGE_OVER / period) or 1
     if len(times) < 4 * size:

@@ -12,7 +12,7 @@ import numpy as np
 from robot_io.errors import InputError
 from robot_io.reports import pages
 from robot_io.reports.html import save_page
-from robot_io.sim2real.logs.bag_reading import FIELDS, PICTURE
+from robot_io.sim2real.logs.bag_reading import FIELDS, IMAGE
 from robot_io.sim2real.logs.recordings import Recording
 from robot_io.sim2real.twin.replay import Readings, Twin
 from robot_io.station.spec.force import WrenchRules
@@ -65,7 +65,7 @@ def _of_sensor(name: str, recording: Recording, readings: Readings) -> Iterator[
         if field == "orientation":
             cosine = np.abs((ours * theirs).sum(axis=1)) / np.linalg.norm(ours, axis=1)
             error = 2 * np.arccos(np.minimum(cosine / np.linalg.norm(theirs, axis=1), 1))
-        elif field == PICTURE:
+        elif field == IMAGE:
             error = np.abs(ours.astype(float) - theirs).mean(axis=(1, 2, 3))
         else:
             error = np.linalg.norm(ours - theirs, axis=1)
@@ -141,8 +141,8 @@ def write_page(path: Path, result: Mapping[str, Any], differences: Sequence[Diff
 
 def _plots(each: Difference) -> str:
     title = f"{each.name or each.device} {each.field.replace('_', ' ')}"
-    if each.field == PICTURE:
-        left = _pictures(title, each)
+    if each.field == IMAGE:
+        left = _images(title, each)
     else:
         axes = [""] if each.name else [f" {axis}" for axis in "xyzw"]
         lines = {
@@ -156,7 +156,7 @@ def _plots(each: Difference) -> str:
     return left + pages.plot(f"{title}, difference", each.unit, each.times, {"": each.error})
 
 
-def _pictures(title: str, each: Difference) -> str:
+def _images(title: str, each: Difference) -> str:
     from PIL import Image
 
     chosen = np.unique(np.linspace(0, len(each.times) - 1, 4).astype(int))

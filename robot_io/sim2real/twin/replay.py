@@ -17,7 +17,7 @@ from robot_io.hal.dynamics import Dynamics
 from robot_io.hal.samples import Image
 from robot_io.recording.read.bag import Bag
 from robot_io.sim2real.logs import pendulum
-from robot_io.sim2real.logs.bag_reading import PICTURE, fields_of, station_in, still_size
+from robot_io.sim2real.logs.bag_reading import IMAGE, fields_of, station_in, still_size
 from robot_io.sim2real.logs.delay import Signal
 from robot_io.sim2real.logs.recordings import Recording, Track
 from robot_io.station.resolve.load import load_station
@@ -102,8 +102,8 @@ class Twin:
         }
         reads = {name: track.times for name, track in recording.tracks.items()}
         for name, fields in recording.sensors.items() if sensors else ():
-            if PICTURE in fields and name in self.devices:
-                size, reads[name] = still_size(recording.devices[name]), fields[PICTURE].times
+            if IMAGE in fields and name in self.devices:
+                size, reads[name] = still_size(recording.devices[name]), fields[IMAGE].times
                 devices[name] = msgspec.structs.replace(
                     self.devices[name], size=size, depth=False, simulate_latency=False
                 )
@@ -168,7 +168,7 @@ def _setpoint(track: Track, index: int, source: str) -> Setpoint:
 def _at(times: np.ndarray, samples: list, origin: float, actuated: bool) -> dict[str, Signal]:
     """The simulator's samples fall on its steps, and may come late."""
     if pictures := [sample.image for sample in samples if isinstance(sample, Image)]:
-        return {PICTURE: Signal(times, np.array(pictures))}
+        return {IMAGE: Signal(times, np.array(pictures))}
     stamps = origin + np.array([sample.stamp for sample in samples]) / 1e9
     fields = fields_of(samples, stamps)
     if actuated:

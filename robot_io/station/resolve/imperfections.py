@@ -76,9 +76,9 @@ class _Reader:
         return partial(self._document.error, (*self._key, *key))
 
     def device(self, device: Device, values: object) -> None:
-        section: type[schema.SensorFlaws] = schema.SensorFlaws
+        section: type[schema.SensorImperfections] = schema.SensorImperfections
         if device.actuated or device.kind == "camera":
-            section = schema.ActuatorFlaws if device.actuated else schema.CameraFlaws
+            section = schema.ActuatorFlaws if device.actuated else schema.CameraImperfections
         here = ("devices", device.name)
         flaws = validate(section, values, self._document, (*self._key, *here))
         for name in _TIMING:
@@ -94,7 +94,7 @@ class _Reader:
                     self._add((*here, name, field, *part), span)
         if isinstance(flaws, schema.ActuatorFlaws):
             self._joints(device, flaws)
-        if isinstance(flaws, schema.CameraFlaws):
+        if isinstance(flaws, schema.CameraImperfections):
             camera, axes = self._model.camera(device.frame).id, np.empty(9)
             mujoco.mju_quat2Mat(axes, self._model.site(device.frame).quat)
             self._offset(

@@ -32,7 +32,7 @@ class HostEntry(Section):
     port: Annotated[int, Field(ge=1024, le=65000)] = 7300
     """Its link listens on this UDP port and the next two."""
     pictures: Literal["jpeg", "lossless"] = "jpeg"
-    """How it compresses the colour pictures that it sends. Depth is always lossless."""
+    """How it compresses the colour images that it sends. Depth is always lossless."""
 
 
 class NodeEntry(Section):

@@ -58,7 +58,7 @@ class Offset(Section):
     """In radians."""
 
 
-class SensorFlaws(Section):
+class SensorImperfections(Section):
     sensing_delay: Seconds | None = None
     """A sample is this late, and is stamped as it arrives. For a delay that robot_io knows of, use
     `latency` and `simulate_latency`."""
@@ -79,12 +79,12 @@ class SensorFlaws(Section):
     """For each field, the step of quantisation."""
 
 
-class CameraFlaws(SensorFlaws):
+class CameraImperfections(SensorImperfections):
     pose: Offset = Offset()
     """Its error, along its link's axes and about its own. TF does not show it."""
 
 
-class ActuatorFlaws(SensorFlaws):
+class ActuatorFlaws(SensorImperfections):
     actuation_delay: Seconds | None = None
     """A write is this late. Writes take effect at a step of the physics, and keep their order."""
     actuation_jitter: Seconds | None = None

@@ -23,7 +23,7 @@ class Sync(Section):
     rate: Hertz | None = None
     """Frames a second. Default: 30."""
     camera: str | None = None
-    """Instead of a rate, one frame for each of this camera's pictures."""
+    """Instead of a rate, one frame for each of this camera's images."""
     tolerance: Annotated[Number, Field(ge=0.001, le=1)] | None = None
     """Seconds of skew past which a stream is stale. Default: 0.25 or three periods, plus the
     device's `latency`."""
@@ -33,7 +33,7 @@ class Recording(Section):
     cameras: Annotated[
         dict[str, Literal["h264", "jpeg", "raw"]], BeforeValidator(_for_every_camera)
     ] = {}
-    """How each camera's pictures are stored. Depth is always lossless. Default: `h264`."""
+    """How each camera's images are stored. Depth is always lossless. Default: `h264`."""
     topics: Annotated[dict[str, str], Field(max_length=256)] = {}
     """Other nodes' topics, with their types, which must be installed. They are stamped on arrival,
     and are not in frames. In lockstep they stay empty."""

@@ -118,7 +118,7 @@ class CameraEntry(SensorEntry):
     size: tuple[Pixels, Pixels] = (640, 480)
     """Width and height, in pixels."""
     depth: bool = False
-    """It also gives depth, aligned to the picture."""
+    """It also gives depth, aligned to the image."""
     camera: str | None = None
     """Instead of a mount, an MJCF camera."""
     fovy: Annotated[Positive, Field(lt=math.pi)] | None = None

@@ -7,7 +7,7 @@ class Host(Struct, frozen=True):
     address: str
     port: int
     lossless: bool
-    """Whether the pictures that it sends are."""
+    """Whether the images that it sends are."""
 
 
 class Hosts(Struct, frozen=True):

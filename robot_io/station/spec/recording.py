@@ -6,7 +6,7 @@ from msgspec import Struct
 class RecordingRules(Struct, frozen=True, kw_only=True):
     frame_rate: float
     frame_camera: str = ""
-    """The camera whose pictures time the frames, if any."""
+    """The camera whose images time the frames, if any."""
     tolerance: float | None = None
     formats: dict[str, str] = {}
     """How each camera is stored."""

@@ -26,7 +26,7 @@ class Packet(Struct, kw_only=True, tag=True):
     sent: int = 0
 
 
-class Pulse(Packet, kw_only=True):
+class Ping(Packet, kw_only=True):
     echo: tuple[int, int, int] | None
     """The last pulse heard: its session, when it was sent, and when it came."""
     terms: dict[str, str]
@@ -87,7 +87,7 @@ def encode(value: object) -> bytes:
     return msgpack.encode(value, enc_hook=_plain)
 
 
-decode = msgpack.Decoder(Pulse | Samples | Picture | Call | Reply).decode
+decode = msgpack.Decoder(Ping | Samples | Picture | Call | Reply).decode
 
 
 def decoder_of(stream: Stream) -> msgpack.Decoder:

@@ -30,7 +30,7 @@ class _Layout(NamedTuple):
     """How a channel travels."""
 
     port: int
-    """Counted from the host's own. Heartbeats never queue behind pictures, nor do commands."""
+    """Counted from the host's own. Heartbeats never queue behind images, nor do commands."""
     mark: bytes
     """The first byte of its datagrams."""
     new_delivery: Callable[[], Delivery]

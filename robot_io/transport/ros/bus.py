@@ -34,7 +34,7 @@ def _reliabilities(stream: Stream, depth: int) -> tuple[bool, ...]:
         return False, True
     # A reader that wants only the newest must not wait, for seconds, for the repair of a loss.
     only_newest = stream.topic.endswith("/heartbeat") or depth < stream.depth
-    return (stream.is_picture or not only_newest,)
+    return (stream.is_image or not only_newest,)
 
 
 class _Publisher(Publisher):

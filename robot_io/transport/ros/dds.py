@@ -51,7 +51,7 @@ _LARGE_BUFFER = 1 << 22
 
 
 def has_large_buffers() -> bool:
-    """Whether Linux lets a UDP socket hold a few pictures."""
+    """Whether Linux lets a UDP socket hold a few images."""
     return _granted_buffer() >= _LARGE_BUFFER
 
 

@@ -15,8 +15,8 @@ from robot_io.transport.shm.ports import (
     HALVES,
     MOST_PORTS,
     MOST_READERS,
-    PictureReader,
-    PictureWriter,
+    ImageReader,
+    ImageWriter,
     Reader,
     Writer,
 )
@@ -55,13 +55,13 @@ class SharedMemoryBus(Bus):
         self._handle(self._guards[1], self._alarm.silence, lambda: self._rung)
 
     def publisher(self, stream: Stream) -> Publisher:
-        kind = PictureWriter if stream.is_picture else Writer
+        kind = ImageWriter if stream.is_image else Writer
         return kind(self._service(stream), self._events(stream), stream.size)
 
     def subscriber(
         self, stream: Stream, wakes: bool = False, depth: int | None = None
     ) -> Subscriber:
-        kind = PictureReader if stream.is_picture else Reader
+        kind = ImageReader if stream.is_image else Reader
         subscriber = kind(self._service(stream), stream, depth or stream.depth)
         if wakes:
             listener = self._events(stream).listener_builder().create()
@@ -120,7 +120,7 @@ class SharedMemoryBus(Bus):
                 .max_publishers(publishers * MOST_PORTS)
                 .max_subscribers(MOST_NODES if stream.type is SafetyStatus else MOST_READERS)
                 .max_nodes(MOST_NODES)
-                .subscriber_max_buffer_size(stream.depth * (HALVES if stream.is_picture else 1))
+                .subscriber_max_buffer_size(stream.depth * (HALVES if stream.is_image else 1))
                 .enable_safe_overflow(True)  # or a stopped reader would hang the writer
                 .open_or_create()
             )

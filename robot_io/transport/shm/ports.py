@@ -17,7 +17,7 @@ from robot_io.transport.streams import Stream
 MOST_READERS = 16
 _GROWTH, MOST_PORTS = 8, 6  # of one publisher: from 1 kB to 32 MB
 HALVES = 2
-"""A picture goes in halves, so that its reader wakes and copies one while the other is written."""
+"""An image goes in halves, so that its reader wakes and copies one while the other is written."""
 _HALF = struct.Struct("qqiiq")  # stamp, sequence, height, width, first byte; the bytes follow
 _SENT = struct.Struct(">Q")  # before any other sample; big-endian, so that the bytes sort by it
 _FLOAT = np.dtype(np.float64)
@@ -67,7 +67,7 @@ class Writer(Publisher):
         self._size = size
 
 
-class PictureWriter(Writer):
+class ImageWriter(Writer):
     def __init__(self, service: Any, events: Any, size: int) -> None:
         super().__init__(service, events, size // HALVES + 1)
 
@@ -115,11 +115,11 @@ class Reader(Subscriber):
         self._port.delete()
 
 
-class PictureReader(Reader):
-    """A picture of which a half was overwritten is lost whole."""
+class ImageReader(Reader):
+    """An image of which a half was overwritten is lost whole."""
 
     def __init__(self, service: Any, stream: Stream, depth: int) -> None:
-        # With room for the half on its way, which would else push out the newest whole picture.
+        # With room for the half on its way, which would else push out the newest whole image.
         super().__init__(service, stream, min(HALVES * depth + 1, HALVES * stream.depth))
         self._begun: Any = None
 

@@ -92,7 +92,7 @@ class TestRealsense(Conformance):
         try:
             (camera,) = cameras.find_cameras()
             assert camera.options == {"driver": "realsense", "serial": "emulated-wrist"}
-            saved = np.asarray(PIL.Image.open(cameras.save_picture(camera, tmp_path)), float)
+            saved = np.asarray(PIL.Image.open(cameras.save_image(camera, tmp_path)), float)
             assert np.abs(saved[:120, :160] - rig.latest.image).mean() < 2
         finally:
             rig.reopen()

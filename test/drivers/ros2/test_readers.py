@@ -166,7 +166,7 @@ def test_depth_is_in_metres_and_zero_is_unknown(camera):
         (sensor.CompressedImage(), "neither JPEG nor PNG"),
     ],
 )
-def test_bad_pictures_are_named(camera, message, complaint):
+def test_bad_images_are_named(camera, message, complaint):
     reader, emitted = camera
     reader._on_image(message)
     with pytest.raises(DeviceError, match=complaint):

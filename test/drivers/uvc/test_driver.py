@@ -26,7 +26,7 @@ class TestUvc(Conformance):
         rig.inject(fault, 2)
         rig.until(lambda: rig.driver.report(rig.device).lost.get(cause, 0) > before + 2, cause, 2)
 
-    def test_pictures_that_queued_during_a_stall_are_skipped(self, rig):
+    def test_images_that_queued_during_a_stall_are_skipped(self, rig):
         stalled, emit = [], rig.driver.connection.emit
 
         def stall_once(*given):
@@ -52,13 +52,13 @@ def text(data):
         lambda text: "%YAML:1.0\n---\n" + text.replace("_matrix:", "_matrix: !!opencv-matrix"),
     ],
 )
-def test_camera_info_gives_the_raw_pictures_matrix(write, text, save):
+def test_camera_info_gives_the_raw_images_matrix(write, text, save):
     info, note = read_camera_info(write("a.yaml", save(text)), (640, 480))
     assert (info.intrinsics, note) == (pytest.approx(K), "")
     assert info.distortion[0] == -0.361976
 
 
-def test_camera_info_is_scaled_about_the_corner_of_the_picture(write, text):
+def test_camera_info_is_scaled_about_the_corner_of_the_image(write, text):
     info, note = read_camera_info(write("a.yaml", text), (320, 240))
     assert info.intrinsics == pytest.approx([K[0] / 2, K[1] / 2, K[2] / 2 - 0.25, K[3] / 2 - 0.25])
     assert "is for 640x480" in note

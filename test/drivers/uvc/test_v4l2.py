@@ -127,7 +127,7 @@ def preloaded_scan(tmp_path, monkeypatch):
         {"driver": "uvc", "port": str(tmp_path / BY_PATH.format(2, 0)), "format": "yuyv422"},
     ]
     assert (found[0].name, found[0].problem) == ("Desk <cam>/1", "")
-    paths = [cameras.save_picture(camera, tmp_path / "new") for camera in [*found, found[0]]]
+    paths = [cameras.save_image(camera, tmp_path / "new") for camera in [*found, found[0]]]
     assert paths[0].name == "uvc-pci-0000-00-14.0-usb-0-1-1.0-video-index0.png"
     assert len(set(paths)) == 3
     for path in paths:

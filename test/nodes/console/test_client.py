@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from robot_io.nodes.base.plan import Plan
-from robot_io.nodes.console.client import Visitor
-from robot_io.nodes.console.state import Desk
+from robot_io.nodes.console.client import Client
+from robot_io.nodes.console.state import ConsoleState
 from robot_io.station.resolve.load import load_station
 from robot_io.timing import clock
 
@@ -40,8 +40,8 @@ class Page:
 def test_only_a_page_that_has_shown_a_stop_can_end_it(blind_so101, orders, stopped, obeyed):
     done = []
     acts = {do: lambda *_, do=do: done.append(do) for do in (*orders, "stop_policy")}
-    desk = Desk(Plan(station=load_station(str(blind_so101))), SimpleNamespace(**acts))
+    desk = ConsoleState(Plan(station=load_station(str(blind_so101))), SimpleNamespace(**acts))
     seen = clock.now() / clock.SECOND - 0.01
     desk.state = {"stopped": seen + stopped}
-    asyncio.run(asyncio.wait_for(Visitor(Page(orders, seen, done), desk).run(), 30))
+    asyncio.run(asyncio.wait_for(Client(Page(orders, seen, done), desk).run(), 30))
     assert set(done) - {"estop", "stop_policy"} == obeyed

@@ -3,7 +3,7 @@
 from desk_rig import ask, teleop
 from processes import wait_for
 
-from robot_io.nodes.console.episode_index import Shelf
+from robot_io.nodes.console.episode_index import EpisodeIndex
 
 
 def session(robot):
@@ -52,17 +52,17 @@ def test_episodes_follow_each_other_until_enough_are_good(tmp_path, capfd):
     assert "episode_000001 is poor (1 of 2). Its outcome is failure.\a\a\n" in said
     assert "enable it before an episode" in said and "That makes 2." in said
 
-    shelf = Shelf(tmp_path / "episodes", lambda *_: None)  # the next session
-    shelf.look(list)
-    assert (shelf.good, shelf.unjudged) == (2, [])
-    shelf.close()
+    index = EpisodeIndex(tmp_path / "episodes", lambda *_: None)  # the next session
+    index.look(list)
+    assert (index.good, index.unjudged) == (2, [])
+    index.close()
 
 
 def test_an_episode_that_cannot_be_read_is_poor_and_a_bad_cache_is_ignored(tmp_path, write):
     write(".verdicts.json", "[" * 100_000)
     write("episode_000007/episode_000007_0.mcap", "not a bag")
-    shelf = Shelf(tmp_path, lambda *_: None)
-    shelf.look(list)
-    wait_for(lambda: not shelf.unjudged, 120)
-    assert (shelf.good, shelf.rows()[0]["verdict"]) == (0, "poor")
-    shelf.close()
+    index = EpisodeIndex(tmp_path, lambda *_: None)
+    index.look(list)
+    wait_for(lambda: not index.unjudged, 120)
+    assert (index.good, index.rows()[0]["verdict"]) == (0, "poor")
+    index.close()

@@ -329,7 +329,7 @@ def test_an_uneven_route_is_within_the_uncertainty_and_a_jump_is_followed():
 
 
 @pytest.mark.parametrize("size", [(64, 48), (33, 17)])
-def test_pictures_come_back(size):
+def test_images_come_back(size):
     rng, stream = np.random.default_rng(0), streams.Stream("a", Image)
     ramp = np.add.outer(np.arange(size[1]), np.arange(size[0]))[..., None] * [1, 2, 0] + [0, 9, 200]
     image = Image(stamp=1, image=ramp.astype(np.uint8))

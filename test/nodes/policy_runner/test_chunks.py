@@ -129,7 +129,7 @@ def test_a_chunk_with_a_nan_is_never_played(manifest, net, turntable):
 
 
 def save_tracker(path):
-    """From where the ball is in three pictures, a parabola through them into the future."""
+    """From where the ball is in three images, a parabola through them into the future."""
     node = helper.make_node
     nodes = [
         node("ReduceSum", ["obs", "down"], ["columns"], keepdims=0),

@@ -12,7 +12,7 @@ from turntable import TIME
 
 from robot_io import InputError
 from robot_io.policy.loading import load_policy
-from robot_io.policy.term import Situation
+from robot_io.policy.term import Observation
 from robot_io.station.resolve.load import load_station
 
 IN_SDK = [f"{leg}_{j}_joint" for leg in ("FR", "FL", "RR", "RL") for j in ("hip", "thigh", "calf")]
@@ -23,7 +23,7 @@ UNSCALED = {"params": {}, "scale": 1, "clip": None, "history_length": 1}
 def observed(manifest, station, command, elapsed=0.0):
     policy = load_policy(manifest, load_station(str(station)))
     values = {} if command is None else {"cmd_vel": np.array(command, float)}
-    return policy.inputs["obs"].read([Situation({}, elapsed, "", values)])[0]
+    return policy.inputs["obs"].read([Observation({}, elapsed, "", values)])[0]
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import robot_io
 from robot_io import InputError
 from robot_io.hal import Depth, Image
 from robot_io.policy.policy import Policy
-from robot_io.policy.term import Situation
+from robot_io.policy.term import Observation
 from robot_io.station.resolve.load import load_station
 
 EYE = {"kind": "camera", "size": [64, 48], "depth": True}
@@ -28,7 +28,7 @@ def tensor(manifest, net, turntable):
         save_constant(net, [[0]], {"obs": form})
         policy = Policy(manifest(terms, **keys), load_station(str(turntable(eye=EYE))))
         samples = {"eye": Image(stamp=1, image=PIXELS), "eye/depth": Depth(stamp=1, depth=METRES)}
-        return policy.inputs["obs"].read([Situation(samples)])
+        return policy.inputs["obs"].read([Observation(samples)])
 
     return tensor
 
@@ -71,7 +71,7 @@ def test_normalisation_is_by_channel(tensor):
         (IMAGE | {"type": "float32"}, ([1, 8, 8, 3], "uint8"), "another type"),
     ],
 )
-def test_a_picture_that_does_not_fit(tensor, term, form, expected):
+def test_an_image_that_does_not_fit(tensor, term, form, expected):
     with pytest.raises(InputError, match=expected):
         tensor(term, form)
 
@@ -94,7 +94,7 @@ def test_a_raw_recording_gives_the_tensors_that_the_live_camera_gave(
             live.append(seen(robot))
     entry = Policy(path, load_station(str(station))).inputs["obs"]
     frames = robot_io.read_frames(tmp_path / "r/episode_000000")
-    again = [entry.read([Situation({"eye": f["eye"], "eye/depth": f["eye"]})]) for f in frames]
+    again = [entry.read([Observation({"eye": f["eye"], "eye/depth": f["eye"]})]) for f in frames]
     assert len({tensor.tobytes() for tensor in live}) > 12
     assert {tensor.tobytes() for tensor in live} <= {tensor.tobytes() for tensor in again}
     verified = report("policy", "verify", tmp_path / "r")

@@ -89,7 +89,7 @@ def test_a_bag_stands_alone(write, tmp_path):
     ("stored", "size", "error"),
     [("raw", [96, 64], 0), ("jpeg", [97, 63], 3), ("h264", [96, 64], 3), ("h264", [97, 63], 3)],
 )
-def test_pictures_come_back_and_depth_is_lossless(write, tmp_path, stored, size, error):
+def test_images_come_back_and_depth_is_lossless(write, tmp_path, stored, size, error):
     text = f"extends: so101\ndevices: {{wrist: {{size: {size}, depth: true}}}}\n"
     text += f"recording: {{cameras: {stored}}}"
     with lockstep(write("s.yaml", text), record=tmp_path) as robot:
@@ -109,7 +109,7 @@ def test_pictures_come_back_and_depth_is_lossless(write, tmp_path, stored, size,
     }
 
 
-def test_each_video_message_is_one_picture_from_a_keyframe_on(session):
+def test_each_video_message_is_one_image_from_a_keyframe_on(session):
     codec = av.CodecContext.create("h264", "r")
     for message in decoded(session / "episode_000001")["/wrist/image_raw"]:
         assert (message.format, message.frame_id) == ("h264", "wrist_optical_frame")

@@ -19,7 +19,7 @@ def peak(*words):
 
 
 def test_memory_is_the_same_for_an_episode_ten_times_as_long(write, tmp_path):
-    # Raw pictures: the long episode has 200 MB of them, so keeping any part of it would show.
+    # Raw images: the long episode has 200 MB of them, so keeping any part of it would show.
     text = "extends: so101\ndevices: {wrist: {size: [320, 240]}}\nrecording: {cameras: raw}"
     run = (f"station:={write('s.yaml', text)}", "policy:=so101_demo", "clock:=lockstep")
     peaks = []

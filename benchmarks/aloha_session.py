@@ -29,7 +29,8 @@ RATE = 200  # of the frames in which the streams are compared
 
 
 def wave(robot: robot_io.Robot, done: threading.Event) -> None:
-    began, world = robot.time, World(RunFolder.find_one(None).path / FOLDER)
+    began = robot.time
+    world = World(RunFolder.find_one(None).path / FOLDER)
     leaders = [robot.devices[f"{side}_leader"] for side in SIDES]
     while not done.wait(0.01):
         for leader, pace in zip(leaders, (1.9, 1.4), strict=True):
@@ -41,7 +42,8 @@ def collect(station: str, folder: Path, episodes: int, seconds: float) -> None:
     with robot_io.start(
         station, record=folder / "episodes", episodes=episodes, pause=1, **arguments
     ) as robot:
-        operator, done = Operator.of(RunFolder.find_one(None)), threading.Event()
+        operator = Operator.of(RunFolder.find_one(None))
+        done = threading.Event()
         hands = threading.Thread(target=wave, args=(robot, done))
 
         def wait_for(condition: Any) -> dict[str, Any]:

@@ -110,7 +110,8 @@ def wave(robot: robot_io.Robot, seconds: float) -> None:
     """
     with contextlib.closing(SharedMemoryBus(RunFolder.find_one(None))) as bus:
         arms = [(d, bus.publisher(streams.command(d))) for d in robot.devices.values() if d.joints]
-        began, period = robot.time, 1 / COMMAND_RATE
+        began = robot.time
+        period = 1 / COMMAND_RATE
         while (elapsed := robot.time - began) < seconds:
             offset = _SWING * np.sin(_PACE * elapsed)
             for arm, publisher in arms:

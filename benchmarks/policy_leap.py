@@ -46,11 +46,14 @@ def start(folder: Path, scratch: Path) -> robot_io.Robot:
 def count_goals(robot: robot_io.Robot, seed: int, seconds: float = 60) -> int:
     """Goals are uniformly random. A run ends when the cube is dropped."""
     world = robot._session.run.components["sim"]._driver.data  # type: ignore[attr-defined]
-    random, reached = np.random.default_rng(seed), -1
+    random = np.random.default_rng(seed)
+    reached = -1
     for _ in range(round(seconds * 20)):
-        cube, goal = world.body("cube"), world.mocap_quat[0]
+        cube = world.body("cube")
+        goal = world.mocap_quat[0]
         if reached < 0 or 2 * np.arccos(min(abs(cube.xquat @ goal), 1)) < NEAR:
-            reached, drawn = reached + 1, random.normal(size=4)
+            reached = reached + 1
+            drawn = random.normal(size=4)
             goal[:] = drawn / np.linalg.norm(drawn)
         if cube.xpos[2] < DROPPED or robot.status()["state"] != "active":
             break

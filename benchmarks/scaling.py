@@ -17,7 +17,8 @@ from pathlib import Path
 from load_station import Load
 from soak_checks import Figures
 
-MOST_DEVICES, SHARE = 32, 8
+MOST_DEVICES = 32
+SHARE = 8
 MOST_MISSED = 0.05
 """The share of a device's ticks past which a load counts as not carried."""
 _HEADING = (
@@ -58,7 +59,8 @@ def show(load: Load, figures: Figures) -> bool:
     troubles += [text for text in figures.get("warnings", ()) if "behind" in text]
     line = f"{load.arms + load.sensors + load.cameras:7}"
     if "total" in figures and figures.get("devices"):
-        nodes, total = figures["processes"], figures["total"]
+        nodes = figures["processes"]
+        total = figures["total"]
         missed = max(device["missed_share"] for device in figures["devices"].values())
         troubles += [f"A device missed {missed:.0%} of its ticks."] * (missed > MOST_MISSED)
         cpu = [nodes.get(name, {}).get("cpu", 0) for name in ("station", "synchronizer")]

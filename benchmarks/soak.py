@@ -29,7 +29,8 @@ def prepare(folder: Path, load: Load, seconds: float) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if any(folder.iterdir()):
         raise SystemExit(f"{folder} is not empty. Name a new folder.")
-    needed, free = bytes_needed(load, seconds), shutil.disk_usage(folder).free
+    needed = bytes_needed(load, seconds)
+    free = shutil.disk_usage(folder).free
     if free < needed:
         raise SystemExit(f"{folder} has {free / 1e9:.1f} GB free, and needs {needed / 1e9:.1f}.")
 

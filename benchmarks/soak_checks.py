@@ -45,12 +45,15 @@ def _check_usage(figures: Figures, log: Figures, folder: Path) -> None:
     warm = log["moments"][0]["time"] + min(WARM_UP, log["seconds"] / 3)
     warm = min(warm, log["moments"][-2]["time"])
     moments = [moment for moment in log["moments"] if moment["time"] >= warm]
-    first, last, tenth = moments[0], moments[-1], max(len(moments) // 10, 1)
+    first = moments[0]
+    last = moments[-1]
+    tenth = max(len(moments) // 10, 1)
     percent = 100 / (last["time"] - first["time"])
     figures["stolen"] = (last["stolen"] - first["stolen"]) * percent
 
     def ends(series: list[float]) -> Figures:
-        start, end = median(series[:tenth]), median(series[-tenth:])
+        start = median(series[:tenth])
+        end = median(series[-tenth:])
         return {"start": start, "end": end, "peak": max(series), "growth": end / start - 1}
 
     figures["shared"] = ends([moment["shared"] for moment in moments])
@@ -74,10 +77,13 @@ def _check_usage(figures: Figures, log: Figures, folder: Path) -> None:
 
 def _check_bag(figures: Figures, log: Figures, folder: Path) -> None:
     with Bag(folder / "episode_000000") as bag:
-        reading, facts, failures = _Reading(bag), bag.facts, figures["failures"]
+        reading = _Reading(bag)
+        facts = bag.facts
+        failures = figures["failures"]
         figures["bag"] = {"bytes": bag.files[0].size, "messages": reading.counts.total()}
         failures += ["The bag was not closed."] * bag.torn
-    figures["warnings"], figures["interventions"] = list(reading.warnings), reading.interventions
+    figures["warnings"] = list(reading.warnings)
+    figures["interventions"] = reading.interventions
     figures["stops"] = list(reading.stops.values())
     failures += [f"The station stopped: {reason}" for reason in figures["stops"]]
     figures["lost"] = lost = {}
@@ -131,7 +137,8 @@ class _Reading:
         sequences: dict[str, int] = {}
         for batch, _ in bag.files[0].batches():
             for message in batch or ():
-                topic, sequence = message.topic, message.sequence
+                topic = message.topic
+                sequence = message.sequence
                 self.counts[topic] += 1
                 self._stamps[topic].append(message.stamp)
                 if topic.endswith("/command"):

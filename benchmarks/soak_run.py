@@ -28,7 +28,8 @@ def run(load: Load, folder: Path, seconds: float, **keys: Any) -> None:
             log.write(json.dumps(entry) + "\n")
 
         note(load=asdict(load), keys=keys, seconds=seconds)
-        station, began = load.write(folder, **keys), clock.now()
+        station = load.write(folder, **keys)
+        began = clock.now()
         try:
             with robot_io.start(station, backend="hardware", record=folder, enable=False) as robot:
                 note(ready=(clock.now() - began) / clock.SECOND)
@@ -68,7 +69,10 @@ def _keep_moving(robot: robot_io.Robot, seconds: float, note: Callable[..., None
 def _watch(
     robot: robot_io.Robot, seconds: float, note: Callable[..., None], done: threading.Event
 ) -> None:
-    began, pids, is_last, told = robot.time, usage.processes(), False, 0
+    began = robot.time
+    pids = usage.processes()
+    is_last = False
+    told = 0
     while not is_last:
         is_last = done.wait(1)
         with contextlib.suppress(robot_io.StationError):  # the bag shows what became of it
@@ -82,7 +86,8 @@ def _watch(
 
 
 def _moment(robot: robot_io.Robot, pids: dict[str, int]) -> dict[str, Any]:
-    status, used = robot.status(), {}
+    status = robot.status()
+    used = {}
     for name, pid in pids.items():
         with contextlib.suppress(OSError):  # it has died
             used[name] = usage.usage_of(pid)._asdict()

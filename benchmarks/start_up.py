@@ -15,7 +15,8 @@ from statistics import median
 from robot_io.timing import clock
 
 COMMAND = str(Path(sys.executable).with_name("robot-io"))
-HELP_LIMIT, READY_LIMIT = 0.3, 3.0
+HELP_LIMIT = 0.3
+READY_LIMIT = 3.0
 
 
 def seconds_to_help() -> float:
@@ -25,7 +26,8 @@ def seconds_to_help() -> float:
 
 
 def seconds_to_ready(station: str) -> float:
-    began, said = clock.now(), ""
+    began = clock.now()
+    said = ""
     words = [COMMAND, "launch", "station", f"station:={station}"]
     with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as launch:
         for line in launch.stderr or ():

@@ -11,7 +11,8 @@ from robot_io.ipc.run_folder import SHARED_MEMORY
 OWN_NAME = "(this program)"
 """It is the station's supervisor too."""
 MIB = 1 << 20
-_TICK, _PAGE = os.sysconf("SC_CLK_TCK"), os.sysconf("SC_PAGE_SIZE")
+_TICK = os.sysconf("SC_CLK_TCK")
+_PAGE = os.sysconf("SC_PAGE_SIZE")
 
 
 class Usage(NamedTuple):

@@ -13,7 +13,8 @@ from robot_io.hal import DeviceError
 from robot_io.timing import clock
 from robot_io_drivers.common import wire_log
 
-SERIAL_LINKS, USB_SERIAL = Path("/dev/serial"), Path("/sys/bus/usb-serial/devices")
+SERIAL_LINKS = Path("/dev/serial")
+USB_SERIAL = Path("/sys/bus/usb-serial/devices")
 _FAILURES = (OSError, termios.error, ValueError)  # termios.error is no OSError
 _RETRY = clock.SECOND // 5
 
@@ -50,13 +51,16 @@ class SerialLink:
     def __init__(self, port: Path | None, baud: int) -> None:
         if port is None:
             raise DeviceError("no `port` is given")
-        self.port, self.baud, self._path = port, baud, stable_path(port)
+        self.port = port
+        self.baud = baud
+        self._path = stable_path(port)
         self.openings = 0
         """Whatever was set up before this last rose may have lost power since."""
         self.latency = 0.001
         """Seconds."""
         self._serial: serial.Serial | None = None
-        self._tried, self._problem = -_RETRY, ""
+        self._tried = -_RETRY
+        self._problem = ""
         self._log = wire_log.log_of(port.name)
         self.connect()
 
@@ -115,7 +119,8 @@ class SerialLink:
 
     def set_baud(self, baud: int) -> None:
         self.close()
-        self.baud, self._tried = baud, -_RETRY
+        self.baud = baud
+        self._tried = -_RETRY
 
     def seconds_for(self, size: int) -> float:
         """On the wire, at 8N1."""

@@ -20,7 +20,8 @@ CORNERS = SIDE / 2 * np.array([[1, 1, 0], [-1, 1, 0], [-1, -1, 0], [1, -1, 0], [
 def draw(robot: robot_io.Robot) -> None:
     arm = next(name for name, device in robot.devices.items() if device.kind == "arm")
     state = robot.observe()[arm]
-    centre, orientation = state.tool_position, state.tool_orientation
+    centre = state.tool_position
+    orientation = state.tool_orientation
     robot.command_tool(arm, position=centre, orientation=orientation)
     robot.sleep(0.6)  # the first such command loads the solver
     for start, end in pairwise([centre, *(centre + CORNERS)]):

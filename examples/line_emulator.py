@@ -9,7 +9,8 @@ from robot_io.emulation import SerialEmulator
 
 
 class LineEmulator(SerialEmulator):
-    baud, _due = 115200, 0
+    baud = 115200
+    _due = 0
 
     def receive(self, data: bytes) -> None:
         """It takes no commands."""

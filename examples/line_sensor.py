@@ -22,7 +22,9 @@ class LineSensor(Driver):
     def open(self) -> None:
         (options,) = self.connection.options.values()
         self._link = SerialLink(options.port, options.baud)  # it reconnects by itself
-        self._unfinished, self._heard, self._bad = b"", 0, 0
+        self._unfinished = b""
+        self._heard = 0
+        self._bad = 0
 
     def read(self, device: Device, now: int) -> list[Wrench]:
         *lines, self._unfinished = (self._unfinished[-200:] + self._link.read()).split(b"\n")
@@ -30,7 +32,8 @@ class LineSensor(Driver):
         sound = [text for text, _, check in parts if check == b"%08x" % zlib.crc32(text) and text]
         self._bad += len(lines) - len(sound)
         if sound:
-            self._heard, values = now, np.array(sound[-1].split(), float)
+            self._heard = now
+            values = np.array(sound[-1].split(), float)
             return [Wrench(stamp=now, force=values[:3], torque=values[3:] / 1000)]
         if now - self._heard > 100_000_000:
             raise DeviceError(f"nothing comes from {self._link.port}. Check the sensor's power")

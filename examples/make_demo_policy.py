@@ -16,7 +16,8 @@ from onnx import helper, numpy_helper
 
 MODEL = Path(__file__).resolve().parents[1] / "config/models/so101.xml"
 HOME = [0, -0.6, 0.4, 1.2, 0, 0.6]
-OPEN, SHUT = 0.6, 0.0
+OPEN = 0.6
+SHUT = 0.0
 GRASP_POINT = np.array([0.011, 0, -0.092])  # between the fingers, in gripper_link
 STIFFNESS = 6.0  # of the servos, in N m/rad
 KNOTS = 96
@@ -25,9 +26,11 @@ LONGEST_STEP = 0.4
 
 def reach(model: mujoco.MjModel, x: float, y: float, z: float, jaw: float) -> np.ndarray:
     """The goals that put the grasp point there, with the fingers pointing down."""
-    data, hand = mujoco.MjData(model), model.body("gripper_link").id
+    data = mujoco.MjData(model)
+    hand = model.body("gripper_link").id
     data.qpos[:] = HOME
-    linear, angular = np.zeros((3, 6)), np.zeros((3, 6))
+    linear = np.zeros((3, 6))
+    angular = np.zeros((3, 6))
     for _ in range(200):
         mujoco.mj_forward(model, data)
         rotation = data.xmat[hand].reshape(3, 3)
@@ -88,7 +91,8 @@ def network() -> onnx.ModelProto:
         return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, size])
 
     constants = [numpy_helper.from_array(v.astype(np.float32), name) for name, v in weights.items()]
-    inputs, outputs = [tensor("phase", 2), tensor("joints", 6)], [tensor("action", 6)]
+    inputs = [tensor("phase", 2), tensor("joints", 6)]
+    outputs = [tensor("action", 6)]
     graph = helper.make_graph(nodes, "so101_demo", inputs, outputs, constants)
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
 

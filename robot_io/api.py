@@ -48,7 +48,8 @@ class Robot:
     """A running station, from `start` or `connect`. What it refuses raises StationError."""
 
     def __init__(self, session: Session) -> None:
-        self._session, self._operator = session, session.operator
+        self._session = session
+        self._operator = session.operator
         self._source = f"python-{os.getpid()}-{id(self) % 9973}" if session.real_time else "python"
         self._closed = False
         self._inputs = {
@@ -87,7 +88,8 @@ class Robot:
         The arrays are the caller's own. A device that has never been heard is left out.
         """
         self._has_data()
-        now, frame = self._operator.now(), {}
+        now = self._operator.now()
+        frame = {}
         for name, inputs in self._inputs.items():
             fields: dict[str, Any] = {}
             for _, track in reversed(inputs):  # the main stream's stamp is the one that stays

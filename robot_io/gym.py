@@ -56,11 +56,16 @@ class StationEnv(gymnasium.Env):
             raise InputError(f"rate: {rate} is not from 0.5 to 2000 Hz.")
         is_simulated = arguments.get("backend", "sim") == "sim"
         self._arguments = {"clock": "lockstep" if is_simulated else "real", **arguments}
-        self._station, self._period, self._mode = station, 1 / rate, mode
-        self._judge, self._on_reset, self.render_mode = judge, on_reset, render_mode
+        self._station = station
+        self._period = 1 / rate
+        self._mode = mode
+        self._judge = judge
+        self._on_reset = on_reset
+        self.render_mode = render_mode
         self.metadata = {**self.metadata, "render_fps": rate}
         self.robot = start(station, **self._arguments)
-        self._used, self._next = False, 0.0
+        self._used = False
+        self._next = 0.0
         try:
             self._describe(observe)
         except BaseException:
@@ -90,7 +95,8 @@ class StationEnv(gymnasium.Env):
         return self._observe()
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        action, robot = np.asarray(action, float), self.robot
+        action = np.asarray(action, float)
+        robot = self.robot
         if action.shape != self.action_space.shape or not np.isfinite(action).all():
             raise InputError(f"action: give {len(self.joints)} finite numbers.")
         try:
@@ -141,7 +147,9 @@ class StationEnv(gymnasium.Env):
             raise InputError("render_mode: only rgb_array works, on a station with a camera.")
 
     def _observe(self) -> tuple[Observation, dict[str, Any]]:
-        frame, status, observation = self.robot.observe(), self.robot.status(), {}
+        frame = self.robot.observe()
+        status = self.robot.status()
+        observation = {}
         for key in self._keys:
             name, _, field = key.partition(".")
             value = getattr(frame[name], field)
@@ -152,7 +160,8 @@ class StationEnv(gymnasium.Env):
 
     def _command(self, mode: str, values: np.ndarray) -> None:
         """A position is a goal, so that a pause to learn trips no watchdog."""
-        period, first = 0 if mode == "position" else self._period, 0
+        period = 0 if mode == "position" else self._period
+        first = 0
         for device in self._actuated:
             own = values[first : (first := first + len(device.joints))]
             self.robot.command(device.name, period=period, **{mode: own})  # type: ignore[arg-type]

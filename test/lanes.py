@@ -32,7 +32,8 @@ def give_way():
 
 
 def main(slowed):
-    began, domain = time.monotonic(), 20 + os.getpid() % 12 * 4
+    began = time.monotonic()
+    domain = 20 + os.getpid() % 12 * 4
     environment, apart = ({**os.environ, "TEST_DOMAIN": str(domain + n)} for n in (0, 1))
     environment |= slowed
     with tempfile.TemporaryFile("w+") as log:

@@ -30,9 +30,11 @@ def needed():
         if not chosen.isdecimal() or int(chosen) < 1:
             sys.exit(f"TEST_SLOWDOWN must be a whole number, 1 for true clocks; not {chosen!r}.")
         return int(chosen)
-    turns, times = 500_000, []
+    turns = 500_000
+    times = []
     for _ in range(15):
-        began, total = time.perf_counter(), 0
+        began = time.perf_counter()
+        total = 0
         for n in range(turns):
             total += n
         times.append((time.perf_counter() - began) / turns)

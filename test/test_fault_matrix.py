@@ -99,7 +99,8 @@ def test_each_node_in_turn(launch, write, waving, observer, number, transport):
     statuses = observer.heard["safety/status"]
     for node, (state, words) in OUTCOMES.items():
         get_going(station, observer)
-        pid, seen = station.nodes()[node], len(statuses)
+        pid = station.nodes()[node]
+        seen = len(statuses)
         os.kill(pid, number)
         try:
             # A node that is restarted quickly enough is never missed; it then says so itself.
@@ -200,10 +201,8 @@ def test_a_policy_that_breaks_down(launch, write, tmp_path, blind_so101, observe
 
 def test_malformed_commands_and_a_frozen_camera_leave_it_active(launch, write, observer):
     launch("station", station=write("a.yaml", STATION), backend=BACKEND, enable="true")
-    commands, now = (
-        observer.publisher("arm/command", JointCommand),
-        observer.node.get_clock().now().to_msg(),
-    )
+    commands = observer.publisher("arm/command", JointCommand)
+    now = observer.node.get_clock().now().to_msg()
     goal = [1.0, *HOME[1:]]
     for cause, names, position, stamp in [
         ("bad_joints", JOINTS[:4], goal[:4], Time()),
@@ -220,7 +219,8 @@ def test_malformed_commands_and_a_frozen_camera_leave_it_active(launch, write, o
             arm = next(d for d in observer.status("active").devices if d.name == "arm")
             return dict(zip(arm.drop_causes, arm.drop_counts, strict=True)).get(cause, 0)
 
-        message, before = JointCommand(name=names, position=position), dropped()
+        message = JointCommand(name=names, position=position)
+        before = dropped()
         message.header.stamp = stamp
         commands.publish(message)
         wait_for(lambda before=before: dropped() > before)

@@ -33,7 +33,9 @@ def test_an_episode_is_judged_and_a_stop_ends_it(turntable, tmp_path):
     with StationEnv(turntable(), 20, judge=judge, on_reset=on_reset, **keys) as env:
         first, again, other = (env.reset(seed=seed)[0]["arm.position"] for seed in (1, 1, 2))
         assert first == again != other
-        began, rewards, ended = env.robot.time, [], False
+        began = env.robot.time
+        rewards = []
+        ended = False
         while not ended:
             observation, reward, ended, _, info = env.step([0.5])
             rewards.append(reward)

@@ -46,7 +46,8 @@ def segments(station, pids):
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_or_the_launchers_death_ends_everything(launch, write, tmp_path, ending):
-    path, folder = write("a.yaml", STATION), tmp_path / "mes données"
+    path = write("a.yaml", STATION)
+    folder = tmp_path / "mes données"
     station = launch("station", station=path, backend=BACKEND, record=folder)
     assert station.status()["state"] == "idle", "hardware is not enabled unasked"
     station.operator.enable()
@@ -94,10 +95,12 @@ def test_what_a_killed_run_left_is_swept_at_the_next_start(launch, write, blind_
 
 
 def test_a_warning_from_the_wait_for_the_devices_is_not_shown(monkeypatch, caplog, blind_so101):
-    status, earlier = Operator.status, ["arm has sent no data yet."]
+    status = Operator.status
+    earlier = ["arm has sent no data yet."]
 
     def outdated_at_first(*arguments, **options):
-        warnings, earlier[:] = [*earlier, "It lasts."], []
+        warnings = [*earlier, "It lasts."]
+        earlier[:] = []
         return {**status(*arguments, **options), "warnings": warnings}
 
     monkeypatch.setattr(Operator, "status", outdated_at_first)

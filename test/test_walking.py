@@ -39,13 +39,17 @@ def test_observations_and_targets_agree_with_the_reference(data, write, name):
     station, manifest = walker(name, data, write)
     trace = json.loads((data / f"policy_{name}/reference.json").read_text())["trace"]
     with robot_io.start(station, policy=manifest, clock="lockstep") as robot:
-        asked, start = listen(robot, streams.requested(robot.devices["legs"])), robot.time
-        driver, policy = components(robot)["sim"]._driver, components(robot)["policy_runner"].policy
+        asked = listen(robot, streams.requested(robot.devices["legs"]))
+        start = robot.time
+        driver = components(robot)["sim"]._driver
+        policy = components(robot)["policy_runner"].policy
         for row in trace:
             if row["tick"]:  # the G1 grows a difference of 1e-12 to 0.2 in a second: set the state
                 robot.sleep(start + row["tick"] * 0.02 - 0.001 - robot.time)
-                driver.data.qpos, driver.data.qvel = row["qpos"], row["qvel"]
-                driver._pinned, driver._fresh = True, False
+                driver.data.qpos = row["qpos"]
+                driver.data.qvel = row["qvel"]
+                driver._pinned = True
+                driver._fresh = False
                 components(robot)["policy_runner"].rollout.last_action = np.array(
                     row["obs"][{"go1": slice(33, 45), "g1": slice(70, 99)}[name]]
                 )
@@ -92,7 +96,8 @@ def test_cmd_vel_is_clamped_and_its_silence_means_zero(data, write):
 
         def command_after(seconds, forward=None):
             if forward:
-                linear, angular = np.array([forward, 0, 0]), np.array([0, 0, 0.2])
+                linear = np.array([forward, 0, 0])
+                angular = np.array([0, 0, 0.2])
                 cmd_vel.publish(Twist(stamp=0, linear=linear, angular=angular))
             robot.sleep(seconds)
             return list(components(robot)["policy_runner"].policy.observation["obs"][0][-3:])

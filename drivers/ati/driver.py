@@ -14,7 +14,9 @@ from robot_io_drivers.ati import protocol
 from robot_io_drivers.common.force_stream import ForceStream, Reading
 
 _Port = Annotated[int, Field(ge=1, le=65535)]
-_MOST_DATAGRAMS, _LONGEST_PAGE, _HTTP_TIMEOUT = 2000, 200_000, 1.0
+_MOST_DATAGRAMS = 2000
+_LONGEST_PAGE = 200_000
+_HTTP_TIMEOUT = 1.0
 
 
 class AtiDriver(ForceStream):
@@ -38,7 +40,8 @@ class AtiDriver(ForceStream):
     def connect(self) -> None:
         if self.options.host is None:
             raise DeviceError("no `host` is given")
-        self.period, self._trouble = 0, ""
+        self.period = 0
+        self._trouble = ""
         self._socket: socket.socket | None = None
         self._fetcher: threading.Thread | None = None
         self._fetched: tuple[protocol.Settings, str] | None = None
@@ -53,7 +56,8 @@ class AtiDriver(ForceStream):
         readings: list[Reading] = []
         with contextlib.suppress(OSError):  # there is no more; any other cause shows as silence
             if self._fetched:
-                fetched, self._fetched = self._fetched, None
+                fetched = self._fetched
+                self._fetched = None
                 self._start(*fetched)
             for _ in range(_MOST_DATAGRAMS):
                 if self._socket is None:
@@ -82,7 +86,8 @@ class AtiDriver(ForceStream):
 
     def _start(self, settings: protocol.Settings, address: str) -> None:
         self.close()  # a new socket, so that no record of the old stream is taken for a new one
-        self.period, self._records = settings.period, protocol.Records(settings)
+        self.period = settings.period
+        self._records = protocol.Records(settings)
         self._identity = settings.identity
         self.warning = ""
         if (rate := clock.SECOND / max(self.period, 1)) < 0.99 * self.device.rate:
@@ -104,7 +109,8 @@ class AtiDriver(ForceStream):
                 web.request("GET", protocol.SETTINGS_PAGE)
                 page = web.getresponse().read(_LONGEST_PAGE).decode(errors="replace")
             settings = protocol.parse_settings(page, self.options.tool_transform)
-            self._fetched, self._trouble = (settings, address), ""
+            self._fetched = (settings, address)
+            self._trouble = ""
         except DeviceError as error:
             self._trouble = str(error)
         except (OSError, ValueError, http.client.HTTPException) as error:

@@ -11,11 +11,16 @@ from robot_io.emulation import Emulator
 from robot_io.timing import clock
 from robot_io_drivers.common.force_gauges import Gauges
 
-_INTERNAL_RATE, _SLOWEST = 7000, 250
+_INTERNAL_RATE = 7000
+_SLOWEST = 250
 _COUNTS = (1e5,) * 3 + (1e6,) * 3  # for one N, and one N m
-_REQUEST, _RECORD = struct.Struct("!2HL"), struct.Struct("!3L6l")
-_HEADER, _STOP, _STREAM = 0x1234, 0x0000, 0x0002
-_SATURATED, _BROKEN = 0x80020000, 0x90000000
+_REQUEST = struct.Struct("!2HL")
+_RECORD = struct.Struct("!3L6l")
+_HEADER = 0x1234
+_STOP = 0x0000
+_STREAM = 0x0002
+_SATURATED = 0x80020000
+_BROKEN = 0x90000000
 _PAGE = (
     "<?xml version='1.0'?><netft><prodname>Net F/T</prodname>"
     "<cfgcpf>100000</cfgcpf><cfgcpt>1000</cfgcpt><scfgfu>N</scfgfu><scfgtu>Nmm</scfgtu>"
@@ -39,8 +44,11 @@ class AtiEmulator(Emulator):
         self._udp.bind(("127.0.0.1", 0))
         self._web = socket.create_server(("127.0.0.1", 0))
         self._client: Any = None
-        self._sequence = self._count = self._due = 0
-        (host, udp_port), (_, http_port) = self._udp.getsockname(), self._web.getsockname()
+        self._sequence = 0
+        self._count = 0
+        self._due = 0
+        (host, udp_port) = self._udp.getsockname()
+        (_, http_port) = self._web.getsockname()
         return {"host": host, "udp_port": udp_port, "http_port": http_port}
 
     def step(self) -> None:
@@ -82,7 +90,9 @@ class AtiEmulator(Emulator):
             header, command, count = _REQUEST.unpack(request)
             if header == _HEADER and command in (_STREAM, _STOP):
                 self._client = sender if command == _STREAM else None
-                self._sequence, self._count, self._due = 0, count, clock.now()
+                self._sequence = 0
+                self._count = count
+                self._due = clock.now()
 
     def _record(self) -> bytes:
         values, saturated = self._gauges.measure()

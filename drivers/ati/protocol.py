@@ -10,14 +10,21 @@ from robot_io.hal import DeviceError, Identity
 from robot_io.timing import clock
 from robot_io_drivers.common.force_stream import Reading
 
-REQUEST, RECORD = struct.Struct(">HHI"), struct.Struct(">III6i")
-HEADER, STOP, START = 0x1234, 0, 2
+REQUEST = struct.Struct(">HHI")
+RECORD = struct.Struct(">III6i")
+HEADER = 0x1234
+STOP = 0
+START = 2
 SETTINGS_PAGE = "/netftapi2.xml"
 
-_ANY_ERROR, _THRESHOLD_LATCHED = 1 << 31, 1 << 16
-_NET_FT_SATURATED, _AXIA_SATURATED = 1 << 17, 1 << 27 | 1 << 30
+_ANY_ERROR = 1 << 31
+_THRESHOLD_LATCHED = 1 << 16
+_NET_FT_SATURATED = 1 << 17
+_AXIA_SATURATED = 1 << 27 | 1 << 30
 _AXIA_RATE = "commrdtrate"  # a Net F/T spells it with one m
-_LBF, _KGF, _INCH = 4.4482216152605, 9.80665, 0.0254
+_LBF = 4.4482216152605
+_KGF = 9.80665
+_INCH = 0.0254
 _FORCE_UNITS = {"n": 1.0, "kn": 1e3, "lbf": _LBF, "klbf": 1e3 * _LBF, "kgf": _KGF}
 _TORQUE_UNITS = {
     "nm": 1.0,
@@ -57,7 +64,8 @@ def parse_settings(page: str, may_transform: bool = False) -> Settings:
         raise DeviceError(f"its unit {given!r} is not known. Choose N and Nm on its web page")
 
     counts = positive("cfgcpf"), positive("cfgcpt")
-    force, torque = unit("scfgfu", _FORCE_UNITS), unit("scfgtu", _TORQUE_UNITS)
+    force = unit("scfgfu", _FORCE_UNITS)
+    torque = unit("scfgtu", _TORQUE_UNITS)
     if re.search("[1-9]", fields.get("cfgtfx", "")) and not may_transform:
         raise DeviceError(
             "it applies a tool transformation of its own. Clear that on its web page, or make "
@@ -88,7 +96,8 @@ class Records:
         """Nothing, for one that is of the wrong size, repeated or overtaken."""
         if len(datagram) % RECORD.size:
             return []
-        readings, settings = [], self._settings
+        readings = []
+        settings = self._settings
         for sequence, _, status, *counts in RECORD.iter_unpack(datagram):
             step = 1 if self._sequence is None else (sequence - self._sequence) % 2**32
             if 0 < step < 2**31:

@@ -43,8 +43,10 @@ class BotaDriver(ForceStream):
             b"f,%d,0,0,1" % self._sinc,  # no chopping, spike filter or FIR
             b"R",
         ]
-        self._text, self._opening = b"", self._link.openings
-        self._framer, self._clock = protocol.framer(), DeviceClock(1e6, 2**32)
+        self._text = b""
+        self._opening = self._link.openings
+        self._framer = protocol.framer()
+        self._clock = DeviceClock(1e6, 2**32)
         self._ticks: int | None = None
 
     def restart(self) -> None:
@@ -59,7 +61,8 @@ class BotaDriver(ForceStream):
         if self._commands:  # until it is set up, its frames may be of any kind
             self._set_up(data)
             return []
-        readings, arrival = [], clock.now()
+        readings = []
+        arrival = clock.now()
         for frame in self.frames(self._framer, data):
             reading, ticks = protocol.parse(frame)
             if self._ticks is not None:

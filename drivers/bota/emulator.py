@@ -30,13 +30,17 @@ class BotaEmulator(SerialEmulator):
         return super().open()
 
     def _power_on(self) -> None:
-        self._text, self._is_running, self._is_calibrated, self._sinc = b"", True, True, 512
+        self._text = b""
+        self._is_running = True
+        self._is_calibrated = True
+        self._sinc = 512
         self._start = self._due = clock.now()
 
     def receive(self, data: bytes) -> None:
         self._text = self._text[-32:] + data
         while match := _COMMAND.search(self._text):
-            command, self._text = match[0], self._text[match.end() :]
+            command = match[0]
+            self._text = self._text[match.end() :]
             if self._is_running and command != b"C":
                 continue
             self._is_running = command == b"R"
@@ -51,7 +55,8 @@ class BotaEmulator(SerialEmulator):
             self._due = now
             return clock.NEVER
         # Its clock keeps to the grid, however late this process is run.
-        self._due, frames = max(self._due, now - clock.SECOND // 2), []
+        self._due = max(self._due, now - clock.SECOND // 2)
+        frames = []
         while now >= self._due:
             frames.append(self._frame((self._due - self._start) // 1000 % 2**32))
             self._due += round(self._sinc * _SINC_STEP)

@@ -6,11 +6,14 @@ import struct
 from robot_io_drivers.common.force_stream import Reading
 from robot_io_drivers.common.framing import Framer, crc16
 
-BAUD, BAUD_CODE = 460800, 4
+BAUD = 460800
+BAUD_CODE = 4
 HEADER, BODY = b"\xaa", struct.Struct("<H6fIf")
 """The body is the status, the wrench, microseconds, and the temperature."""
 FRAME_SIZE = len(HEADER) + BODY.size + 2
-OVER_RANGE, INVALID, UNCALIBRATED = 2, 4, 8
+OVER_RANGE = 2
+INVALID = 4
+UNCALIBRATED = 8
 SINC_RATE = 51200
 """Divided by the sinc filter's length, it is the frame rate."""
 

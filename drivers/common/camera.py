@@ -50,7 +50,8 @@ class CameraDriver(Driver):
         self.device = connection.devices[0]
         self.options = connection.options[self.device.name]
         self.warning = ""
-        self.closing, self._answered = threading.Event(), threading.Event()
+        self.closing = threading.Event()
+        self._answered = threading.Event()
         self._lost: dict[str, int] = {}
         self._problem: DeviceError | None = None
         self._heard = 0
@@ -120,7 +121,9 @@ class CameraDriver(Driver):
         if not self.options.allow_repeats and np.array_equal(picture.image, self._previous):
             advice = "repeats one picture. Uncover it or replug it, or set `allow_repeats: true`"
             return self.lose("repeated_frames", problem=advice)
-        self._previous, self._problem, self._heard = picture.image, None, clock.now()
+        self._previous = picture.image
+        self._problem = None
+        self._heard = clock.now()
         for sample in (*others, picture):
             self.connection.emit(self.device.name, sample)
         self._answered.set()

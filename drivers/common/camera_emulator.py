@@ -54,7 +54,8 @@ class CameraEmulator(Emulator):
         shape = (height // _BLOCK + 8, width // _BLOCK + 1, 1)
         blocks = np.random.default_rng(0).integers(0, 2, shape, np.uint8)
         self._noise = np.kron(blocks, np.ones((_BLOCK, _BLOCK, 3), np.uint8))[:, :width]
-        self._rate, self._plugged = Rate(self.device.rate), True
+        self._rate = Rate(self.device.rate)
+        self._plugged = True
         self.plug()
         return {}
 
@@ -77,7 +78,8 @@ class CameraEmulator(Emulator):
     def _expose(self) -> None:
         samples: list[Any] = self.world.render(self.device)
         if "freeze" not in self.faults:
-            clean, top = samples[-1].image, self.exposures % 7 * _BLOCK
+            clean = samples[-1].image
+            top = self.exposures % 7 * _BLOCK
             self._pixels = clean ^ self._noise[top : top + len(clean)]
         picture = Image(stamp=samples[-1].stamp, image=self._pixels)
         self.send(

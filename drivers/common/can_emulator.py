@@ -29,11 +29,13 @@ class CanEmulator(Emulator):
         channel = f"emu{secrets.token_hex(6)}"
         self._bus = can.Bus(channel, "virtual", ignore_config=True)
         self._random = random.Random(0)
-        self._due = self._messages = 0
+        self._due = 0
+        self._messages = 0
         return {"channel": channel}
 
     def step(self) -> None:
-        frames, wait = [], min(max(self._due - clock.now(), 0), _IDLE) / clock.SECOND
+        frames = []
+        wait = min(max(self._due - clock.now(), 0), _IDLE) / clock.SECOND
         while message := self._bus.recv(wait):
             frames.append((message.arbitration_id, bytes(message.data)))
             wait = 0

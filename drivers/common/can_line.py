@@ -45,18 +45,23 @@ class CanLine:
         """`connect` opens the sockets. The first is the one that is listened to."""
         import can
 
-        self.channel, self._connect, self._can = channel, connect, can
+        self.channel = channel
+        self._connect = connect
+        self._can = can
         self.lost: Counter[str] = Counter()
         self._refused: Counter[FaultLatch] = Counter()
         self._buses: Sequence[can.BusABC] = ()
-        self._tried = self._drained = 0
+        self._tried = 0
+        self._drained = 0
         self._problem = ""
         self._plug()
 
     def receive(self) -> list[Frame]:
         """All that has come, without waiting. Only data frames of 8 bytes with 11-bit IDs."""
         self._plug()
-        began, offset, frames = clock.now(), clock.wall_offset(), []
+        began = clock.now()
+        offset = clock.wall_offset()
+        frames = []
         try:
             for _ in range(_MOST_FRAMES):
                 if (message := self._buses[0].recv(0)) is None:
@@ -97,7 +102,8 @@ class CanLine:
             raise DeviceError(problem)
 
     def close(self) -> None:
-        buses, self._buses = self._buses, ()
+        buses = self._buses
+        self._buses = ()
         for bus in buses:
             with contextlib.suppress(self._can.CanError, OSError):
                 bus.shutdown()

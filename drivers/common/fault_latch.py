@@ -7,7 +7,8 @@ _SETTLING = clock.SECOND // 2
 
 class FaultLatch:
     def __init__(self) -> None:
-        self.fault, self._cleared_at = "", -clock.NEVER
+        self.fault = ""
+        self._cleared_at = -clock.NEVER
 
     def note(self, complaint: str, stamp: int) -> str:
         """Just after a reset, the device may still repeat what it is about to forget."""
@@ -17,8 +18,10 @@ class FaultLatch:
 
     def trip(self, complaint: str) -> None:
         """For what the device itself does not repeat."""
-        self.fault, self._cleared_at = self.fault or complaint, -clock.NEVER
+        self.fault = self.fault or complaint
+        self._cleared_at = -clock.NEVER
 
     def clear(self) -> None:
         if self.fault:
-            self.fault, self._cleared_at = "", clock.now()
+            self.fault = ""
+            self._cleared_at = clock.now()

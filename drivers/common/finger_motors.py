@@ -13,7 +13,8 @@ class FingerMotors:
     def __init__(self, joints: Joints) -> None:
         self.joints = joints
         self.goal = self._aim = joints.position
-        self._speed, self._time = np.zeros(len(self.goal)), 0
+        self._speed = np.zeros(len(self.goal))
+        self._time = 0
 
     @property
     def is_running(self) -> bool:
@@ -22,7 +23,8 @@ class FingerMotors:
     def go(self, goal: ArrayLike, speed: ArrayLike) -> None:
         if not self.is_running:
             self._time = clock.now()
-        self.goal, self._speed = np.array(goal, float, ndmin=1), np.abs(speed)
+        self.goal = np.array(goal, float, ndmin=1)
+        self._speed = np.abs(speed)
 
     def halt(self) -> None:
         self.goal = self._aim
@@ -31,7 +33,8 @@ class FingerMotors:
         """Returns when it is next due."""
         if not self.is_running:
             return clock.NEVER
-        reach, self._time = self._speed * (now - self._time) / clock.SECOND, now
+        reach = self._speed * (now - self._time) / clock.SECOND
+        self._time = now
         self._aim = self.goal.clip(self._aim - reach, self._aim + reach)
         self.joints.drive(kp=self.joints.kp, kd=self.joints.kd, position=self._aim)
         return now + _STEP

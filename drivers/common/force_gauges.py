@@ -11,8 +11,10 @@ _NOISE = np.repeat([0.02, 0.001], 3)  # at most, in N and N m
 class Gauges:
     def __init__(self, world: World, device: Device, force: float, torque: float) -> None:
         """`force` and `torque` are the most that an axis can show."""
-        self._world, self._device = world, device
-        self._range, self._random = np.repeat([force, torque], 3), np.random.default_rng(0)
+        self._world = world
+        self._device = device
+        self._range = np.repeat([force, torque], 3)
+        self._random = np.random.default_rng(0)
 
     def measure(self) -> tuple[np.ndarray, bool]:
         """Six values, and whether any is cut off."""

@@ -12,7 +12,8 @@ from robot_io.timing import clock
 from robot_io_drivers.common.framing import Framer
 from robot_io_drivers.common.lone_device import require_one
 
-_QUIET, _RESTART = clock.SECOND // 10, clock.SECOND // 2
+_QUIET = clock.SECOND // 10
+_RESTART = clock.SECOND // 2
 
 
 class Reading(NamedTuple):
@@ -68,7 +69,8 @@ class ForceStream(Driver):
 
     def frames(self, framer: Framer, data: bytes) -> list[bytes]:
         """For a serial stream. It counts the damaged ones."""
-        before, frames = framer.damaged, framer.feed(data)
+        before = framer.damaged
+        frames = framer.feed(data)
         if framer.damaged > before:
             self.lost["bad_packets"] += framer.damaged - before
         return frames
@@ -93,7 +95,8 @@ class ForceStream(Driver):
             clock.sleep(0.005)
 
     def read(self, device: Device, now: int) -> Sequence[Sample]:
-        before, self._read_at = self._read_at, clock.now()
+        before = self._read_at
+        self._read_at = clock.now()
         readings = self.receive()
         now = self._read_at = clock.now()
         if not readings:
@@ -118,7 +121,8 @@ class ForceStream(Driver):
     def _samples(self, readings: list[Reading], before: int, now: int) -> list[Sample]:
         """They came between the read `before` and `now`, a period apart. After a stall, a full
         buffer holds the oldest, so their time is counted from the start."""
-        count, span = len(readings), sum(reading.periods for reading in readings) * self.period
+        count = len(readings)
+        span = sum(reading.periods for reading in readings) * self.period
         takes_all = self.period * self.device.rate >= clock.SECOND
         spacing = min(span, now - before) // count
         return [

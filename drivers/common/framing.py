@@ -27,14 +27,19 @@ class Framer:
         self, header: bytes, size: int | Callable[[bytes], int], is_sound: Callable[[bytes], bool]
     ) -> None:
         """A `size` function gets the bytes from the header on, and says how many it needs."""
-        self._header, self._size, self._is_sound = header, size, is_sound
+        self._header = header
+        self._size = size
+        self._is_sound = is_sound
         self._buffer = b""
-        self._skipped, self._is_in_step = 0, False
+        self._skipped = 0
+        self._is_in_step = False
         self.damaged = 0
         """About how many frames were passed over, between one sound frame and the next."""
 
     def feed(self, data: bytes) -> list[bytes]:
-        buffer, frames, start = self._buffer + data, [], 0
+        buffer = self._buffer + data
+        frames = []
+        start = 0
         while start + len(self._header) <= len(buffer):
             if buffer.startswith(self._header, start):
                 size = self._size if isinstance(self._size, int) else self._size(buffer[start:])
@@ -44,7 +49,9 @@ class Framer:
                     frames.append(frame)
                     if self._is_in_step and self._skipped:
                         self.damaged += max(self._skipped // size, 1)
-                    start, self._skipped, self._is_in_step = start + size, 0, True
+                    start = start + size
+                    self._skipped = 0
+                    self._is_in_step = True
                     continue
             start += 1
             self._skipped += 1

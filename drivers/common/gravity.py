@@ -14,7 +14,9 @@ class Gravity:
     def __init__(self, model: Any, joints: Sequence[str]) -> None:
         import mujoco
 
-        self._mujoco, self._model, self._data = mujoco, model, mujoco.MjData(model)
+        self._mujoco = mujoco
+        self._model = model
+        self._data = mujoco.MjData(model)
         mujoco.mj_resetDataKeyframe(model, self._data, 0)
         self._data.qvel[:] = 0
         self._qpos = np.array([model.joint(joint).qposadr[0] for joint in joints])

@@ -38,7 +38,8 @@ class InputEmulator(Emulator):
         return ""
 
     def open(self) -> dict[str, Any]:
-        self._path, self._reports = self.folder / f"{self.devices[0].name}.input", 0
+        self._path = self.folder / f"{self.devices[0].name}.input"
+        self._reports = 0
         self._pipe: int | None = None
         self._plug()
         return {"port": str(self._path)}

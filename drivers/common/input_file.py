@@ -102,7 +102,8 @@ class InputFile(Driver):
         except OSError:
             self.close()
             raise DeviceError(f"the {self.what} on {self._path} is gone. Plug it in") from None
-        pressed, self._pressed = self._pressed, set()
+        pressed = self._pressed
+        self._pressed = set()
         buttons = tuple(int(down or n in pressed) for n, down in enumerate(self.buttons))
         return [Joy(stamp=now, axes=np.array(self.axes, float), buttons=buttons)]
 
@@ -112,7 +113,8 @@ class InputFile(Driver):
         self._file = None
 
     def _connect(self) -> int:
-        self._pressed, self._rest = set(), b""
+        self._pressed = set()
+        self._rest = b""
         # Found anew each time, since the kernel gives a free number to the next device.
         self._path = self.options.port or self._only(self.find())
         try:

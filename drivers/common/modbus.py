@@ -6,8 +6,13 @@ from collections.abc import Callable
 from robot_io_drivers.common.framing import Framer, crc16
 from robot_io_drivers.common.polled_line import Request
 
-READ_HOLDING, READ_INPUT, WRITE, WRITE_AND_READ = 3, 4, 16, 23
-_REFUSED, _NO_SUCH_FUNCTION, _NO_SUCH_ADDRESS = 0x80, 1, 2
+READ_HOLDING = 3
+READ_INPUT = 4
+WRITE = 16
+WRITE_AND_READ = 23
+_REFUSED = 0x80
+_NO_SUCH_FUNCTION = 1
+_NO_SUCH_ADDRESS = 2
 _BYTE_COUNT_AT = {WRITE: 6, WRITE_AND_READ: 10}
 
 crc = crc16(0xA001)
@@ -38,7 +43,8 @@ class Server:
     def __init__(
         self, unit: int, read: Callable[[int, int], bytes], write: Callable[[int, bytes], None]
     ) -> None:
-        self._read, self._write = read, write
+        self._read = read
+        self._write = write
         self._framer = Framer(bytes([unit]), _request_size, is_sound)
 
     def replies(self, data: bytes) -> list[bytes]:

@@ -11,7 +11,8 @@ from robot_io_drivers.serial_link import SerialLink
 
 _ATTEMPTS = 2
 _THINKING = 0.02  # seconds that a device, and the kernel, may take over a reply
-_PROBE_EVERY, _OPENING = clock.SECOND // 20, clock.SECOND
+_PROBE_EVERY = clock.SECOND // 20
+_OPENING = clock.SECOND
 
 
 class Request(NamedTuple):
@@ -30,7 +31,9 @@ class PolledLine:
 
     def __init__(self, link: SerialLink, probe: Request, what: str, spacing: float = 0.0) -> None:
         """`what` names the device. `spacing` is the fewest seconds from one request to the next."""
-        self._link, self._probe, self._what = link, probe, what
+        self._link = link
+        self._probe = probe
+        self._what = what
         self._spacing = clock.nanoseconds(spacing)
         self._probing: Framer | None = probe.framer()
         self.lost: Counter[str] = Counter()
@@ -61,7 +64,9 @@ class PolledLine:
         self._link.close()
 
     def _exchange(self, request: Request) -> bytes:
-        link, framer, heard = self._link, request.framer(), False
+        link = self._link
+        framer = request.framer()
+        heard = False
         clock.sleep((self.asked_at + self._spacing - clock.now()) / clock.SECOND)
         link.discard_input()  # a late reply to an earlier request
         self._send(request)

@@ -22,8 +22,13 @@ _REFUSALS = (
 
 
 class DynamixelBus(ServoBus):
-    BAUDS, ID, BAUD, TORQUE = table.BAUDS, table.ID, table.BAUD, table.TORQUE
-    TABLE_SIZE, MOTION, OVERHEAD = table.SIZE, (table.CURRENT.address, _MOTION.size), 11
+    BAUDS = table.BAUDS
+    ID = table.ID
+    BAUD = table.BAUD
+    TORQUE = table.TORQUE
+    TABLE_SIZE = table.SIZE
+    MOTION = (table.CURRENT.address, _MOTION.size)
+    OVERHEAD = 11
     fast = False
     """Whether to use Fast Sync Read."""
     _failed = False
@@ -80,10 +85,12 @@ class DynamixelBus(ServoBus):
         return Motion(position, velocity * table.SPEED_UNIT, torque, error >= table.ALERT)
 
     def _survey(self, servo: int, data: bytes) -> Survey:
-        number, code = table.MODEL.decode(data), table.MODE.decode(data)
+        number = table.MODEL.decode(data)
+        code = table.MODE.decode(data)
         if number not in table.MODELS:
             raise DeviceError(f"servo {servo} is model {number}, which is not of the X series")
-        mode, powered = table.MODES.get(code, "PWM"), bool(table.TORQUE.decode(data))
+        mode = table.MODES.get(code, "PWM")
+        powered = bool(table.TORQUE.decode(data))
         limits = table.MIN_POSITION.decode(data), table.MAX_POSITION.decode(data)
         bits = table.HARDWARE_ERROR.decode(data)
         noted = bits & table.INPUT_VOLTAGE & ~table.SHUTDOWN.decode(data)  # until it restarts

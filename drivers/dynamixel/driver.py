@@ -81,7 +81,8 @@ class DynamixelServo(ServoOptions):
 class DynamixelDriver(ServoDriver):
     has_watchdog = True
     emulator = "robot_io_drivers.dynamixel.emulator:DynamixelEmulator"
-    Bus, Servo = DynamixelBus, DynamixelServo
+    Bus = DynamixelBus
+    Servo = DynamixelServo
     DUTY_LIMIT = table.GOAL_PWM
 
     class Options(BusOptions):
@@ -195,7 +196,8 @@ class DynamixelDriver(ServoDriver):
     def _goals(
         self, device: Device, index: int, tracked: Tracked, setpoint: Setpoint
     ) -> dict[Register, int]:
-        joint, mode = tracked.joint, tracked.survey.mode
+        joint = tracked.joint
+        mode = tracked.survey.mode
 
         def given(name: str, otherwise: float = 0.0) -> float:
             values = getattr(setpoint, name)
@@ -247,7 +249,8 @@ class DynamixelDriver(ServoDriver):
         return table.PWM_LIMIT.decode(survey.table)
 
     def _duty_limit(self, device: Device, tracked: Tracked) -> DutyLimit:
-        joint, torque = tracked.joint, self._most_torque(device, tracked)
+        joint = tracked.joint
+        torque = self._most_torque(device, tracked)
         if tracked.survey.mode in ("current", "current_limited"):
             torque = math.inf  # its goal current is the limit
         elif joint.model.grips:
@@ -256,10 +259,12 @@ class DynamixelDriver(ServoDriver):
         return DutyLimit.of(torque, self._strength(joint.id), table.FULL_PWM, ceiling)
 
     def _law(self, device: Device, tracked: Tracked) -> ServoLaw | None:
-        joint, survey = tracked.joint, tracked.survey
+        joint = tracked.joint
+        survey = tracked.survey
         if survey.mode in _RATE_MODES:
             return None
-        model, strength = self.bus.model_of(joint.id), self._strength(joint.id)
+        model = self.bus.model_of(joint.id)
+        strength = self._strength(joint.id)
         gain = joint.options.pid[0] if joint.options.pid else table.P_GAIN.decode(survey.table)
         limit = self._limits.get(joint.id) or self._duty_limit(device, tracked)
         effort = strength.stall * limit.still / table.FULL_PWM

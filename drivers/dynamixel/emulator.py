@@ -14,7 +14,13 @@ from robot_io_drivers.dynamixel.driver import DynamixelServo
 from robot_io_drivers.dynamixel.firmware import Item, Mode, Refusal, XSeries
 from robot_io_drivers.dynamixel.motors import SHEETS
 
-PING, READ, WRITE, REBOOT, SYNC_READ, SYNC_WRITE, FAST_SYNC_READ = 1, 2, 3, 8, 0x82, 0x83, 0x8A
+PING = 1
+READ = 2
+WRITE = 3
+REBOOT = 8
+SYNC_READ = 0x82
+SYNC_WRITE = 0x83
+FAST_SYNC_READ = 0x8A
 _FAST_READ_SINCE = 45
 _MODES = {
     "current": Mode.CURRENT,
@@ -41,7 +47,8 @@ class DynamixelEmulator(ServoEmulator[XSeries]):
         return super().tick(now)
 
     def _build(self, joint: ServoJoint, number: int, true: TrueServo) -> XSeries:
-        options, motor = joint.options, joint.motor
+        options = joint.options
+        motor = joint.motor
         servo = XSeries(SHEETS[options.model], number, int(float(true.firmware or 52)))
         servo[Item.BAUD] = firmware.BAUDS.index(self.baud)
         is_reversed = joint.should_be_reversed
@@ -90,7 +97,9 @@ class DynamixelEmulator(ServoEmulator[XSeries]):
         self, servos: dict[int, XSeries], number: int, instruction: int, parameters: bytes
     ) -> bytes:
         start, size = struct.unpack("<HH", parameters[:4].ljust(4, b"\0"))
-        servo, error, data = servos[number], Refusal.NONE, b""
+        servo = servos[number]
+        error = Refusal.NONE
+        data = b""
         if instruction == PING:
             data = bytes(servo.memory[Item.MODEL.span] + servo.memory[Item.VERSION.span])
         elif instruction == READ:

@@ -83,15 +83,21 @@ class Refusal(IntEnum):
 
 BAUDS = (9600, 57600, 115200, 1_000_000, 2_000_000, 3_000_000, 4_000_000, 4_500_000)
 REVERSE, TIME_BASED = 1, 4  # bits of DRIVE_MODE
-BAD_VOLTAGE, OVERHEATED, OVERLOADED = 1, 4, 32
-_END, _RAM, _READ_ONLY, _GOALS = 148, 64, 120, range(100, 120)
+BAD_VOLTAGE = 1
+OVERHEATED = 4
+OVERLOADED = 32
+_END = 148
+_RAM = 64
+_READ_ONLY = 120
+_GOALS = range(100, 120)
 _AT = {item.address: item for item in Item}
 _FULL_PWM = 885
 _VELOCITY_UNIT = 0.229 * STEPS / 60
 _ACCELERATION_UNIT = 214.577 * STEPS / 3600
 # The e-Manual gives none of these: its control period, and what makes a load an overload.
 _CONTROL_PERIOD = 0.001
-_OVERLOAD_SHARE, _OVERLOAD_TIME = 0.7, 3.0
+_OVERLOAD_SHARE = 0.7
+_OVERLOAD_TIME = 3.0
 _VELOCITY_LOOP = 10.0  # times the back-EMF, in the place of its PI controller
 
 
@@ -167,7 +173,8 @@ class XSeries(Firmware):
         return bytes(self.memory[start : start + size])
 
     def write(self, start: int, data: bytes) -> Refusal:
-        was_on, mode = self[Item.TORQUE], self._mode
+        was_on = self[Item.TORQUE]
+        mode = self._mode
         if refusal := self._judge(start, data):
             return refusal
         self.memory[start : start + len(data)] = data
@@ -195,7 +202,8 @@ class XSeries(Firmware):
         if self._has_new_goal:
             self._take_up_goal()
         stall = self.stall_torque * abs(self[Item.GOAL_PWM]) / _FULL_PWM
-        back_emf, direction = self.motor.back_emf, self._direction
+        back_emf = self.motor.back_emf
+        direction = self._direction
         if self._mode == Mode.VELOCITY:
             speed = direction * self[Item.GOAL_VELOCITY] * _VELOCITY_UNIT
             push = (back_emf + self.motor.viscous) * speed / STEPS_PER_RADIAN
@@ -222,7 +230,8 @@ class XSeries(Firmware):
 
     def _steer(self, stall: float, seconds: float) -> Drive:
         """The PID's output is a PWM, or in the current-based mode a current."""
-        profile, back_emf = self.profile, self.motor.back_emf
+        profile = self.profile
+        back_emf = self.motor.back_emf
         if self._mode == Mode.CURRENT_BASED_POSITION:
             unit = self._torque_per_count
             most = min(abs(self[Item.GOAL_CURRENT]) * unit, stall)
@@ -230,7 +239,8 @@ class XSeries(Firmware):
         else:
             # Real XL330s give half the PWM that the e-Manual's formula does.
             unit = self.stall_torque / _FULL_PWM / (2 if self.sheet.is_330 else 1)
-            most, kd = stall, 0.0
+            most = stall
+            kd = 0.0
         error = profile.position - self._count
         self._integral += unit * self[Item.I_GAIN] / 65536 * error * seconds / _CONTROL_PERIOD
         self._integral = min(max(self._integral, -most), most)
@@ -291,11 +301,13 @@ class XSeries(Firmware):
 
     def _start_mode(self) -> None:
         self._take_up_settings()
-        has_sensor, is_330 = self.sheet.senses_current, self.sheet.is_330
+        has_sensor = self.sheet.senses_current
+        is_330 = self.sheet.is_330
         self[Item.P_GAIN] = 400 if is_330 else 800 if has_sensor else 640
         self[Item.I_GAIN] = 0
         self[Item.D_GAIN] = 0 if has_sensor else 4000
-        self[Item.PROFILE_VELOCITY] = self[Item.PROFILE_ACCELERATION] = 0
+        self[Item.PROFILE_VELOCITY] = 0
+        self[Item.PROFILE_ACCELERATION] = 0
         self[Item.GOAL_PWM] = self[Item.PWM_LIMIT]
         self[Item.GOAL_CURRENT] = self[Item.CURRENT_LIMIT] * (self._mode != Mode.CURRENT)
         self._fold()
@@ -322,7 +334,8 @@ class XSeries(Firmware):
 
     def _take_up_goal(self) -> None:
         self._has_new_goal = False
-        goal, velocity = self[Item.GOAL_POSITION], self[Item.PROFILE_VELOCITY]
+        goal = self[Item.GOAL_POSITION]
+        velocity = self[Item.PROFILE_VELOCITY]
         self.profile = self.profile._replace(goal=goal)
         if not velocity:
             self._pace = (math.inf, math.inf)

@@ -4,8 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from robot_io_drivers.common.framing import Framer
 
-HEADER, BROADCAST, STATUS = b"\xff\xff\xfd\x00", 0xFE, 0x55
-_PATTERN, _STUFFED = b"\xff\xff\xfd", b"\xff\xff\xfd\xfd"
+HEADER = b"\xff\xff\xfd\x00"
+BROADCAST = 0xFE
+STATUS = 0x55
+_PATTERN = b"\xff\xff\xfd"
+_STUFFED = b"\xff\xff\xfd\xfd"
 _LONGEST = 1024
 
 
@@ -36,7 +39,8 @@ def fast_reply(parts: Sequence[bytes], length: int) -> bytes:
     value = crc(whole)
     for part in parts:
         check = (value := crc(part, value)).to_bytes(2, "little")
-        whole, value = whole + part + check, crc(check, value)
+        whole = whole + part + check
+        value = crc(check, value)
     return whole
 
 

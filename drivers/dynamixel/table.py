@@ -4,20 +4,35 @@ from typing import NamedTuple
 
 from robot_io_drivers.common.servo.register import TURN, Register
 
-MODEL, FIRMWARE, ID, BAUD = Register(0, 2), Register(6), Register(7), Register(8)
+MODEL = Register(0, 2)
+FIRMWARE = Register(6)
+ID = Register(7)
+BAUD = Register(8)
 RETURN_DELAY, DRIVE_MODE, MODE, SECONDARY_ID = map(Register, (9, 10, 11, 12))
 HOMING_OFFSET = Register(20, 4, signed=True)
-PWM_LIMIT, SHUTDOWN, GOAL_PWM = Register(36, 2), Register(63), Register(100, 2, signed=True)
-CURRENT_LIMIT, VELOCITY_LIMIT = Register(38, 2), Register(44, 4)
-MAX_POSITION, MIN_POSITION = Register(48, 4), Register(52, 4)
-TORQUE, HARDWARE_ERROR = Register(64), Register(70)
-D_GAIN, I_GAIN, P_GAIN = Register(80, 2), Register(82, 2), Register(84, 2)
+PWM_LIMIT = Register(36, 2)
+SHUTDOWN = Register(63)
+GOAL_PWM = Register(100, 2, signed=True)
+CURRENT_LIMIT = Register(38, 2)
+VELOCITY_LIMIT = Register(44, 4)
+MAX_POSITION = Register(48, 4)
+MIN_POSITION = Register(52, 4)
+TORQUE = Register(64)
+HARDWARE_ERROR = Register(70)
+D_GAIN = Register(80, 2)
+I_GAIN = Register(82, 2)
+P_GAIN = Register(84, 2)
 WATCHDOG = Register(98, signed=True)
-GOAL_CURRENT, GOAL_VELOCITY = Register(102, 2, signed=True), Register(104, 4, signed=True)
-PROFILE_ACCELERATION, PROFILE_VELOCITY = Register(108, 4), Register(112, 4)
+GOAL_CURRENT = Register(102, 2, signed=True)
+GOAL_VELOCITY = Register(104, 4, signed=True)
+PROFILE_ACCELERATION = Register(108, 4)
+PROFILE_VELOCITY = Register(112, 4)
 GOAL_POSITION = Register(116, 4, signed=True)
-CURRENT, VELOCITY = Register(126, 2, signed=True), Register(128, 4, signed=True)
-POSITION, VOLTAGE, TEMPERATURE = Register(132, 4, signed=True), Register(144, 2), Register(146)
+CURRENT = Register(126, 2, signed=True)
+VELOCITY = Register(128, 4, signed=True)
+POSITION = Register(132, 4, signed=True)
+VOLTAGE = Register(144, 2)
+TEMPERATURE = Register(146)
 SIZE = 147
 
 BAUDS = (9600, 57600, 115200, 1_000_000, 2_000_000, 3_000_000, 4_000_000, 4_500_000)
@@ -30,13 +45,16 @@ ERRORS = {
     16: "electrical shock",
     32: "overload",
 }
-INPUT_VOLTAGE, ALERT = 1, 0x80
+INPUT_VOLTAGE = 1
+ALERT = 0x80
 FULL_PWM = 885
-REVERSED, TIME_BASED_PROFILE = 1, 4
+REVERSED = 1
+TIME_BASED_PROFILE = 4
 SPEED_UNIT = 0.229 * TURN / 60
 """Ticks a second."""
 WATCHDOG_UNIT = 0.02
-WATCHDOG_FIRMWARE, FAST_READ_FIRMWARE = 38, 46
+WATCHDOG_FIRMWARE = 38
+FAST_READ_FIRMWARE = 46
 LARGEST_OFFSET = 1024
 """In position mode, a servo ignores a homing offset beyond this."""
 

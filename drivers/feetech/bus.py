@@ -33,8 +33,13 @@ def load_sdk() -> Any:
 
 
 class FeetechBus(ServoBus):
-    BAUDS, ID, BAUD, TORQUE = table.BAUDS, table.ID, table.BAUD, table.TORQUE
-    TABLE_SIZE, MOTION, OVERHEAD = table.SIZE, (table.POSITION.address, _MOTION.size), 6
+    BAUDS = table.BAUDS
+    ID = table.ID
+    BAUD = table.BAUD
+    TORQUE = table.TORQUE
+    TABLE_SIZE = table.SIZE
+    MOTION = (table.POSITION.address, _MOTION.size)
+    OVERHEAD = 6
 
     def wait_for_tick(self) -> None:
         """A servo takes up a write once a millisecond, and forgets it if another comes first."""
@@ -92,7 +97,8 @@ class FeetechBus(ServoBus):
     def _read_motions(self, ids: Sequence[int], address: int, size: int) -> Replies:
         """In one piece, which is quicker. Unless all is sound, it is gone through again."""
         self._ask_all(ids, address, size)
-        data, step = bytes(self._call("syncReadRx", size, len(ids))[1]), size + self.OVERHEAD
+        data = bytes(self._call("syncReadRx", size, len(ids))[1])
+        step = size + self.OVERHEAD
         frames = [data[at : at + step] for at in range(0, len(data), step)]
         if len(data) == step * len(ids) and all(
             frame[:4] == bytes((0xFF, 0xFF, servo, size + 2)) and sum(frame[2:]) & 0xFF == 0xFF

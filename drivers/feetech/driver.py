@@ -44,7 +44,8 @@ class FeetechServo(ServoOptions):
 
 class FeetechDriver(ServoDriver):
     emulator = "robot_io_drivers.feetech.emulator:FeetechEmulator"
-    Bus, Servo = FeetechBus, FeetechServo
+    Bus = FeetechBus
+    Servo = FeetechServo
     DUTY_LIMIT = table.TORQUE_LIMIT
 
     class Options(BusOptions):
@@ -81,13 +82,16 @@ class FeetechDriver(ServoDriver):
 
     def _prepare(self, device: Device, group: Group) -> None:
         """Its last write switches the torque on, with each servo's goal where it is."""
-        bus, surveys = self.bus, self.bus.surveys
+        bus = self.bus
+        surveys = self.bus.surveys
         overloaded = [servo for servo in group.ids if surveys[servo].is_overloaded]
         # An output under the protective torque ends an overload, and drops nothing.
         eased = {s: 10 * table.PROTECTIVE_TORQUE.decode(surveys[s].table) - 1 for s in overloaded}
         bus.write_all(table.TORQUE_LIMIT, {servo: max(duty, 0) for servo, duty in eased.items()})
         goals = self._find_turns(group)
-        gains, thresholds, moves = {}, {}, {}
+        gains = {}
+        thresholds = {}
+        moves = {}
         for tracked in group.joints:
             joint = tracked.joint
             p, i, d = joint.options.pid
@@ -179,8 +183,10 @@ class FeetechDriver(ServoDriver):
         return min(table.MAX_TORQUE.decode(survey.table), table.FULL_DUTY)
 
     def _duty_limit(self, device: Device, tracked: Tracked) -> DutyLimit:
-        joint, survey = tracked.joint, tracked.survey
-        strength, torque = self._strength(joint.id), self._most_torque(device, tracked)
+        joint = tracked.joint
+        survey = tracked.survey
+        strength = self._strength(joint.id)
+        torque = self._most_torque(device, tracked)
         allowed = math.ceil(table.FULL_DUTY * (joint.options.torque or 1))
         ceiling = min(self._full_duty(survey), allowed)
         if joint.model.grips:  # a grasp is a stall, and must trip neither of its protections
@@ -191,7 +197,8 @@ class FeetechDriver(ServoDriver):
         return DutyLimit.of(torque, strength, table.FULL_DUTY, ceiling)
 
     def _law(self, device: Device, tracked: Tracked) -> ServoLaw:
-        joint, strength = tracked.joint, self._strength(tracked.joint.id)
+        joint = tracked.joint
+        strength = self._strength(tracked.joint.id)
         limit = self._limits.get(joint.id) or self._duty_limit(device, tracked)
         return ServoLaw(
             stiffness=table.DUTY_PER_RADIAN * joint.options.pid[0] * strength.stall,

@@ -12,7 +12,11 @@ from robot_io_drivers.feetech import firmware, packets
 from robot_io_drivers.feetech.driver import FeetechServo
 from robot_io_drivers.feetech.firmware import Sts3215
 
-PING, READ, WRITE, SYNC_READ, SYNC_WRITE = 1, 2, 3, 0x82, 0x83
+PING = 1
+READ = 2
+WRITE = 3
+SYNC_READ = 0x82
+SYNC_WRITE = 0x83
 _PAUSE = clock.SECOND // 200  # ends an unfinished packet
 _KIT_SUPPLY = 5.0
 
@@ -28,7 +32,8 @@ class FeetechEmulator(ServoEmulator[Sts3215]):
 
     def open(self) -> dict[str, Any]:
         self._parser = packets.Parser()
-        self._heard = self._readings = 0
+        self._heard = 0
+        self._readings = 0
         return super().open()
 
     def _build(self, joint: ServoJoint, number: int, true: TrueServo) -> Sts3215:

@@ -20,16 +20,52 @@ MOTOR_7V4 = Motor(1.2116 / 2.6762, 1.2116**2 / 2.6762, 0.0591, 0.0524, 0.0284, r
 MOTOR_12V = Motor(2.94 / 12, 0.565, 0.0591, 0.0524, 0.0284, rated_volts=12.0)
 _STALL_AMPERES = {MOTOR_7V4: 2.77, MOTOR_12V: 2.7}
 
-VERSION, MODEL, ID, BAUD, RETURN_DELAY = 0, 3, 5, 6, 7
-LOWEST, HIGHEST, HOTTEST, MOST_VOLTS, LEAST_VOLTS, MOST_OUTPUT = 9, 11, 13, 14, 15, 16
-PHASE, UNLOADING, P_GAIN, D_GAIN, I_GAIN, PUNCH = 18, 19, 21, 22, 23, 24
-MOST_CURRENT, OFFSET, MODE = 28, 31, 33
-PROTECTED_OUTPUT, OVERLOAD_TIME, OVERLOAD_OUTPUT, OVERCURRENT_TIME = 34, 35, 36, 38
-TORQUE, ACCELERATION, GOAL, SPEED, OUTPUT_LIMIT, LOCK = 40, 41, 42, 46, 48, 55
-POSITION, PRESENT_SPEED, LOAD, VOLTS, TEMPERATURE, STATUS, CURRENT = 56, 58, 60, 62, 63, 65, 69
-EXTENDED, MOST_ACCELERATION, ACCELERATION_FACTOR, END = 78, 85, 86, 87
+VERSION = 0
+MODEL = 3
+ID = 5
+BAUD = 6
+RETURN_DELAY = 7
+LOWEST = 9
+HIGHEST = 11
+HOTTEST = 13
+MOST_VOLTS = 14
+LEAST_VOLTS = 15
+MOST_OUTPUT = 16
+PHASE = 18
+UNLOADING = 19
+P_GAIN = 21
+D_GAIN = 22
+I_GAIN = 23
+PUNCH = 24
+MOST_CURRENT = 28
+OFFSET = 31
+MODE = 33
+PROTECTED_OUTPUT = 34
+OVERLOAD_TIME = 35
+OVERLOAD_OUTPUT = 36
+OVERCURRENT_TIME = 38
+TORQUE = 40
+ACCELERATION = 41
+GOAL = 42
+SPEED = 46
+OUTPUT_LIMIT = 48
+LOCK = 55
+POSITION = 56
+PRESENT_SPEED = 58
+LOAD = 60
+VOLTS = 62
+TEMPERATURE = 63
+STATUS = 65
+CURRENT = 69
+EXTENDED = 78
+MOST_ACCELERATION = 85
+ACCELERATION_FACTOR = 86
+END = 87
 BAUDS = (1_000_000, 500_000, 250_000, 128_000, 115_200, 76_800, 57_600, 38_400)
-BAD_VOLTAGE, OVERHEATED, OVERCURRENT, OVERLOADED = 1, 4, 8, 32
+BAD_VOLTAGE = 1
+OVERHEATED = 4
+OVERCURRENT = 8
+OVERLOADED = 32
 
 _FACTORY_BYTES = {
     HOTTEST: 70,
@@ -110,14 +146,18 @@ class Sts3215(Firmware):
         self.set_word(OUTPUT_LIMIT, self.word(MOST_OUTPUT))
         self._offset = self.word(OFFSET, 11)
         self._changed = range(0)
-        self._output = self._integral = self._overcurrent_for = self._forced_for = 0.0
+        self._output = 0.0
+        self._integral = 0.0
+        self._overcurrent_for = 0.0
+        self._forced_for = 0.0
         self._strain: tuple[float, int] | None = None
         """Since its output passed the overload threshold: which way it pushed, and from where."""
         self._strained_for = 0.0
         self._start_counting()
 
     def read(self, start: int, size: int, glitch: bool = False) -> bytes:
-        memory, end = self.memory, start + size
+        memory = self.memory
+        end = start + size
         count = self.count
         self.set_word(POSITION, count if memory[PHASE] & _UNFOLDED else count % STEPS, 15)
         speed = round(self.rate / 50)  # it counts the steps of 20 ms
@@ -137,7 +177,8 @@ class Sts3215(Firmware):
 
     def write(self, start: int, data: bytes) -> None:
         """It keeps what is writable, and never complains of the rest."""
-        memory, mode = self.memory, self.memory[MODE]
+        memory = self.memory
+        mode = self.memory[MODE]
         written = range(start, min(start + len(data), END))
         for address in written:
             if ID <= address < POSITION or address >= EXTENDED:
@@ -154,7 +195,8 @@ class Sts3215(Firmware):
             self._offset = self.word(OFFSET, 11)
             self.forgotten_turns += self.count // STEPS - turns
         if memory[MODE] != mode:
-            memory[TORQUE] = memory[ACCELERATION] = 0
+            memory[TORQUE] = 0
+            memory[ACCELERATION] = 0
             self.set_word(SPEED, 0)
             self._start_counting()
 
@@ -168,7 +210,8 @@ class Sts3215(Firmware):
         is_on = memory[TORQUE] == 1 and memory[MODE] == 0
         if not is_on or memory[STATUS] & memory[UNLOADING] & (BAD_VOLTAGE | OVERHEATED):
             self.profile = Profile(self.count, self.count)
-            self._output = self._integral = 0.0
+            self._output = 0.0
+            self._integral = 0.0
             self._strain = None
             memory[STATUS] &= ~OVERLOADED
             return self._drive(0) if is_on else None
@@ -213,9 +256,12 @@ class Sts3215(Firmware):
         self._take_up_acceleration()
 
     def _take_up_changes(self) -> None:
-        changed, self._changed = self._changed, range(0)
+        changed = self._changed
+        self._changed = range(0)
         if GOAL in changed or GOAL + 1 in changed:
-            goal, lowest, highest = self.word(GOAL, 15), self.word(LOWEST), self.word(HIGHEST)
+            goal = self.word(GOAL, 15)
+            lowest = self.word(LOWEST)
+            highest = self.word(HIGHEST)
             if lowest != highest:
                 goal = min(max(goal, lowest), highest)
             if self.memory[TORQUE] != 1:
@@ -235,7 +281,8 @@ class Sts3215(Firmware):
         self._speed = min(max(speed, 50), _TOP_SPEED) if speed else _TOP_SPEED
 
     def _take_up_acceleration(self) -> None:
-        memory, most = self.memory, self.memory[MOST_ACCELERATION]
+        memory = self.memory
+        most = self.memory[MOST_ACCELERATION]
         if most:
             memory[ACCELERATION] = min(memory[ACCELERATION], most)
         hundreds = memory[ACCELERATION] or most * memory[ACCELERATION_FACTOR]

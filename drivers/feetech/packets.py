@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from robot_io_drivers.common.framing import Framer
 
-HEADER, BROADCAST = b"\xff\xff", 0xFE
+HEADER = b"\xff\xff"
+BROADCAST = 0xFE
 
 
 def packet(servo: int, instruction: int, parameters: bytes) -> bytes:

@@ -4,23 +4,37 @@ from typing import NamedTuple
 
 from robot_io_drivers.common.servo.register import Register
 
-FIRMWARE_MAJOR, FIRMWARE_MINOR = Register(0), Register(1)
-MODEL, ID, BAUD, RETURN_DELAY = Register(3, 2), Register(5), Register(6), Register(7)
-MIN_POSITION, MAX_POSITION, PHASE = Register(9, 2), Register(11, 2), Register(18)
+FIRMWARE_MAJOR = Register(0)
+FIRMWARE_MINOR = Register(1)
+MODEL = Register(3, 2)
+ID = Register(5)
+BAUD = Register(6)
+RETURN_DELAY = Register(7)
+MIN_POSITION = Register(9, 2)
+MAX_POSITION = Register(11, 2)
+PHASE = Register(18)
 MAX_TORQUE = Register(16, 2)
 GAINS = Register(21, 3)
 """P, D and I."""
 PROTECTION_CURRENT = Register(28, 2)
-PROTECTIVE_TORQUE, OVERLOAD_TORQUE = Register(34), Register(36)
-HOMING_OFFSET, MODE = Register(31, 2, sign_bit=11), Register(33)
+PROTECTIVE_TORQUE = Register(34)
+OVERLOAD_TORQUE = Register(36)
+HOMING_OFFSET = Register(31, 2, sign_bit=11)
+MODE = Register(33)
 TORQUE = Register(40)
 MOVE = Register(41, 7)
 """The acceleration, the goal, its time and the speed."""
-GOAL_POSITION, GOAL_SPEED = Register(42, 2, sign_bit=15), Register(46, 2, sign_bit=15)
-TORQUE_LIMIT, LOCK = Register(48, 2), Register(55)
-POSITION, SPEED = Register(56, 2, sign_bit=15), Register(58, 2, sign_bit=15)
-LOAD, VOLTAGE, TEMPERATURE = Register(60, 2, sign_bit=10), Register(62), Register(63)
-STATUS, MAX_ACCELERATION = Register(65), Register(85)
+GOAL_POSITION = Register(42, 2, sign_bit=15)
+GOAL_SPEED = Register(46, 2, sign_bit=15)
+TORQUE_LIMIT = Register(48, 2)
+LOCK = Register(55)
+POSITION = Register(56, 2, sign_bit=15)
+SPEED = Register(58, 2, sign_bit=15)
+LOAD = Register(60, 2, sign_bit=10)
+VOLTAGE = Register(62)
+TEMPERATURE = Register(63)
+STATUS = Register(65)
+MAX_ACCELERATION = Register(85)
 SIZE = 86
 
 BAUDS = (1_000_000, 500_000, 250_000, 128_000, 115_200, 76_800, 57_600, 38_400)
@@ -31,7 +45,8 @@ OVERLOAD = 32
 FINE_SPEED, MULTI_TURN_FEEDBACK = 4, 16
 """Bits of PHASE."""
 LARGEST_OFFSET = 2047
-FULL_DUTY, LARGEST_DUTY = 1000, 970
+FULL_DUTY = 1000
+LARGEST_DUTY = 970
 ACCELERATION_UNIT = 100
 """Ticks a second squared."""
 AMPERE_UNIT = 0.0065

@@ -25,7 +25,8 @@ class FrankaDriver(ControllerDriver):
     emulator = "robot_io_drivers.franka.emulator:FrankaEmulator"
     session = "robot_io_drivers.franka.session"
     sdk = ("franky", "franky-control")
-    joint_counts, fastest = (7,), 500
+    joint_counts = (7,)
+    fastest = 500
     advice = "Check its address and its cable, and in Desk unlock its joints and activate FCI"
     report_rates: ClassVar = {"gripper": 10}
     goes_limp = False

@@ -11,9 +11,12 @@ VELOCITY = np.array([2.62, 2.62, 2.62, 2.62, 5.26, 4.18, 5.26])
 DECELERATION = np.array([6, 2.585, 3.5, 4, 17, 5.5, 17])
 VELOCITY_OFFSET = np.array([0.3, 0.2, 0.2, 0.3, 0.35, 0.35, 0.35])
 """With `DECELERATION`, it sets how fast a joint may approach the end of its range."""
-_ACCELERATION, _JERK = 10.0, 5000.0
-_POSITION_LIMITS, _VELOCITY_LIMITS = 12, 13
-_VELOCITY_DISCONTINUITY, _ACCELERATION_DISCONTINUITY = 14, 15
+_ACCELERATION = 10.0
+_JERK = 5000.0
+_POSITION_LIMITS = 12
+_VELOCITY_LIMITS = 13
+_VELOCITY_DISCONTINUITY = 14
+_ACCELERATION_DISCONTINUITY = 15
 _STILL = 1e-3  # rad/s: the rounding of a position that the host has as a float32
 
 

@@ -33,26 +33,32 @@ class FrankaEmulator(ControllerEmulator):
     period = 0.001
 
     def open(self) -> dict[str, Any]:
-        address, gripper = super().open(), self.part("gripper")
+        address = super().open()
+        gripper = self.part("gripper")
         self._hand = Hand(self.world, gripper) if gripper else None
         self._udp = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self._udp.bind((self.host, 0))
         self.others[self._udp] = self._follow
         self._end_motion: Callable[[int], None] | None = None
         self._errors: set[int] = set()
-        self._sent = self._answered = self._lost = 0
-        self._hand_due = self._waited = 0.0
+        self._sent = 0
+        self._answered = 0
+        self._lost = 0
+        self._hand_due = 0.0
+        self._waited = 0.0
         self._desired = MotionGenerator(self.motors.aim)
         return address | {"realtime": False}
 
     def receive(self, client: Client) -> None:
         header = protocol.HEADERS[client.port]
         while request := client.take(header.size, lambda data: header.unpack_from(data)[2]):
-            (command, number, _), body = header.unpack_from(request), request[header.size :]
+            (command, number, _) = header.unpack_from(request)
+            body = request[header.size :]
             reply = partial(_reply, client, command, number)
             if command == protocol.CONNECT:
                 version, udp_port = struct.unpack("<HH", body)
-                client.state, ours = (client.line.getpeername()[0], udp_port), protocol.VERSIONS
+                client.state = (client.line.getpeername()[0], udp_port)
+                ours = protocol.VERSIONS
                 reply(version != ours[client.port], struct.pack("<H", ours[client.port]))
             elif client.port == ARM_PORT:
                 self._obey(command, body, reply)
@@ -88,7 +94,8 @@ class FrankaEmulator(ControllerEmulator):
             self._send(HAND_PORT, self._hand.state(now))
 
     def _send_state(self, milliseconds: int) -> None:
-        joints, desired = self.motors.joints, self._desired
+        joints = self.motors.joints
+        desired = self._desired
         self._sent = milliseconds
         measured = joints.effort, joints.position, desired.position, joints.velocity
         rows = (*measured, desired.velocity, desired.acceleration)
@@ -120,7 +127,8 @@ class FrankaEmulator(ControllerEmulator):
             if self._mode != protocol.IDLE or any(body[:8]):  # joint impedance, joint positions
                 return reply(protocol.NOT_POSSIBLE)
             self._end_motion = reply
-            self._answered = self._lost = 0
+            self._answered = 0
+            self._lost = 0
             self._waited = 0.0
             return reply(protocol.STARTED)
         if command == protocol.STOP_MOVE:
@@ -152,7 +160,8 @@ class FrankaEmulator(ControllerEmulator):
         if status != protocol.SUCCESS:
             self.motors.halt()
         self._desired = MotionGenerator(self.motors.goal)
-        end, self._end_motion = self._end_motion, None
+        end = self._end_motion
+        self._end_motion = None
         if end:
             end(status)
 

@@ -10,22 +10,27 @@ from robot_io_drivers.common.finger_motors import FingerMotors
 from robot_io_drivers.franka import protocol
 
 _OPEN, _ARRIVED = 0.08, 0.002  # metres between the fingers
-_UNSUCCESSFUL, _ABORTED = 2, 3
+_UNSUCCESSFUL = 2
+_ABORTED = 3
 
 
 class Hand:
     def __init__(self, world: World, device: Device) -> None:
-        self._fingers, joint = FingerMotors(world.joints(device.joints)), device.model_joints[0]
+        self._fingers = FingerMotors(world.joints(device.joints))
+        joint = device.model_joints[0]
         self._shut, wide = joint.stroke
         self._scale = (wide - self._shut) / _OPEN
         self._reply: Callable[[int], None] | None = None
         self._accepted = (0.0, 0.0)
-        self._grasps = self._is_grasped = False
+        self._grasps = False
+        self._is_grasped = False
         self.is_homed = True
 
     def obey(self, command: int, body: bytes, reply: Callable[[int], None]) -> None:
         self._finish(_ABORTED)
-        self._reply, self._grasps, self._is_grasped = reply, command == protocol.GRASP, False
+        self._reply = reply
+        self._grasps = command == protocol.GRASP
+        self._is_grasped = False
         if command == protocol.STOP_HAND:
             self._fingers.halt()
             self._finish(protocol.SUCCESS)
@@ -61,6 +66,7 @@ class Hand:
         self._accepted = least, most
 
     def _finish(self, status: int) -> None:
-        reply, self._reply = self._reply, None
+        reply = self._reply
+        self._reply = None
         if reply:
             reply(status)

@@ -7,17 +7,34 @@ import numpy as np
 
 from robot_io_drivers.franka import emulated_motion as limits
 
-ARM_PORT, HAND_PORT = 1337, 1338
+ARM_PORT = 1337
+HAND_PORT = 1338
 VERSIONS = {ARM_PORT: 10, HAND_PORT: 3}
 HEADERS = {ARM_PORT: struct.Struct("<III"), HAND_PORT: struct.Struct("<HII")}
 """The command, its number, and the size of the whole message."""
-CONNECT, MOVE, STOP_MOVE, RECOVER, GET_MODEL = 0, 1, 2, 10, 11
-HOME_HAND, GRASP, MOVE_HAND, STOP_HAND = 1, 2, 3, 4
-SUCCESS, STARTED, PREEMPTED, NOT_POSSIBLE, REFLEX_ABORTED = 0, 1, 2, 5, 8
+CONNECT = 0
+MOVE = 1
+STOP_MOVE = 2
+RECOVER = 10
+GET_MODEL = 11
+HOME_HAND = 1
+GRASP = 2
+MOVE_HAND = 3
+STOP_HAND = 4
+SUCCESS = 0
+STARTED = 1
+PREEMPTED = 2
+NOT_POSSIBLE = 5
+REFLEX_ABORTED = 8
 REJECTED = 1
 """The status of a setting or a recovery that is not possible in the robot's mode."""
-IDLE, MOVING, REFLEX, USER_STOPPED = 1, 2, 4, 5
-CARTESIAN_REFLEX, COMMUNICATION_VIOLATION, ERRORS = 7, 25, 41
+IDLE = 1
+MOVING = 2
+REFLEX = 4
+USER_STOPPED = 5
+CARTESIAN_REFLEX = 7
+COMMUNICATION_VIOLATION = 25
+ERRORS = 41
 
 COMMAND = struct.Struct("<Q7d249x?57x")
 """The state that it answers, the joint positions, and whether the motion is over."""
@@ -25,7 +42,9 @@ HAND_STATE = struct.Struct("<Idd?H")
 """Milliseconds, the width, the greatest width, whether it grasps, and its temperature."""
 
 _IDENTITY = np.eye(4).ravel()
-_FLOATS, _POSES, _JOINTS = 320, (0, 16, 32, 48, 64, 80, 242), 126
+_FLOATS = 320
+_POSES = (0, 16, 32, 48, 64, 80, 242)
+_JOINTS = 126
 
 
 def state(

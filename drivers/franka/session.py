@@ -105,7 +105,8 @@ class _Arm(Part):
             state = self._robot.state
         except franky.ProtocolException:  # a datagram of the wrong size
             return None
-        mode, names = state.robot_mode.name, []
+        mode = state.robot_mode.name
+        names = []
         if mode == "Reflex":
             errors = state.current_errors, state.last_motion_errors
             names = [
@@ -185,8 +186,10 @@ class _Hand(Part):
     def __init__(self, host: str, speed: float, force: float) -> None:
         with new_sockets_for(host):
             self._hand = franky.Gripper(host)
-        self._speed, self._force = speed, force
-        self._state, self._goal = self._hand.state, 0.0
+        self._speed = speed
+        self._force = force
+        self._state = self._hand.state
+        self._goal = 0.0
 
     def sense(self) -> Reading | None:
         try:
@@ -206,7 +209,8 @@ class _Hand(Part):
         self._goal = 0.0 if self._state.is_grasped else self._state.width
 
     def move(self, position: list[float], velocity: list[float]) -> None:
-        width, state = min(position[0] * _OPEN, self._state.max_width), self._state
+        width = min(position[0] * _OPEN, self._state.max_width)
+        state = self._state
         is_grasping = state.is_grasped and width < _SHUT
         if abs(velocity[0]) > _STILL or abs(width - self._goal) < _SAME or is_grasping:
             return

@@ -11,8 +11,10 @@ import struct
 from robot_io.errors import DeviceError
 from robot_io_drivers.common.arm_controller.parts import Reading
 
-_PORT, _VERSION = 1337, 10
-_CONNECT, _RECOVER = 0, 10
+_PORT = 1337
+_VERSION = 10
+_CONNECT = 0
+_RECOVER = 10
 _HEADER = struct.Struct("<3I")
 _STATE = struct.Struct("<Q504x7f56x7f7f7f608x2x41s41sB4x")
 """Milliseconds, tau_J, q, q_d, dq, the errors, those of the last motion, and the mode."""
@@ -42,7 +44,8 @@ class StoppedRobot:
         self._states = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self._states.settimeout(_TIMEOUT)
         self._states.bind((self._commands.getsockname()[0], 0))
-        self._robot, self._requests = self._commands.getpeername()[0], 0
+        self._robot = self._commands.getpeername()[0]
+        self._requests = 0
         self._ask(_CONNECT, struct.pack("<2H", _VERSION, self._states.getsockname()[1]), "connect")
 
     def read(self) -> tuple[Reading, str, list[str]] | None:

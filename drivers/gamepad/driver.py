@@ -9,11 +9,16 @@ from robot_io.hal import DeviceError
 from robot_io_drivers.common.input_file import InputFile
 from robot_io_drivers.gamepad import mapping
 
-AXES, BUTTONS = 16, 32
+AXES = 16
+BUTTONS = 32
 _EVENT = struct.Struct("=IhBB")  # milliseconds, value, type, number
-_BUTTON, _AXIS, _AT_OPENING = 0x01, 0x02, 0x80
-JSIOCGAXES, JSIOCGBUTTONS = 0x80016A11, 0x80016A12
-JSIOCGAXMAP, JSIOCGBTNMAP = 0x80406A32, 0x84006A34
+_BUTTON = 0x01
+_AXIS = 0x02
+_AT_OPENING = 0x80
+JSIOCGAXES = 0x80016A11
+JSIOCGBUTTONS = 0x80016A12
+JSIOCGAXMAP = 0x80406A32
+JSIOCGBTNMAP = 0x84006A34
 
 
 class GamepadOptions(BaseModel):
@@ -27,7 +32,9 @@ class GamepadDriver(InputFile):
     A number that the station writes is the kernel's own, as `jstest` shows it.
     """
 
-    Options, what, record = GamepadOptions, "gamepad", _EVENT.size
+    Options = GamepadOptions
+    what = "gamepad"
+    record = _EVENT.size
     emulator = "robot_io_drivers.gamepad.emulator:GamepadEmulator"
 
     def find(self) -> list[Path]:

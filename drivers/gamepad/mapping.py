@@ -3,12 +3,20 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-_SONY, _MICROSOFT, _NINTENDO = 0x054C, 0x045E, 0x057E
+_SONY = 0x054C
+_MICROSOFT = 0x045E
+_NINTENDO = 0x057E
 _X, _Y, _Z, _RX, _RY, _RZ = range(6)
-_GAS, _BRAKE, _HAT0X, _HAT0Y = 0x09, 0x0A, 0x10, 0x11
+_GAS = 0x09
+_BRAKE = 0x0A
+_HAT0X = 0x10
+_HAT0Y = 0x11
 _SOUTH, _EAST, _C, _NORTH, _WEST = range(0x130, 0x135)
 _SHOULDERS_TO_STICKS = (0x136, 0x137, 0x13A, 0x13B, 0x13C, 0x13D, 0x13E)
-_LEFT_TRIGGER, _RIGHT_TRIGGER, _CROSS_X, _CROSS_Y = 2, 5, 6, 7
+_LEFT_TRIGGER = 2
+_RIGHT_TRIGGER = 5
+_CROSS_X = 6
+_CROSS_Y = 7
 _PUSHES = {
     0x220: (_CROSS_Y, 1.0),  # BTN_DPAD_UP, and so on
     0x221: (_CROSS_Y, -1.0),

@@ -20,7 +20,8 @@ from robot_io_drivers.inspire.protocol import SHORTS
 from robot_io_drivers.serial_link import SerialLink
 
 _Fraction = Annotated[float, Field(ge=0.001, le=1)]
-_FASTEST, _HEALTH_EVERY = 100, clock.SECOND // 20
+_FASTEST = 100
+_HEALTH_EVERY = clock.SECOND // 20
 _PLAUSIBLE = range(-100, protocol.OPEN + 101)
 
 
@@ -59,9 +60,11 @@ class InspireDriver(Driver):
         device = self.connection.devices[0]
         self._options = options = self.connection.options[device.name]
         self._fingers = Fingers(device, options.fingers)
-        link, probe = SerialLink(options.port, options.baud), self._request(protocol.ANGLE, 12)
+        link = SerialLink(options.port, options.baud)
+        probe = self._request(protocol.ANGLE, 12)
         self._line = PolledLine(link, probe, f"the hand with ID {options.id}")
-        self._absences, self._health_due = self._line.absences, 0
+        self._absences = self._line.absences
+        self._health_due = 0
         self._health: dict[int, bytes] = {}
         """Errors and temperatures, with the one that was read longest ago first."""
         self._written: dict[int, bytes] = {}
@@ -70,12 +73,14 @@ class InspireDriver(Driver):
         self._grasps = Grasps()
 
     def read(self, device: Device, now: int) -> Sequence[Sample]:
-        angles, stamp = self._angles(), self._line.asked_at
+        angles = self._angles()
+        stamp = self._line.asked_at
         self._forget_after_absence()
         unread = [a for a in (protocol.ERRORS, protocol.TEMPERATURE) if a not in self._health]
         for address in unread or list(self._health)[: now >= self._health_due]:
             self._health.pop(address, None)
-            self._health[address], self._health_due = self._read(address, 6), now + _HEALTH_EVERY
+            self._health[address] = self._read(address, 6)
+            self._health_due = now + _HEALTH_EVERY
             if address == protocol.TEMPERATURE:
                 self._temperatures.append(list(self._health[address]))
         goals = SHORTS.unpack(self._written.get(protocol.GOAL, b"\xff" * SHORTS.size))
@@ -156,7 +161,9 @@ class InspireDriver(Driver):
 
     def _forget_after_absence(self) -> None:
         if self._absences != self._line.absences:
-            self._absences, self._health, self._written = self._line.absences, {}, {}
+            self._absences = self._line.absences
+            self._health = {}
+            self._written = {}
 
     def _complaint(self, errors: bytes) -> str:
         troubles = [

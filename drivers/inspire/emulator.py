@@ -12,8 +12,14 @@ from robot_io_drivers.common.finger_motors import FingerMotors
 from robot_io_drivers.common.framing import Framer
 from robot_io_drivers.inspire.fingers import Fingers
 
-_CLEAR_ERROR, _ANGLE_SET, _SPEED_SET, _ANGLE_ACT, _ERROR, _TEMP = 1004, 1486, 1522, 1546, 1606, 1618
-_READ, _WRITE = 0x11, 0x12
+_CLEAR_ERROR = 1004
+_ANGLE_SET = 1486
+_SPEED_SET = 1522
+_ANGLE_ACT = 1546
+_ERROR = 1606
+_TEMP = 1618
+_READ = 0x11
+_WRITE = 0x12
 _STROKE_TIME = 0.6  # seconds, at full speed
 _STALL_TIME = clock.SECOND // 2
 _STALL_GAP = 30  # of 1000

@@ -36,7 +36,8 @@ class Fingers:
         lower, upper = np.array([(joint.lower, joint.upper) for joint in device.model_joints]).T
         if not np.isfinite(upper - lower).all():
             raise DeviceError("each of its joints needs a range in the model, from open to closed")
-        self._closed, self.per_count = upper, (upper - lower) / OPEN
+        self._closed = upper
+        self.per_count = (upper - lower) / OPEN
 
     def by_joint(self, by_channel: object) -> np.ndarray:
         return np.array(by_channel, float)[self._channels]

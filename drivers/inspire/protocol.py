@@ -4,11 +4,20 @@ import struct
 
 from robot_io_drivers.common.polled_line import Request
 
-TO_HAND, FROM_HAND = b"\xeb\x90", b"\x90\xeb"
-READ, WRITE = 0x11, 0x12
-CLEAR_ERRORS, GOAL, FORCE_LIMIT, SPEED, ANGLE = 1004, 1486, 1498, 1522, 1546
-ERRORS, TEMPERATURE = 1606, 1618
-SHORTS, OPEN, UNCHANGED = struct.Struct("<6h"), 1000, -1
+TO_HAND = b"\xeb\x90"
+FROM_HAND = b"\x90\xeb"
+READ = 0x11
+WRITE = 0x12
+CLEAR_ERRORS = 1004
+GOAL = 1486
+FORCE_LIMIT = 1498
+SPEED = 1522
+ANGLE = 1546
+ERRORS = 1606
+TEMPERATURE = 1618
+SHORTS = struct.Struct("<6h")
+OPEN = 1000
+UNCHANGED = -1
 ERROR_BITS = ("stalled", "too hot", "drawing too much current", "faulty", "not answering the hand")
 
 

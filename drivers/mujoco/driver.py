@@ -100,7 +100,8 @@ class MujocoDriver(Driver):
 
     def _prepare(self, device: Device, servos: _Servos) -> None:
         if device.kp is not None:
-            servos.kp, servos.kd = np.array(device.kp), np.array(device.kd)
+            servos.kp = np.array(device.kp)
+            servos.kd = np.array(device.kd)
         servos.kp, servos.kd = self._dynamics.gains(servos.actuators, servos.kp, servos.kd)
         self._hold(servos)
 
@@ -108,7 +109,8 @@ class MujocoDriver(Driver):
         return self._delays.deliver(device, self._measure(device, now), now)
 
     def _measure(self, device: Device, now: int) -> Sequence[Sample]:
-        stamp, data = self._advance(now), self.data
+        stamp = self._advance(now)
+        data = self.data
         if not self._fresh:
             mujoco.mj_forward(self.model, data)
             self._fresh = True
@@ -161,7 +163,8 @@ class MujocoDriver(Driver):
         elif setpoint.kp is not None and setpoint.kd is not None:
             kp, kd = self._dynamics.gains(servos.actuators, setpoint.kp, setpoint.kd)
         else:
-            kp, kd = servos.kp, servos.kd
+            kp = servos.kp
+            kd = servos.kd
         control = servos.zero if setpoint.position is None else kp * setpoint.position
         if setpoint.velocity is not None:
             control = control + kd * setpoint.velocity

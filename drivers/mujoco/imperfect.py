@@ -48,7 +48,8 @@ class _Wear(ActuatorDynamics):
     """Gains, backlash and pushes, on top of the identified robot."""
 
     def __init__(self, sound: ActuatorDynamics, model: mujoco.MjModel) -> None:
-        self._sound, self._model = sound, model
+        self._sound = sound
+        self._model = model
         self.kp_scale, self.kd_scale = np.ones((2, model.nu))
         self.backlash = np.zeros(model.nu)
         self.pushes: list[tuple[int, dict[str, float], int]] = []
@@ -62,11 +63,13 @@ class _Wear(ActuatorDynamics):
         return kp * self.kp_scale[actuators], kd * self.kd_scale[actuators]
 
     def step(self, data: mujoco.MjData, steps: int, posed: bool = False) -> None:
-        model, loose = self._model, np.flatnonzero(self.backlash)
+        model = self._model
+        loose = np.flatnonzero(self.backlash)
         if not (len(loose) or self.pushes):
             return self._sound.step(data, steps, posed)
         qpos = model.jnt_qposadr[model.actuator_trnid[loose, 0]]
-        control, kp = data.ctrl[loose], -model.actuator_biasprm[loose, 1]
+        control = data.ctrl[loose]
+        kp = -model.actuator_biasprm[loose, 1]
         lost = kp * self.backlash[loose] / 2
         for _ in range(steps):
             # Within its play, a joint feels nothing of its servo's stiffness.
@@ -116,7 +119,9 @@ class ImperfectDriver(MujocoDriver):
 
     def redraw(self, episode: int) -> None:
         """Takes on this episode's values, wherever the robot is."""
-        model, seed, wear = self.model, self.connection.seed, self._wear
+        model = self.model
+        seed = self.connection.seed
+        wear = self._wear
         values = draw(self._imperfections, seed, episode)
         model.dof_damping = self._damping
         for edits in self._edits:
@@ -127,18 +132,21 @@ class ImperfectDriver(MujocoDriver):
                 sensor.set(own, np.random.default_rng(bits(seed, episode, device.name)))
             if device.actuated:
                 random = np.random.default_rng(bits(seed, episode, f"{device.name}/writes"))
-                delay, jitter = own.get("actuation_delay", 0), own.get("actuation_jitter", 0)
+                delay = own.get("actuation_delay", 0)
+                jitter = own.get("actuation_jitter", 0)
                 self._lateness.extra[device.name] = delay, jitter, random
                 self._wear_joints(device, own)
         pushes = _under("pushes.", values)
-        wear.began, wear.pushes = self.data.time, []
+        wear.began = self.data.time
+        wear.pushes = []
         for name in sorted({name.rpartition(".")[0] for name in pushes}):
             body = int(name) if name.isdecimal() else model.body(name).id
             wear.pushes.append((body, _under(f"{name}.", pushes), bits(seed, episode, name)))
         self._fresh = False
 
     def read(self, device: Device, now: int) -> Sequence[Sample]:
-        samples, sensor = super().read(device, now), self._sensors.get(device.name)
+        samples = super().read(device, now)
+        sensor = self._sensors.get(device.name)
         return sensor.pass_on(samples, now) if sensor else samples
 
     def _emit(self, device: str, sample: Sample) -> None:
@@ -150,7 +158,9 @@ class ImperfectDriver(MujocoDriver):
                 self.connection.emit(device, arrived)
 
     def _wear_joints(self, device: Device, values: Mapping[str, float]) -> None:
-        model, wear, servos = self.model, self._wear, self._servos[device.name]
+        model = self.model
+        wear = self._wear
+        servos = self._servos[device.name]
         for name, default in (("kp_scale", 1), ("kd_scale", 1), ("backlash", 0)):
             drawn = [values.get(f"{name}.{joint}", default) for joint in device.joints]
             getattr(wear, name)[servos.actuators] = drawn

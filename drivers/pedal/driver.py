@@ -10,9 +10,12 @@ from robot_io_drivers.common.input_file import InputFile
 
 _EVENT = struct.Struct("llHHi")  # seconds, microseconds, type, code, value
 _KEY = 0x01
-EVIOCGRAB, EVIOCGKEY = 0x40044590, 0x80604518
+EVIOCGRAB = 0x40044590
+EVIOCGKEY = 0x80604518
 _OVERRUN = 0x00, 0x03  # EV_SYN, SYN_DROPPED
-_A, _B, _C = 30, 48, 46
+_A = 30
+_B = 48
+_C = 46
 
 
 class PedalOptions(BaseModel):
@@ -25,7 +28,9 @@ class PedalOptions(BaseModel):
 class PedalDriver(InputFile):
     """Each of its keys is a button."""
 
-    Options, what, record = PedalOptions, "pedal", _EVENT.size
+    Options = PedalOptions
+    what = "pedal"
+    record = _EVENT.size
     emulator = "robot_io_drivers.pedal.emulator:PedalEmulator"
 
     def begin(self) -> None:

@@ -89,7 +89,8 @@ class PiperDriver(Driver):
         devices = self.connection.devices
         self._arm = arm = next(device for device in devices if device.kind == "arm")
         options = self.connection.options[arm.name]
-        channel, most = options.channel, _TOP_SPEED * options.speed / 100
+        channel = options.channel
+        most = _TOP_SPEED * options.speed / 100
         if options.speed < 100 and max(arm.limits.velocity) > most:
             raise DeviceError(
                 f"at `speed: {options.speed}` it would lag, and move on after a stop. Raise that, "
@@ -138,7 +139,8 @@ class PiperDriver(Driver):
         return [state]
 
     def write(self, device: Device, setpoint: Setpoint, now: int) -> None:
-        part, options = self._parts[device.name], self.connection.options[device.name]
+        part = self._parts[device.name]
+        options = self.connection.options[device.name]
         if setpoint.position is None or setpoint.mode == "pd":
             raise DeviceError("a Piper takes positions and velocities only")
         # Frames that nobody takes wait in the kernel, and would be obeyed on its return.
@@ -196,7 +198,8 @@ class PiperDriver(Driver):
                     "again, or support it and switch it off and on"
                 )
             self._sdk.ResetPiper()
-        part.goal = part.catch_up = None
+        part.goal = None
+        part.catch_up = None
         part.latch.clear()
 
     def interrupt(self, device: Device) -> None:
@@ -288,7 +291,8 @@ class PiperDriver(Driver):
 
     def _absence(self, device: Device) -> str:
         """Its frames have no counter. Each kind is watched by itself, by when it last came."""
-        now, where = clock.now(), f"the Piper on {self._line.channel}"
+        now = clock.now()
+        where = f"the Piper on {self._line.channel}"
         if now - max(self._heard.values()) > SILENCE:
             return f"{where} is silent. Check its power and cable, and that it is not a leader"
         for ids, patience in ((_POSITIONS, SILENCE), (_DETAILS, _DETAILS_SILENCE)):
@@ -301,7 +305,8 @@ class PiperDriver(Driver):
         return ""
 
     def _measure_arm(self, device: Device, stamp: int) -> tuple[JointState, list[int]]:
-        angles, codes = self._sdk.GetArmJointMsgs().joint_state, self._drive_codes()
+        angles = self._sdk.GetArmJointMsgs().joint_state
+        codes = self._drive_codes()
         motors = _six(self._sdk.GetArmHighSpdInfoMsgs(), "motor")
         drives = _six(self._sdk.GetArmLowSpdInfoMsgs(), "motor")
         effort = np.array([motor.effort for motor in motors]) / 1e3

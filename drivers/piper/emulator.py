@@ -39,11 +39,18 @@ class PiperEmulator(CanEmulator):
         self._arm = self.world.joints(names["arm"])
         self._fingers = self.world.joints(names["gripper"]) if "gripper" in names else None
         self._gravity = Gravity(self.world.model(), names["arm"])
-        self._goal, self._path = np.zeros(6), self._arm.position
+        self._goal = np.zeros(6)
+        self._path = self._arm.position
         self._refused = np.zeros(3, bool)
-        self._enabled, self._tripped = np.zeros(6, bool), np.zeros(6, bool)
-        self._mode = self._move = self._status = self._speed = self._cycles = 0
-        self._propped, self._gripping = True, False
+        self._enabled = np.zeros(6, bool)
+        self._tripped = np.zeros(6, bool)
+        self._mode = 0
+        self._move = 0
+        self._status = 0
+        self._speed = 0
+        self._cycles = 0
+        self._propped = True
+        self._gripping = False
         self._last = self._next = clock.now()
         return super().open()
 
@@ -63,7 +70,8 @@ class PiperEmulator(CanEmulator):
     def _obey(self, identifier: int, data: bytes) -> None:
         if 0x155 <= identifier <= 0x157:
             first = 2 * (identifier - 0x155)
-            asked, (lower, upper) = _PAIR.unpack(data), _RANGES[first : first + 2].T
+            asked = _PAIR.unpack(data)
+            (lower, upper) = _RANGES[first : first + 2].T
             self._refused[first // 2] = is_refused = ((asked < lower) | (asked > upper)).any()
             if not is_refused:
                 self._goal[first : first + 2] = np.radians(asked) / 1e3
@@ -81,8 +89,11 @@ class PiperEmulator(CanEmulator):
         elif identifier == 0x150 and data[0] == 1:
             self._status = 1
         elif identifier == 0x150 and data[0] == 2:
-            self._enabled[:] = self._tripped[:] = self._propped = False
-            self._mode = self._status = 0
+            self._enabled[:] = False
+            self._tripped[:] = False
+            self._propped = False
+            self._mode = 0
+            self._status = 0
         elif identifier == 0x475 and data[5] == 0xAE:
             self._tripped[:] = False
         elif identifier == 0x159 and self._fingers and "no_stroke" not in self.faults:
@@ -100,7 +111,8 @@ class PiperEmulator(CanEmulator):
         return round(self.faults.value("firmware", 2)) % 10
 
     def _suffer(self) -> None:
-        joint, status = self.faults.value("collision", 2), self.faults.value("status", 1)
+        joint = self.faults.value("collision", 2)
+        status = self.faults.value("status", 1)
         if self.faults.take("collision"):
             self._tripped[(round(joint) - 1) % 6] = True
         if self.faults.take("status"):
@@ -109,7 +121,8 @@ class PiperEmulator(CanEmulator):
             self._enabled[:] = False
 
     def _servo(self, elapsed: float) -> None:
-        position, is_stopped = self._arm.position, self._status == 1
+        position = self._arm.position
+        is_stopped = self._status == 1
         stiff = self._enabled & (not is_stopped)
         step = np.zeros(6)
         if (self._mode, self._move, self._status) == (1, 1, 0) and not self._tripped.any():
@@ -131,7 +144,8 @@ class PiperEmulator(CanEmulator):
         frames = {0x2A1: bytes([self._mode, status, self._move, 0, 0, 0, 0, 0])}
         frames |= {0x2A5 + i: _PAIR.pack(*angles[2 * i : 2 * i + 2]) for i in range(3)}
         if self._fingers:
-            opening, effort = self._fingers.position[0], self._fingers.effort[0] / _GRIP_PER_TORQUE
+            opening = self._fingers.position[0]
+            effort = self._fingers.effort[0] / _GRIP_PER_TORQUE
             opening *= "no_stroke" not in self.faults
             code = 0x80 | 0x40 * self._gripping
             frames[0x2A8] = struct.pack(">ihBx", round(opening * 2e6), round(effort * 1e3), code)

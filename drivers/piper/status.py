@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-CAN_CONTROL, MOVE_JOINTS = 1, 1
+CAN_CONTROL = 1
+MOVE_JOINTS = 1
 ENABLED = 0x40
 """In the status byte of a joint's or the gripper's drive."""
 

@@ -83,7 +83,9 @@ class RealsenseDriver(CameraDriver):
         raise DeviceError(f"{self.identity} is not there. {found}; `robot-io scan` lists cameras")
 
     def _choose_streams(self, camera: Any) -> Any:
-        rs, (width, height), rate = self._rs, self.device.size, round(self.device.rate)
+        rs = self._rs
+        (width, height) = self.device.size
+        rate = round(self.device.rate)
         if (width, height, rate) not in (offered := modes(camera, "color", "rgb8")):
             near = sorted(offered, key=lambda m: (abs(m[0] * m[1] - width * height), -m[2]))[:8]
             listed = ", ".join("{}x{} at {}".format(*mode) for mode in near) or "no colour"
@@ -105,7 +107,8 @@ class RealsenseDriver(CameraDriver):
         return config
 
     def _set_options(self, camera: Any) -> None:
-        option, mode = self._rs.option, _SYNC_MODES[self.options.sync]
+        option = self._rs.option
+        mode = _SYNC_MODES[self.options.sync]
         synced = False
         for sensor in camera.query_sensors():
             if sensor.supports(option.auto_exposure_priority):  # dim light would lower the rate
@@ -118,7 +121,8 @@ class RealsenseDriver(CameraDriver):
             raise DeviceError(f"{self.identity} has no `sync: {self.options.sync}`. Remove that")
 
     def _convert(self, pipeline: Any, profile: Any) -> Generator[Capture, None, None]:
-        rs, (width, height) = self._rs, self.device.size
+        rs = self._rs
+        (width, height) = self.device.size
         lens = profile.get_stream(rs.stream.color).as_video_stream_profile().get_intrinsics()
         # The SDK projects with all three Brown-Conrady models as with ROS's plumb_bob.
         distortion = np.array(lens.coeffs) if "brown" in lens.model.name else None
@@ -157,7 +161,8 @@ class RealsenseDriver(CameraDriver):
             numbers = [part.get_frame_number() for part in parts if part]
             if len(numbers) == len(parts) and all(map(int.__ne__, numbers, last)):
                 self.lose("dropped_frames", numbers[0] - last[0] - 1 if last else 0)
-                last, deadline = numbers, arrival + _RUNNING
+                last = numbers
+                deadline = arrival + _RUNNING
                 yield frames, arrival
 
     def _stamp(self, stamps: Stamps, frame: Any, arrival: int) -> int:

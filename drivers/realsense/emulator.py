@@ -25,7 +25,8 @@ class RealsenseEmulator(CameraEmulator):
     }
 
     def open(self) -> dict[str, Any]:
-        self._rs, self.context = sdk(), new_context(software_only=True)
+        self._rs = sdk()
+        self.context = new_context(software_only=True)
         # The context lists a software device only while the news of its arrival is kept.
         self._news: list[Any] = []
         self.context.set_devices_changed_callback(lambda e: self._news.append(e.get_new_devices()))
@@ -47,7 +48,8 @@ class RealsenseEmulator(CameraEmulator):
             self._colour.add_video_stream(self._stream(1, "color", "rgb8", 3, 0), True),
         )
         same_place = rs.extrinsics()
-        same_place.rotation, same_place.translation = np.eye(3).ravel().tolist(), [0, 0, 0]
+        same_place.rotation = np.eye(3).ravel().tolist()
+        same_place.translation = [0, 0, 0]
         self._profiles[0].register_extrinsics_to(self._profiles[1], same_place)
         self.camera.create_matcher(rs.matchers.default)
         self.camera.add_to(self.context)
@@ -58,17 +60,21 @@ class RealsenseEmulator(CameraEmulator):
         self.camera.update_info(self._rs.camera_info.serial_number, "")
 
     def send(self, picture: Image, depth: Depth | None, damaged: bool) -> None:
-        rs, now = self._rs, clock.now()
+        rs = self._rs
+        now = clock.now()
         start = self.faults.value("clock_reset", 0)
         if self.faults.take("clock_reset"):
             self._zero = now // 1000 - round(start * 1e6)
         sent, exposed = ((time // 1000 - self._zero) % _WRAP for time in (now, picture.stamp))
-        domain, timestamp = "global_time", (now + clock.wall_offset()) / 1e6
+        domain = "global_time"
+        timestamp = (now + clock.wall_offset()) / 1e6
         if "hardware_clock" in self.faults:
-            domain, timestamp = "hardware_clock", sent / 1000
+            domain = "hardware_clock"
+            timestamp = sent / 1000
         parts = [] if damaged else [(self._colour, self._profiles[1], picture.image)]
         if depth:
-            raw, units = np.zeros(depth.depth.shape, np.uint16), depth.depth / _DEPTH_UNIT + 0.5
+            raw = np.zeros(depth.depth.shape, np.uint16)
+            units = depth.depth / _DEPTH_UNIT + 0.5
             raw[:, _DEPTH_SHIFT:] = np.where(units < 65535, units, 0)[:, :-_DEPTH_SHIFT]
             parts.insert(0, (self._depth, self._profiles[0], raw))
         for sensor, profile, pixels in parts:
@@ -76,23 +82,33 @@ class RealsenseEmulator(CameraEmulator):
             sensor.set_metadata(rs.frame_metadata_value.sensor_timestamp, exposed)
             frame = rs.software_video_frame()
             frame.pixels = np.ascontiguousarray(pixels)
-            frame.stride, frame.bpp = pixels[0].nbytes, pixels[0, 0].nbytes
-            frame.timestamp, frame.domain = timestamp, getattr(rs.timestamp_domain, domain)
-            frame.frame_number, frame.profile = self.exposures, profile.as_video_stream_profile()
+            frame.stride = pixels[0].nbytes
+            frame.bpp = pixels[0, 0].nbytes
+            frame.timestamp = timestamp
+            frame.domain = getattr(rs.timestamp_domain, domain)
+            frame.frame_number = self.exposures
+            frame.profile = profile.as_video_stream_profile()
             sensor.on_video_frame(frame)
 
     def _add_option(self, sensor: Any, option: Any, highest: int, default: int) -> None:
         limits = self._rs.option_range()
-        limits.min, limits.max, limits.step, limits.default = 0, highest, 1, default
+        limits.min = 0
+        limits.max = highest
+        limits.step = 1
+        limits.default = default
         sensor.add_option(option, limits)
 
     def _stream(self, uid: int, kind: str, pixel_format: str, bytes_each: int, shift: int) -> Any:
         rs = self._rs
-        lens, stream = rs.intrinsics(), rs.video_stream()
+        lens = rs.intrinsics()
+        stream = rs.video_stream()
         lens.width, lens.height = stream.width, stream.height = self.device.size
         lens.fx, lens.fy, lens.ppx, lens.ppy = self.info.intrinsics + np.array([0, 0, shift, 0])
         lens.model = rs.distortion.brown_conrady
-        stream.type, stream.fmt = getattr(rs.stream, kind), getattr(rs.format, pixel_format)
-        stream.uid, stream.fps, stream.bpp = uid, round(self.device.rate), bytes_each
+        stream.type = getattr(rs.stream, kind)
+        stream.fmt = getattr(rs.format, pixel_format)
+        stream.uid = uid
+        stream.fps = round(self.device.rate)
+        stream.bpp = bytes_each
         stream.intrinsics = lens
         return stream

@@ -8,7 +8,8 @@ from typing import Any
 
 from robot_io.hal import DeviceError
 
-_ANY_PRODUCT, _SOFTWARE_ONLY = 0xFF, 0x100
+_ANY_PRODUCT = 0xFF
+_SOFTWARE_ONLY = 0x100
 
 
 def sdk() -> Any:

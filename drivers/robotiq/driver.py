@@ -75,7 +75,8 @@ class RobotiqDriver(Driver):
     @classmethod
     def review(cls, devices: Sequence[Device], options: Mapping[str, Any]) -> Review:
         require_one(devices, 1 / (2 * _SPACING))
-        device, own = devices[0], options[devices[0].name]
+        device = devices[0]
+        own = options[devices[0].name]
         if len(device.joints) != 1:
             raise DeviceError("it has one motor; list one joint, and let the others mimic it")
         if not math.isfinite(device.model_joints[0].upper - device.model_joints[0].lower):
@@ -90,11 +91,10 @@ class RobotiqDriver(Driver):
     def open(self) -> None:
         device = self.connection.devices[0]
         self._options = options = self.connection.options[device.name]
-        self._stroke, self._poll = (
-            Stroke(device, options),
-            modbus.read(options.id, protocol.STATUS, 3),
-        )
-        link, what = SerialLink(options.port, options.baud), f"the gripper with ID {options.id}"
+        self._stroke = Stroke(device, options)
+        self._poll = modbus.read(options.id, protocol.STATUS, 3)
+        link = SerialLink(options.port, options.baud)
+        what = f"the gripper with ID {options.id}"
         self._line = PolledLine(link, self._poll, what, _SPACING)
         self._status: Status | None = None
         self._seen_in = -1
@@ -158,7 +158,8 @@ class RobotiqDriver(Driver):
         status = Status.parse(self._line.ask(self._poll)[3:-2])
         if self._seen_in != self._line.absences or not status.is_going:
             self._sent = None
-        self._status, self._seen_in = status, self._line.absences
+        self._status = status
+        self._seen_in = self._line.absences
         return status
 
     def _known_status(self) -> Status:
@@ -166,7 +167,8 @@ class RobotiqDriver(Driver):
         return self._status if self._status and is_current else self._ask_status()
 
     def _command(self, flags: int, goal: int) -> None:
-        speed, force = round(255 * self._options.speed), round(255 * self._options.force)
+        speed = round(255 * self._options.speed)
+        force = round(255 * self._options.force)
         registers = bytes([flags, 0, 0, goal, speed, force])
         if registers != self._sent:
             self._line.ask(modbus.write(self._options.id, protocol.COMMAND, registers))

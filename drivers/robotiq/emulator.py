@@ -8,11 +8,17 @@ from robot_io.timing import clock
 from robot_io_drivers.common import modbus
 from robot_io_drivers.common.finger_motors import FingerMotors
 
-_OUTPUTS, _INPUTS = 1000, 2000
-_R_ACT, _R_GTO = 1 << 0, 1 << 3
-_RESET, _ACTIVATING, _ACTIVE = 0, 1, 3
+_OUTPUTS = 1000
+_INPUTS = 2000
+_R_ACT = 1 << 0
+_R_GTO = 1 << 3
+_RESET = 0
+_ACTIVATING = 1
+_ACTIVE = 3
 _IN_MOTION, _MET_OPENING, _MET_CLOSING, _AT_REQUEST = range(4)
-_NEEDS_ACTIVATION, _OVERHEATED, _SILENCE = 0x07, 0x08, 0x09
+_NEEDS_ACTIVATION = 0x07
+_OVERHEATED = 0x08
+_SILENCE = 0x09
 _OPEN, _CLOSED = 3, 230  # it takes requests from 0 to 255, but its fingers go no further
 _SLOWEST, _FASTEST = 53, 400  # counts a second: 20 to 150 mm/s over 85 mm
 _NEAR, _STILL = 3, 10  # counts, and counts a second
@@ -36,7 +42,9 @@ class RobotiqEmulator(SerialEmulator):
         self._motors = FingerMotors(self.world.joints(device.joints))
         self._server = modbus.Server(options.id, self._read, self._write)
         self._command = bytearray([_R_ACT, 0, 0, 0, 0, 0])
-        self._stage, self._fault, self._heard_at = _ACTIVE, 0, clock.now()
+        self._stage = _ACTIVE
+        self._fault = 0
+        self._heard_at = clock.now()
         self._sweep: list[int] = []
         return super().open()
 
@@ -82,10 +90,13 @@ class RobotiqEmulator(SerialEmulator):
         self._command[_span(address - _OUTPUTS, len(data), len(self._command))] = data
         flags, _, _, goal, speed, _ = self._command
         if not flags & _R_ACT:
-            self._stage, self._fault = _RESET, _NEEDS_ACTIVATION if flags & _R_GTO else 0
+            self._stage = _RESET
+            self._fault = _NEEDS_ACTIVATION if flags & _R_GTO else 0
             self._motors.halt()
         elif not was_active:
-            self._stage, self._fault, self._sweep = _ACTIVATING, 0, [0, 255, 0]
+            self._stage = _ACTIVATING
+            self._fault = 0
+            self._sweep = [0, 255, 0]
         elif self._stage == _ACTIVE and self._fault < _OVERHEATED:
             if flags & _R_GTO:
                 self._go(goal, speed)

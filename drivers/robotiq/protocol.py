@@ -4,12 +4,15 @@ from typing import Any, NamedTuple
 
 from robot_io.hal import Device
 
-COMMAND, STATUS = 0x03E8, 0x07D0
+COMMAND = 0x03E8
+STATUS = 0x07D0
 ACTIVATE, GO_TO = 0x01, 0x08
 """Bits of the first byte, in the command and echoed in the status."""
-ACTIVATING, READY = 1, 3
+ACTIVATING = 1
+READY = 3
 MOVING = 0
-TOO_HOT, FIRST_MAJOR_FAULT = 8, 10
+TOO_HOT = 8
+FIRST_MAJOR_FAULT = 10
 _SCATTER = 5  # counts, from one gripper to the next
 MAJOR_FAULTS = {
     10: "its supply voltage is too low",

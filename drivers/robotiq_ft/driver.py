@@ -84,5 +84,6 @@ class RobotiqFtDriver(ForceStream):
         raise DeviceError(f"the Robotiq sensor on {self._link.port} does not say what it is")
 
     def _is_saturated(self, values: list[float]) -> bool:
-        force, torque = max(map(abs, values[:3])), max(map(abs, values[3:]))
+        force = max(map(abs, values[:3]))
+        torque = max(map(abs, values[3:]))
         return force >= self.options.force_range or torque >= self.options.torque_range

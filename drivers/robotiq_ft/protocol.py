@@ -5,13 +5,19 @@ import struct
 from robot_io_drivers.common import modbus
 from robot_io_drivers.common.framing import Framer
 
-BAUD, UNIT, RATE = 19200, 9, 100
-STREAM_REGISTER, START, STOP = 410, b"\x02\x00", b"\xff" * 50
-HEADER, BODY = b"\x20\x4e", struct.Struct("<6h")
+BAUD = 19200
+UNIT = 9
+RATE = 100
+STREAM_REGISTER = 410
+START = b"\x02\x00"
+STOP = b"\xff" * 50
+HEADER = b"\x20\x4e"
+BODY = struct.Struct("<6h")
 FRAME_SIZE = len(HEADER) + BODY.size + 2
 COUNTS = (100,) * 3 + (1000,) * 3
 """For one N, and one N m."""
-FIRMWARE, SERIAL = 500, 510
+FIRMWARE = 500
+SERIAL = 510
 
 
 def firmware(registers: bytes) -> str:

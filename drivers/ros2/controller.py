@@ -29,7 +29,8 @@ class Controller:
     def __init__(
         self, session: Session, devices: Sequence[Device], options: Mapping[str, Ros2Options]
     ) -> None:
-        self._devices, own = devices, options[devices[0].name]
+        self._devices = devices
+        own = options[devices[0].name]
         theirs = [joint for d in devices for joint in options[d.name].counterparts(d)]
         names = [joint.name for joint in theirs]
         self._scale, self._offset = np.array([(joint.scale, joint.offset) for joint in theirs]).T
@@ -40,7 +41,9 @@ class Controller:
         self._measured: dict[str, np.ndarray] = {}
         self._targets: dict[str, np.ndarray] = {}
         self._sent: list[float] = []
-        self._repeats, self._sent_at, self._latched = 0, 0, ""
+        self._repeats = 0
+        self._sent_at = 0
+        self._latched = ""
         self._least_error: dict[str, np.ndarray] = {}
 
     @property
@@ -73,7 +76,9 @@ class Controller:
         self._repeats = self._repeats + 1 if positions == self._sent else 0
         if self._repeats < _REPEATS:
             self._outlet.send(positions)
-            self._sent, self._sent_at, self._least_error = positions, clock.now(), {}
+            self._sent = positions
+            self._sent_at = clock.now()
+            self._least_error = {}
 
     def lose(self, device: Device) -> None:
         """The robot is out of hearing. Once it is back, it must get no old position."""
@@ -82,7 +87,8 @@ class Controller:
             self._latch("its joint states were lost while it was being commanded")
 
     def clear_fault(self) -> None:
-        self._latched = self._outlet.refusal = ""
+        self._latched = ""
+        self._outlet.refusal = ""
         if self._switch:
             self._switch.refusal = ""
 
@@ -119,4 +125,5 @@ class Controller:
         self._latched = cause
         if self._sent:
             self._outlet.withdraw()
-        self._targets, self._sent = {}, []
+        self._targets = {}
+        self._sent = []

@@ -99,7 +99,8 @@ class Ros2Driver(Driver):
             raise
 
     def read(self, device: Device, now: int) -> Sequence[Sample]:
-        reader, controller = self._readers[device.name], self._controllers.get(device.name)
+        reader = self._readers[device.name]
+        controller = self._controllers.get(device.name)
         try:
             samples = reader.read(now)
         except DeviceError:

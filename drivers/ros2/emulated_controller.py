@@ -27,7 +27,8 @@ class EmulatedController:
         world: World,
         faults: Faults,
     ) -> None:
-        self.options, self._faults = options[devices[0].name], faults
+        self.options = options[devices[0].name]
+        self._faults = faults
         pairs = {
             theirs.name: (ours, theirs)
             for device in devices

@@ -19,13 +19,15 @@ _NOISE = 1e-4  # a sensor that repeats itself exactly counts as frozen
 
 class Topics:
     def __init__(self, world: World, options: Mapping[str, Ros2Options]) -> None:
-        self._world, self._options = world, options
+        self._world = world
+        self._options = options
         self._random = np.random.default_rng(0)
         self._model: Any = None
 
     def measure(self, devices: Sequence[Device], damaged: bool) -> tuple[int, dict[Any, Any]]:
         """The time of capture, and a message for each topic. Only joints share one."""
-        device, own = devices[0], self._options[devices[0].name]
+        device = devices[0]
+        own = self._options[devices[0].name]
         if device.kind == "camera":
             return self._images(device, own, damaged)
         truth: Any = self._world.read(device)
@@ -83,7 +85,8 @@ class Topics:
 
     def _images(self, camera: Device, own: Ros2Options, damaged: bool) -> tuple[int, dict]:
         samples: list[Any] = self._world.render(camera)
-        (width, height), (fx, fy, cx, cy) = camera.size, samples[0].intrinsics
+        (width, height) = camera.size
+        (fx, fy, cx, cy) = samples[0].intrinsics
 
         def picture(pixels: np.ndarray, encoding: str) -> Any:
             data = array.array("B", pixels.tobytes()[: pixels.nbytes // 2 if damaged else None])

@@ -31,7 +31,8 @@ class Ros2Emulator(Emulator):
         options = {name: own.model_copy(update=address) for name, own in self.options.items()}
         self._own = options = resolve(self.devices, options)
         use_udp_alone(self.folder / f"{self.devices[0].name}.xml")  # it ends by being killed
-        self._session, self._namespace = Session(address["prefix"][1:]), address["prefix"]
+        self._session = Session(address["prefix"][1:])
+        self._namespace = address["prefix"]
         self._topics = Topics(self.world, options)
         self._controllers = [
             EmulatedController(group, options, self.world, self.faults)
@@ -54,7 +55,8 @@ class Ros2Emulator(Emulator):
             self._unplug() if self._nodes else self._plug()
         due = min(rate.deadline for rate in self._rates.values())
         self._session.executor.spin_once(min(max(due - clock.now(), 0) / clock.SECOND, 0.02))
-        now, stopped = clock.now(), self.faults.take("deactivate")
+        now = clock.now()
+        stopped = self.faults.take("deactivate")
         for controller in self._controllers:
             if stopped:
                 controller.deactivate()
@@ -96,7 +98,8 @@ class Ros2Emulator(Emulator):
 
     def _publish(self, topic: str) -> None:
         self._counts[topic] += 1
-        count, strikes = self._counts[topic], self.faults.strikes
+        count = self._counts[topic]
+        strikes = self.faults.strikes
         if "freeze" not in self.faults:
             self._last[topic] = self._measure(topic, strikes("garbage", count, 1))
         if not strikes("drop", count, 200):

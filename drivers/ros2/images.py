@@ -66,7 +66,8 @@ class CameraReader(Reader):
 
     def _on_depth(self, message: Any) -> None:
         try:
-            arrival, depth = clock.now(), self._depth(message)
+            arrival = clock.now()
+            depth = self._depth(message)
             stamp = self.stamps.capture_time(message.header, arrival, "depth")
         except Unusable as error:
             self.lost[error.cause] += 1
@@ -76,7 +77,8 @@ class CameraReader(Reader):
         self._emit(self.device.name, Depth(stamp=stamp, depth=depth))
 
     def _on_info(self, message: Any) -> None:
-        intrinsics, distortion = np.array(message.k)[[0, 4, 2, 5]], np.array(message.d)
+        intrinsics = np.array(message.k)[[0, 4, 2, 5]]
+        distortion = np.array(message.d)
         fits = (message.width, message.height) == self.device.size
         is_plumb_bob = message.distortion_model != "equidistant" and not distortion[5:].any()
         if not (fits and is_plumb_bob and (intrinsics > 0).all()):

@@ -31,7 +31,8 @@ class Inlet:
         kinds: Sequence[Any],
         callback: Callable[[Any], None] | None = None,
     ) -> None:
-        self.topic, self._callback = topic, callback
+        self.topic = topic
+        self._callback = callback
         self._node = session.spun if callback else session.polled
         self._kinds = {_type_name(kind): kind for kind in kinds}
         self._subscription: Any = None
@@ -43,12 +44,14 @@ class Inlet:
 
     def take(self) -> list[tuple[Any, int]]:
         """The messages that have come, each with its time of arrival."""
-        subscription, offset = self._subscription, wall_offset()
+        subscription = self._subscription
+        offset = wall_offset()
         messages: list[tuple[Any, int]] = []
         while subscription and len(messages) < _DEPTH:
             if (taken := subscription.handle.take_message(subscription.msg_type, False)) is None:
                 break
-            now, arrival = clock.now(), taken[1]["received_timestamp"] - offset
+            now = clock.now()
+            arrival = taken[1]["received_timestamp"] - offset
             # Not every DDS tells when it came, and the wall clock may have been set since.
             messages.append((taken[0], arrival if 0 <= now - arrival < 60 * clock.SECOND else now))
         return [] if self.echoes else messages
@@ -100,7 +103,8 @@ class Inlet:
         if self._fitted == (kind, reliable, latched):
             return
         if self._subscription:
-            old, self._subscription = self._subscription, None
+            old = self._subscription
+            self._subscription = None
             self._node.destroy_subscription(old)
         qos = QoSProfile(
             depth=2 if self._callback else _DEPTH,

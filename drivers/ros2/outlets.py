@@ -33,11 +33,13 @@ class Outlet(ABC):
 
         `effort` is the first one's limit, in the robot's own units.
         """
-        self._session, self._options = session, options
+        self._session = session
+        self._options = options
         self._effort_limit = effort
         service = f"{options.controller}/get_parameters"
         self._parameters = session.spun.create_client(GetParameters, service)
-        self._joints, self._period = joints, period
+        self._joints = joints
+        self._period = period
         self._absent = f"no controller listens on {options.command}. Load it, or correct `command`"
         self.problem = self._absent
         """Why it can't be commanded. The session's thread keeps it true."""
@@ -84,7 +86,8 @@ class _TopicOutlet(Outlet):
         )
 
     def _look(self) -> None:
-        node, controller = self._session.spun, self._options.controller
+        node = self._session.spun
+        controller = self._options.controller
         listeners = node.get_subscriptions_info_by_topic(self._options.command)
         fitting = [
             listener
@@ -167,7 +170,8 @@ class ForwardOutlet(_TopicOutlet):
     def _check(self, listeners: set[bytes]) -> str:
         if listeners <= self._asked:  # one that is loaded anew may have another order
             return ""
-        controller, given = self._options.controller, self._options.order
+        controller = self._options.controller
+        given = self._options.order
         joints, interface = (self._ask(name) for name in ("joints", "interface_name"))
         if self.problem and not (joints and interface) and self._parameters.service_is_ready():
             return f"{controller} does not answer, so it may take velocities"
@@ -201,7 +205,8 @@ class GripperOutlet(Outlet):
         self._wanted = positions[0]
 
     def withdraw(self) -> None:
-        self._wanted = self._sent = None
+        self._wanted = None
+        self._sent = None
 
     def flush(self) -> None:
         deadline = clock.now() + clock.nanoseconds(4 * _GOAL_PERIOD)
@@ -209,7 +214,8 @@ class GripperOutlet(Outlet):
             clock.sleep(0.01)
 
     def _look(self) -> None:
-        node, name = self._session.spun, self._options.command
+        node = self._session.spun
+        name = self._options.command
         if self._client is None:  # two types of action go by this one name
             for found in dict(get_action_names_and_types(node)).get(name, ()):
                 if found.endswith("GripperCommand"):
@@ -233,11 +239,14 @@ class GripperOutlet(Outlet):
     def _send_goal(self) -> None:
         if (position := self._wanted) in (None, self._sent) or self.problem:
             return
-        goal, effort = self._kind.Goal(), self._effort()
+        goal = self._kind.Goal()
+        effort = self._effort()
         if self._kind is self._actions.GripperCommand:
-            goal.command.position, goal.command.max_effort = position, effort
+            goal.command.position = position
+            goal.command.max_effort = effort
         else:
-            goal.command.name, goal.command.position = self._joints, [position]
+            goal.command.name = self._joints
+            goal.command.position = [position]
             # With none it takes its own, which must not be raised unknowingly.
             is_known = self._options.max_effort or self._own_effort is not None
             goal.command.effort = [effort] if is_known and effort < math.inf else []

@@ -23,7 +23,9 @@ from robot_io_drivers.ros2.wrench_frames import WrenchFrames
 
 class Reader(ABC):
     def __init__(self, device: Device, options: Ros2Options, inlet: Inlet) -> None:
-        self.device, self.options, self.inlets = device, options, [inlet]
+        self.device = device
+        self.options = options
+        self.inlets = [inlet]
         self.lost: Counter[str] = Counter()
         self.heard = 0
         """When the newest usable message came."""
@@ -63,7 +65,8 @@ class Reader(ABC):
             self._complaint = f"{self.inlets[0].topic} {error}"
             return None
         if sample:
-            self.heard, self._complaint = arrival, ""
+            self.heard = arrival
+            self._complaint = ""
         return sample
 
     @abstractmethod
@@ -82,7 +85,8 @@ class JointReader(Reader):
         self._times = np.zeros(len(theirs), np.int64)
         self._clocks: dict[int, Stamps] = {}
         self._others: set[str] = set()
-        self._stamp, self._owed = 0, 1
+        self._stamp = 0
+        self._owed = 1
 
     def _gather(self) -> list[Sample]:
         """One a tick, however fast they come; two if the last tick just missed its own."""
@@ -180,14 +184,17 @@ class PoseReader(Reader):
     def _convert(self, message: Any, arrival: int) -> Pose | None:
         has_twist = isinstance(message, Odometry)
         pose = message.pose.pose if has_twist else message.pose
-        position, orientation = _vector(pose.position), _quaternion(pose.orientation)
+        position = _vector(pose.position)
+        orientation = _quaternion(pose.orientation)
         stamp = self.stamps.capture_time(message.header, arrival)
         if has_twist:
             twist = message.twist.twist
-            linear, angular = _vector(twist.linear), _vector(twist.angular)
+            linear = _vector(twist.linear)
+            angular = _vector(twist.angular)
         else:
             theirs = message.header.stamp.sec * clock.SECOND + message.header.stamp.nanosec
-            before, self._before = self._before, (stamp, theirs, position, orientation)
+            before = self._before
+            self._before = (stamp, theirs, position, orientation)
             if before is None or not 0 < stamp - before[0] <= self._timeout:
                 return None
             span = theirs - before[1]  # their own has none of the network's jitter

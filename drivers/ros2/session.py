@@ -42,7 +42,8 @@ class Session:
         self.executor.add_node(self.spun)
         self.chores: list[Callable[[], None]] = []
         """Each is done on the thread, five times a second."""
-        self._due, self._closing = 0, False
+        self._due = 0
+        self._closing = False
         self._thread = threading.Thread(target=self._run, daemon=True, name="ros2")
 
     def node(self, name: str, namespace: str = "/", parameters: bool = False) -> Any:
@@ -66,7 +67,8 @@ class Session:
         """For a chore. None stands for no answer."""
         if not client.service_is_ready():
             return None
-        future, deadline = client.call_async(request), clock.now() + clock.nanoseconds(seconds)
+        future = client.call_async(request)
+        deadline = clock.now() + clock.nanoseconds(seconds)
         while not (future.done() or self._closing or clock.now() > deadline):
             self.executor.spin_once(timeout_sec=0.05)
         if future.done():

@@ -27,7 +27,8 @@ class Stamps:
     """For one publisher's clock, which may stamp several streams."""
 
     def __init__(self, how: str) -> None:
-        self._how, self._clock = how, DeviceClock(clock.SECOND)
+        self._how = how
+        self._clock = DeviceClock(clock.SECOND)
         self._newest: dict[Hashable, tuple[int, int]] = {}
         self.missing = False
 

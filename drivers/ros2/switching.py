@@ -14,14 +14,17 @@ _MOMENT = 80_000_000
 class Switch:
     def __init__(self, session: Session, options: Ros2Options, joints: list[str]) -> None:
         self._services = interfaces("controller_manager_msgs.srv", "`controller_manager`")
-        self._session, self._joints = session, set(joints)
-        self._manager, self.name = options.controller_manager, options.controller.rpartition("/")[2]
+        self._session = session
+        self._joints = set(joints)
+        self._manager = options.controller_manager
+        self.name = options.controller.rpartition("/")[2]
         client = session.spun.create_client
         self._list = client(self._services.ListControllers, f"{self._manager}/list_controllers")
         self._switch = client(self._services.SwitchController, f"{self._manager}/switch_controller")
         self._silent = self.problem = f"{self._manager} does not answer"
         self.refusal = ""
-        self.active = self.wanted = False
+        self.active = False
+        self.wanted = False
         session.chores.append(self._look)
 
     def activate(self) -> None:
@@ -29,7 +32,8 @@ class Switch:
 
         The robot is at rest, so its loop can wait a moment; a policy may then start at once.
         """
-        self.wanted, deadline = True, clock.now() + _MOMENT
+        self.wanted = True
+        deadline = clock.now() + _MOMENT
         self._session.hurry()
         while self.wanted and clock.now() < deadline:
             clock.sleep(0.002)
@@ -48,7 +52,8 @@ class Switch:
         elif own.state not in ("active", "inactive"):
             self.problem = f"{self.name} is {own.state}. Configure it"
         else:
-            self.problem, self.active = "", own.state == "active"
+            self.problem = ""
+            self.active = own.state == "active"
         if wanted:
             if self.wanted and not (self.problem or self.active):
                 self._replace([c.name for c in reply.controller if self._is_rival(c)])
@@ -63,7 +68,8 @@ class Switch:
         request = self._services.SwitchController.Request(
             activate_controllers=[self.name], deactivate_controllers=rivals, activate_asap=True
         )
-        request.strictness, request.timeout.sec = request.STRICT, _SECONDS_TO_SWITCH
+        request.strictness = request.STRICT
+        request.timeout.sec = _SECONDS_TO_SWITCH
         reply = self._session.call(self._switch, request, _SECONDS_TO_SWITCH + 1)
         if reply and reply.ok:
             self.active = True

@@ -10,10 +10,13 @@ from pydantic import BaseModel
 from robot_io.hal import Device, DeviceError, Identity, Joy
 from robot_io_drivers.common.input_file import InputFile
 
-FULL_SCALE, BUTTONS = 350, 32
+FULL_SCALE = 350
+BUTTONS = 32
 SILENCE = 150_000_000
 """Nanoseconds. A cap that is off its centre reports all the time, unless its radio link is lost."""
-_TRANSLATION, _ROTATION, _BUTTONS = 1, 2, 3
+_TRANSLATION = 1
+_ROTATION = 2
+_BUTTONS = 3
 _IDS = re.compile(r"HID_ID=\w+:0000(256F:|046D:0000C6)")
 UDEV_RULE = 'KERNEL=="hidraw*", KERNELS=="*:256F:*|*:046D:C6*", MODE="0660", GROUP="input"'
 """By the HID device's name, which Bluetooth has too. Of Logitech's, it leaves keyboards out."""
@@ -28,7 +31,9 @@ class SpacemouseOptions(BaseModel):
 class SpacemouseDriver(InputFile):
     """Its axes are forward, left, up, and the turns about those."""
 
-    Options, what, record = SpacemouseOptions, "SpaceMouse", 0
+    Options = SpacemouseOptions
+    what = "SpaceMouse"
+    record = 0
     emulator = "robot_io_drivers.spacemouse.emulator:SpacemouseEmulator"
     subsystem = "hidraw"
     advice = f"Add yourself to the group `input`, and add the udev rule {UDEV_RULE}"
@@ -42,13 +47,16 @@ class SpacemouseDriver(InputFile):
         ]
 
     def begin(self) -> None:
-        self.axes, self.buttons, self._heard = [0.0] * 6, [False] * BUTTONS, 0
+        self.axes = [0.0] * 6
+        self.buttons = [False] * BUTTONS
+        self._heard = 0
         usage = Path("/sys/class/hidraw", self._path.resolve().name, "device/report_descriptor")
         if usage.exists() and _MULTI_AXIS not in usage.read_bytes():
             raise DeviceError(f"{self._path} is another kind of device. Correct `port`")
 
     def parse(self, data: bytes, now: int) -> None:
-        report, body = data[0], data[1:]
+        report = data[0]
+        body = data[1:]
         if report == _BUTTONS:
             for button in range(BUTTONS):
                 self.press(button, bool(int.from_bytes(body[:4], "little") >> button & 1))
@@ -73,4 +81,5 @@ class SpacemouseDriver(InputFile):
         if len(body) >= 6:
             right, back, down = struct.unpack_from("<3h", body)
             values = (max(min(-value / FULL_SCALE, 1), -1) for value in (back, right, down))
-            self.axes[first : first + 3], self._heard = values, now
+            self.axes[first : first + 3] = values
+            self._heard = now

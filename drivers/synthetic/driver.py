@@ -23,7 +23,9 @@ from robot_io_drivers.synthetic.images import image_loop
 
 _READINGS = 1009
 """A sensor's noise is drawn beforehand, and repeats after this many."""
-_LEVEL, _GRAVITY, _UNCALIBRATED = np.array([0.0, 0, 0, 1]), (0, 0, 9.81), np.zeros(4)
+_LEVEL = np.array([0.0, 0, 0, 1])
+_GRAVITY = (0, 0, 9.81)
+_UNCALIBRATED = np.zeros(4)
 
 
 class SyntheticOptions(BaseModel):
@@ -46,7 +48,8 @@ class SyntheticDriver(Driver):
 
     def read(self, device: Device, now: int) -> Sequence[Sample]:
         if device.actuated:
-            position, velocity = self._positions[device.name], self._velocities[device.name]
+            position = self._positions[device.name]
+            velocity = self._velocities[device.name]
             return [JointState(stamp=now, name=device.joints, position=position, velocity=velocity)]
         reading = next(self._readings[device.name])
         if device.kind == "camera":

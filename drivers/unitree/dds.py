@@ -5,7 +5,8 @@ from typing import Any
 from cyclonedds.idl import annotations, make_idl_struct
 from cyclonedds.idl.types import array, byte, float32, int16, uint32
 
-COMMANDS, STATES = "rt/lowcmd", "rt/lowstate"
+COMMANDS = "rt/lowcmd"
+STATES = "rt/lowstate"
 
 
 def _declare(name: str, **fields: Any) -> Any:

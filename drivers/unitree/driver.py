@@ -42,7 +42,8 @@ from robot_io_drivers.unitree.layout import (
 _KP = np.array([60, 60, 60, 100, 40, 40] * 2 + [60, 40, 40] + [40] * 14, float)
 _KD = np.array([1, 1, 1, 2, 1, 1] * 2 + [1] * 17, float)
 _SILENCE = clock.SECOND // 10
-_DISCOVERY, _LISTENING = 4 * clock.SECOND, clock.SECOND // 4
+_DISCOVERY = 4 * clock.SECOND
+_LISTENING = clock.SECOND // 4
 _SETTLING = clock.SECOND // 2
 _HOTTEST_WINDING = 120
 _EXIT_MESSAGE = 5
@@ -197,12 +198,18 @@ class UnitreeDriver(Driver):
         self._options = options = self.connection.options[legs.name]
         self._slots = slots = np.array([JOINTS.index(joint) for joint in legs.joints])
         self._gains = (_KP[slots], _KD[slots]) if legs.kp is None else (legs.kp, legs.kd)
-        self._clock, self._latch = DeviceClock(TICKS_PER_SECOND, 2**32), FaultLatch()
+        self._clock = DeviceClock(TICKS_PER_SECOND, 2**32)
+        self._latch = FaultLatch()
         self._lost: Counter[str] = Counter()
         self._state: Any = None
-        self._stamp = self._heard_at = self._damaged_at = self._ticked_at = self._rival_at = 0
+        self._stamp = 0
+        self._heard_at = 0
+        self._damaged_at = 0
+        self._ticked_at = 0
+        self._rival_at = 0
         self._given = {device.name: 0 for device in self.connection.devices}
-        self._command, self._is_stopped = COMMAND.blank(), False
+        self._command = COMMAND.blank()
+        self._is_stopped = False
         self._first_sent = clock.NEVER
         self._dds = dds
         self._link = Link(options.interface, options.domain, dds.TYPES)
@@ -249,13 +256,16 @@ class UnitreeDriver(Driver):
         if self._state is None or state["tick"] != self._state["tick"]:
             stamp = self._clock.stamp(int(state["tick"]), clock.now())
             if stamp > self._stamp:
-                self._state, self._stamp, self._ticked_at = state, stamp, now
+                self._state = state
+                self._stamp = stamp
+                self._ticked_at = now
 
     def _has_rival(self) -> bool:
         return clock.now() - self._rival_at < 2 * _SILENCE
 
     def _absence(self) -> str:
-        since, where = clock.now() - _SILENCE, f"the G1 on {self._options.interface}"
+        since = clock.now() - _SILENCE
+        where = f"the G1 on {self._options.interface}"
         if self._ticked_at > since:
             return ""
         if self._heard_at > since:
@@ -268,8 +278,10 @@ class UnitreeDriver(Driver):
         )
 
     def _joint_state(self) -> JointState:
-        motors, joints = self._state["motors"][self._slots], self._legs.joints
-        codes, (casing, winding) = motors["motorstate"], motors["temperature"].T
+        motors = self._state["motors"][self._slots]
+        joints = self._legs.joints
+        codes = motors["motorstate"]
+        (casing, winding) = motors["temperature"].T
         complaint = _RIVAL if self._has_rival() else ""
         if self._stamp < self._first_sent + _SETTLING:
             codes = codes & ~np.uint32(UNCOMMANDED)
@@ -297,7 +309,8 @@ class UnitreeDriver(Driver):
     def _fill(self, **values: Any) -> None:
         """Motors that the station leaves out are damped."""
         motors = self._command["motors"][0]
-        motors["mode"][: len(JOINTS)], motors["kd"][: len(JOINTS)] = 1, self._options.damping
+        motors["mode"][: len(JOINTS)] = 1
+        motors["kd"][: len(JOINTS)] = self._options.damping
         for name in ("q", "dq", "tau", "kp", "kd"):
             motors[name][self._slots] = 0 if values.get(name) is None else values[name]
 

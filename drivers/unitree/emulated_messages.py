@@ -15,7 +15,9 @@ _POLYNOMIAL = 0x04C11DB7
 # The CRC covers the C struct. CDR has the same fields, but aligns each to its own size only.
 _COMMAND_IN_C = struct.Struct("<2B2x" + "B3x5fI" * SLOTS + "4I")
 _COMMAND_IN_CDR = struct.Struct("<2B" + "Bx5fI" + "B3x5fI" * (SLOTS - 1) + "4II")
-_STATE_HEAD, _MOTOR_STATE, _STATE_TAIL = "<2I2B2xI13fh", "4f2hf7I", "40s4I"
+_STATE_HEAD = "<2I2B2xI13fh"
+_MOTOR_STATE = "4f2hf7I"
+_STATE_TAIL = "40s4I"
 _STATE_IN_C = struct.Struct(_STATE_HEAD + "2x" + f"B3x{_MOTOR_STATE}" * SLOTS + _STATE_TAIL)
 _STATE_IN_CDR = struct.Struct(
     _STATE_HEAD + f"Bx{_MOTOR_STATE}" + f"B3x{_MOTOR_STATE}" * (SLOTS - 1) + _STATE_TAIL + "I"

@@ -17,7 +17,8 @@ from robot_io.timing import clock
 _DOMAINS = range(215, 232)  # their ports are above the kernel's own range, and ROS's usual ones
 _MACHINE = 5  # the model with 29 motors
 _PERIOD = clock.SECOND // 500
-_COMMANDS, _STATES = "rt/lowcmd", "rt/lowstate"
+_COMMANDS = "rt/lowcmd"
+_STATES = "rt/lowstate"
 _CHORDS = {"stand": ("L2", "up"), "start": ("R1", "X"), "damp": ("L2", "B")}
 _KEY_BITS = {"R1": 0x1, "L2": 0x20, "B": 0x200, "X": 0x400, "up": 0x1000}
 _STICKS = {"forward": (20, 1), "left": (4, -1), "turn": (8, -1)}
@@ -37,7 +38,8 @@ _SLOT_OF = {
     for first, side, parts in _CHAINS
     for slot, part in enumerate(parts, first)
 }
-_CELSIUS, _VOLTS = (35, 45), 51.5
+_CELSIUS = (35, 45)
+_VOLTS = 51.5
 _NOISE = 1e-4
 
 
@@ -73,9 +75,11 @@ class UnitreeEmulator(Emulator):
         self._motors = np.zeros((emulated_messages.SLOTS, 7))
         self._motors[: len(_SLOT_OF), 3:6] = *_CELSIUS, _VOLTS
         self._state = b""
-        self._random, self._noise = random.Random(0), np.random.default_rng(0)
+        self._random = random.Random(0)
+        self._noise = np.random.default_rng(0)
         self._link: Any = None
-        self._due = self._sent = 0
+        self._due = 0
+        self._sent = 0
         self._plug()
         return {"interface": "lo", "domain": self._domain}
 

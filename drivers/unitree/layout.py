@@ -59,7 +59,8 @@ class Layout:
 
     def __init__(self, before: list[tuple], motor: np.dtype, after: list[tuple], gap: int) -> None:
         ending = ("reserve", "<u4", 4), ("crc", "<u4")
-        self._dtype, self._gap = _struct(*before, ("motors", motor, 35), *after, *ending), gap
+        self._dtype = _struct(*before, ("motors", motor, 35), *after, *ending)
+        self._gap = gap
         self._mask = self.blank()
         _fill(self._mask)
 
@@ -67,7 +68,8 @@ class Layout:
         return np.zeros(1, self._dtype)
 
     def pack(self, message: np.ndarray) -> bytes:
-        raw, gap = message.tobytes()[:-4], self._gap
+        raw = message.tobytes()[:-4]
+        gap = self._gap
         raw += crc(raw).to_bytes(4, "little")
         return _HEADER + raw[:gap] + raw[gap + 2 : gap + 4] + raw[gap + 6 :]
 
@@ -75,7 +77,8 @@ class Layout:
         """None unless it is whole, and its CRC is right."""
         if len(data) != self._dtype.itemsize or data[:2] != _HEADER[:2]:
             return None
-        body, gap = data[4:], self._gap
+        body = data[4:]
+        gap = self._gap
         padded = body[:gap] + bytes(2) + body[gap : gap + 2] + bytes(2) + body[gap + 2 :]
         raw = np.frombuffer(padded, np.uint8) & self._mask.view(np.uint8)  # padding may be anything
         message = raw.view(self._dtype)[0]

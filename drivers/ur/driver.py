@@ -18,7 +18,8 @@ class UrDriver(ControllerDriver):
     emulator = "robot_io_drivers.ur.emulator:UrEmulator"
     session = "robot_io_drivers.ur.session"
     sdk = ("rtde_control", "ur_rtde")
-    joint_counts, fastest = (6,), 500
+    joint_counts = (6,)
+    fastest = 500
     advice = "Check its address, its cable, and that the pendant has its services enabled"
 
     class Options(BaseModel):

@@ -16,7 +16,9 @@ import numpy as np
 from robot_io_drivers.common.arm_controller.emulator import Client, ControllerEmulator
 from robot_io_drivers.common.force_gauges import Gauges
 
-_DASHBOARD, _SCRIPTS, _RTDE = 29999, 30003, 30004
+_DASHBOARD = 29999
+_SCRIPTS = 30003
+_RTDE = 30004
 _ROBOT_API = 10080  # a real one's is 80, which only root may bind
 _FORMATS = {"DOUBLE": "d", "INT32": "i", "UINT32": "I", "VECTOR6D": "6d"}
 _TYPES = {
@@ -31,12 +33,24 @@ _TYPES = {
         "output_double",
     ),
 }
-_NORMAL, _PROTECTIVE, _SAFEGUARD, _EMERGENCY = 1, 3, 5, 7
+_NORMAL = 1
+_PROTECTIVE = 3
+_SAFEGUARD = 5
+_EMERGENCY = 7
 _SAFETY_BITS = {_NORMAL: 1, _PROTECTIVE: 1 << 2, _SAFEGUARD: 1 << 4, _EMERGENCY: 1 << 6 | 1 << 7}
-_STOPPED, _PLAYING, _PAUSED = 1, 2, 4
-_NOTHING, _SERVO_J, _SERVO_STOP, _SET_WATCHDOG, _END = 0, 11, 16, 35, 255
-_READY, _DONE = 1, 2
-_POWER_OFF, _IDLE, _RUNNING = 3, 5, 7
+_STOPPED = 1
+_PLAYING = 2
+_PAUSED = 4
+_NOTHING = 0
+_SERVO_J = 11
+_SERVO_STOP = 16
+_SET_WATCHDOG = 35
+_END = 255
+_READY = 1
+_DONE = 2
+_POWER_OFF = 3
+_IDLE = 5
+_RUNNING = 7
 _LOCKED = 5.0  # seconds for which a protective stop can't be unlocked
 _COMPILING = 0.15  # seconds from a script's arrival to its start
 
@@ -78,7 +92,9 @@ class UrEmulator(ControllerEmulator):
         self._gauges = Gauges(self.world, sensor, 1000, 100) if sensor else None
         self._inputs: dict[str, float] = {}
         self._outputs: dict[str, Any] = {}
-        self._is_locked, self._kicked, self._progress = False, 0.0, 0
+        self._is_locked = False
+        self._kicked = 0.0
+        self._progress = 0
         self._lock_time = _LOCKED
         self._unlockable_at = 0.0
         self._is_powered = True
@@ -123,7 +139,8 @@ class UrEmulator(ControllerEmulator):
             self.motors.halt()
             self._kicked = self.seconds
         joints = self.motors.joints
-        position, wrench = joints.position.tolist(), np.zeros(6)
+        position = joints.position.tolist()
+        wrench = np.zeros(6)
         if self._gauges:
             wrench = (self._gauges.measure()[0].reshape(2, 3) @ _flange(position).T).ravel()
         is_slowed = "slider" in self.faults
@@ -172,7 +189,8 @@ class UrEmulator(ControllerEmulator):
 
     def _end_program(self) -> None:
         self._starts_at = self._timeout = np.inf
-        self._kicked, self._progress = 0.0, 0
+        self._kicked = 0.0
+        self._progress = 0
 
     def _run_script(self) -> None:
         command = self._inputs.get("input_int_register_0", _NOTHING)
@@ -183,7 +201,8 @@ class UrEmulator(ControllerEmulator):
         elif command == _SERVO_J and max(map(abs, numbers[:6])) > math.tau:
             self._lock()
         elif command == _SERVO_J:
-            self.motors.goal, self.motors.lag = np.array(numbers[:6]), numbers[9]
+            self.motors.goal = np.array(numbers[:6])
+            self.motors.lag = numbers[9]
         elif command == _SERVO_STOP:
             self.motors.halt()
         elif command == _SET_WATCHDOG and numbers[0] > 0:
@@ -203,7 +222,8 @@ class UrEmulator(ControllerEmulator):
             types = [_type(name) for name in names]
             layout = "".join(_FORMATS.get(each, "i") for each in types)
             if kind == "O":
-                recipes.outputs, recipes.layout = names, layout
+                recipes.outputs = names
+                recipes.layout = layout
                 recipes.interval = 1 / max(struct.unpack_from(">d", body)[0], 1)
             else:
                 recipes.inputs.append((names, f">{layout}"))
@@ -253,7 +273,8 @@ class UrEmulator(ControllerEmulator):
             ("PUT", "/robotstate/v1/state", "UNLOCK_PROTECTIVE_STOP"): "unlock",
             ("PUT", "/robotstate/v1/state", "POWER_OFF"): "power off",
         }.get((*request, json.loads(body or "{}").get("action")))
-        status, answer = "404 Not Found", "{}"
+        status = "404 Not Found"
+        answer = "{}"
         if request == ("GET", "/system/v1/controlmode"):
             status = "200 OK"
             answer = json.dumps({"mode": "LOCAL" if "local" in self.faults else "REMOTE"})
@@ -265,7 +286,10 @@ class UrEmulator(ControllerEmulator):
 def _flange(q: list[float]) -> np.ndarray:
     """The flange's axes in the base, by the twists of UR's table: 90°, 0, 0, 90°, -90° and 0."""
     quarter = math.pi / 2
-    arm, wrist, whole, matrix = np.empty(4), np.empty(4), np.empty(4), np.empty(9)
+    arm = np.empty(4)
+    wrist = np.empty(4)
+    whole = np.empty(4)
+    matrix = np.empty(9)
     mujoco.mju_euler2Quat(arm, [q[0], quarter, q[1] + q[2] + q[3]], "zxz")
     mujoco.mju_euler2Quat(wrist, [0, -q[4], q[5]], "xyz")  # between its twists, joint 5 is about -y
     mujoco.mju_mulQuat(whole, arm, wrist)

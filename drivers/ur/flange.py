@@ -12,7 +12,9 @@ def flange_axes(position: Sequence[float]) -> np.ndarray:
     """The rotation from the flange's frame (ROS's tool0) to the controller's base."""
     rotation = np.eye(3)
     for angle, twist in zip(position, _TWISTS, strict=True):
-        c, s, straight = math.cos(angle), math.sin(angle), 1 - abs(twist)
+        c = math.cos(angle)
+        s = math.sin(angle)
+        straight = 1 - abs(twist)
         link = ((c, -s * straight, s * twist), (s, c * straight, -c * twist), (0, twist, straight))
         rotation = rotation @ link
     return rotation

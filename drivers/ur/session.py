@@ -46,7 +46,8 @@ def connect(host: str, rate: float, **settings: Any) -> dict[str, Part]:
 def _giving_way() -> Iterator[None]:
     """For commands. They spin until the SDK's other thread has heard the controller, which on one
     CPU it never would at the same real-time priority."""
-    policy, usual = os.sched_getscheduler(0), os.sched_getparam(0)
+    policy = os.sched_getscheduler(0)
+    usual = os.sched_getparam(0)
     lower = max(usual.sched_priority - 1, 0)
     if usual.sched_priority:
         os.sched_setscheduler(0, policy if lower else os.SCHED_OTHER, os.sched_param(lower))
@@ -70,7 +71,9 @@ class _Arm(Part):
         has_sensor: bool,
         api_port: int,
     ) -> None:
-        self._host, self._watchdog, self._has_sensor = host, watchdog, has_sensor
+        self._host = host
+        self._watchdog = watchdog
+        self._has_sensor = has_sensor
         self._servo = (0, 0, period, lookahead, gain)
         self._supervision = supervision_of(host, api_port)
         self._state = RTDEReceiveInterface(host, -1, _OUTPUTS, rt_priority=_OUR_PRIORITY)

@@ -13,7 +13,8 @@ from dashboard_client import DashboardClient
 from robot_io.errors import DeviceError
 from robot_io.hal.driver import Identity
 
-_RTDE_PORT, _TIMEOUT = 30004, 2.0
+_RTDE_PORT = 30004
+_TIMEOUT = 2.0
 _FIRST_X = (10, 12)  # its Robot API tells whether it is in remote control from then on
 _API = "/universal-robots/robot-api"
 
@@ -47,7 +48,8 @@ class Dashboard(Supervision):
 
     def identity(self) -> Identity:
         client = self._client()
-        model, serial = client.getRobotModel(), client.getSerialNumber()
+        model = client.getRobotModel()
+        serial = client.getSerialNumber()
         return Identity(model=model, serial=serial, firmware=self._firmware)
 
     def is_remote(self) -> bool:

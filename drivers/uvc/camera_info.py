@@ -10,7 +10,8 @@ import yaml
 
 from robot_io.hal import CameraInfo, DeviceError
 
-_MOST_BYTES, _MOST_BRACKETS = 1 << 16, 100
+_MOST_BYTES = 1 << 16
+_MOST_BRACKETS = 100
 
 
 def read_camera_info(path: Path, size: tuple[int, int]) -> tuple[CameraInfo, str]:

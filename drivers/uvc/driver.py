@@ -49,7 +49,8 @@ class UvcDriver(CameraDriver):
     @classmethod
     def review(cls, devices: Sequence[Device], options: Mapping[str, Any]) -> Review:
         super().review(devices, options)
-        device, own = devices[0], options[devices[0].name]
+        device = devices[0]
+        own = options[devices[0].name]
         notes = [f"{_NO_DEPTH}." if device.depth else ""]  # the simulator can give it
         if own.exposure and own.exposure > 1 / device.rate:
             raise DeviceError(f"`exposure` is in seconds, and at most {1 / device.rate:.4f} here")
@@ -115,14 +116,17 @@ class UvcDriver(CameraDriver):
 
     def _decode(self, av: Any, container: Any) -> Generator[Capture, None, None]:
         stream = container.streams.video[0]
-        decoder, to_rgb = stream.codec_context, av.video.reformatter.VideoReformatter()
+        decoder = stream.codec_context
+        to_rgb = av.video.reformatter.VideoReformatter()
         decoder.thread_count = 1
         decoder.options = {"err_detect": "explode"}  # or half an image passes for a whole one
-        period, previous = self._period(stream), 0
+        period = self._period(stream)
+        previous = 0
         for packet in container.demux(stream):
             if self.closing.is_set() or packet.pts is None:
                 return
-            stamp, arrival = round(packet.pts * stream.time_base * clock.SECOND), clock.now()
+            stamp = round(packet.pts * stream.time_base * clock.SECOND)
+            arrival = clock.now()
             if abs(arrival - stamp) > _OTHER_CLOCK:
                 self.warning = "its stamps are not on the monotonic clock, so arrival is used."
                 stamp = arrival
@@ -145,7 +149,8 @@ class UvcDriver(CameraDriver):
             yield Image(stamp=stamp, image=pixels), [replace(self._info, stamp=stamp)]
 
     def _period(self, stream: Any) -> float:
-        rate, asked = float(stream.average_rate or self.device.rate), self.device.rate
+        rate = float(stream.average_rate or self.device.rate)
+        asked = self.device.rate
         is_near = abs(rate / asked - 1) < 0.02
         self.warning = "" if is_near else f"it offers {rate:g} Hz at this size, not {asked:g}."
         return clock.SECOND / rate

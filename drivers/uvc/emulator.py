@@ -19,14 +19,16 @@ class _Viewer:
     """One opening of the camera. The container is NUT, which keeps each stamp exactly."""
 
     def __init__(self, connection: socket.socket, emulator: "UvcEmulator") -> None:
-        self.connection, self._unsent = connection, bytearray()
+        self.connection = connection
+        self._unsent = bytearray()
         connection.settimeout(0.02)
         self._container = av.open(self, "w", "nut", container_options={"flush_packets": "1"})
         self._stream: Any = self._container.add_stream(
             "mjpeg", Fraction(emulator.device.rate).limit_denominator(1000)
         )
         self._stream.width, self._stream.height = emulator.device.size
-        self._stream.pix_fmt, self._stream.time_base = "yuvj422p", _MICROSECOND
+        self._stream.pix_fmt = "yuvj422p"
+        self._stream.time_base = _MICROSECOND
         self._stamp = 0
 
     def write(self, data: bytes) -> None:
@@ -34,8 +36,11 @@ class _Viewer:
 
     def send(self, jpeg: bytes, stamp: int) -> None:
         if not self._unsent and stamp > self._stamp:  # a slow reader loses images
-            packet, self._stamp = av.Packet(jpeg), stamp
-            packet.stream, packet.time_base, packet.is_keyframe = self._stream, _MICROSECOND, True
+            packet = av.Packet(jpeg)
+            self._stamp = stamp
+            packet.stream = self._stream
+            packet.time_base = _MICROSECOND
+            packet.is_keyframe = True
             packet.pts = packet.dts = stamp // 1000
             self._container.mux(packet)
         with contextlib.suppress(TimeoutError):
@@ -56,7 +61,8 @@ class UvcEmulator(CameraEmulator):
         super().open()
         self._encoder: Any = av.CodecContext.create("mjpeg", "w")
         self._encoder.width, self._encoder.height = self.device.size
-        self._encoder.pix_fmt, self._encoder.time_base = "yuvj422p", _MICROSECOND
+        self._encoder.pix_fmt = "yuvj422p"
+        self._encoder.time_base = _MICROSECOND
         self._encoder.thread_count = 1
         self._encoder.options = {"qmin": "3", "qmax": "3", "huffman": "default"}
         self._to_yuv = av.video.reformatter.VideoReformatter()
@@ -86,7 +92,8 @@ class UvcEmulator(CameraEmulator):
     def send(self, picture: Image, depth: Depth | None, damaged: bool) -> None:
         frame = av.VideoFrame.from_ndarray(picture.image, format="rgb24")
         frame = self._to_yuv.reformat(frame, format="yuvj422p")
-        frame.pts, frame.time_base = self.exposures, _MICROSECOND
+        frame.pts = self.exposures
+        frame.time_base = _MICROSECOND
         jpeg = bytes(self._encoder.encode(frame)[0])
         if damaged:  # as when USB packets are lost
             jpeg = jpeg[: len(jpeg) // 2] + jpeg[len(jpeg) * 3 // 4 :]

@@ -12,10 +12,14 @@ from typing import Any
 from robot_io.hal import DeviceError
 
 # From linux/videodev2.h and linux/v4l2-controls.h.
-_QUERYCAP, _CAPABILITY = 0x80685600, struct.Struct("16x32s56x")
-_ENUM_FMT, _FORMAT = 0xC0405602, struct.Struct("II36x4s16x")
-_QUERYCTRL, _RANGE = 0xC0445624, struct.Struct("I36xii20x")
-_S_CTRL, _CONTROL = 0xC008561C, struct.Struct("Ii")
+_QUERYCAP = 0x80685600
+_CAPABILITY = struct.Struct("16x32s56x")
+_ENUM_FMT = 0xC0405602
+_FORMAT = struct.Struct("II36x4s16x")
+_QUERYCTRL = 0xC0445624
+_RANGE = struct.Struct("I36xii20x")
+_S_CTRL = 0xC008561C
+_CONTROL = struct.Struct("Ii")
 _VIDEO_CAPTURE = 1
 _FORMATS = {b"MJPG": "mjpeg", b"JPEG": "mjpeg", b"YUYV": "yuyv422"}
 _EXPOSURE_MAY_SLOW_THE_RATE = 0x9A0903

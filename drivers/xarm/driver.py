@@ -18,7 +18,8 @@ class XarmDriver(ControllerDriver):
     emulator = "robot_io_drivers.xarm.emulator:XarmEmulator"
     session = "robot_io_drivers.xarm.session"
     sdk = ("xarm", "xarm-python-sdk")
-    joint_counts, fastest = (5, 6, 7), 250
+    joint_counts = (5, 6, 7)
+    fastest = 250
     advice = "Check its address, its cables, and that its firmware is 2.1 or later"
 
     class Options(BaseModel):

@@ -12,14 +12,35 @@ from robot_io_drivers.common.finger_motors import FingerMotors
 
 _COMMANDS, _REPORTS = 10502, 30000  # a real one takes commands on 502, which only root may bind
 _REPORT = struct.Struct("<7f56x7f7f56x7f528x")
-_VERSION, _ENABLE, _SET_STATE, _GET_STATE, _GET_ERROR = 1, 11, 12, 13, 15
-_CLEAR_ERROR, _CLEAR_WARNING, _SET_MODE, _SERVO, _TOOL_PORT = 16, 17, 19, 29, 124
-_READY, _STOPPED, _MODE_CHANGED = 2, 4, 5
-_HAS_ERROR, _NOT_READY, _INVALID = 0x40, 0x10, 0x08
-_G_ERROR, _G_ENABLE, _G_CLEAR, _G_SPEED, _G_GOAL, _G_POSITION = 15, 256, 265, 771, 1792, 1794
-_OPEN, _PULSES_PER_TURN = 850, 20
+_VERSION = 1
+_ENABLE = 11
+_SET_STATE = 12
+_GET_STATE = 13
+_GET_ERROR = 15
+_CLEAR_ERROR = 16
+_CLEAR_WARNING = 17
+_SET_MODE = 19
+_SERVO = 29
+_TOOL_PORT = 124
+_READY = 2
+_STOPPED = 4
+_MODE_CHANGED = 5
+_HAS_ERROR = 0x40
+_NOT_READY = 0x10
+_INVALID = 0x08
+_G_ERROR = 15
+_G_ENABLE = 256
+_G_CLEAR = 265
+_G_SPEED = 771
+_G_GOAL = 1792
+_G_POSITION = 1794
+_OPEN = 850
+_PULSES_PER_TURN = 20
 _PAST_A_LIMIT = 23
-_TURN, _SHOULDER, _ELBOW, _WRIST = (-360, 360), (-117, 116), (-219, 10), (-97, 180)
+_TURN = (-360, 360)
+_SHOULDER = (-117, 116)
+_ELBOW = (-219, 10)
+_WRIST = (-97, 180)
 _RANGES = {
     5: np.radians([_TURN, _SHOULDER, _ELBOW, _WRIST, _TURN]),
     6: np.radians([_TURN, _SHOULDER, _ELBOW, _TURN, _WRIST, _TURN]),
@@ -44,7 +65,10 @@ class XarmEmulator(ControllerEmulator):
         self._gripper = gripper = self.part("gripper")
         self._fingers = FingerMotors(self.world.joints(gripper.joints)) if gripper else None
         self._registers = {_G_ERROR: 0, _G_ENABLE: 0, _G_SPEED: 1500}
-        self._state, self._mode, self._error, self._is_enabled = _STOPPED, 0, 0, False
+        self._state = _STOPPED
+        self._mode = 0
+        self._error = 0
+        self._is_enabled = False
         self._report = b""
         return super().open() | {"port": _COMMANDS}
 
@@ -67,10 +91,12 @@ class XarmEmulator(ControllerEmulator):
             self._fingers.tick(clock.now())
         if self._state != _READY:
             self.motors.halt()
-        joints, numbers = self.motors.joints, np.zeros((4, 7))
+        joints = self.motors.joints
+        numbers = np.zeros((4, 7))
         rows = (self.motors.aim, joints.position, joints.velocity, joints.effort)
         numbers[:, : len(self.arm.joints)] = rows
-        microseconds, state = round(self.seconds * 1e6), self._mode << 4 | self._state
+        microseconds = round(self.seconds * 1e6)
+        state = self._mode << 4 | self._state
         header = struct.pack(">IQBH17x", 32 + _REPORT.size, microseconds, state, 0)
         self._report = header + _REPORT.pack(*numbers.ravel())
 
@@ -79,7 +105,10 @@ class XarmEmulator(ControllerEmulator):
             client.send(self.upset(client, self._report, self._report[4:]))
 
     def _fail(self, code: int) -> None:
-        self._error, self._state, self._mode, self._is_enabled = code, _STOPPED, 0, False
+        self._error = code
+        self._state = _STOPPED
+        self._mode = 0
+        self._is_enabled = False
 
     def _answer(self, function: int, body: bytes) -> bytes | None:
         count = len(self.arm.joints)
@@ -92,9 +121,11 @@ class XarmEmulator(ControllerEmulator):
         if function == _TOOL_PORT:
             return self._ask_gripper(body)
         if function == _ENABLE:
-            self._is_enabled, self._state = bool(body[1]) and not self._error, _MODE_CHANGED
+            self._is_enabled = bool(body[1]) and not self._error
+            self._state = _MODE_CHANGED
         elif function == _SET_MODE:
-            self._mode, self._state = body[0] % 16, _MODE_CHANGED
+            self._mode = body[0] % 16
+            self._state = _MODE_CHANGED
         elif function == _SET_STATE:
             self._state = _READY if body[0] == 0 and self._is_enabled else _STOPPED
         elif function == _CLEAR_ERROR:
@@ -119,7 +150,8 @@ class XarmEmulator(ControllerEmulator):
             self._fail(19)
             return request[:1]
         function, address, words = struct.unpack_from(">BHH", request, 2)
-        joint, registers = self._gripper.model_joints[0], self._registers
+        joint = self._gripper.model_joints[0]
+        registers = self._registers
         shut, wide = joint.stroke
         pulse = (wide - shut) / _OPEN
         if function == 3:

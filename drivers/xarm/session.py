@@ -17,10 +17,13 @@ from robot_io_drivers.common.arm_controller.parts import ARM, GRIPPER, Part, Rea
 from robot_io_drivers.common.framing import Framer
 
 _REPORTS = 30000  # the only port that gives the controller's time
-_SERVO_MODE, _START, _STOP = 1, 0, 4
+_SERVO_MODE = 1
+_START = 0
+_STOP = 4
 _READY = (0, 1, 2)  # states
 _ANSWERED = (0, 1, 2)  # codes: well, or with an error or a warning outstanding
-_ERROR_POLL, _GRIPPER_POLL = clock.SECOND // 10, 0.015
+_ERROR_POLL = clock.SECOND // 10
+_GRIPPER_POLL = 0.015
 _OPEN = 850  # pulses
 
 
@@ -67,7 +70,8 @@ class _Arm(Part):
 
     def __init__(self, address: str, ranges: list[list[float]]) -> None:
         joints = len(ranges)
-        self._api, self._joints = _api(address), joints
+        self._api = _api(address)
+        self._joints = joints
         if self._api.axis != joints:
             raise DeviceError(f"it has {self._api.axis} joints, and the station has {joints}")
         self._ranges = _own_ranges(self._api)
@@ -86,7 +90,8 @@ class _Arm(Part):
         self._frames.feed(header)
         self._report = ReportDataStructure.create(_REPORTS, is_radian=True)
         self._busy = threading.Lock()  # enabling takes a second, for which the SDK blocks all else
-        self._error = self._polled_at = 0
+        self._error = 0
+        self._polled_at = 0
         self._state = -1
 
     def sense(self) -> Reading | None:
@@ -94,7 +99,8 @@ class _Arm(Part):
             raise DeviceError("it closed the connection")
         if not (frames := self._frames.feed(data)):
             return None
-        report, count = self._report, self._joints
+        report = self._report
+        count = self._joints
         report.update(frames[-1])
         is_due = report.state != self._state or clock.now() > self._polled_at + _ERROR_POLL
         if is_due and self._busy.acquire(blocking=False):
@@ -146,14 +152,16 @@ class _Arm(Part):
     def _poll_error(self) -> None:
         code, (error, _) = self._api.get_err_warn_code()
         _check(code, "tell its errors")
-        self._error, self._polled_at = error, clock.now()
+        self._error = error
+        self._polled_at = clock.now()
 
 
 class _Gripper(Part):
     """It has a connection of its own, so that its slow bus never holds up the arm's setpoints."""
 
     def __init__(self, address: str, speed: int) -> None:
-        self._api, self._speed = _api(address), speed
+        self._api = _api(address)
+        self._speed = speed
         self._goal: int | None = None
 
     def sense(self) -> Reading | None:

@@ -23,18 +23,25 @@ _OVERTRAVEL = 0.004  # metres
 class Chain:
     def __init__(self, device: Device, options: Any, gravity: Gravity | None) -> None:
         """The arm has `gravity`, and the gripper has none."""
-        self.device, self._gravity, self.latch = device, gravity, FaultLatch()
+        self.device = device
+        self._gravity = gravity
+        self.latch = FaultLatch()
         if gravity:
             centres = [(joint.lower + joint.upper) / 2 for joint in device.model_joints]
             self.motors = list(map(Motor, range(1, 7), device.joints, centres))
             kp, kd = (device.kp, device.kd) if device.kp is not None else _ARM_GAINS
-            self._gear, self._zero = 1.0, 0.0
+            self._gear = 1.0
+            self._zero = 0.0
         else:
-            self.motors, (kp, kd) = [Motor(7, device.joints[0], None)], _GRIPPER_GAINS
-            self._gear, self._zero = damiao.GRIPPER_GEAR, options.closed_at
-        self._kp, self._kd = np.array(kp, float), np.array(kd, float)
+            self.motors = [Motor(7, device.joints[0], None)]
+            (kp, kd) = _GRIPPER_GAINS
+            self._gear = damiao.GRIPPER_GEAR
+            self._zero = options.closed_at
+        self._kp = np.array(kp, float)
+        self._kd = np.array(kd, float)
         _require_gains(self._kp, self._kd)
-        self._scale, self._floats = np.array(options.gravity_scale), options.weightless
+        self._scale = np.array(options.gravity_scale)
+        self._floats = options.weightless
         self._held = np.full(len(self.motors), np.nan)
         """The motors' goals. NaN where there is none to go on from."""
         self.mode = "hold"
@@ -46,7 +53,8 @@ class Chain:
         if stamp <= self.stamp:
             return None
         _, angle, speed, torque, _, heat = self._replies()
-        position, self.stamp = (angle - self._zero) / self._gear, stamp
+        position = (angle - self._zero) / self._gear
+        self.stamp = stamp
         complaint = next(filter(None, (motor.complaint for motor in self.motors)), "")
         complaint = trouble or complaint or self._astray(position[0], angle[0])
         advice = complaint and f"{complaint}. Put that right, and run `robot-io reset`"
@@ -68,13 +76,16 @@ class Chain:
             zero if values is None else values
             for values in (setpoint.position, setpoint.velocity, setpoint.effort)
         )
-        goal, is_stiff = self._zero + position * self._gear, setpoint.effort is None
+        goal = self._zero + position * self._gear
+        is_stiff = setpoint.effort is None
         kp, kd = (self._kp, self._kd) if is_stiff else (zero, zero)
         if setpoint.kp is not None and setpoint.kd is not None:
-            kp, kd = setpoint.kp / self._gear**2, setpoint.kd / self._gear**2
+            kp = setpoint.kp / self._gear**2
+            kd = setpoint.kd / self._gear**2
             _require_gains(kp, kd)
         torque = effort / self._gear + (self._weight() if is_stiff or self._floats else 0)
-        self.mode, self._held = "hold", goal if is_stiff else zero + np.nan
+        self.mode = "hold"
+        self._held = goal if is_stiff else zero + np.nan
         for motor, *command in zip(
             self.motors, goal, velocity * self._gear, kp, kd, torque, strict=True
         ):
@@ -83,7 +94,8 @@ class Chain:
     def rest(self, now: int) -> None:
         """Holds or damps the motors that are on, also those that were found so. It powers none."""
         _, angle, _, torque, _, _ = self._replies()
-        weight, commanded = self._weight(), np.array([bool(m.command) for m in self.motors])
+        weight = self._weight()
+        commanded = np.array([bool(m.command) for m in self.motors])
         # The goal at which a motor that was found on goes on pushing as hard as it does.
         stretch = np.clip((torque - weight) / np.maximum(self._kp, 1), -0.1, 0.1)
         kept = np.where(np.isnan(self._held), angle, self._held)
@@ -110,7 +122,8 @@ class Chain:
         """A grasp is a goal that can't be reached, and the motor has no torque limit to set."""
         if self._gravity:
             return command
-        most, reply = self.device.limits.effort[0] / abs(self._gear), motor.reply
+        most = self.device.limits.effort[0] / abs(self._gear)
+        reply = motor.reply
         stretch = min(max(command.position - reply.position, -_MOST_STRETCH), _MOST_STRETCH)
         slip = most / max(command.kd, 1e-6)
         return command._replace(

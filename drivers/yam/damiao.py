@@ -3,17 +3,28 @@
 import struct
 from typing import NamedTuple
 
-MOST_ANGLE, MOST_KP, MOST_KD = 12.5, 500.0, 5.0
+MOST_ANGLE = 12.5
+MOST_KP = 500.0
+MOST_KD = 5.0
 REPLY_OFFSET = 16
 """A YAM's motors answer on their own ID plus this."""
 SERVICE_ID = 0x7FF
 """For polls and registers. The motor's ID is in the data."""
-POLL, READ, WRITE = 0xCC, 0x33, 0x55
+POLL = 0xCC
+READ = 0x33
+WRITE = 0x55
 ENABLE, DISABLE, CLEAR = (b"\xff" * 7 + bytes([last]) for last in (0xFC, 0xFD, 0xFB))
-TIMEOUT, MODE, ANGLE_RANGE, SPEED_RANGE, TORQUE_RANGE = 9, 10, 21, 22, 23
-FIRMWARE, SERIAL = 14, 15
+TIMEOUT = 9
+MODE = 10
+ANGLE_RANGE = 21
+SPEED_RANGE = 22
+TORQUE_RANGE = 23
+FIRMWARE = 14
+SERIAL = 15
 TIMEOUT_UNIT = 50e-6
-OFF, ON, TIMED_OUT = 0, 1, 0xD
+OFF = 0
+ON = 1
+TIMED_OUT = 0xD
 ERRORS = {
     0x8: "has too high a voltage",
     0x9: "has too low a voltage",
@@ -38,7 +49,8 @@ class Model(NamedTuple):
         return {MODE: struct.pack("<I", 1)} | {r: struct.pack("<f", v) for r, v in ranges.items()}
 
 
-DM4340, DM4310 = Model("DM4340", 10, 28), Model("DM4310", 30, 10)
+DM4340 = Model("DM4340", 10, 28)
+DM4310 = Model("DM4310", 30, 10)
 YAM = (DM4340,) * 3 + (DM4310,) * 4
 """By ID, from 1. The last is the gripper."""
 GRIPPER_GEAR = -6.57 / 0.048
@@ -90,7 +102,8 @@ _Fields = tuple[tuple[float, float, int], ...]
 
 
 def _reply_fields(model: Model) -> _Fields:
-    speed, torque = model.speed, model.torque
+    speed = model.speed
+    torque = model.torque
     return (-MOST_ANGLE, MOST_ANGLE, 16), (-speed, speed, 12), (-torque, torque, 12)
 
 

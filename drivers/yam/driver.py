@@ -75,7 +75,9 @@ class YamDriver(Driver):
         require("can", "python-can", "The yam driver")
         import can
 
-        devices, options, arm = self.connection.devices, self.connection.options, self._arm
+        devices = self.connection.devices
+        options = self.connection.options
+        arm = self._arm
         gravity = self._standing_by or Gravity(self.connection.model(), arm.joints)
         self._rearmed_at = 0
         self._chains = {
@@ -98,7 +100,8 @@ class YamDriver(Driver):
     def read(self, device: Device, now: int) -> Sequence[Sample]:
         chain = self._chains[device.name]
         self._listen()
-        sample, absence = chain.sample(self._rivalry(now)), self._absence(chain, now)
+        sample = chain.sample(self._rivalry(now))
+        absence = self._absence(chain, now)
         if not chain.written:
             self._rest(chain, now)
         chain.written = False
@@ -117,7 +120,8 @@ class YamDriver(Driver):
 
     def stop(self, device: Device, how: Stop, now: int) -> None:
         chain = self._chains[device.name]
-        chain.mode, chain.written = how, False
+        chain.mode = how
+        chain.written = False
         self._rest(chain, now)
 
     def clear_fault(self, device: Device) -> None:

@@ -10,8 +10,17 @@ from robot_io_drivers.common.can_emulator import CanEmulator
 
 _STIFFEST = (25_000.0, 150.0)  # the world's fingers lack the rotor's inertia, which bears more
 _DAMPING = 1.0
-_OFF, _ON, _HOT_COIL, _TIMED_OUT = 0, 1, 0xC, 0xD
-_TIMEOUT, _MODE, _VERSION, _SERIAL, _PMAX, _VMAX, _TMAX = 9, 10, 14, 15, 21, 22, 23
+_OFF = 0
+_ON = 1
+_HOT_COIL = 0xC
+_TIMED_OUT = 0xD
+_TIMEOUT = 9
+_MODE = 10
+_VERSION = 14
+_SERIAL = 15
+_PMAX = 21
+_VMAX = 22
+_TMAX = 23
 _TIMEOUT_STEP = 50_000  # ns
 _SERVICE = struct.Struct("<HBB4s")
 _FINGER_TURN = -136.875  # radians of the motor for a metre of one finger
@@ -84,7 +93,8 @@ class _Motor:
             self.become(_TIMED_OUT)
 
     def reply(self) -> bytes:
-        joint, gear = self.joint, self.gear
+        joint = self.joint
+        gear = self.gear
         angle = self._count(self.zero + joint.position[0] * gear, _PMAX, 0xFFFF)
         speed = self._count(joint.velocity[0] * gear, _VMAX, 0xFFF)
         torque = self._count(joint.effort[0] / gear * (self.state == _ON), _TMAX, 0xFFF)

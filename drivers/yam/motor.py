@@ -21,14 +21,19 @@ class Motor:
 
     def __init__(self, number: int, joint: str, centre: float | None) -> None:
         """Its zero is only known to within a turn. The turn nearest to `centre` is taken."""
-        self.id, self.joint, self.model = number, joint, damiao.YAM[number - 1]
+        self.id = number
+        self.joint = joint
+        self.model = damiao.YAM[number - 1]
         self.registers: dict[int, bytes] = {}
         self.reply = Reply(damiao.OFF, 0, 0, 0, 0, 0)
         self.stamp = 0
         self.command: Command | None = None
-        self._centre, self._turns = centre, 0.0
+        self._centre = centre
+        self._turns = 0.0
         self._asked_at: int | None = None
-        self._trouble, self._clearing, self._frames = "", 0, 0
+        self._trouble = ""
+        self._clearing = 0
+        self._frames = 0
         self._rewritten_at = -clock.NEVER
         self._rewrites = 0
 
@@ -73,15 +78,18 @@ class Motor:
                 self.release()
         if self.command is None and self._centre is not None:
             self._turns = round((answer.position - self._centre) / math.tau) * math.tau
-        self.reply, self.stamp = answer._replace(position=answer.position - self._turns), stamp
+        self.reply = answer._replace(position=answer.position - self._turns)
+        self.stamp = stamp
 
     def drive(self, command: Command, now: int) -> None:
         if self.command is None:
-            self._asked_at, self._frames = None if self.is_on else now, 0
+            self._asked_at = None if self.is_on else now
+            self._frames = 0
         self.command = command
 
     def release(self) -> None:
-        self.command = self._asked_at = None
+        self.command = None
+        self._asked_at = None
         self.registers.pop(damiao.TIMEOUT, None)  # it may be restarted meanwhile
 
     def clear(self) -> None:
@@ -126,7 +134,8 @@ class Motor:
         if self.command is None:
             return []
         self._rewritten_at = now
-        off, on = (self.id, damiao.DISABLE), (self.id, damiao.ENABLE)
+        off = (self.id, damiao.DISABLE)
+        on = (self.id, damiao.ENABLE)
         return [off, self._write_timeout(value), on, self._commanding(self.command)]
 
     def _commanding(self, command: Command) -> tuple[int, bytes]:

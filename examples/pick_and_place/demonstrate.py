@@ -8,11 +8,16 @@ from task import PLACE, is_done, start
 import robot_io
 
 RATE = 30
-OPEN, SHUT = 0.7, 0.0
+OPEN = 0.7
+SHUT = 0.0
 # The SO-101 seen from the side, in metres and radians.
-PAN_AXIS, SHOULDER = 0.0388, np.array([0.0304, 0.1166])
-UPPER_ARM, FOREARM, HAND = 0.1160, 0.1350, 0.1531
-UPPER_ARM_AT_ZERO, FOREARM_AT_ZERO = 1.3270, 0.0385
+PAN_AXIS = 0.0388
+SHOULDER = np.array([0.0304, 0.1166])
+UPPER_ARM = 0.1160
+FOREARM = 0.1350
+HAND = 0.1531
+UPPER_ARM_AT_ZERO = 1.3270
+FOREARM_AT_ZERO = 0.0385
 HELD, CLEAR = 0.007, 0.019  # from the wrist's axis to the cube: in the grasp, and on the way to it
 LAG = 0.11  # seconds by which its servos trail a moving goal
 
@@ -26,7 +31,8 @@ def reach(place: np.ndarray, z: float, jaw: float, aside: float = HELD) -> np.nd
     rise = np.arctan2(up, out) + np.arctan2(
         FOREARM * np.sin(bend), UPPER_ARM + FOREARM * np.cos(bend)
     )
-    lift, elbow = UPPER_ARM_AT_ZERO - rise, bend - UPPER_ARM_AT_ZERO + FOREARM_AT_ZERO
+    lift = UPPER_ARM_AT_ZERO - rise
+    elbow = bend - UPPER_ARM_AT_ZERO + FOREARM_AT_ZERO
     return np.array([pan, lift, elbow, np.pi / 2 - lift - elbow, pan, jaw])
 
 

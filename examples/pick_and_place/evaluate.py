@@ -4,7 +4,8 @@ import sys
 
 from task import is_done, start
 
-FIRST_SEED, SECONDS = 1000, 12
+FIRST_SEED = 1000
+SECONDS = 12
 
 
 def succeeds(policy: str, seed: int) -> bool:

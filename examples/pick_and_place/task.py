@@ -40,6 +40,7 @@ def start(seed: int, **arguments: object) -> Iterator[robot_io.Robot]:
 def is_done(robot: robot_io.Robot) -> bool:
     """The cube rests in its place, and the gripper has let go."""
     frame = robot.observe()
-    cube, is_open = frame["cube"], frame["gripper"].position[0] > 0.4
+    cube = frame["cube"]
+    is_open = frame["gripper"].position[0] > 0.4
     rests = cube.position[2] < 0.017 and np.linalg.norm(cube.linear_velocity) < 0.005
     return bool(rests and is_open and np.linalg.norm(cube.position[:2] - PLACE) < NEAR)

@@ -12,7 +12,9 @@ import onnx
 import pyarrow.parquet
 from onnx import helper, numpy_helper
 
-CHUNK, WIDTH, BATCH = 30, 128, 256
+CHUNK = 30
+WIDTH = 128
+BATCH = 256
 NOISE = np.array([0.015] * 5 + [0.03] + [0.001] * 3, np.float32)
 """On what it sees, so that it learns to come back from where no demonstration went."""
 MANIFEST = """\
@@ -45,7 +47,9 @@ def load(dataset: Path) -> tuple[np.ndarray, np.ndarray]:
 
 def fit(states: np.ndarray, chunks: np.ndarray, steps: int) -> list[np.ndarray]:
     """The weights and biases of a network that gives each action's distance from the joints."""
-    random, mean, std = np.random.default_rng(0), states.mean(0), states.std(0)
+    random = np.random.default_rng(0)
+    mean = states.mean(0)
+    std = states.std(0)
     sizes = (states.shape[1], WIDTH, WIDTH, WIDTH, chunks[0].size)
     layers = []
     for fan_in, fan_out in pairwise(sizes):
@@ -83,7 +87,8 @@ def as_onnx(layers: list[np.ndarray]) -> onnx.ModelProto:
     constants = {f"p{index}": layer for index, layer in enumerate(layers)}
     constants |= {"joints": np.tile(np.eye(size, 6, dtype=np.float32), CHUNK)}
     constants |= {"shape": np.array([1, CHUNK, 6])}
-    nodes, last = [], "state"
+    nodes = []
+    last = "state"
     for index in range(0, len(layers), 2):
         nodes.append(helper.make_node("Gemm", [last, f"p{index}", f"p{index + 1}"], [f"s{index}"]))
         if index < len(layers) - 2:

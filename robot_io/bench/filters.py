@@ -22,7 +22,8 @@ def cpu_per_tick(write_station: Callable[[Path], Path], seconds: float) -> Figur
     """For all devices together, each sent to a new random pose every second."""
     with tempfile.TemporaryDirectory() as folder:
         station = load_station(str(write_station(Path(folder))))
-    model, rules = station.model(), station.rules
+    model = station.model()
+    rules = station.rules
     steering = {
         d.name: steering_for(d, station, model) for d in station.actuated if rules[d.name].steered
     }
@@ -33,7 +34,10 @@ def cpu_per_tick(write_station: Callable[[Path], Path], seconds: float) -> Figur
     }
     for guard in guards:
         guard.enable(states[guard.device.name], 1)
-    random, spent, tick, times = np.random.default_rng(0), 0, 0, []
+    random = np.random.default_rng(0)
+    spent = 0
+    tick = 0
+    times = []
     while spent < seconds * SECOND / 2:
         tick += 1
         now = tick * SECOND // RATE

@@ -35,12 +35,14 @@ class _Ours:
     """The bus that a node has by default: shared memory, with its ROS topic beside it."""
 
     def __init__(self, run: RunFolder, role: str, device: Device) -> None:
-        self._graph, self._device = Graph(run.index["namespace"]), device
+        self._graph = Graph(run.index["namespace"])
+        self._device = device
         self._bus = MirroredBus(SharedMemoryBus(run), self._graph.node(role), 0)
         self._stream = streams.measured_by(device)[0]
 
     def writer(self, payload: np.ndarray) -> Callable[[int], None]:
-        publish, names = self._bus.publisher(self._stream).publish, self._device.joints
+        publish = self._bus.publisher(self._stream).publish
+        names = self._device.joints
         if not names:
             return lambda stamp: publish(Image(stamp=stamp, image=payload))
         return lambda stamp: publish(
@@ -78,7 +80,8 @@ def _exchange(device: Device, route: Route, seconds: float) -> tuple[list[int], 
         run.write_index(namespace=namespace, nodes=[], guards=[], devices={})
         with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
             job = (run.path, device, seconds, route)
-            writing, reading = pool.submit(_write, *job), pool.submit(_read, *job)
+            writing = pool.submit(_write, *job)
+            reading = pool.submit(_read, *job)
             delays, cpu = reading.result()
             return delays, writing.result(), cpu
     finally:
@@ -101,7 +104,8 @@ def _write(folder: Path, device: Device, seconds: float, route: Route) -> float:
     picture = random.integers(256, size=(*device.size[::-1], 3), dtype=np.uint8)
     with _endpoint(folder, "writer", device, route) as endpoint:
         write = endpoint.writer(random.normal(size=7) if device.joints else picture)
-        rate, end = Rate(device.rate), clock.now() + clock.nanoseconds(seconds) + _TIMEOUT
+        rate = Rate(device.rate)
+        end = clock.now() + clock.nanoseconds(seconds) + _TIMEOUT
         meter = CpuMeter()
         while clock.now() < end and not (folder / "done").exists():
             time.sleep(max(rate.deadline - clock.now(), 0) / clock.SECOND)

@@ -13,8 +13,12 @@ from robot_io.bench.figures import CpuMeter, Figures
 from robot_io.errors import InputError, StationError
 from robot_io.timing import clock
 
-SCENE, NETWORK = "scene_mjx_feetonly_flat_terrain.xml", "go1_policy.onnx"
-DURATION, RATE, POLICY_RATE, FORWARD = 10, 250, 50, (0.5, 0.0, 0.0)
+SCENE = "scene_mjx_feetonly_flat_terrain.xml"
+NETWORK = "go1_policy.onnx"
+DURATION = 10
+RATE = 250
+POLICY_RATE = 50
+FORWARD = (0.5, 0.0, 0.0)
 _LEAST_DISTANCE = 4.2  # metres; one that fell would be a different load
 _TERMS = [
     {"term": "linear_velocity", "device": "base"},
@@ -56,7 +60,8 @@ def ours(source: Path, _: float) -> Figures:
     with tempfile.TemporaryDirectory() as folder:
         station, policy = write_go1(source, Path(folder))
         with start(station, policy=policy, clock="lockstep") as robot:
-            meter, began = CpuMeter(), clock.now()
+            meter = CpuMeter()
+            began = clock.now()
             robot.sleep(DURATION)
             figures = Figures([clock.now() - began], meter.read())
             _require_walk(robot.observe()["base"].position)
@@ -65,13 +70,19 @@ def ours(source: Path, _: float) -> Figures:
 
 def bare(source: Path, _: float) -> Figures:
     model = mujoco.MjModel.from_xml_path(str(source / SCENE))
-    model.opt.timestep, data, options = 1 / RATE, mujoco.MjData(model), onnxruntime.SessionOptions()
+    model.opt.timestep = 1 / RATE
+    data = mujoco.MjData(model)
+    options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(str(source / NETWORK), options)
     mujoco.mj_resetDataKeyframe(model, data, model.key("home").id)
-    home, action, frame = data.qpos[7:].copy(), np.zeros(model.nu), data.site("imu").xmat
-    velocity, gyro = data.sensor("local_linvel").data, data.sensor("gyro").data
-    meter, began = CpuMeter(), clock.now()
+    home = data.qpos[7:].copy()
+    action = np.zeros(model.nu)
+    frame = data.site("imu").xmat
+    velocity = data.sensor("local_linvel").data
+    gyro = data.sensor("gyro").data
+    meter = CpuMeter()
+    began = clock.now()
     for _ in range(DURATION * POLICY_RATE):
         mujoco.mj_forward(model, data)
         parts = [velocity, gyro, -frame[6:], data.qpos[7:] - home, data.qvel[6:], action, FORWARD]

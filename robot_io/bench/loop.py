@@ -21,7 +21,9 @@ from robot_io.errors import StationError
 from robot_io.recording.read.bag import Bag
 from robot_io.timing import clock
 
-RATE, COMMAND_RATE, JOINTS = 1000, 50, 7
+RATE = 1000
+COMMAND_RATE = 50
+JOINTS = 7
 _PERIOD = clock.SECOND // RATE
 _TOPIC = "/arm/joint_states"
 _WINDOW = 0.1  # seconds, for each reading of the CPU
@@ -33,7 +35,8 @@ def jitter(seconds: float) -> tuple[Figures, Figures]:
         pool.submit(_sleep_loop, 0, 0.01).result()  # so that its start-up is over
         with _running(record=True) as (robot, folder):
             node = node_processes()["arm_driver"]
-            meter, priority = CpuMeter([node]), os.sched_getparam(node).sched_priority
+            meter = CpuMeter([node])
+            priority = os.sched_getparam(node).sched_priority
             woke, bare_cpu = pool.submit(_sleep_loop, priority, 3 * seconds).result()
             cpu = meter.read()
             _require_active(robot)
@@ -54,7 +57,8 @@ def our_cpu(seconds: float) -> Figures:
 
 
 def plain_cpu(seconds: float) -> Figures:
-    context, namespace = multiprocessing.get_context("spawn"), f"bench_{os.getpid()}"
+    context = multiprocessing.get_context("spawn")
+    namespace = f"bench_{os.getpid()}"
     commanded = context.Event()
     loop = context.Process(target=plain_loop.run_loop, args=(namespace, RATE, JOINTS, commanded))
     source = context.Process(target=plain_loop.run_source, args=(namespace, COMMAND_RATE, JOINTS))
@@ -86,7 +90,9 @@ def _lateness(times: np.ndarray) -> list[float]:
 def _sleep_loop(priority: int, seconds: float) -> tuple[np.ndarray, float]:
     if priority:
         os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(priority))
-    woke, meter, end = [clock.now()], CpuMeter(), clock.now() + clock.nanoseconds(seconds)
+    woke = [clock.now()]
+    meter = CpuMeter()
+    end = clock.now() + clock.nanoseconds(seconds)
     while (now := clock.now()) < end:
         time.sleep((_PERIOD - (now - _PERIOD // 2) % _PERIOD) / clock.SECOND)
         woke.append(clock.now())
@@ -111,7 +117,8 @@ def _running(record: bool) -> Iterator[tuple[Robot, Path]]:
             "outputs": {"action": {"device": "arm", "offset": "home"}},
         }
         (folder / "swing.yaml").write_text(json.dumps(manifest))
-        station, arguments = seven_joints(folder, RATE), {"record": folder} if record else {}
+        station = seven_joints(folder, RATE)
+        arguments = {"record": folder} if record else {}
         with on_hardware(station, folder / "swing.yaml", **arguments) as robot:
             robot.sleep(0.7)
             yield robot, folder

@@ -21,7 +21,8 @@ from robot_io.policy.engines.onnx import OnnxEngine
 from robot_io.station.resolve.load import load_station
 from robot_io.timing import clock
 
-DEVICE_RATE, POLICY_RATE = 250, 50
+DEVICE_RATE = 250
+POLICY_RATE = 50
 _WARM_UP = 25
 
 
@@ -42,7 +43,8 @@ def _ours(folder: Path, seconds: float) -> Figures:
 
 
 def _plain(folder: Path, seconds: float) -> Figures:
-    namespace, steps = f"bench_{os.getpid()}", _WARM_UP + round(seconds * POLICY_RATE)
+    namespace = f"bench_{os.getpid()}"
+    steps = _WARM_UP + round(seconds * POLICY_RATE)
     station = load_station(str(folder / "legs.yaml"))
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
         device = pool.submit(plain_policy.run_device, namespace, station, Stopwatch(), steps)
@@ -59,7 +61,8 @@ def _warm(delays: list[int], cpu: float) -> Figures:
 
 def _inference(folder: Path) -> float:
     """At the policy's pace, since a model that has just slept is slower."""
-    engine, times = OnnxEngine(folder / "echo.onnx"), []
+    engine = OnnxEngine(folder / "echo.onnx")
+    times = []
     inputs = {"obs": np.zeros((1, 3 * JOINTS), np.float32)}
     for _ in range(POLICY_RATE):
         clock.sleep(1 / POLICY_RATE)

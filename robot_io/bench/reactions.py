@@ -24,7 +24,8 @@ def reaction(to_estop: bool, seconds: float) -> Figures:
 
     It counts from before the e-stop is sent, or else from before the last command is.
     """
-    namespace, phases = f"bench_{os.getpid()}", random.Random(0)
+    namespace = f"bench_{os.getpid()}"
+    phases = random.Random(0)
     delays: list[int] = []
     with (
         tempfile.TemporaryDirectory() as folder,

@@ -34,12 +34,14 @@ class Row(NamedTuple):
     compared: Literal["p50", "p99", "mean"] = "p50"
 
     def run(self, seconds: float) -> dict[str, Any]:
-        sides, unit = self.measure(seconds), _UNITS[self.unit]
+        sides = self.measure(seconds)
+        unit = _UNITS[self.unit]
         ours, baseline = (getattr(side, self.compared) / unit for side in sides)
         result = {"ours": ours, "baseline": baseline, "ratio": ours / baseline, "unit": self.unit}
         result |= {"compared": self.compared, "target": self.target, "against": self.against}
         for name, side in zip(("ours", "baseline"), sides, strict=True):
-            result[f"{name}_p50"], result[f"{name}_p99"] = side.p50 / unit, side.p99 / unit
+            result[f"{name}_p50"] = side.p50 / unit
+            result[f"{name}_p99"] = side.p99 / unit
             result[f"{name}_cpu"] = side.cpu and 100 * side.cpu
         return result
 

@@ -28,7 +28,8 @@ def read_times(driver: str, seconds: float) -> list[Figures]:
 def silence_cpu(bare: bool, seconds: float) -> Figures:
     with _readers("dynamixel") as (rig, reads):
         rig.inject("silent_servo", 4)
-        began, meter = clock.now(), CpuMeter()
+        began = clock.now()
+        meter = CpuMeter()
         while (tick := clock.now()) - began < clock.nanoseconds(seconds):
             with contextlib.suppress(DeviceError):
                 reads[bare]()
@@ -45,7 +46,8 @@ def _readers(driver: str) -> Iterator[tuple[Rig, list[Callable[[], object]]]]:
         if driver == "dynamixel":
             import dynamixel_sdk as sdk
 
-            port, fields = sdk.PortHandler(path), ((126, 2), (128, 4), (132, 4))
+            port = sdk.PortHandler(path)
+            fields = ((126, 2), (128, 4), (132, 4))
             group = sdk.GroupSyncRead(port, sdk.PacketHandler(2.0), 126, 10)
             transfer = group.fastSyncRead
         else:
@@ -58,7 +60,8 @@ def _readers(driver: str) -> Iterator[tuple[Rig, list[Callable[[], object]]]]:
             group.addParam(servo)
 
         def read() -> object:
-            now, ours = clock.now(), rig.driver
+            now = clock.now()
+            ours = rig.driver
             return [ours.read(device, now) for device in ours.connection.devices]
 
         def read_bare() -> object:

@@ -26,12 +26,14 @@ def leader_to_follower(seconds: float) -> Figures:
     The leader never stands still, so each command is matched to its sample by value. The clock is
     read here, when `sent` arrives, since that is published after the write and stamped before it.
     """
-    namespace, delays = f"bench_{os.getpid()}", []
+    namespace = f"bench_{os.getpid()}"
+    delays = []
     with tempfile.TemporaryDirectory() as folder:
         (station := Path(folder) / "station.yaml").write_text(_STATION)
         arguments = {"backend": "emulated", "teleop": True, "console": "off", "record": folder}
         with start(station, namespace=namespace, **arguments) as robot:
-            arm, leader = robot.devices["arm"], robot.devices["leader"]
+            arm = robot.devices["arm"]
+            leader = robot.devices["leader"]
             run = RunFolder.find_one(namespace)
             hand = World(run.path / FOLDER).by_hand(leader)
             hand[:] = leader.home
@@ -44,7 +46,8 @@ def leader_to_follower(seconds: float) -> Figures:
             end = clock.now() + clock.nanoseconds(seconds)
             while clock.now() < end:
                 bus.wait(end)
-                now, written = clock.now(), setpoints.take()
+                now = clock.now()
+                written = setpoints.take()
                 for sample in samples.take():
                     captured.setdefault(sample.position[: len(arm.joints)].tobytes(), sample.stamp)
                 for request in requests.take() if written else ():

@@ -19,7 +19,8 @@ from robot_io_drivers import serial_link
 from robot_io_drivers.feetech.bus import FeetechBus, load_sdk
 
 _BUSIEST_BUS = 0.8
-_ENOUGH_SHARED, _ENOUGH_DISK = 512 << 20, 5 * 10**9
+_ENOUGH_SHARED = 512 << 20
+_ENOUGH_DISK = 5 * 10**9
 
 
 class Finding(NamedTuple):
@@ -30,7 +31,8 @@ class Finding(NamedTuple):
 
 
 def examine(station: str | None, folder: Path, with_ports: bool = True) -> list[Finding]:
-    ports, buses = [*usb_ports(), *sorted(Path("/dev").glob("video[0-9]*"))], []
+    ports = [*usb_ports(), *sorted(Path("/dev").glob("video[0-9]*"))]
+    buses = []
     if station:
         blocks = (block for plan in load_wiring(station)[0] for block in plan.options.values())
         named = (block.get("port") for block in blocks)
@@ -70,7 +72,8 @@ def _port(port: Path) -> Iterator[Finding]:
 
 
 def _bus(bus: StationBus) -> Iterator[Finding]:
-    settings, rate = bus.settings, max(device.rate for device in bus.devices)
+    settings = bus.settings
+    rate = max(device.rate for device in bus.devices)
     timer = serial_link.latency_timer(settings.port) if settings.port else None
     seconds = bus.driver.seconds_per_tick(bus.joints(False), settings.baud, (timer or 1) / 1000)
     detail = f"{bus.host} needs {1000 * seconds:.1f} ms of every {1000 / rate:.1f}."

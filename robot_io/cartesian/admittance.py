@@ -11,7 +11,8 @@ from robot_io.station.spec.teleop import ToolRules
 DEAD_BAND = np.array([0.1, 0.01])  # N and N m
 FARTHEST_TURN = 0.5  # radians
 _SWING, _SWING_TIME = 1.0, 0.4  # N, s: a force that reverses this hard and this soon is ringing
-_MOST_CAUTION, _CALMING_TIME = 64.0, 10.0
+_MOST_CAUTION = 64.0
+_CALMING_TIME = 10.0
 
 
 class Admittance:
@@ -22,7 +23,8 @@ class Admittance:
     """
 
     def __init__(self, rules: ToolRules, period: float) -> None:
-        self._period, self._reach = period, np.array([rules.travel, FARTHEST_TURN])
+        self._period = period
+        self._reach = np.array([rules.travel, FARTHEST_TURN])
         turns = rules.turn_stiffness < math.inf
         self._mobility = np.repeat([1 / rules.damping, turns / rules.turn_damping], 3)
         self._stiffness = np.repeat([rules.stiffness, rules.turn_stiffness if turns else 0], 3)
@@ -31,9 +33,12 @@ class Admittance:
         self.reset()
 
     def reset(self) -> None:
-        self.offset, self._velocity = np.zeros(6), np.zeros(6)
-        self._along, self._swing = np.zeros(6), np.zeros(3)
-        self._caution, self._since_swing = 1.0, math.inf
+        self.offset = np.zeros(6)
+        self._velocity = np.zeros(6)
+        self._along = np.zeros(6)
+        self._swing = np.zeros(3)
+        self._caution = 1.0
+        self._since_swing = math.inf
 
     def step(self, felt: Vector, press: Vector) -> None:
         """`felt` is the world's force and torque on the tool, and `press` the force to exert."""

@@ -25,8 +25,10 @@ class InverseKinematics:
     """
 
     def __init__(self, kinematics: Kinematics) -> None:
-        model, device = kinematics.model, kinematics.device
-        self._kinematics, self._limits = kinematics, device.limits
+        model = kinematics.model
+        device = kinematics.device
+        self._kinematics = kinematics
+        self._limits = device.limits
         self._configuration = mink.Configuration(model)
         self._task = mink.FrameTask(tool_site(device), "site", 1.0, TURN_COST)
         self._drives = np.zeros((model.nv, len(device.joints)))

@@ -25,11 +25,15 @@ class ToolPath:
     """
 
     def __init__(self, rules: ToolRules, period: float, start: Placement) -> None:
-        self._period, self._top = period, np.array([rules.speed, rules.turn_speed])
+        self._period = period
+        self._top = np.array([rules.speed, rules.turn_speed])
         self.pose = self._goal = start
-        self._speeds, self._slack = np.zeros(2), SLACK
+        self._speeds = np.zeros(2)
+        self._slack = SLACK
         self._pace: Vector | None = None
-        self.forgets, self._room, self._joining = False, 1.0, np.ones(2, bool)
+        self.forgets = False
+        self._room = 1.0
+        self._joining = np.ones(2, bool)
 
     def aim(self, command: ToolCommand, measured: Placement) -> None:
         goal = self._goal

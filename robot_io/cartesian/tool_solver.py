@@ -42,7 +42,9 @@ class ArmSolver(ToolSolver):
 
     def __init__(self, guard: Guard, station: Station) -> None:
         device = guard.device
-        self._device, self._guard, self.rules = device, guard, station.teleop.tools[device.name]
+        self._device = device
+        self._guard = guard
+        self.rules = station.teleop.tools[device.name]
         carriers = [station.devices[name] for name in self.rules.carriers]
         self.kinematics = Kinematics(station.model(), device, carriers)
         self._sensor = station.devices.get(self.rules.sensor)
@@ -79,12 +81,15 @@ class ArmSolver(ToolSolver):
             self._path.shift(self._admittance.offset)
         if afresh or not command.yields:
             self._admittance.reset()
-        self._command, self._still = command, 0
+        self._command = command
+        self._still = 0
         self._trim.restart()
         self._path.aim(command, self.tool_at(self.kinematics.measured))
 
     def step(self, now: int) -> tuple[Vector, bool]:
-        path, admittance, rate = self._path, self._admittance, self._device.rate
+        path = self._path
+        admittance = self._admittance
+        rate = self._device.rate
         if not self._command.is_stream and self._still > _STILL_TIME * rate:
             return self._settle()
         if self._ik is None:
@@ -133,7 +138,8 @@ class ArmSolver(ToolSolver):
 
     def _settle(self) -> tuple[Vector, bool]:
         """Trims until the measured tool is where the path ended, or comes no nearer."""
-        measured, trim = self.kinematics.measured, self._trim
+        measured = self.kinematics.measured
+        trim = self._trim
         error = sizes(self.tool_at(measured).step_to(self.tool_at(self._joints)))
         has_arrived = trim.is_still and bool(np.all(error < _ARRIVED))
         if has_arrived:
@@ -145,7 +151,8 @@ class ArmSolver(ToolSolver):
 
     def _felt(self, now: int) -> Vector | None:
         """The wrench about the tool, in world axes, if it is fresh."""
-        sensor, wrench = self._sensor, self.wrench
+        sensor = self._sensor
+        wrench = self.wrench
         if not (sensor and wrench and now - wrench.stamp <= stale_after(sensor)):
             return None
         tool = self.tool_at(self.kinematics.measured)
@@ -169,7 +176,8 @@ class ArmSolver(ToolSolver):
         return bool(np.linalg.norm(force) > self._firm_touch and force @ lead[:3] < 0)
 
     def _site(self, site: int) -> Placement:
-        data, orientation = self.kinematics.data, np.empty(4)
+        data = self.kinematics.data
+        orientation = np.empty(4)
         mujoco.mju_mat2Quat(orientation, data.site_xmat[site])
         return Placement(data.site_xpos[site].copy(), xyzw(orientation))
 

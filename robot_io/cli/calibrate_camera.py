@@ -155,7 +155,8 @@ def _print(report: dict[str, Any], links: "Links", solution: "Solution", check: 
             for number, view in enumerate(report["views"], 1)
         ),
     )
-    name, mount = report["camera"], report["mount"]
+    name = report["camera"]
+    mount = report["mount"]
     lines = [
         f"\nCorners are {solution.pixels:.2f} pixels off (RMS). "
         f"The mount's standard error is {in_words(solution.uncertainty)}.",

@@ -115,7 +115,9 @@ def _from_station(
     with Robot(session) as robot, contextlib.suppress(KeyboardInterrupt):
         sensors = {name: r.wrench for name, r in session.plan.station.rules.items() if r.wrench}
         sensor = _choose(sensor, sensors, "The station")
-        rests, end, told = RestingPoses(sensor, sensors[sensor]), robot.time + timeout, 0
+        rests = RestingPoses(sensor, sensors[sensor])
+        end = robot.time + timeout
+        told = 0
         click.echo(f"Turn {sensor} to {wanted} orientations, and let it rest in each.", err=True)
         while robot.time < end and (len(rests.poses) < wanted or rests.lack()):
             rests.add(robot.time, robot.observe())

@@ -106,7 +106,8 @@ def _measure(bus: "ServoBus", joints: Sequence["ServoJoint"], zero: bool) -> dic
         sweep.start = sweep.ticks
     _watch(bus, joints, sweeps, "Move each joint to both its ends. Close any gripper. Press Enter.")
     for joint in joints:
-        sweep, sign = sweeps[joint.id], joint.options.sign
+        sweep = sweeps[joint.id]
+        sign = joint.options.sign
         if joint.model.grips and sign * (2 * sweep.ticks - sweep.low - sweep.high) > 0:
             _say(f"If {joint.name} is closed now, give it `sign: {-sign}` under `servos`.")
     if zero:
@@ -133,7 +134,8 @@ def _watch(
         return shown
 
     _say(request)
-    missed, done = 0, False
+    missed = 0
+    done = False
     with Live(get_renderable=table, console=Console(stderr=True, markup=False), transient=True):
         while missed or not done:
             done = done or _entered(0.01)

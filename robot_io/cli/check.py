@@ -72,7 +72,9 @@ def _keep_outs(station: "Station") -> list[str]:
 
 
 def _device(device: "Device", station: "Station") -> dict[str, Any]:
-    rules, limits, joints = station.rules[device.name], device.limits, {}
+    rules = station.rules[device.name]
+    limits = device.limits
+    joints = {}
     for index, joint in enumerate(device.joints if device.actuated else ()):
         joints[joint] = {
             "position": [limits.lower[index], limits.upper[index]],

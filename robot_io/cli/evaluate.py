@@ -60,7 +60,8 @@ def evaluate(
     from robot_io.sim2real.evaluation.trial_workers import run_all
 
     parameter, values = _parse_sweep(sweep) if sweep is not None else ("", [])
-    read, folder = Task(task), expand_path(out)
+    read = Task(task)
+    folder = expand_path(out)
     named = read.named("station", station), read.named("policy", policy)
     bench = Bench(Setup(str(read.path), *named, str(folder), parameter=parameter, **options))
     if bench.attended and (sweep or workers or cluster):

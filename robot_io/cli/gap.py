@@ -33,7 +33,8 @@ def gap(
     from robot_io.sim2real.twin.replay import Twin
     from robot_io.sim2real.twin.sources import read_recording
 
-    path, page = expand_path(bag), Report(expand_path(html)).path if html else None
+    path = expand_path(bag)
+    page = Report(expand_path(html)).path if html else None
     if not station and path.is_file() and not is_bag(path):
         raise InputError(f"{path}: a log has no twin of its own. Give --station.")
     twin = Twin.of_station(station) if station else Twin.of_bag(path)

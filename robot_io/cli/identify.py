@@ -9,7 +9,8 @@ from robot_io.cli.output import json_option, namespace_option, print_json, print
 from robot_io.errors import InputError
 from robot_io.launch_args.arguments import split_words
 
-_AMPLITUDE, _FIRST_AMPLITUDE = 0.4, 0.1
+_AMPLITUDE = 0.4
+_FIRST_AMPLITUDE = 0.1
 
 
 @click.command()

@@ -69,7 +69,9 @@ def import_(
     from robot_io.policy.importers.job import Job
     from robot_io.station.resolve.load import load_station
 
-    file, out, model = expand_path(file), expand_path(out), model and expand_path(model)
+    file = expand_path(file)
+    out = expand_path(out)
+    model = model and expand_path(model)
     if out.suffix.lower() == ".onnx" or out == file:
         raise InputError("--out: name a new YAML file. `policy pack` then makes one .onnx of both.")
     _refuse_overwriting(out, force)

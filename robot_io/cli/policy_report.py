@@ -70,7 +70,8 @@ def print_policy(report: dict[str, Any]) -> None:
 
 
 def _layout(entry: "Input") -> list[dict[str, Any]]:
-    rows, start = [], 0
+    rows = []
+    start = 0
     for part in entry.parts:
         row = {"term": part.name, "size": part.size, "start": start, "source": part.source}
         rows.append(row | {"history": part.history, "joints": list(part.term.joints)})
@@ -82,7 +83,8 @@ def _timing(policy: "Policy") -> dict[str, Any]:
     """In seconds. A chunk must last through its own inference and through the next."""
     from robot_io.policy.engines.engine import InferenceError
 
-    inputs, times = policy.blank_inputs(), list[float]()
+    inputs = policy.blank_inputs()
+    times = list[float]()
     while len(times) < 3 or (len(times) < 200 and sum(times) < 0.5):
         began = clock.now()
         try:
@@ -90,5 +92,6 @@ def _timing(policy: "Policy") -> dict[str, Any]:
         except InferenceError as error:
             raise InputError(f"policy: {error}") from None
         times.append((clock.now() - began) / clock.SECOND)
-    allowed, median = math.ceil(policy.horizon / 2) / policy.rate, statistics.median(times)
+    allowed = math.ceil(policy.horizon / 2) / policy.rate
+    median = statistics.median(times)
     return {"median": median, "worst": max(times), "allowed": allowed, "fits": median < allowed}

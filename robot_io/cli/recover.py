@@ -19,7 +19,8 @@ def recover(bag: str, as_json: bool) -> None:
     from robot_io.recording.read.bag import find_bags
     from robot_io.recording.write import recovery
 
-    bags, reports = find_bags(path := expand_path(bag)), []
+    bags = find_bags(path := expand_path(bag))
+    reports = []
     for found in bags:
         try:
             reports.append(recovery.recover(found))

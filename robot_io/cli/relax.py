@@ -36,9 +36,11 @@ def relax(
             robot = robot_io.connect(namespace)
         with robot:
             robot.relax(rest=not here)
-        success, message = True, "The torque is off."
+        success = True
+        message = "The torque is off."
     except StationError as refusal:
-        success, message = False, str(refusal)
+        success = False
+        message = str(refusal)
     if as_json:
         print_json({"success": success, "message": message})
     else:

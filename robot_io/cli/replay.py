@@ -57,7 +57,8 @@ def replay(bag: str, words: tuple[str, ...], namespace: str | None, as_json: boo
 
 def _check_fit(robot: "Robot", bag: "Bag", devices: list[str]) -> None:
     for name in devices:
-        joints, device = bag.facts["devices"][name]["joints"], robot.devices.get(name)
+        joints = bag.facts["devices"][name]["joints"]
+        device = robot.devices.get(name)
         if not (device and device.actuated and set(device.joints) == set(joints)):
             raise InputError(
                 f"{bag.path} commands {name} ({', '.join(joints)}), and the station has no "
@@ -71,7 +72,8 @@ def _play(robot: "Robot", bag: "Bag", devices: list[str]) -> dict[str, Any]:
     from robot_io.hal.commands import ARRAYS
     from robot_io.recording.replay.commands import commands_of
 
-    sent, began = 0, None
+    sent = 0
+    began = None
     try:
         _go_to_start(robot, bag, devices)
         began = robot.time

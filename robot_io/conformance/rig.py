@@ -56,7 +56,8 @@ class Rig:
         self.driver = self._opened.driver
 
     def disconnect(self) -> None:
-        opened, self._opened = self._opened, None
+        opened = self._opened
+        self._opened = None
         if opened:
             opened.close()
 
@@ -86,7 +87,8 @@ class Rig:
         main = [s for s in new if type(s) is streams.measured_by(self.device)[0].type]
         if main:
             assert main[-1].stamp <= clock.now(), "a stamp is in the future"
-            self.latest, self.error = main[-1], ""
+            self.latest = main[-1]
+            self.error = ""
         if self.setpoint:
             try:
                 self.driver.write(self.device, self.setpoint, now)
@@ -96,7 +98,8 @@ class Rig:
         return main
 
     def run(self, seconds: float) -> list[Any]:
-        end, new = clock.now() + clock.nanoseconds(seconds), []
+        end = clock.now() + clock.nanoseconds(seconds)
+        new = []
         while clock.now() < end:
             new += self.tick()
         return new

@@ -134,7 +134,8 @@ class Conformance:
         return np.clip(rig.device.home + shift, limits.lower + span / 50, limits.upper - span / 50)
 
     def _go(self, rig: Rig, goal: np.ndarray) -> None:
-        start, steps = rig.latest.position, max(round(0.25 * rig.device.rate), 2)
+        start = rig.latest.position
+        steps = max(round(0.25 * rig.device.rate), 2)
         velocity = (goal - start) * rig.device.rate / steps
         for position in np.linspace(start, goal, steps + 1):
             rig.setpoint = Setpoint(

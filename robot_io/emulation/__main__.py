@@ -19,10 +19,12 @@ def main(name: str, folder: Path, parent: int) -> None:
         if name == WORLD:
             from robot_io.emulation.physics import Physics
 
-            step, options = Physics(folder).step, {}
+            step = Physics(folder).step
+            options = {}
         else:
             serving = Serving(folder, name)
-            step, options = serving.step, serving.options
+            step = serving.step
+            options = serving.options
     except Exception as error:
         (folder / f"{name}.failed").write_text(str(error))
         if isinstance(error, DeviceError):

@@ -52,7 +52,10 @@ class Emulator(ABC):
         self, devices: tuple[Device, ...], options: Mapping[str, Any], world: World, folder: Path
     ) -> None:
         """`options` are the driver's own. `folder` is for sockets and links."""
-        self.devices, self.options, self.world, self.folder = devices, options, world, folder
+        self.devices = devices
+        self.options = options
+        self.world = world
+        self.folder = folder
         self.faults = Faults()
 
     @abstractmethod

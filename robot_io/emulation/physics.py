@@ -114,7 +114,8 @@ class Physics:
         roots = model.body_rootid[model.dof_bodyid[self._dofs]]
         floating = model.jnt_bodyid[model.jnt_type == mujoco.mjtJoint.mjJNT_FREE]
         state["unpinned"][0] = not np.isin(roots, floating).any()
-        self._driven, self._time = b"", clock.now()
+        self._driven = b""
+        self._time = clock.now()
         self._obey()
         if state["unpinned"][0]:
             self._dynamics.step(data, round(_SETTLING / model.opt.timestep))
@@ -161,11 +162,14 @@ class Physics:
             self._fit_gears()
         drive = self._late(self._state["drive"][::-1].copy(), self._time)
         if drive.tobytes() != self._driven:
-            self._driven, model, actuators = drive.tobytes(), self._model, self._actuators
+            self._driven = drive.tobytes()
+            model = self._model
+            actuators = self._actuators
             powered, kp, kd, damping, most_effort, effort, velocity, position = drive
             self._state["hand"][powered > 0] = math.nan
             kp, kd = self._dynamics.gains(actuators, kp, kd)
-            model.actuator_biasprm[actuators, 1], model.actuator_biasprm[actuators, 2] = -kp, -kd
+            model.actuator_biasprm[actuators, 1] = -kp
+            model.actuator_biasprm[actuators, 2] = -kd
             model.actuator_forcerange[actuators] = np.outer(
                 np.minimum(most_effort, self._strength), (-1, 1)
             )
@@ -181,8 +185,11 @@ class Physics:
                 mujoco.mj_forward(model, self._data)
 
     def _publish(self) -> None:
-        state, data = self._state, self._data
-        state["qpos"][:], state["qvel"][:] = data.qpos, data.qvel
-        state["effort"][:], state["sensors"][:] = data.qfrc_actuator, data.sensordata
+        state = self._state
+        data = self._data
+        state["qpos"][:] = data.qpos
+        state["qvel"][:] = data.qvel
+        state["effort"][:] = data.qfrc_actuator
+        state["sensors"][:] = data.sensordata
         state["blew_up"][0] = data.warning[mujoco.mjtWarning.mjWARN_BADQACC].number
         state["stamp"].view(np.int64)[0] = self._time

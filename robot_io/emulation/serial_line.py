@@ -16,7 +16,8 @@ from robot_io.timing import clock
 
 _BITS = 10  # 8N1
 _IDLE = clock.SECOND // 50
-_TCGETS2, _TERMIOS2 = 0x802C542A, struct.Struct("4I20s2I")
+_TCGETS2 = 0x802C542A
+_TERMIOS2 = struct.Struct("4I20s2I")
 
 
 def link_to(folder: Path, first_device: str) -> Path:
@@ -40,7 +41,8 @@ class SerialEmulator(Emulator):
     def open(self) -> dict[str, Any]:
         self._link = link_to(self.folder, self.devices[0].name)
         self._ends: tuple[int, ...] = ()
-        self._busy_until = self._messages = 0
+        self._busy_until = 0
+        self._messages = 0
         self._random = random.Random(0)
         self._plug()
         return {"port": str(self._link)}

@@ -46,7 +46,8 @@ class Serving:
     def __init__(self, folder: Path, node: str) -> None:
         layout = Layout.load(folder)
         wire = layout.wires[node]
-        kind, devices = emulator_of(wire.driver), tuple(layout.devices[d] for d in wire.options)
+        kind = emulator_of(wire.driver)
+        devices = tuple(layout.devices[d] for d in wire.options)
         options = driver_options(load_driver(wire.driver), wire.options)
         wait_for(folder, WORLD)
         self.emulator = kind(devices, options, World(folder), folder)

@@ -32,7 +32,8 @@ class TwinDriver(Driver):
         return [sample]
 
     def write(self, device: Device, setpoint: Setpoint, now: int) -> None:
-        joints, free = self._joints[device.name], setpoint.mode == "effort"
+        joints = self._joints[device.name]
+        free = setpoint.mode == "effort"
         given = {name: getattr(setpoint, name) for name in ("position", "velocity", "effort")}
         self._held[device.name] = setpoint.position
         joints.drive(
@@ -42,7 +43,8 @@ class TwinDriver(Driver):
         )
 
     def stop(self, device: Device, how: Stop, now: int) -> None:
-        joints, held = self._joints[device.name], self._held.pop(device.name, None)
+        joints = self._joints[device.name]
+        held = self._held.pop(device.name, None)
         if how == "hold":
             self._held[device.name] = held = joints.position if held is None else held
             joints.drive(kp=joints.kp, kd=joints.kd, position=held)

@@ -100,7 +100,8 @@ class Joints:
 
 class World:
     def __init__(self, folder: Path) -> None:
-        self._folder, self._layout = folder, Layout.load(folder)
+        self._folder = folder
+        self._layout = Layout.load(folder)
         self._state = self._layout.map_state(folder)
         self._cameras: dict[str, tuple[Any, Any]] = {}
         self._last: dict[str, list[Sample]] = {}
@@ -183,7 +184,9 @@ class World:
             )
             self._cameras[camera.name] = Cameras(model, [camera], connection), data
         cameras, data = self._cameras[camera.name]
-        stamp, qpos, last = self._stamp(), self._state["qpos"].copy(), self._last.get(camera.name)
+        stamp = self._stamp()
+        qpos = self._state["qpos"].copy()
+        last = self._last.get(camera.name)
         if not last or np.abs(qpos - data.qpos).max(initial=0) > _UNSEEN:
             data.qpos = qpos
             last = self._last[camera.name] = cameras.capture(camera, data, stamp)

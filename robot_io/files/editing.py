@@ -50,8 +50,10 @@ def _edited(text: str, key: tuple[str, ...], value: str) -> str:
         inner = next((child for name, child in node.value if name.value == key[0]), None)
         if inner is None:
             return _inserted(text, node, key, value)
-        node, key = inner, key[1:]
-    start, end = node.start_mark.index, node.end_mark.index
+        node = inner
+        key = key[1:]
+    start = node.start_mark.index
+    end = node.end_mark.index
     return text[:start] + " " * (start == end) + _flow(key, value) + text[end:]
 
 
@@ -74,7 +76,8 @@ def _inserted(text: str, mapping: yaml.MappingNode, key: tuple[str, ...], value:
 
 
 def _replace(path: Path, text: str) -> None:
-    old, draft = path.read_bytes(), path.with_name(f".{path.name}.{os.getpid()}")
+    old = path.read_bytes()
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
     mark = next((mark for mark in _MARKS if old.startswith(mark)), b"")
     is_utf8 = old.decode(errors="ignore").encode() == old
     try:

@@ -76,7 +76,8 @@ def _explain(error: Any, model: type[BaseModel], document: Document, key: Key) -
     if error["type"] == "extra_forbidden":
         problem = unknown_key(location[-1], _model_at(model, location[:-1]).model_fields)
     elif error["type"] == "missing" and isinstance(location[-1], int):
-        location, problem = location[:-1], "this list is too short."
+        location = location[:-1]
+        problem = "this list is too short."
     elif error["type"] == "missing":
         problem = "this key is required; add it."
     elif error["type"] == "literal_error":

@@ -12,7 +12,8 @@ _CONJUGATE = np.array([-1.0, -1, -1, 1])
 
 
 def product(first: Vector, second: Vector) -> Vector:
-    (a, b, c, d), (x, y, z, w) = first.tolist(), second.tolist()
+    (a, b, c, d) = first.tolist()
+    (x, y, z, w) = second.tolist()
     return np.array(
         [
             d * x + a * w + b * z - c * y,
@@ -39,7 +40,8 @@ def quaternion(turn: Vector) -> Vector:
 
 def rotation_vector(orientation: Vector) -> Vector:
     """Of the shorter way round. The quaternion's length does not matter."""
-    axis, w = orientation[:3], float(orientation[3])
+    axis = orientation[:3]
+    w = float(orientation[3])
     sine = math.hypot(*axis)
     return axis * (math.copysign(2 * math.atan2(sine, abs(w)), w) / sine if sine else 0)
 

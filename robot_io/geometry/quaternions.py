@@ -15,7 +15,8 @@ def to_local(orientation: Vector, vector: Triple) -> Vector:
 
 
 def local_components(orientation: Vector, vector: Triple) -> Triple:
-    (x, y, z, w), (a, b, c) = orientation.tolist(), vector
+    (x, y, z, w) = orientation.tolist()
+    (a, b, c) = vector
     return (
         a + 2.0 * (b * (x * y + z * w) + c * (x * z - y * w) - a * (y * y + z * z)),
         b + 2.0 * (a * (x * y - z * w) + c * (y * z + x * w) - b * (x * x + z * z)),
@@ -27,7 +28,8 @@ def slerp(start: Vector, end: Vector, fraction: float) -> Vector:
     """Interpolates along the shorter arc."""
     cosine = float(start @ end)
     if cosine < 0:
-        end, cosine = -end, -cosine
+        end = -end
+        cosine = -cosine
     angle = math.acos(min(cosine, 1.0))
     if angle < 1e-6:
         return start

@@ -32,9 +32,11 @@ def to_form(matrix: np.ndarray, form: str) -> Vector:
         pitch = math.atan2(-matrix[2, 0], level)
         if level < 1e-9:  # roll and yaw turn about one axis
             return np.array([math.atan2(-matrix[1, 2], matrix[1, 1]), pitch, 0])
-        roll, yaw = math.atan2(matrix[2, 1], matrix[2, 2]), math.atan2(matrix[1, 0], matrix[0, 0])
+        roll = math.atan2(matrix[2, 1], matrix[2, 2])
+        yaw = math.atan2(matrix[1, 0], matrix[0, 0])
         return np.array([roll, pitch, yaw])
-    quat, vector = np.empty(4), np.empty(3)
+    quat = np.empty(4)
+    vector = np.empty(3)
     mujoco.mju_mat2Quat(quat, matrix.flatten())
     quat *= math.copysign(1, quat[0])
     if form == "rotation_vector":
@@ -51,7 +53,8 @@ def from_form(values: Vector, form: str) -> np.ndarray:
             second = _unit(values[3:6] - first @ values[3:6] * first)
             rows = np.array([first, second, np.cross(first, second)])
             return rows.T if form == "6d" else rows
-        quat, matrix = np.empty(4), np.empty(9)
+        quat = np.empty(4)
+        matrix = np.empty(9)
         if form == "euler":
             mujoco.mju_euler2Quat(quat, np.array(values, float), "XYZ")
         elif form == "rotation_vector":

@@ -16,23 +16,29 @@ class _Envelope:
     def __init__(self, start: float) -> None:
         self.start = start
         self._hull: list[tuple[float, float]] = []
-        self._count, self._sum_x, self._sum_y = 0, 0.0, 0.0
+        self._count = 0
+        self._sum_x = 0.0
+        self._sum_y = 0.0
 
     def add(self, x: float, y: float) -> None:
         hull = self._hull
         while len(hull) > 1 and _slope(hull[-2], hull[-1]) >= _slope(hull[-1], (x, y)):
             hull.pop()
         hull.append((x, y))
-        self._count, self._sum_x, self._sum_y = self._count + 1, self._sum_x + x, self._sum_y + y
+        self._count = self._count + 1
+        self._sum_x = self._sum_x + x
+        self._sum_y = self._sum_y + y
 
     def at(self, x: float) -> float:
         """The likeliest line under the hull, for exponential delays and a normal prior on drift.
 
         The prior keeps the first few samples from tilting it wildly.
         """
-        hull, middle = self._hull, self._sum_x / self._count
+        hull = self._hull
+        middle = self._sum_x / self._count
         spread = max(self._sum_y / self._count - min(y for _, y in hull), 1e-6)
-        pull, entering = _USUAL_DRIFT**2 * self._count / spread, -math.inf
+        pull = _USUAL_DRIFT**2 * self._count / spread
+        entering = -math.inf
         for index, corner in enumerate(hull):
             slope = pull * (middle - corner[0])
             leaving = _slope(corner, hull[index + 1]) if index + 1 < len(hull) else math.inf
@@ -58,10 +64,12 @@ class DeviceClock:
         """`wrap` is the count at which the device's clock is zero again, such as 2**32."""
         if not ticks_per_second > 0 or (wrap is not None and wrap <= 0):
             raise ValueError("ticks_per_second and wrap must be positive")
-        self._tick, self._wrap = 1 / ticks_per_second, wrap
+        self._tick = 1 / ticks_per_second
+        self._wrap = wrap
         self._fits: list[_Envelope] = []
         self._stamp = 0
-        self._ticks = self._device = 0.0
+        self._ticks = 0.0
+        self._device = 0.0
 
     def stamp(self, ticks: float, arrival: int) -> int:
         """Never later than `arrival`, and increasing with the device's clock.
@@ -87,7 +95,8 @@ class DeviceClock:
         elif step == 0 and self._stamp:
             return min(self._stamp, arrival)
         elif step > 0:
-            self._ticks, self._device = ticks, device
+            self._ticks = ticks
+            self._device = device
             self._learn(device, host - device)
         mapped = self._origin + round(self._host * _SECOND)
         self._stamp = min(max(mapped, self._stamp + 1), arrival)
@@ -99,7 +108,9 @@ class DeviceClock:
         return self._device + self._offset
 
     def _restart(self, ticks: float, arrival: int) -> None:
-        self._origin, self._ticks, self._device = arrival, ticks, 0.0
+        self._origin = arrival
+        self._ticks = ticks
+        self._device = 0.0
         self._late_since = math.inf
         self._fits = [_Envelope(0.0)]
         self._learn(0.0, 0.0)

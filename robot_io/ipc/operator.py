@@ -42,7 +42,9 @@ class Operator:
     @classmethod
     def of(cls, run: RunFolder) -> "Operator":
         index = run.index
-        nodes, guards, devices = index["nodes"], index["guards"], index["devices"]
+        nodes = index["nodes"]
+        guards = index["guards"]
+        devices = index["devices"]
         hosts = index.get("elsewhere", {}), index.get("link", "")
         return cls(partial(ask, run), time.monotonic_ns, nodes, guards, devices, run, *hosts)
 

@@ -13,7 +13,8 @@ class RequestQueue:
     """They run in order, on a thread; or at once if `inline`, as lockstep needs."""
 
     def __init__(self, refused: Callable[[str], None], inline: bool = False) -> None:
-        self._refused, self._inline = refused, inline
+        self._refused = refused
+        self._inline = inline
         self._queue: queue.Queue[Callable[[], object]] = queue.Queue(MOST_WAITING)
         if not inline:
             threading.Thread(target=self._work, daemon=True).start()

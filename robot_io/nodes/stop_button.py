@@ -26,9 +26,11 @@ class StopButton(SafetyNode):
 
     def __init__(self, plan: Plan, bus: Bus, now: int, restarted: bool) -> None:
         super().__init__(STOP_BUTTON, plan, bus, now)
-        self._path, self._rate = str(plan.station.stop_button), Rate(PROBE_RATE)
+        self._path = str(plan.station.stop_button)
+        self._rate = Rate(PROBE_RATE)
         self._unanswered: list[bytes] = []
-        self._received, self._decided = b"", False
+        self._received = b""
+        self._decided = False
         self._port: serial.Serial | None = None
         try:
             self._open()
@@ -75,11 +77,15 @@ class StopButton(SafetyNode):
             port = self._port or self._open()
             self._received = (self._received + port.read(4096))[-16 * _TOKEN :]
             if any(token in self._received for token in self._unanswered):
-                self._unanswered, self._decided, self.safety.button_pressed = [], True, False
+                self._unanswered = []
+                self._decided = True
+                self.safety.button_pressed = False
             elif len(self._unanswered) >= MOST_UNANSWERED:
-                self._decided = self.safety.button_pressed = True
+                self._decided = True
+                self.safety.button_pressed = True
             self._unanswered = [*self._unanswered[-MOST_UNANSWERED:], os.urandom(_TOKEN)]
             os.write(port.fileno(), self._unanswered[-1])  # pyserial's write would wait
         except (OSError, termios.error):
-            self._decided = self.safety.button_pressed = True
+            self._decided = True
+            self.safety.button_pressed = True
             self.close(0)

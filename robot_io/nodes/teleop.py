@@ -26,7 +26,8 @@ class TeleopNode(Component):
 
     def __init__(self, plan: Plan, bus: Bus, operator: Operator, restarted: bool) -> None:
         super().__init__(TELEOP, plan, bus)
-        self._operator, now = operator, operator.now()
+        self._operator = operator
+        now = operator.now()
         self._publisher = CommandPublisher(plan.station, bus)
         self._inputs = Inputs(plan.station, self._publisher, bus)
         self._safety = self.listen(streams.SAFETY_STATUS, wakes=True)
@@ -36,8 +37,11 @@ class TeleopNode(Component):
             RequestQueue(self._note, plan.lockstep) for _ in range(2)
         )
         self._station: SafetyStatus | None = None
-        self._engaged, self._since, self._now = not (self._shares or restarted), now, now
-        self._policy_runs = self._interrupted = False
+        self._engaged = not (self._shares or restarted)
+        self._since = now
+        self._now = now
+        self._policy_runs = False
+        self._interrupted = False
         self._notice = "", 0
         # A simulation may well be run without the robot's stop button at hand.
         self._stops_due = now + _DISCOVERY if moves_hardware(plan.station) else NEVER
@@ -68,11 +72,14 @@ class TeleopNode(Component):
 
     def status(self, now: int) -> SafetyStatus:
         if self._engaged:
-            cause, reason = "operator", "The operator has control."
+            cause = "operator"
+            reason = "The operator has control."
         elif self._shares:
-            cause, reason = "policy", "The policy has control."
+            cause = "policy"
+            reason = "The policy has control."
         else:
-            cause, reason = "paused", "The leaders are paused."
+            cause = "paused"
+            reason = "The leaders are paused."
         notice = [self._notice[0]] if now < self._notice[1] else []
         return SafetyStatus(
             stamp=now,
@@ -108,7 +115,9 @@ class TeleopNode(Component):
         if self._shares and any(device.kind == "legs" for device in self.station.actuated):
             refuse_if("A robot with legs would fall without its policy, so it is not taken over.")
         if not self._engaged:
-            self._engaged, self._since, self._interrupted = True, now, self._policy_runs
+            self._engaged = True
+            self._since = now
+            self._interrupted = self._policy_runs
             self._publisher.take_all()
             if self._shares:
                 self._request_queue.run(self._operator.stop_policy)
@@ -118,7 +127,8 @@ class TeleopNode(Component):
         resume = self._engaged and self._interrupted
         if self._engaged and self._active:
             self._publisher.hand_back()
-        self._engaged, self._since = False, now
+        self._engaged = False
+        self._since = now
         if self._shares:
             start = {"action": "start", "resume": resume}
             self._request_queue.run(partial(self._operator.request, POLICY, start))
@@ -133,18 +143,21 @@ class TeleopNode(Component):
     def _listen(self, now: int) -> None:
         self._now = now
         for status in self._safety.receive():
-            before, self._station = self._station, status
+            before = self._station
+            self._station = status
             if before and (before.state, before.since) != (status.state, status.since):
                 self._publisher.forget()
                 if self._shares:  # an enable starts from the policy's side
-                    self._engaged, self._since = False, now
+                    self._engaged = False
+                    self._since = now
         for policy in self._policy.receive() if self._policy else ():
             self._policy_runs = policy.state == "active"
             if self._engaged and self._policy_runs and policy.since > self._since + SECOND // 4:
                 self._engaged, self._since = False, now  # someone else has started it
         if lost := self._publisher.listen():
             self._note(f"Another source has taken {lost[0]} over from teleoperation.")
-            self._engaged, self._since = False, now
+            self._engaged = False
+            self._since = now
 
     def _press(self, name: str, button: str, now: int) -> None:
         if button == "estop":

@@ -28,7 +28,8 @@ _LONGEST_CATCH_UP = 2 * SECOND  # as much as a stream keeps for a reader
 class Synchronizer(Component):
     def __init__(self, plan: Plan, bus: Bus, now: int) -> None:
         super().__init__(SYNCHRONIZER, plan, bus)
-        station, rules = plan.station, plan.station.recording
+        station = plan.station
+        rules = plan.station.recording
         self._topics = layout.aligned_topics(station)
         self._episodes: Episodes | None = None
         if plan.record:
@@ -65,7 +66,8 @@ class Synchronizer(Component):
         self._frames: FrameMaker | None = None
         self._publisher = bus.publisher(streams.FRAMES)
         self._rate = Rate(max(rules.frame_rate, 50), self.off_beat)
-        self._heard_at, self._awaiting_enable = now, True
+        self._heard_at = now
+        self._awaiting_enable = True
 
     @property
     def deadline(self) -> int:
@@ -140,7 +142,8 @@ class Synchronizer(Component):
 
     def _collect(self, now: int) -> None:
         for name, subscriber in self._subscribers.items():
-            dropped, samples = subscriber.dropped, subscriber.take()
+            dropped = subscriber.dropped
+            samples = subscriber.take()
             if self._episodes and name != SAFETY:  # whose publishers each count for themselves
                 self._episodes.count_lost(name, subscriber.dropped - dropped)
             if self._episodes and subscriber.latched:
@@ -180,7 +183,8 @@ class Synchronizer(Component):
 
     def _notice_enable(self, status: SafetyStatus, now: int) -> None:
         if status.state == "active" and self._awaiting_enable:
-            self._awaiting_enable, start = False, max(status.since, now - PRE_ROLL)
+            self._awaiting_enable = False
+            start = max(status.since, now - PRE_ROLL)
             self._begin_frames(start)
             if self._episodes and not (self.exiting_since or self.plan.teleop):
                 self._episodes.start_unasked(start)

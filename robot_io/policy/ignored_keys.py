@@ -11,7 +11,8 @@ from robot_io.policy.policy import Policy
 
 def note_ignored_keys(policy: Policy) -> None:
     """Adds to the notes of the policy's document."""
-    manifest, document = policy.manifest, policy.document
+    manifest = policy.manifest
+    document = policy.document
 
     def ignore(section: BaseModel, key: Key, names: Iterable[str], why: str) -> None:
         for name in names:

@@ -34,7 +34,8 @@ def lacking_modes(policy: Policy, modes: Mapping[str, Sequence[Mode]]) -> list[s
     """A sentence for each output that is beyond its device's `modes`."""
     problems = []
     for action in policy.actions:
-        name, needed = action.device.name, action.mode
+        name = action.device.name
+        needed = action.mode
         if action.gains:
             needed = "pd" if action.gains["kp"].all() else "effort"  # with no stiffness, it is one
         elif needed not in ("velocity", "effort"):

@@ -36,7 +36,8 @@ def pair_state(
     engine: Engine, fed: Collection[str], given: Mapping[str, str], document: Document
 ) -> dict[str, str]:
     """For each input that has no terms, the output that it is given at the next tick."""
-    inputs, outputs = engine.inputs or {}, engine.outputs or {}
+    inputs = engine.inputs or {}
+    outputs = engine.outputs or {}
     free = [name for name in inputs if name not in fed]
     for name, source in given.items():
         if name not in free:

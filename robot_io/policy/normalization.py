@@ -20,7 +20,8 @@ def inline(name: str, entry: Statistics, document: Document) -> Statistics:
     if not entry.file:
         return entry
     key = ("normalize", name, "file")
-    path, feature = document.file_at(key, entry.file), entry.feature or name
+    path = document.file_at(key, entry.file)
+    feature = entry.feature or name
     text = read_text(path, 16 << 20)
     try:
         features: Any = dict(json.loads(text))
@@ -42,9 +43,11 @@ def normalization(name: str, entry: Statistics, binding: Binding, size: int) -> 
     binding = Binding(binding.needs, binding.document, ("normalize", name))
     given = {f: binding.sized(f, v, size) for f, v in entry if isinstance(v, list)}
     if given.keys() == {"mean", "std"}:
-        centre, spread = given["mean"], given["std"]
+        centre = given["mean"]
+        spread = given["std"]
     elif given.keys() == {"min", "max"}:
-        centre, spread = (given["max"] + given["min"]) / 2, (given["max"] - given["min"]) / 2
+        centre = (given["max"] + given["min"]) / 2
+        spread = (given["max"] - given["min"]) / 2
     else:
         raise binding.error("", "give `mean` and `std`, or `min` and `max`, or a `file`.")
     if (spread < 0).any():

@@ -28,7 +28,8 @@ class Part:
         kind = find_term(self.name, binding)
         entry = validate(kind.Entry, data, binding.document, binding.key)
         self.term = term = kind(entry, binding)
-        self.history, self._pick = entry.history, entry.pick
+        self.history = entry.history
+        self._pick = entry.pick
         self.source = getattr(entry, "device", None) or getattr(entry, "object", "")
         self.picture = term if isinstance(term, Picture) else None
         if entry.pick and (self.picture or max(entry.pick) >= term.size):
@@ -69,10 +70,13 @@ class Input:
     """Histories run from the oldest, and reach back no farther than the first situation."""
 
     def __init__(self, name: str, data: Any, binding: Binding, stats: Statistics | None) -> None:
-        self.frames, self._binding, terms = 1, binding, binding
+        self.frames = 1
+        self._binding = binding
+        terms = binding
         if isinstance(data, dict) and "terms" in data:
             self.frames = validate(InputEntry, data, binding.document, binding.key).history
-            data, terms = data["terms"], binding.at("terms")
+            data = data["terms"]
+            terms = binding.at("terms")
         self.parts = parts = [Part(entry, place) for entry, place in terms.each(data)]
         self.is_text = any(not part.term.size for part in parts)
         if not parts or (self.is_text and len(parts) > 1):
@@ -91,7 +95,8 @@ class Input:
         ]
         if stats and not self.is_text:
             self._normalize(normalization(name, stats, binding, sum(p.width for p in parts)))
-        self._tensor, self._axis = binding.tensor, None
+        self._tensor = binding.tensor
+        self._axis = None
         self.shape, self.dtype = self._fit()
 
     def read(self, window: Sequence[Observation]) -> Any:
@@ -117,13 +122,16 @@ class Input:
     def _normalize(self, scaling: Scaling) -> None:
         start = 0
         for part in self.parts:
-            own, kind = slice(start, start := start + part.width), "f4" if part.picture else "f8"
-            offset, scale = scaling.offset[own].astype(kind), scaling.scale[own].astype(kind)
+            own = slice(start, start := start + part.width)
+            kind = "f4" if part.picture else "f8"
+            offset = scaling.offset[own].astype(kind)
+            scale = scaling.scale[own].astype(kind)
             part.scalings.append(Scaling(offset, scale))
 
     def _fit(self) -> tuple[tuple[int, ...], np.dtype]:
         """The shape and type to hand over: the model's, or for a server the terms' own."""
-        tensor, shapes = self._tensor, [part.shape for part, _ in self._reads]
+        tensor = self._tensor
+        shapes = [part.shape for part, _ in self._reads]
         pictures = [part.picture for part in self.parts if part.picture]
         natural: tuple[int, ...] = (self.size,)
         if self.frames > 1:
@@ -171,7 +179,8 @@ class Input:
         axis = 2 if layout == "hwc" else 0
         if len({shape[:axis] + shape[axis + 1 :] for shape in shapes}) > 1:
             raise self._binding.error("", "the pictures of one input need one size and layout.")
-        channels, first = sum(shape[axis] for shape in shapes), shapes[0]
+        channels = sum(shape[axis] for shape in shapes)
+        first = shapes[0]
         dims = self._tensor.shape if self._tensor else ()
         merged = len(dims) > 2 and dims[axis - 3] == channels
         if len(shapes) > 1 and len(set(shapes)) == 1 and not merged:

@@ -18,14 +18,16 @@ class Untracked(Exception):
     """The simulator knows where it is, once the station has this `pose` device."""
 
     def __init__(self, name: str, device: dict[str, Any]) -> None:
-        self.name, self.device = name, device
+        self.name = name
+        self.device = device
 
 
 class Place:
     """A pose device, an actuated device's tool, a sensor's mount, or a link or site."""
 
     def __init__(self, name: str, binding: Binding, field: str) -> None:
-        self._name, device = name, binding.station.devices.get(name)
+        self._name = name
+        device = binding.station.devices.get(name)
         self._measured = device is not None and device.kind == "pose"
         if self._measured:
             binding.observe(name, ("pose",))
@@ -68,7 +70,8 @@ class Place:
 
 def _joints_above(model: mujoco.MjModel, body: int) -> tuple[set[str], bool]:
     """The joints between a body and the world, and whether a mocap body carries it."""
-    joints, mocap = set(), False
+    joints = set()
+    mocap = False
     while body:
         first = model.body_jntadr[body]
         joints |= {model.joint(j).name for j in range(first, first + model.body_jntnum[body])}

@@ -24,7 +24,8 @@ from robot_io.policy.source import packed_manifest, read_manifest, sha256
 from robot_io.policy.term import Observation
 from robot_io.station.spec.station import Station
 
-SERVER_TIMEOUT, MODEL_TIMEOUT = 2.0, 10.0
+SERVER_TIMEOUT = 2.0
+MODEL_TIMEOUT = 10.0
 
 
 class Policy:
@@ -33,7 +34,8 @@ class Policy:
     def __init__(self, source: Path | Document, station: Station) -> None:
         self.document = document = read_manifest(source) if isinstance(source, Path) else source
         self.manifest = manifest = validate(Manifest, document.data, document)
-        self.rate, self.latency = manifest.rate, manifest.latency
+        self.rate = manifest.rate
+        self.latency = manifest.latency
         self.timeout = manifest.timeout or (SERVER_TIMEOUT if manifest.server else MODEL_TIMEOUT)
         self.needs = Needs(station, manifest.units, manifest.gripper_ends)
         self.model_path: Path | None = None
@@ -69,7 +71,8 @@ class Policy:
         """The columns of each of `actions`, no longer normalised."""
         start = 0
         for output in self.outputs.values():
-            values, first = rows[:, start : (start := start + output.size)], 0
+            values = rows[:, start : (start := start + output.size)]
+            first = 0
             if output.normalization:
                 values = output.normalization.undo(values)
             for action in output.actions:
@@ -84,7 +87,8 @@ class Policy:
         ]
 
     def _result(self, results: list[np.ndarray]) -> Result:
-        flat, count = self.manifest.chunks is not None, len(self.outputs)
+        flat = self.manifest.chunks is not None
+        count = len(self.outputs)
         if len(results) == 1:  # one output, and no state
             return Result(next(iter(self.outputs.values())).rows(results[0], flat), {})
         rows = [o.rows(v, flat) for o, v in zip(self.outputs.values(), results, strict=False)]
@@ -94,7 +98,8 @@ class Policy:
         return Result(np.hstack(rows) if count > 1 else rows[0], state)
 
     def _open_engine(self) -> Engine:
-        manifest, document = self.manifest, self.document
+        manifest = self.manifest
+        document = self.document
         if manifest.server and manifest.model:
             raise document.error(("server",), "give a `model` or a `server`, not both.")
         if not (manifest.server or manifest.model):
@@ -124,7 +129,9 @@ class Policy:
         return self.document.error(("model",), f"{preface}{error}")
 
     def _bind(self, root: Binding) -> None:
-        manifest, engine, stats = self.manifest, self.engine, self.manifest.normalize
+        manifest = self.manifest
+        engine = self.engine
+        stats = self.manifest.normalize
         for section, known in (("inputs", engine.inputs), ("outputs", engine.outputs)):
             for name in root.document.data[section] if known is not None else ():
                 if known is not None and name not in known:
@@ -164,7 +171,8 @@ class Policy:
             )
         poses = {}
         for action in self.actions if given is not None else ():
-            device, limits = action.device, action.device.limits
+            device = action.device
+            limits = action.device.limits
             pose = dict(zip(device.joints, device.home, strict=True))
             for joint, low, high in zip(device.joints, limits.lower, limits.upper, strict=True):
                 pose[joint] = (given or {}).get(joint, pose[joint])
@@ -176,7 +184,8 @@ class Policy:
         return poses
 
     def _warm_up(self) -> None:
-        engine, document = self.engine, self.document
+        engine = self.engine
+        document = self.document
         try:
             results = engine.warm_up(self.blank_inputs(), self.fetched)
         except (InferenceError, ProviderError) as error:
@@ -187,7 +196,8 @@ class Policy:
             except InferenceError as error:
                 raise document.error(("outputs", name), str(error)) from None
         try:
-            result, self.sample_error = self._result(results), check_sample(engine)
+            result = self._result(results)
+            self.sample_error = check_sample(engine)
         except InferenceError as error:
             raise self._engine_error(error) from None
         for name, value in result.state.items():

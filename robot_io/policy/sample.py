@@ -16,7 +16,8 @@ TOLERANCE = 1e-3
 
 
 def make_sample(engine: Engine, blanks: Mapping[str, np.ndarray], outputs: list[str]) -> str:
-    random, inputs = np.random.default_rng(0), {}
+    random = np.random.default_rng(0)
+    inputs = {}
     for name, blank in blanks.items():
         # A short pattern, so that an image takes no room.
         levels = np.resize(random.integers(0, 256, 1021), blank.shape)
@@ -34,7 +35,8 @@ def check_sample(engine: Engine) -> float | None:
         return None
     try:
         sample = json.loads(engine.metadata[PACKED_SAMPLE])
-        inputs, wanted = _decode(sample["inputs"]), _decode(sample["outputs"])
+        inputs = _decode(sample["inputs"])
+        wanted = _decode(sample["outputs"])
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError, zlib.error):
         raise InferenceError("the sample inside it is damaged. Pack it again.") from None
     worst = 0.0

@@ -28,10 +28,12 @@ def joint_scaling(
     """
     scaling = []
     for index, joint in enumerate(device["joints"]):
-        model, motor = joints[joint], travels.get(joint)
+        model = joints[joint]
+        motor = travels.get(joint)
         if travels and not motor:
             raise InputError(f"The calibration of {device['name']} has no motor {joint}.")
-        turns, grips = model["unit"] == "rad", device["kind"] == "gripper"
+        turns = model["unit"] == "rad"
+        grips = device["kind"] == "gripper"
         if not (grips or percent):
             if not turns:
                 raise InputError(f"{joint} slides, so it has no degrees. Use --units si.")

@@ -25,7 +25,8 @@ def paragraphs(lines: Iterable[str]) -> str:
 
 
 def plot(title: str, unit: str, times: np.ndarray, lines: Mapping[str, np.ndarray]) -> str:
-    figure, names = Plot(title, unit, list(lines)), list(lines)
+    figure = Plot(title, unit, list(lines))
+    names = list(lines)
     rows = np.column_stack([times - times[0], *lines.values()])
     for time, *values in rows[:: len(rows) // _MOST_POINTS + 1].tolist():
         figure.add(time, names, values)

@@ -8,7 +8,12 @@ import numpy as np
 
 _COLOURS = ("#2563eb", "#ea580c", "#16a34a", "#9333ea", "#0891b2", "#db2777", "#a16207", "#64748b")
 _COLUMNS = 512
-_WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 560, 190, 48, 14, 8, 22
+_WIDTH = 560
+_HEIGHT = 190
+_LEFT = 48
+_RIGHT = 14
+_TOP = 8
+_BOTTOM = 22
 
 
 class Plot:
@@ -17,7 +22,10 @@ class Plot:
     def __init__(
         self, title: str, unit: str, names: Sequence[str], from_zero: bool = False
     ) -> None:
-        self._title, self._unit, self._names, self._from_zero = title, unit, list(names), from_zero
+        self._title = title
+        self._unit = unit
+        self._names = list(names)
+        self._from_zero = from_zero
         self._low = np.full((_COLUMNS, len(names)), np.nan)
         self._high = self._low.copy()
         self._step = 1e-9
@@ -30,7 +38,8 @@ class Plot:
             for bounds, merge in ((self._low, np.fmin), (self._high, np.fmax)):
                 bounds[: _COLUMNS // 2] = merge(bounds[::2], bounds[1::2])
                 bounds[_COLUMNS // 2 :] = np.nan
-        column, ordered = int(time / self._step), [values[names.index(n)] for n in self._names]
+        column = int(time / self._step)
+        ordered = [values[names.index(n)] for n in self._names]
         self._low[column] = np.fmin(self._low[column], ordered)
         self._high[column] = np.fmax(self._high[column], ordered)
 
@@ -38,9 +47,11 @@ class Plot:
         used = np.flatnonzero(np.isfinite(self._low + self._high).all(axis=1))
         if len(used) < 2:
             return ""
-        low, high = 0 if self._from_zero else self._low[used].min(), self._high[used].max()
+        low = 0 if self._from_zero else self._low[used].min()
+        high = self._high[used].max()
         margin = max(high - low, abs(high) * 1e-3, 1e-9) * 0.08
-        low, high = low - margin * (not self._from_zero), high + margin
+        low = low - margin * (not self._from_zero)
+        high = high + margin
         end = max(duration, used[-1] * self._step)
 
         def x(time: float) -> str:

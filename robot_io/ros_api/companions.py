@@ -32,7 +32,8 @@ def add_companions(stack: contextlib.ExitStack, node: Any, plan: Plan, run: RunF
 
 
 def _state_publisher(plan: Plan, run: RunFolder) -> list[str]:
-    description, file = plan.station.description, run.path / "robot_state_publisher.yaml"
+    description = plan.station.description
+    file = run.path / "robot_state_publisher.yaml"
     parameters = {
         "robot_description": description.urdf,
         "publish_frequency": float(streams.JOINT_STATES.rate),
@@ -49,7 +50,8 @@ def _running(name: str, command: list[str]) -> Iterator[None]:
     """Safety rests on none of these, so one that ends is only reported."""
     tether = [sys.executable, "-m", "robot_io.ipc.tether", str(os.getpid())]
     # In a session of its own, since Ctrl-C would end it before the station has stopped.
-    process, ending = subprocess.Popen(tether + command, start_new_session=True), threading.Event()
+    process = subprocess.Popen(tether + command, start_new_session=True)
+    ending = threading.Event()
 
     def watch() -> None:
         status = process.wait()

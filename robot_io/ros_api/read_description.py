@@ -16,7 +16,8 @@ _TIMEOUT = 5 * clock.SECOND
 
 
 def main(topic: str) -> str | None:
-    graph, heard = Graph(""), list[Any]()
+    graph = Graph("")
+    heard = list[Any]()
     try:
         node = graph.node(f"robot_io_description_{os.getpid()}")
         for qos in (LATCHED, qos_profile_sensor_data):  # some repeat it instead

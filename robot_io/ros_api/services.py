@@ -47,16 +47,21 @@ def _add_services_of(graph: Graph, name: str, plan: Plan, operator: Operator) ->
 
 def _serve(act: Callable[[], str], request: Any, response: Any) -> Any:
     try:
-        response.success, response.message = True, act()
+        response.success = True
+        response.message = act()
     except StationError as refusal:
-        response.success, response.message = False, str(refusal)
+        response.success = False
+        response.message = str(refusal)
     return response
 
 
 def _serve_episode(operator: Operator, verb: str, request: Any, response: Any) -> Any:
     try:
         path = act_on_episode(operator, verb, request.task, request.outcome, request.notes)
-        response.success, response.message, response.path = True, ACTS[verb].format(path), str(path)
+        response.success = True
+        response.message = ACTS[verb].format(path)
+        response.path = str(path)
     except (InputError, StationError) as refusal:
-        response.success, response.message = False, str(refusal)
+        response.success = False
+        response.message = str(refusal)
     return response

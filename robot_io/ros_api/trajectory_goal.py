@@ -47,7 +47,8 @@ class Goal:
             raise Drop("bad_shape", "it has no points")
         for joint in {*tolerances.path, *tolerances.goal} - set(device.joints):
             raise Drop("bad_joints", f'a tolerance names "{joint[:60]}", which is no joint')
-        self._device, self._path = device, Path(trajectory, device, now)
+        self._device = device
+        self._path = Path(trajectory, device, now)
         self._end = self._path.stamp + nanoseconds(trajectory.points[-1].time)
         self._late = self._end + nanoseconds(tolerances.seconds) if tolerances.seconds > 0 else None
         scale = np.broadcast_to(rules.per_radian, len(device.joints))
@@ -59,7 +60,8 @@ class Goal:
         self._on_path = self._bounds(tolerances.path, rules.tracking_error * scale + give)
         self._at_goal = self._bounds(tolerances.goal, near * scale + give / 2)
         self.desired: Vector | None = None
-        self._taken, self._released = now, 0
+        self._taken = now
+        self._released = 0
 
     def elapsed(self, now: int) -> int:
         return max(now - self._path.stamp, 0)

@@ -57,8 +57,10 @@ class Server:
     """It accepts every goal and aborts a bad one, since a refusal can't say why."""
 
     def __init__(self, node: Any, bus: Bus, device: Device, plan: Plan, operator: Operator) -> None:
-        self._device, self._rules = device, plan.station.rules[device.name]
-        self._operator, self._host = operator, plan.device_nodes[device.name]
+        self._device = device
+        self._rules = plan.station.rules[device.name]
+        self._operator = operator
+        self._host = plan.device_nodes[device.name]
         self._converter = converter_for(streams.trajectory(device), plan.time_offset)
         watched = (streams.measured_by(device)[0], streams.heartbeat(self._host))
         self._subscribers = [bus.subscriber(stream, depth=2) for stream in watched]
@@ -78,7 +80,8 @@ class Server:
             self._newest[index] = (subscriber.receive() or [self._newest[index]])[-1]
         if self.running is None:
             return
-        (handle, goal), now = self.running, clock.now()
+        (handle, goal) = self.running
+        now = clock.now()
         state, status = self._newest
         if handle.is_cancel_requested:
             self.end(Outcome(goals.SUCCESSFUL, "Canceled."))
@@ -93,7 +96,8 @@ class Server:
     def end(self, outcome: Outcome, brake: bool = True) -> None:
         if self.running is None:
             return
-        (handle, _), self.running = self.running, None
+        (handle, _) = self.running
+        self.running = None
         if brake and (outcome.code or handle.is_cancel_requested):
             # A refusal means that it has stopped, or is another's by now.
             request = self._request(Trajectory(stamp=0, name=(), points=[]))
@@ -119,7 +123,8 @@ class Server:
     def _start(self, request: Any) -> Goal:
         if request.multi_dof_trajectory.points:
             raise Drop("bad_shape", "only joints with one axis can be moved")
-        trajectory, now = self._converter.from_message(request.trajectory), clock.now()
+        trajectory = self._converter.from_message(request.trajectory)
+        now = clock.now()
         if trajectory.stamp and (age := now - trajectory.stamp) > _STAMP_TIMEOUT:
             raise Drop("late", f"its stamp is {age / clock.SECOND:.3f} s old; zero means now")
         time = request.goal_time_tolerance
@@ -175,7 +180,8 @@ def serve(run: RunFolder) -> None:
         stack.callback(bus.close)
         devices = [device for device in plan.station.actuated if device.kind != "legs"]
         servers = [Server(node, bus, device, plan, Operator.of(run)) for device in devices]
-        executor, rate = SingleThreadedExecutor(context=node.context), Rate(_RATE)
+        executor = SingleThreadedExecutor(context=node.context)
+        rate = Rate(_RATE)
         executor.add_node(node)
         while not ending.is_set():
             busy = any(server.running for server in servers)

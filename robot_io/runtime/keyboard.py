@@ -22,13 +22,15 @@ class Keyboard:
     def __init__(
         self, operator: Operator, arms: Sequence[str], say: Callable[[str], None], inline: bool
     ) -> None:
-        self._operator, self._arms, self._say = operator, list(arms), say
-        self._request_queue, self._jogs = (
-            RequestQueue(self._refused, inline),
-            RequestQueue(self._refused, inline),
-        )
-        self._speed, self._space = 2, "world"
-        self._last, self._complaint = ("", 0), ("", 0)
+        self._operator = operator
+        self._arms = list(arms)
+        self._say = say
+        self._request_queue = RequestQueue(self._refused, inline)
+        self._jogs = RequestQueue(self._refused, inline)
+        self._speed = 2
+        self._space = "world"
+        self._last = ("", 0)
+        self._complaint = ("", 0)
 
     def press(self, typed: bytes) -> None:
         text = typed.decode(errors="replace")
@@ -37,7 +39,8 @@ class Keyboard:
             return
         for key in keys:
             now = self._operator.now()
-            (before, then), self._last = self._last, (key, now)
+            (before, then) = self._last
+            self._last = (key, now)
             if key in MOVES:
                 self._jog(*MOVES[key])
             elif key in ("+", "-", "g", "n"):
@@ -75,6 +78,7 @@ class Keyboard:
 
     def _refused(self, reason: str) -> None:
         now = self._operator.now()
-        (before, then), self._complaint = self._complaint, (reason, now)
+        (before, then) = self._complaint
+        self._complaint = (reason, now)
         if reason != before or now - then > SECOND:
             self._say(reason)

@@ -30,7 +30,9 @@ class Lockstep:
     """
 
     def __init__(self, plan: Plan) -> None:
-        self.plan, self.bus, self.now = plan, LocalBus(), START
+        self.plan = plan
+        self.bus = LocalBus()
+        self.now = START
         self.exit_status: int | None = None
         self.countdown = Countdown(plan)
         self.components: dict[str, Component] = {}

@@ -41,7 +41,9 @@ class InLockstep(Session):
         from robot_io.runtime.lockstep import Lockstep
 
         self.run = Lockstep(plan)
-        self.plan, self.bus, self.operator = plan, self.run.bus, self.run.operator
+        self.plan = plan
+        self.bus = self.run.bus
+        self.operator = self.run.operator
 
     def begin(self, has_data: Callable[[], bool]) -> None:
         self.run.start()
@@ -57,7 +59,9 @@ class InLockstep(Session):
 
 class Attached(Session):
     def __init__(self, run: RunFolder) -> None:
-        self.plan, self.operator, self._graph = Plan.load(run.plan), Operator.of(run), None
+        self.plan = Plan.load(run.plan)
+        self.operator = Operator.of(run)
+        self._graph = None
         if self.plan.transport == "shm":
             from robot_io.transport.shm.bus import SharedMemoryBus
 

@@ -29,21 +29,26 @@ START_TIMEOUT = 60 * SECOND
 DEVICE_TIMEOUT = 5 * SECOND
 """For the devices to deliver, once every node is up."""
 OTHERS_TIMEOUT = 2 * SECOND
-EXIT_TIMEOUT, POLICY_EXIT_TIMEOUT = 4.6, 2.0
+EXIT_TIMEOUT = 4.6
+POLICY_EXIT_TIMEOUT = 2.0
 MOST_RESTARTS = 3
 _POLL = 0.1
 
 
 class Supervisor:
     def __init__(self, plan: Plan, say: Callable[[str], None], warn: Callable[[str], None]) -> None:
-        self.plan, self._say, self._warn = plan, say, warn
+        self.plan = plan
+        self._say = say
+        self._warn = warn
         self.stopping = threading.Event()
         self.exit_status: int | None = None
         self._processes: dict[str, subprocess.Popen] = {}
         self._restarts: Counter[str] = Counter()
         self._countdown = Countdown(plan)
         self._status: Message | None = None
-        self._failed, self._untouched, self._absent = False, not plan.host, ""
+        self._failed = False
+        self._untouched = not plan.host
+        self._absent = ""
         self._emulators: Emulators | None = None
         self._standbys: Standbys | None = None
         self.run = RunFolder.claim(plan.namespace)
@@ -158,12 +163,14 @@ class Supervisor:
         return environment
 
     def _wait_until_ready(self) -> None:
-        deadline, all_up = clock.now() + START_TIMEOUT, False
+        deadline = clock.now() + START_TIMEOUT
+        all_up = False
         while not self.stopping.wait(0.05):
             if any(process.poll() is not None for process in self._processes.values()):
                 raise InputError(self._why_nodes_ended())
             if self.plan.host and self._awaits_a_host():  # for as long as it takes
-                deadline, all_up = clock.now() + START_TIMEOUT, False
+                deadline = clock.now() + START_TIMEOUT
+                all_up = False
                 continue
             replies = self.operator.ask(self.plan.nodes, {"action": "ready"}, 0.5)
             waiting = [
@@ -174,7 +181,8 @@ class Supervisor:
                 self._poll_status(with_warnings=False)  # they may date from the wait
                 return
             if not all_up and None not in replies.values():
-                deadline, all_up = clock.now() + DEVICE_TIMEOUT, True
+                deadline = clock.now() + DEVICE_TIMEOUT
+                all_up = True
             if clock.now() > deadline:
                 causes = " ".join(dict.fromkeys(filter(None, waiting)))
                 raise InputError(f"the station did not get ready. {causes}")
@@ -187,7 +195,8 @@ class Supervisor:
             raise InputError(hosts["refused"])
         if (absent := hosts.get("absent", "")) not in ("", self._absent):
             self._say(absent)
-        self._absent, self._untouched = absent, not absent and hosts.get("untouched", False)
+        self._absent = absent
+        self._untouched = not absent and hosts.get("untouched", False)
         return bool(absent)
 
     def _why_nodes_ended(self) -> str:
@@ -245,7 +254,8 @@ class Supervisor:
 
     def _poll_status(self, with_warnings: bool = True) -> None:
         with contextlib.suppress(StationError):
-            status, before = self.operator.status(patience=0.15), self._status or {}
+            status = self.operator.status(patience=0.15)
+            before = self._status or {}
             self._status = status = status if with_warnings else {**status, "warnings": []}
             self._countdown.notice(status)
             if (status["state"], status["reason"]) != (

@@ -22,7 +22,8 @@ LONGEST_PERIOD = 2.0
 FARTHEST_STRAY = 0.5
 """Radians by which feed-forward may carry a joint past its setpoint, if the host dies."""
 
-_FLOAT, _zeros = np.dtype(float), cache(np.zeros)
+_FLOAT = np.dtype(float)
+_zeros = cache(np.zeros)
 _MODES: dict[frozenset[str], Mode] = {
     frozenset(arrays.split()): mode  # type: ignore[misc]
     for mode, forms in {
@@ -145,7 +146,8 @@ def _strays(velocity: float, effort: float, kp: float, kd: float, scale: float) 
 def _check_mode(mode: Mode, arrays: dict[str, Vector], device: Device, rules: Rules) -> None:
     runs_on = mode in ("velocity", "effort")
     if mode == "pd":
-        kp, kd = arrays["kp"].tolist(), arrays["kd"].tolist()
+        kp = arrays["kp"].tolist()
+        kd = arrays["kd"].tolist()
         if min(kp + kd) < 0:
             raise Drop("bad_value", "a gain is negative")
         runs_on = 0 in kp  # with little stiffness, it is one of those under another name

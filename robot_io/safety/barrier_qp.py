@@ -31,10 +31,13 @@ class BarrierQP:
         barriers: Sequence[Barrier],
         tool_speed: float,
     ) -> None:
-        self.kinematics, self._limiter = kinematics, limiter
-        self._barriers, self._tool_speed = barriers, tool_speed
+        self.kinematics = kinematics
+        self._limiter = limiter
+        self._barriers = barriers
+        self._tool_speed = tool_speed
         limits = limiter.limits
-        self._top, self._acceleration = np.array(limits.velocity), np.array(limits.acceleration)
+        self._top = np.array(limits.velocity)
+        self._acceleration = np.array(limits.acceleration)
         self._ramps = self._acceleration / limits.jerk
         self._lag = float(self._ramps.max()) + 2 * limiter.period
         self._reach = self._acceleration * (self._ramps.max() / 2 + limiter.period / 2)

@@ -26,7 +26,8 @@ class Pairs(NamedTuple):
 
 
 def choose_pairs(kinematics: Kinematics, rules: CollisionRules) -> Pairs:
-    model, device = kinematics.model, kinematics.device
+    model = kinematics.model
+    device = kinematics.device
     solid = [g for g in range(model.ngeom) if _is_obstacle(kinematics, g)]
     geoms = np.array(list(itertools.combinations(solid, 2)), int).reshape(-1, 2)
     bodies = model.geom_bodyid[geoms]
@@ -39,11 +40,13 @@ def choose_pairs(kinematics: Kinematics, rules: CollisionRules) -> Pairs:
         ]
         shared |= moved_by[other.name] & (other.kind != "gripper" and not carries_it.all())
 
-    tools, roots = _tools(kinematics), model.body_rootid[bodies]
+    tools = _tools(kinematics)
+    roots = model.body_rootid[bodies]
     one_tool = tools[:, bodies].all(axis=2).any(axis=0)
     on_robot = np.isin(roots, _robot_roots(kinematics))
     keep_out = np.isin(geoms, [g for g in solid if model.geom(g).name.startswith(KEEP_OUT)])
-    on_table, on_tool = ~on_robot & ~keep_out, tools[:, bodies].any(axis=0)
+    on_table = ~on_robot & ~keep_out
+    on_tool = tools[:, bodies].any(axis=0)
     may_touch = np.any(on_tool & on_table[:, ::-1], axis=1) & rules.tool_contact
     own_links = (roots[:, 0] == roots[:, 1]) & ~shared
     # A robot's own links pass close by design, and their places are known best.
@@ -111,7 +114,8 @@ def _tools(kinematics: Kinematics) -> np.ndarray:
 
 def _gripper(kinematics: Kinematics, name: str) -> np.ndarray:
     """[body]: its fingers, and the palm with whatever else of their linkage it carries."""
-    model, moves = kinematics.model, kinematics.moves
+    model = kinematics.model
+    moves = kinematics.moves
     fingers = moves @ kinematics.drives[name].any(axis=1)
     mount = model.body_parentid[fingers.argmax()]
     if mount == 0:

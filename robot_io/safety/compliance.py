@@ -20,7 +20,8 @@ class Compliance:
         self, device: Device, rules: Rules, motion: Motion, state: JointState, now: int
     ) -> None:
         """`motion` is what was last sent before it."""
-        self._limits, self._scale = device.limits, np.array(rules.per_radian)
+        self._limits = device.limits
+        self._scale = np.array(rules.per_radian)
         self._top = np.array(device.limits.velocity)
         self._began = state.position
         self._sag = (motion.position - state.position) * (motion.resting and device.kind == "arm")
@@ -41,7 +42,9 @@ class Compliance:
     def limit_at_risk(self, state: JointState, steering: BarrierQP | None, now: int) -> str:
         """The limit that the measured motion is about to break, if any."""
         self._grasp = None
-        position, limits, velocity = state.position, self._limits, self._velocity(state, now)
+        position = state.position
+        limits = self._limits
+        velocity = self._velocity(state, now)
         if (np.abs(velocity) > OVERSPEED * self._top).any():
             return "velocity"
         rest = position + velocity * np.abs(velocity) / (2 * np.array(limits.acceleration))
@@ -54,7 +57,8 @@ class Compliance:
 
     def _velocity(self, state: JointState, now: int) -> Vector:
         """As measured if that is fast. Else from each small step, so that a creep counts too."""
-        slow, (position, then) = SLOW * self._top, self._checked
+        slow = SLOW * self._top
+        (position, then) = self._checked
         velocity = np.zeros(len(slow)) if state.velocity is None else state.velocity
         if (np.abs(velocity) <= slow).all():
             step = state.position - position

@@ -29,7 +29,10 @@ class FilterChain:
     def __init__(
         self, device: Device, rules: Rules, steering: BarrierQP | None, report: Report
     ) -> None:
-        self._device, self._rules, self._steering, self._report = device, rules, steering, report
+        self._device = device
+        self._rules = rules
+        self._steering = steering
+        self._report = report
         self._period = 1 / device.rate
         self._limiter = MotionLimits(device.limits, self._period) if rules.smooth else None
         self._is_direct = not rules.smooth and rules.low_pass == math.inf
@@ -67,7 +70,8 @@ class FilterChain:
 
     def brake(self, gains: Target | None, state: JointState) -> Setpoint:
         """Slows to rest and holds there, with the gains of `gains` if given."""
-        self._low_pass = self._series = None
+        self._low_pass = None
+        self._series = None
         if self._limiter and not self.motion.resting:
             self._commit(self._limiter.brake(self.motion))
         else:
@@ -85,11 +89,13 @@ class FilterChain:
         return smoothed
 
     def _to_position(self, wanted: list[float], dense: bool) -> Motion:
-        motion, limiter = self.motion, self._limiter
+        motion = self.motion
+        limiter = self._limiter
         goal = self._range.clip(wanted)
         self._report("joint_range", wanted, goal)
         # Once behind a series it must not snap onto it in passing, or it rings about it for good.
-        on_series, self._series = self._series in (None, motion.position), goal if dense else None
+        on_series = self._series in (None, motion.position)
+        self._series = goal if dense else None
         if limiter is None or (motion.resting and goal == motion.position):
             return Motion.at_rest(goal)
         proposal = limiter.exactly(motion, goal) if dense and on_series else None
@@ -113,7 +119,9 @@ class FilterChain:
         return self._clip_speed(np.copysign(np.minimum(stoppable, 10 * size), distance))
 
     def _at_velocity(self, wanted: Vector, ticked: bool) -> Motion:
-        motion, limiter, velocity = self.motion, self._limiter, self._clip_speed(wanted)
+        motion = self.motion
+        limiter = self._limiter
+        velocity = self._clip_speed(wanted)
         if limiter is None:
             free = (motion.position + velocity * self._period * ticked).tolist()
             position = self._range.clip(free)
@@ -125,7 +133,8 @@ class FilterChain:
                 velocity.tolist(),
             )
             return Motion.at_rest(position)._replace(velocity=velocity.tolist())
-        proposal, blame = self._at_speed(limiter, velocity.tolist()), ""
+        proposal = self._at_speed(limiter, velocity.tolist())
+        blame = ""
         if self._steering:
             proposal, blame = self._steering.steer(
                 motion, proposal, velocity, partial(self._at_speed, limiter)

@@ -15,7 +15,9 @@ _PEAK = 1.875  # the slope of the fade, half way
 class Glide:
     def __init__(self, start: Vector, target: Vector, top: Sequence[float], now: int) -> None:
         """`top` is each joint's velocity limit."""
-        self._start, self._gap, self._began = start, start - target, now
+        self._start = start
+        self._gap = start - target
+        self._began = now
         seconds = max(_PEAK * float(np.max(np.abs(self._gap) / top)) / SPEED, SHORTEST)
         self.end = now + round(seconds * SECOND)
 

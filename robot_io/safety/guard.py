@@ -34,7 +34,9 @@ _ALWAYS_SENT = ("restart", "estop", "disable")
 
 class Guard:
     def __init__(self, device: Device, rules: Rules, steering: BarrierQP | None = None) -> None:
-        self.device, self.rules, self._steering = device, rules, steering
+        self.device = device
+        self.rules = rules
+        self._steering = steering
         self._scale = np.broadcast_to(rules.per_radian, len(device.joints))
         self._still = _STILL / device.rate
         self.tracking = Tracking(device, rules)
@@ -56,7 +58,8 @@ class Guard:
         self._compliance: Compliance | None = None
         self._moving_at = 0
         self._nearest = math.inf
-        self._before, self._yielding = self.position, False
+        self._before = self.position
+        self._yielding = False
 
     @property
     def moving(self) -> bool:
@@ -83,7 +86,8 @@ class Guard:
     def relax(self) -> None:
         """For the node, once it has switched the torque off."""
         self._powered = False
-        self._let_go = self._going_to = None
+        self._let_go = None
+        self._going_to = None
         self.blocked = ""
 
     def _take_hold(self, state: JointState, at: int) -> None:
@@ -96,9 +100,14 @@ class Guard:
         moved &= self.device.kind != "gripper"  # its grasp is a target that it can't reach
         if moved.any() or not self._powered:
             self._follower.seed(np.where(moved, here, held).tolist())
-            self._last = self._compliance = None
-        self._powered, self._let_go, self._going_to, self._yielding = True, None, None, False
-        self._moving_at, self._nearest = at, math.inf
+            self._last = None
+            self._compliance = None
+        self._powered = True
+        self._let_go = None
+        self._going_to = None
+        self._yielding = False
+        self._moving_at = at
+        self._nearest = math.inf
         self.blocked = ""
         self.tracking.rest(at)
 
@@ -111,9 +120,12 @@ class Guard:
         return _no_further_out(position + self.tracking.sag(position), self.device.limits, position)
 
     def stop(self, fault: Fault, state: JointState | None, now: int) -> None:
-        self.schedule = self._going_to = None
-        self._moving_at, self._nearest = now, math.inf
-        fallback, own = self.rules.fallback, fault.device == self.device.name
+        self.schedule = None
+        self._going_to = None
+        self._moving_at = now
+        self._nearest = math.inf
+        fallback = self.rules.fallback
+        own = fault.device == self.device.name
         is_driven = self._powered and state is not None
         if fallback == "damp" or fallback == "limp":
             # Legs that we never powered may still obey what a dead node last sent them.
@@ -123,7 +135,8 @@ class Guard:
             return
         elif own and fault.cause == "tracking_error":
             # It stops pushing, and so won't spring when it is freed.
-            self._going_to, self._yielding = self._holding(state.position), True
+            self._going_to = self._holding(state.position)
+            self._yielding = True
         elif own:
             self._let_go = "hold"  # once braked; if it recovers, it must get no old targets
         elif fallback == "home" and fault.cause in MAY_GO_HOME:
@@ -156,7 +169,9 @@ class Guard:
 
     def watch(self, state: JointState, now: int, tick: int) -> None:
         """Brings due commands into force, and adds to `faults` if the device must stop."""
-        name, schedule, compliance = self.device.name, self.schedule, self._compliance
+        name = self.device.name
+        schedule = self.schedule
+        compliance = self._compliance
         if schedule:
             schedule.advance(now, tick, partial(self._start_of_path, state))
             if silence := schedule.silence(now):
@@ -178,7 +193,9 @@ class Guard:
     def output(self, state: JointState, now: int, ticked: bool) -> Setpoint | Stop | None:
         """What to tell the driver. Between ticks, only what must not wait for one."""
         if self._let_go and (self._let_go != "hold" or not self.moving):
-            how, self._let_go, self._powered = self._let_go, None, False
+            how = self._let_go
+            self._let_go = None
+            self._powered = False
             return how
         target = self.schedule.target if self.schedule else None
         is_news = target is not None and target is not self._last and not self.rules.smooth
@@ -241,14 +258,16 @@ class Guard:
         # By progress, since a filter that steers it may keep it moving on the spot for ever.
         left = float(np.sum(np.abs(distance) / self._scale))
         if left < self._nearest - self._still:
-            self._nearest, self._moving_at = left, now
+            self._nearest = left
+            self._moving_at = now
         if now - self._moving_at > BLOCKED_TIMEOUT or self.position == goal.tolist():
             self._going_to = None
             self._end_goal(goal)
         return setpoint
 
     def _hold(self, state: JointState, now: int) -> Setpoint:
-        last, compliance = self._last, self._compliance
+        last = self._last
+        compliance = self._compliance
         if last and compliance and self.device.kind == "gripper" and compliance.is_grasping(state):
             setpoint = self._follower.follow(last, state, now, True)
             setpoint.source = ""
@@ -267,10 +286,12 @@ class Guard:
         """Takes the position back, from where it is, with the device's own gains."""
         if self._compliance:
             self._follower.seed(self._compliance.holding_position(state), state.velocity)
-            self._compliance = self._last = None
+            self._compliance = None
+            self._last = None
 
     def _is_blocked(self, commanded_at: int, now: int) -> bool:
-        before, self._before = self._before, self.position
+        before = self._before
+        self._before = self.position
         if before is not self._before and math.dist(before, self._before) > self._still:
             self._moving_at = now
         return now - max(self._moving_at, commanded_at) > BLOCKED_TIMEOUT

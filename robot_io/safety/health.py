@@ -17,7 +17,8 @@ def stale_after(device: Device) -> int:
 
 class Health:
     def __init__(self, device: Device, frozen_after: float) -> None:
-        self.device, self._frozen_after = device, frozen_after
+        self.device = device
+        self._frozen_after = frozen_after
         self._timeout = stale_after(device)
         self.latest: Sample | None = None
         self.error = ""
@@ -41,8 +42,10 @@ class Health:
                 self.error = "it gave a value that is not finite"
                 return False
         if self._frozen_after == math.inf or content != self._content:
-            self._changed_at, self._content = sample.stamp, content
-        self.latest, self.error = sample, ""
+            self._changed_at = sample.stamp
+            self._content = content
+        self.latest = sample
+        self.error = ""
         return True
 
     def problem(self, now: int) -> str:

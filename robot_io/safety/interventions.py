@@ -25,7 +25,8 @@ class Interventions:
                 self.filters[name] = None
 
     def take(self) -> list[Intervention]:
-        latest, self._latest = self._latest, {}
+        latest = self._latest
+        self._latest = {}
         return [
             Intervention(self._device.name, name, self._device.joints[joint], *values)
             for (name, joint), values in latest.items()

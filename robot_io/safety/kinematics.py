@@ -10,7 +10,8 @@ from robot_io.hal.device import Device
 from robot_io.hal.samples import JointState
 from robot_io.station.spec.station import tool_site
 
-_YZX, _ZXY = np.array([1, 2, 0]), np.array([2, 0, 1])
+_YZX = np.array([1, 2, 0])
+_ZXY = np.array([2, 0, 1])
 _USUAL_LAG = 0.1  # seconds
 
 
@@ -18,9 +19,11 @@ class Kinematics:
     """Arrays over joints cover all of the model's, unless they are called `own`."""
 
     def __init__(self, model: mujoco.MjModel, device: Device, others: Sequence[Device]) -> None:
-        self.model, self.data = model, mujoco.MjData(model)
+        self.model = model
+        self.data = mujoco.MjData(model)
         mujoco.mj_resetDataKeyframe(model, self.data, 0)
-        self.device, self.others = device, others
+        self.device = device
+        self.others = others
         self.slides = model.jnt_type == mujoco.mjtJoint.mjJNT_SLIDE
         self.tool = model.site(tool_site(device)).id
         self.ids = {
@@ -55,7 +58,8 @@ class Kinematics:
         commanded = np.concatenate(list(self.ids.values()))
         mimic = (model.eq_type == mujoco.mjtEq.mjEQ_JOINT) & (model.eq_obj2id >= 0)
         mimic &= ~np.isin(model.eq_obj1id, commanded)
-        self._followers, self._leaders = model.eq_obj1id[mimic], model.eq_obj2id[mimic]
+        self._followers = model.eq_obj1id[mimic]
+        self._leaders = model.eq_obj2id[mimic]
         self._offsets, self._multipliers = model.eq_data[mimic, :2].T
         drives = np.eye(model.njnt)
         drives[self._followers, self._leaders] = self._multipliers
@@ -75,7 +79,8 @@ class Kinematics:
             self.peer_travel[self.ids[device]] = speed * (age + self._lag(device))
 
     def place(self, own_position: Sequence[float]) -> None:
-        qpos, address = self.data.qpos, self.model.jnt_qposadr
+        qpos = self.data.qpos
+        address = self.model.jnt_qposadr
         qpos[address[self.own]] = own_position
         qpos[address[self._followers]] = (
             self._offsets + self._multipliers * qpos[address[self._leaders]]
@@ -88,13 +93,15 @@ class Kinematics:
         `signs` is [row, joint]: 1 where the joint carries the point, -1 where it carries what the
         point is measured from, and 0 for both or neither.
         """
-        axes, anchors = self.data.xaxis, self.data.xanchor
+        axes = self.data.xaxis
+        anchors = self.data.xanchor
         turning = _cross(points, directions) @ axes.T - directions @ _cross(axes, anchors).T
         return (np.where(self.slides, directions @ axes.T, turning) * signs) @ self.own_drives
 
     def twists(self, geoms: np.ndarray) -> np.ndarray:
         """[linear or angular, geom, axis, own joint]: the velocity of each geom's centre."""
-        model, data = self.model, self.data
+        model = self.model
+        data = self.data
         drives = self.moves[model.geom_bodyid[geoms], :, None] * self.own_drives
         turning = data.xaxis * ~self.slides[:, None]
         at_origin = data.xaxis - turning + _cross(data.xanchor, turning)

@@ -18,7 +18,8 @@ class Monitor(ABC):
     cause: str
 
     def __init__(self, device: Device, rules: Rules) -> None:
-        self.device, self._rules = device, rules
+        self.device = device
+        self._rules = rules
 
     @abstractmethod
     def check(self, sample: Any) -> str: ...
@@ -52,7 +53,8 @@ class Temperature(Monitor):
         return reason if self._hot_samples >= HOT_SAMPLES else ""
 
     def refuses_enable(self, sample: JointState) -> str:
-        degrees, limit = sample.temperature, self._rules.temperature
+        degrees = sample.temperature
+        limit = self._rules.temperature
         if degrees is None or max(degrees.tolist()) <= limit:
             return ""
         joint = self.device.joints[int(degrees.argmax())]
@@ -69,7 +71,9 @@ class Load(Monitor):
 
     def __init__(self, device: Device, rules: Rules, quantity: str, unit: str) -> None:
         super().__init__(device, rules)
-        self._quantity, self._unit, self._stamp = quantity, unit, 0
+        self._quantity = quantity
+        self._unit = unit
+        self._stamp = 0
         self._allowed = self._limit = getattr(rules, quantity)
 
     def check(self, sample: Wrench) -> str:
@@ -110,7 +114,8 @@ class Tilt(Monitor):
 
     def check(self, sample: Imu | Pose) -> str:
         apart = math.dist(local_components(sample.orientation, (0.0, 0.0, 1.0)), self._rules.up)
-        tilt, limit = 2 * math.asin(apart / 2) if apart < 2 else math.pi, self._rules.tilt
+        tilt = 2 * math.asin(apart / 2) if apart < 2 else math.pi
+        limit = self._rules.tilt
         if tilt <= limit:
             return ""
         return f"{self.device.name} is tilted by {tilt:.2f} rad; the limit is {limit:g}."

@@ -25,13 +25,16 @@ class NodeSafety:
     ) -> None:
         """`peers` gives the state that each one's silence causes. `needed` devices must work."""
         self.machine = StateMachine(now)
-        self._peers, self._guards, self._monitors = peers, list(guards), list(monitors)
+        self._peers = peers
+        self._guards = list(guards)
+        self._monitors = list(monitors)
         self._monitors_of: dict[str, list[Monitor]] = {}
         for monitor in self._monitors:
             self._monitors_of.setdefault(monitor.device.name, []).append(monitor)
         self._needed = {health.device.name: health for health in needed}
         self.heard: dict[str, SafetyStatus] = {}
-        self.button_pressed = self.exiting = False
+        self.button_pressed = False
+        self.exiting = False
 
     def stop(
         self, fault: Fault, now: int, state: State = "fallback", at: int | None = None

@@ -18,7 +18,8 @@ class Ownership:
 
     def claim(self, source: str) -> str:
         """Returns the source that loses the device, if any."""
-        previous, self.owner = self.owner, source
+        previous = self.owner
+        self.owner = source
         self._displaced.discard(source)
         if previous in ("", source):
             return ""

@@ -33,8 +33,10 @@ class Reach:
             raise Drop("mode_refused", "only an arm takes a target for its tool")
         _check(command)
         solver.prepare(command)
-        self._command, self._solver = command, solver
-        self.stamp, self.source = command.stamp or now, command.source
+        self._command = command
+        self._solver = solver
+        self.stamp = command.stamp or now
+        self.source = command.source
         self.timeout = timeout_for(command.period, rules) if command.is_stream else None
 
     def begin(self, afresh: bool) -> None:

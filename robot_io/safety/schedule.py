@@ -27,14 +27,17 @@ class Schedule:
     def __init__(
         self, device: Device, rules: Rules, enabled_at: int, solver: ToolSolver | None = None
     ) -> None:
-        self._device, self._rules, self._enabled_at = device, rules, enabled_at
+        self._device = device
+        self._rules = rules
+        self._enabled_at = enabled_at
         self.ownership = Ownership()
         self.takeover = ""
         """The latest one, in words."""
         self.target: Target | None = None
         self._path: Path | Reach | None = None
         self._waiting: deque[Target | Path | Reach] = deque()
-        self._solver, self._handed_back = solver, False
+        self._solver = solver
+        self._handed_back = False
         self._glide: Glide | None = None
 
     def submit(self, command: Command, now: int) -> None:
@@ -58,7 +61,8 @@ class Schedule:
             self.ownership.release()
             if command.takeover and not displaced:
                 self.ownership.hand_back()
-                self.takeover, self._handed_back = "", True
+                self.takeover = ""
+                self._handed_back = True
             return
         replaces_from = entry.stamp + isinstance(entry, Reach)  # steps of one instant add up
         while self._waiting and self._waiting[-1].stamp >= replaces_from:
@@ -92,13 +96,15 @@ class Schedule:
                 entry.begin(afresh=not isinstance(self._path, Reach))
                 self._path = entry
             else:
-                self._path, self.target = None, entry
+                self._path = None
+                self.target = entry
         if self._path:
             self.target = self._path.sample(tick)
 
     def ease(self, target: Target, sent: list[float], now: int) -> Target:
         """The first stream after a hand-back is joined gently, however far away it begins."""
-        handed_back, self._handed_back = self._handed_back, False
+        handed_back = self._handed_back
+        self._handed_back = False
         if target.position is None or target.timeout is None:
             return target
         if handed_back:
@@ -117,13 +123,16 @@ class Schedule:
     def finish_goal(self) -> None:
         """Called once the device has come to rest. A stream or a path goes on."""
         if self.target and self.target.timeout is None and not self.target.dense:
-            self.target = self._path = None
+            self.target = None
+            self._path = None
             if not self._waiting:
                 self.ownership.release()
 
     def _forget(self) -> None:
-        self.target = self._path = None
-        self._glide, self._handed_back = None, False
+        self.target = None
+        self._path = None
+        self._glide = None
+        self._handed_back = False
         self._waiting.clear()
 
     def _check_time(self, entry: Target | Path | Reach, now: int) -> None:

@@ -80,7 +80,8 @@ class SoftServos:
 
     def sag(self, position: Vector) -> Vector:
         """How far beyond a position the goal must lie, for the servos to carry the arm there."""
-        model, data = self._model, self._statics
+        model = self._model
+        data = self._statics
         data.qpos[self._qpos] = position
         mujoco.mj_kinematics(model, data)
         mujoco.mj_comPos(model, data)

@@ -30,7 +30,8 @@ class StateMachine:
 
     def __init__(self, now: int) -> None:
         self._enter("idle", "start", "Waiting to be enabled.", now)
-        self.cleared = self._disabled = 0
+        self.cleared = 0
+        self._disabled = 0
 
     def stop(self, state: State, fault: Fault, at: int) -> bool:
         """Enters fallback or estopped. Returns whether that is worse than before."""
@@ -87,7 +88,10 @@ class StateMachine:
             self._enter("idle", "disable", reason, at)
 
     def _enter(self, state: State, cause: str, reason: str, at: int) -> None:
-        self.state, self.cause, self.reason, self.since = state, cause, reason, at
+        self.state = state
+        self.cause = cause
+        self.reason = reason
+        self.since = at
 
 
 def _gravity(state: State, cause: str) -> tuple[int, bool]:

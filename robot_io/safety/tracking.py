@@ -62,7 +62,8 @@ class Tracking:
         if now - self._within_at <= TRACKING_TIMEOUT:
             return None
         worst = int((errors / self._scale).argmax())
-        name, joint = self._device.name, self._device.joints[worst]
+        name = self._device.name
+        joint = self._device.joints[worst]
         lag = abs(measured[worst] - sent[worst])
         reason = f"{name}: {joint} is {lag:.2f} from where it was sent. Is it blocked?"
         return Fault("tracking_error", reason, name)

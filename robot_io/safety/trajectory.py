@@ -18,17 +18,20 @@ class Path:
         if len(trajectory.points) > MOST_POINTS:
             raise Drop("bad_shape", f"a trajectory may have {MOST_POINTS} points at most")
         order = joint_order(trajectory.name, device)
-        points, self._order = list(trajectory.points), order
+        points = list(trajectory.points)
+        self._order = order
         arrays = [p.position for p in points] + [
             p.velocity for p in points if p.velocity is not None
         ]
         # Checked all at once, since this runs in the control loop.
         in_order(max(arrays, key=lambda values: len(values) != len(order)), "a point", order)
         in_order(np.abs(arrays).max(axis=0), "a point", order)
-        self._points, self._times = points, [point.time for point in points]
+        self._points = points
+        self._times = [point.time for point in points]
         if not (self._times[0] >= 0 and (np.diff(self._times) > 0).all()):
             raise Drop("bad_value", "the points' times must start at zero or later, and increase")
-        self.stamp, self.source = trajectory.stamp or now, trajectory.source
+        self.stamp = trajectory.stamp or now
+        self.source = trajectory.source
 
     def begin(self, position: Vector, velocity: Vector) -> None:
         """The path leads from where the device is to the first point."""
@@ -45,11 +48,14 @@ class Path:
             return Target(
                 now, self.source, "position", position=self._points[-1].position[self._order]
             )
-        start, end = self._points[index - 1], self._points[index]
+        start = self._points[index - 1]
+        end = self._points[index]
         span = end.time - start.time
-        s, step = (time - start.time) / span, end.position - start.position
+        s = (time - start.time) / span
+        step = end.position - start.position
         position = start.position + s * step
         if start.velocity is not None and end.velocity is not None:
-            leaving, arriving = span * start.velocity - step, span * end.velocity - step
+            leaving = span * start.velocity - step
+            arriving = span * end.velocity - step
             position = position + s * (1 - s) * ((1 - s) * leaving - s * arriving)
         return Target(now, self.source, "position", dense=True, position=position[self._order])

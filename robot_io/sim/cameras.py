@@ -19,7 +19,8 @@ class Cameras:
     def __init__(
         self, model: mujoco.MjModel, devices: Sequence[Device], connection: Connection
     ) -> None:
-        self._model, self._connection = copy.copy(model), connection
+        self._model = copy.copy(model)
+        self._connection = connection
         self._model.vis.global_.offwidth = max(device.size[0] for device in devices)
         self._model.vis.global_.offheight = max(device.size[1] for device in devices)
         self._data = mujoco.MjData(self._model)
@@ -72,16 +73,16 @@ class Cameras:
             self._connection.emit(device.name, sample)
 
     def _render(self, device: Device, state: tuple[np.ndarray, ...], stamp: int) -> list[Sample]:
-        model, data, (width, height) = self._model, self._data, device.size
+        model = self._model
+        data = self._data
+        (width, height) = device.size
         data.qpos, data.mocap_pos, data.mocap_quat = state
         mujoco.mj_kinematics(model, data)
         mujoco.mj_comPos(model, data)
         mujoco.mj_camlight(model, data)
         camera = mujoco.MjvCamera()
-        camera.type, camera.fixedcamid = (
-            mujoco.mjtCamera.mjCAMERA_FIXED,
-            model.camera(device.frame).id,
-        )
+        camera.type = mujoco.mjtCamera.mjCAMERA_FIXED
+        camera.fixedcamid = model.camera(device.frame).id
         mujoco.mjv_updateScene(
             model, data, self._options, None, camera, mujoco.mjtCatBit.mjCAT_ALL, self._scene
         )
@@ -100,7 +101,9 @@ class Cameras:
         return [*samples, Image(stamp=stamp, image=colour[::-1].copy())]
 
     def _metres(self, buffer: np.ndarray) -> np.ndarray:
-        extent, planes = self._model.stat.extent, self._model.vis.map
-        near, far = planes.znear * extent, planes.zfar * extent
+        extent = self._model.stat.extent
+        planes = self._model.vis.map
+        near = planes.znear * extent
+        far = planes.zfar * extent
         metres = near / (1 - buffer.astype(np.float64) * (1 - near / far))
         return np.where(buffer < 1, metres, np.nan).astype(np.float32)

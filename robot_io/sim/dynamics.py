@@ -39,10 +39,14 @@ class ActuatorDynamics:
 
     def _apply(self, name: str, joint: JointDynamics, delay: float) -> None:
         model = self._model
-        dof, actuator = model.joint(name).dofadr[0], model.actuator(f"servo/{name}").id
-        self._kp_scale[actuator], self._kd_scale[actuator] = joint.kp_scale, joint.kd_scale
-        self.delay[actuator], self._actuator_of[dof] = delay, actuator
-        self._back_emf[dof], self._load_friction[dof] = joint.back_emf, joint.load_friction
+        dof = model.joint(name).dofadr[0]
+        actuator = model.actuator(f"servo/{name}").id
+        self._kp_scale[actuator] = joint.kp_scale
+        self._kd_scale[actuator] = joint.kd_scale
+        self.delay[actuator] = delay
+        self._actuator_of[dof] = actuator
+        self._back_emf[dof] = joint.back_emf
+        self._load_friction[dof] = joint.load_friction
         make_implicit(model)
         if joint.damping is not None:
             model.dof_damping[dof] = joint.damping
@@ -83,9 +87,13 @@ class ActuatorDynamics:
         model.dof_damping = damping
 
     def _step_singly(self, data: mujoco.MjData, steps: int, powered: np.ndarray) -> None:
-        model, motor, bias = self._model, data.qfrc_actuator, data.qfrc_bias
-        friction, applied = model.dof_frictionloss, data.qfrc_applied
-        unloaded, pushed = friction.copy(), applied.copy()
+        model = self._model
+        motor = data.qfrc_actuator
+        bias = data.qfrc_bias
+        friction = model.dof_frictionloss
+        applied = data.qfrc_applied
+        unloaded = friction.copy()
+        pushed = applied.copy()
         for _ in range(steps):
             friction[:] = unloaded + self._load_friction * np.abs(motor + bias)
             for session, qpos, dofs in self._residuals:
@@ -95,7 +103,8 @@ class ActuatorDynamics:
                 learned = session.run(["effort"], {"state": state})[0] * powered[dofs]
                 applied[dofs] = pushed[dofs] + learned
             mujoco.mj_step(model, data)
-        friction[:], applied[:] = unloaded, pushed
+        friction[:] = unloaded
+        applied[:] = pushed
 
 
 class LateColumns:
@@ -129,5 +138,6 @@ def _open(network: bytes) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.intra_op_num_threads = 1
+    options.inter_op_num_threads = 1
     return onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])

@@ -60,7 +60,8 @@ def _change(array: np.ndarray, edit: Edit, value: float) -> None:
     elif edit.how == "add":
         array[indices] += value
     else:
-        turn, turned = np.empty(4), np.empty(4)
+        turn = np.empty(4)
+        turned = np.empty(4)
         mujoco.mju_axisAngle2Quat(turn, np.array(edit.axis), value)
         mujoco.mju_mulQuat(turned, turn, array[indices])
         array[indices] = turned

@@ -31,7 +31,8 @@ class ImperfectSensor:
             if effect in _EFFECTS:
                 fields.setdefault(field, {}).setdefault(effect, []).append(value)
         with self._lock:
-            self._values, self._random = values, random
+            self._values = values
+            self._random = random
             self._fields = {
                 f: {e: np.array(v) for e, v in own.items()} for f, own in fields.items()
             }
@@ -42,7 +43,8 @@ class ImperfectSensor:
         with self._lock:
             for sample in samples:
                 if sample.stamp != self._captured:  # an image and its depth share their fate
-                    self._due, self._captured = self._arrival(sample.stamp), sample.stamp
+                    self._due = self._arrival(sample.stamp)
+                    self._captured = sample.stamp
                 if self._due is not None:
                     self._waiting.append(replace(self._spoil(sample), stamp=self._due))
             arrived = []
@@ -54,7 +56,8 @@ class ImperfectSensor:
         if self._captured is None:  # the world stood so before the start
             self._last_due = stamp
             return stamp
-        values, (chance, share) = self._values, self._random.random(2)
+        values = self._values
+        (chance, share) = self._random.random(2)
         if chance < values.get("dropped", 0):
             return None
         delay = values.get("sensing_delay", 0) + share * values.get("sensing_jitter", 0)
@@ -63,7 +66,8 @@ class ImperfectSensor:
 
     def _spoil(self, sample: Sample) -> Sample:
         self._began = sample.stamp if self._began is None else self._began
-        seconds, changes = (sample.stamp - self._began) / 1e9, {}
+        seconds = (sample.stamp - self._began) / 1e9
+        changes = {}
         for field, effects in self._fields.items():
             if (true := getattr(sample, field, None)) is None:
                 continue

@@ -14,7 +14,9 @@ from robot_io.errors import StationError
 from robot_io.runtime.launcher import say
 from robot_io.runtime.terminal import space_bar
 
-_ENTER, _ERASE, _END_OF_FILE = "\r\n", "\x7f\b", "\x04"
+_ENTER = "\r\n"
+_ERASE = "\x7f\b"
+_END_OF_FILE = "\x04"
 
 
 @contextlib.contextmanager

@@ -29,7 +29,9 @@ class Track:
     """One stream's recent samples. `held` streams, such as commands, keep their last value."""
 
     def __init__(self, stale_after: int, held: bool = False, keep: int = SECOND) -> None:
-        self.stale_after, self.held, self._keep = stale_after, held, keep
+        self.stale_after = stale_after
+        self.held = held
+        self._keep = keep
         self.samples: deque[Sample] = deque()
 
     def add(self, sample: Sample) -> None:
@@ -75,7 +77,8 @@ class Track:
 def _blend(before: Sample, after: Sample, fraction: float, time: int) -> Sample:
     changes: dict[str, Any] = {"stamp": time}
     for name in before.__struct_fields__:
-        start, end = getattr(before, name), getattr(after, name)
+        start = getattr(before, name)
+        end = getattr(after, name)
         if isinstance(start, np.ndarray) and end is not None:
             is_rotation = name == "orientation"
             changes[name] = (

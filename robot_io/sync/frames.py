@@ -95,7 +95,9 @@ class FrameMaker:
     def __init__(
         self, tracks: Mapping[str, Track], rate: float, patience: int, start: int, camera: str = ""
     ) -> None:
-        self._tracks, self._rate, self._timeout = tracks, Rate(rate), patience
+        self._tracks = tracks
+        self._rate = Rate(rate)
+        self._timeout = patience
         self._camera = tracks[camera] if camera else None
         self._rate.restart(start)
         self.time = start - 1
@@ -127,7 +129,8 @@ class FrameMaker:
         skipped = max(time - self.time, 0) // self._rate.period
         if skipped:
             self._rate.restart(time)
-            self.time, self._number = time - 1, self._number + skipped
+            self.time = time - 1
+            self._number = self._number + skipped
         return skipped
 
     def _next_time(self) -> int:
@@ -137,7 +140,8 @@ class FrameMaker:
         return next(stamps, self.time + self._rate.period)
 
     def _frame(self, time: int, now: int) -> Frame:
-        parts, repeated = {}, set()
+        parts = {}
+        repeated = set()
         for topic, track in self._tracks.items():
             parts[topic] = part = track.at(time)
             track.forget(time)

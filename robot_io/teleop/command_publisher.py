@@ -33,7 +33,8 @@ class CommandPublisher:
         lost = []
         for name, reader in self._readers.items():
             for sent in reader.receive()[-1:]:
-                was_ours, self._sent[name] = self.obeys(name), sent
+                was_ours = self.obeys(name)
+                self._sent[name] = sent
                 if self.obeys(name):
                     self._taking.discard(name)
                 elif was_ours and sent.source and self._holders.pop(name, None):
@@ -54,7 +55,8 @@ class CommandPublisher:
 
     def rest(self, device: str) -> Vector:
         """Where it would come to rest, from what it was last sent."""
-        sent, braking = self._sent[device], 2 * np.array(self.devices[device].limits.acceleration)
+        sent = self._sent[device]
+        braking = 2 * np.array(self.devices[device].limits.acceleration)
         speed = 0.0 if sent.velocity is None else sent.velocity
         return np.asarray(sent.position) + speed * np.abs(speed) / braking
 

@@ -17,7 +17,9 @@ _MEETING = 0.05  # of a gripper's range
 
 class _Pilot:
     def __init__(self, device: str, helm: CommandPublisher) -> None:
-        self.device, self._publisher, self._moved_at = device, helm, -_LINGER
+        self.device = device
+        self._publisher = helm
+        self._moved_at = -_LINGER
 
     def let_go(self) -> None:
         self._moved_at = -_LINGER
@@ -75,7 +77,8 @@ class JointPilot(_Pilot):
         trigger at rest would drop what the gripper holds."""
         if not self.problem and self._drives(True, now):
             lower, upper = np.clip([self._limits.lower, self._limits.upper], -np.pi, np.pi)
-            position, stride = self._position(), 2 * self._top * seconds
+            position = self._position()
+            stride = 2 * self._top * seconds
             shut, wide = np.where(self._opening > 0, [lower, upper], [upper, lower])
             way = wide + share * (shut - wide) - position
             before = self._apart

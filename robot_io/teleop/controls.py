@@ -38,7 +38,8 @@ class Controls:
             self.problem = "gave an axis that is not finite"
         if self.problem:
             return None
-        before, self._joy = self._joy or joy, joy
+        before = self._joy or joy
+        self._joy = joy
         values = self._rest.filter(np.array([self._value(joy, u) for u in self._speeds]), joy.stamp)
         self._values = dict(zip(self._speeds, values.tolist(), strict=True))
         return [

@@ -26,8 +26,11 @@ class HandHeld:
     def __init__(
         self, name: str, rules: InputRules, helm: CommandPublisher, patience: int = TIMEOUT
     ) -> None:
-        self.name, self.rules, self.controls = name, rules, Controls(rules)
-        self._timeout, self._facing = patience, from_rpy(rules.rpy)
+        self.name = name
+        self.rules = rules
+        self.controls = Controls(rules)
+        self._timeout = patience
+        self._facing = from_rpy(rules.rpy)
         self.is_switch = not (rules.axes or rules.pose)
         """Its dead-man and clutch are for the other inputs of the devices that it `drives`."""
         kinds = {helm.devices[device].kind: device for device in rules.drives}
@@ -37,7 +40,8 @@ class HandHeld:
         self._heard = {"joy": -NEVER} if rules.joy or not rules.pose else {}
         self._heard |= {"pose": -NEVER} if rules.pose else {}
         self._pose: Placement | None = None
-        self._owed, self._centred = np.zeros(6), False
+        self._owed = np.zeros(6)
+        self._centred = False
 
     def hear_joy(self, joy: Joy) -> list[str]:
         """Returns the buttons that were pressed."""
@@ -50,9 +54,11 @@ class HandHeld:
         length = math.hypot(*sample.orientation)
         if not (abs(length - 1) < 0.1 and np.abs(sample.position).max() < 1e6):
             return
-        pose, before = Placement(sample.position, sample.orientation / length), self._pose
+        pose = Placement(sample.position, sample.orientation / length)
+        before = self._pose
         in_time = sample.stamp - self._heard["pose"] <= self._timeout
-        self._pose, self._heard["pose"] = pose, sample.stamp
+        self._pose = pose
+        self._heard["pose"] = sample.stamp
         if before and in_time and (sizes(step := before.step_to(pose)) < _LEAP).all():
             if self.rules.frame == "tool":
                 step = rotate_both(inverse(before.orientation), step)
@@ -87,11 +93,14 @@ class HandHeld:
         return self.is_fresh(now) and self.controls.permits
 
     def drive(self, seconds: float, now: int) -> None:
-        controls, rules = self.controls, self.rules
+        controls = self.controls
+        rules = self.rules
         if not self.is_fresh(now):
             self._centred = False
             return
-        twist, grip, trigger = controls.twist, controls.grip, controls.trigger
+        twist = controls.twist
+        grip = controls.grip
+        trigger = controls.trigger
         # A stick that is already pushed when it gets control must first come back.
         self._centred |= not (controls.permits and (twist.any() or grip))
         if not (controls.permits and self._centred):

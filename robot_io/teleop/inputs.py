@@ -23,7 +23,8 @@ class Inputs:
         self.rate = Rate(RATE, early=0.3)  # its commands are in time for the devices' ticks
         self.jogs = {name: Jog(station, helm) for name in JOGS}
         self.leaders: dict[str, LeaderPilot] = {}
-        self._station, self._ticked = station, 0
+        self._station = station
+        self._ticked = 0
         self._hand_held: dict[str, HandHeld] = {}
         self._readers: list[tuple[str, Subscriber, Publisher | None]] = []
         self._news: dict[str, JointState] = {}
@@ -62,7 +63,8 @@ class Inputs:
 
     def drive(self, leaders: bool, others: bool, now: int) -> None:
         """The flags say which may drive. The rest let go."""
-        news, self._news = self._news, {}
+        news = self._news
+        self._news = {}
         for name, leader in self.leaders.items():
             if not leaders or self._barring(leader.drives, now):
                 leader.let_go()

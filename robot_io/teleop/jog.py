@@ -19,13 +19,19 @@ class Jog:
     """`axes` are from -1 to 1: a tool's six motions and its gripper, or else a device's joints."""
 
     def __init__(self, station: Station, helm: CommandPublisher) -> None:
-        self._publisher, self._tools = helm, station.teleop.tools
+        self._publisher = helm
+        self._tools = station.teleop.tools
         self._tool_pilots = {arm: ToolPilot(arm, helm) for arm in self._tools}
         self._joint_pilots = {name: JointPilot(name, helm) for name in helm.devices}
-        self.device, self.space, self._axes, self._until = "", "world", np.zeros(0), 0
+        self.device = ""
+        self.space = "world"
+        self._axes = np.zeros(0)
+        self._until = 0
 
     def request(self, request: Message, now: int) -> None:
-        device, space, axes = request["device"], request["space"], np.array(request["axes"], float)
+        device = request["device"]
+        space = request["space"]
+        axes = np.array(request["axes"], float)
         known = self._joint_pilots if space == "joints" else self._tool_pilots
         if device not in known or space not in SPACES:
             raise StationError(f'"{device}" can\'t be jogged like that. {suggest(device, known)}')
@@ -39,14 +45,17 @@ class Jog:
             raise StationError(f"{device} is being driven. If a leader has it, pause the leaders.")
         if (device, space) != (self.device, self.space):
             self.let_go()
-        self.device, self.space, self._axes = device, space, axes
+        self.device = device
+        self.space = space
+        self._axes = axes
         self._until = now + nanoseconds(min(request["lease"], LONGEST_LEASE))
 
     def drive(self, seconds: float, now: int) -> Joy | None:
         """Returns what to record: the axes, and as buttons the device's and the space's number."""
         if not self.device:
             return None
-        device, axes = self.device, self._axes * (now < self._until)
+        device = self.device
+        axes = self._axes * (now < self._until)
         if self.space == "joints":
             self._joint_pilots[device].run(axes, seconds, now)
         else:

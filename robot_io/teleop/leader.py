@@ -17,7 +17,8 @@ class LeaderPilot:
     """It sends one command for each sample, so a silent leader is a stale source."""
 
     def __init__(self, leader: Device, drives: tuple[str, ...], helm: CommandPublisher) -> None:
-        self.drives, self._publisher = tuple(d for d in drives if d in helm.devices), helm
+        self.drives = tuple(d for d in drives if d in helm.devices)
+        self._publisher = helm
         self._period = 1 / leader.rate
         self._indices = {
             name: [leader.joints.index(joint) for joint in helm.devices[name].joints]
@@ -31,13 +32,15 @@ class LeaderPilot:
         for name in self.drives:
             if sample.fault or not helm.is_open_to(self, name):
                 continue
-            device, target = helm.devices[name], sample.position[self._indices[name]]
+            device = helm.devices[name]
+            target = sample.position[self._indices[name]]
             top = device.limits.velocity
             following = helm.holds(self, name) and helm.obeys(name)
             leap = np.multiply(top, max(_LEAP, 3 * self._period))
             if not following or (np.abs(target - self._last[name]) > leap).any():
                 self._glides[name] = Glide(helm.rest(name), target, top, now)
-            self._last[name], position = target, self._glides[name].apply(target, now)
+            self._last[name] = target
+            position = self._glides[name].apply(target, now)
             period = min(self._period, 2.0)
             command = JointCommand(stamp=0, name=device.joints, position=position, period=period)
             helm.send(self, name, command)

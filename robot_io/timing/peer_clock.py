@@ -40,7 +40,8 @@ class PeerClock:
 
     def note(self, asked: int, heard: int, answered: int, now: int) -> None:
         """A round trip. `heard` and `answered` are by the other clock."""
-        upper, lower = heard - asked, answered - now
+        upper = heard - asked
+        lower = answered - now
         if self.trips:
             low, high = self._bounds(now)
             if lower > high + _JUMP or upper < low - _JUMP:  # one of the two has been suspended
@@ -76,7 +77,9 @@ class PeerClock:
         return time - self._offsets[max(bisect_right(self._starts, time) - 1, 0)]
 
     def _forget(self) -> None:
-        self.drift, self.uncertainty, self.trips = 0.0, 0, 0
+        self.drift = 0.0
+        self.uncertainty = 0
+        self.trips = 0
         self._uppers: _Bounds = deque(maxlen=16)
         self._lowers: _Bounds = deque(maxlen=16)
         self._starts: deque[int] = deque(maxlen=256)

@@ -6,10 +6,14 @@ import resource
 from collections.abc import Iterator
 from pathlib import Path
 
-STOP_PRIORITY, MOTION_PRIORITY, SENSOR_PRIORITY, SOURCE_PRIORITY = 45, 40, 35, 30
+STOP_PRIORITY = 45
+MOTION_PRIORITY = 40
+SENSOR_PRIORITY = 35
+SOURCE_PRIORITY = 30
 POLICY_PRIORITY = 25
 """All are below the 50 at which a real-time kernel serves the interrupts that they depend on."""
-_CAP_IPC_LOCK, _CAP_SYS_NICE = 14, 23
+_CAP_IPC_LOCK = 14
+_CAP_SYS_NICE = 23
 
 
 def highest_priority() -> int:

@@ -45,12 +45,14 @@ _SENSORS: dict[str, tuple[str, type[samples.Sample]]] = {
 
 def measured_by(device: Device) -> list[Stream]:
     """The main one comes first."""
-    name, rate = device.name, device.rate
+    name = device.name
+    rate = device.rate
     if device.kind != "camera":
         suffix, kind = _SENSORS.get(device.kind, ("joint_states", samples.JointState))
         frame = "" if device.joints else device.data_frame
         return [Stream(f"{name}/{suffix}", kind, rate, _room(device), frame)]
-    pixels, frame = device.size[0] * device.size[1], optical_frame(device)
+    pixels = device.size[0] * device.size[1]
+    frame = optical_frame(device)
     depth = Stream(f"{name}/depth/image_raw", samples.Depth, rate, 4 * pixels, frame)
     return [
         Stream(f"{name}/image_raw", samples.Image, rate, 3 * pixels, frame),

@@ -47,7 +47,8 @@ def test_synthetic_joints_follow_and_sensors_are_noisy(write):
     def read(name):
         return driver.read(station.devices[name], 7)[-1]
 
-    arm, goal = station.devices["arm"], np.linspace(0.1, 0.7, 7)
+    arm = station.devices["arm"]
+    goal = np.linspace(0.1, 0.7, 7)
     assert tuple(read("arm").position) == arm.home
     driver.write(arm, Setpoint(mode="position", position=goal, velocity=-goal), 0)
     assert np.array_equal([read("arm").position, read("arm").velocity], [goal, -goal])
@@ -63,7 +64,8 @@ def test_synthetic_joints_follow_and_sensors_are_noisy(write):
 
 
 def test_a_long_bag_is_indexed_in_little_memory(tmp_path):
-    writer, topics = BagWriter(path := tmp_path / "a.mcap"), [f"/t{n}" for n in range(20)]
+    writer = BagWriter(path := tmp_path / "a.mcap")
+    topics = [f"/t{n}" for n in range(20)]
     for topic in topics:
         writer.add_channel(Channel(topic, "std_msgs/msg/UInt8", b"uint8 data"))
     tracemalloc.start()
@@ -95,7 +97,8 @@ def leave_a_sample_out(folder, topic):
     shutil.move(episode, whole := folder / "whole")
     episode.mkdir()
     with Bag(whole) as bag:
-        writer, messages = BagWriter(episode / "a.mcap"), list(bag.messages())
+        writer = BagWriter(episode / "a.mcap")
+        messages = list(bag.messages())
         messages.remove([message for message in messages if message.topic == topic][5])
         writer.describe(**{key: bag.facts[key] for key in bag.facts.keys() - {"crc32", "sent"}})
         for channel in bag.channels.values():
@@ -111,7 +114,8 @@ def test_a_light_soak_loses_nothing_and_its_checks_can_fail(tmp_path, monkeypatc
     light += "--camera-rate 5 --width 64 --height 48 --filters all"
     command = [sys.executable, BENCHMARKS / "soak.py", tmp_path, *light.split()]
     ended = subprocess.run(command, capture_output=True, text=True, timeout=200)
-    figures, said = json.loads((tmp_path / "figures.json").read_text()), ended.stdout + ended.stderr
+    figures = json.loads((tmp_path / "figures.json").read_text())
+    said = ended.stdout + ended.stderr
     assert ended.returncode == bool(figures["failures"]), said
     # A busy computer can stall the commands, and a few seconds say nothing of memory.
     of_the_computer = ("The memory", "The station stopped", "arm0 took only")

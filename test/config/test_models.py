@@ -24,7 +24,8 @@ def our_model(name):
 
 def distances(model, data, geom, points):
     """From points to one of our shapes: zero inside it."""
-    size, shape = model.geom_size[geom], mujoco.mjtGeom(model.geom_type[geom])
+    size = model.geom_size[geom]
+    shape = mujoco.mjtGeom(model.geom_type[geom])
     local = np.abs((points - data.geom_xpos[geom]) @ data.geom_xmat[geom].reshape(3, 3))
     if shape == mujoco.mjtGeom.mjGEOM_BOX:
         return np.linalg.norm(np.maximum(local - size, 0), axis=1)
@@ -48,12 +49,15 @@ def farthest_outside(model, data, points):
 
 def worst_miss(model, description):
     """Over random poses and openings. On the way, it checks that each joint's axis is theirs."""
-    data, random, worst = mujoco.MjData(model), np.random.default_rng(0), 0
+    data = mujoco.MjData(model)
+    random = np.random.default_rng(0)
+    worst = 0
     for opening in (0, 0.33, 0.71, 1):
         data.qpos = random.uniform(*model.jnt_range.T)
         description.follow(model, data, opening)
         for name, (joint, sign, _) in description.namesakes(model).items():
-            theirs, ours = description.data.joint(name), data.joint(joint)
+            theirs = description.data.joint(name)
+            ours = data.joint(joint)
             ends = description.to_ours(data, theirs.xanchor + np.outer([0, 1], theirs.xaxis))
             assert sign * (ends[1] - ends[0]) == pytest.approx(ours.xaxis, abs=1e-4), joint
             assert np.linalg.norm(np.cross(ends[0] - ours.xanchor, ours.xaxis)) < 1e-4, joint

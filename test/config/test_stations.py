@@ -37,9 +37,11 @@ def posed(model, joints=(), position=()):
 
 def reach(model, arm, goal):
     """The joints that put the tool at `goal`, turned as it is at home."""
-    site, dofs = model.site(tool_site(arm)).id, [model.joint(j).dofadr[0] for j in arm.joints]
+    site = model.site(tool_site(arm)).id
+    dofs = [model.joint(j).dofadr[0] for j in arm.joints]
     attitude = posed(model).site_xmat[site].reshape(3, 3)
-    position, jacobian = np.array(arm.home), np.zeros((6, model.nv))
+    position = np.array(arm.home)
+    jacobian = np.zeros((6, model.nv))
     for _ in range(20):
         data = posed(model, arm.joints, position)
         turn = np.cross(data.site_xmat[site].reshape(3, 3).T, attitude.T).sum(axis=0) / 2
@@ -100,7 +102,8 @@ def test_an_arm_rests_at_home_and_then_picks_up_the_cube(name, start):
 @pytest.mark.parametrize("name", RESEARCH_ARMS)
 def test_a_square_about_home_is_well_within_reach(name):
     station = load_station(name)
-    model, arm = station.model(), station.devices["arm"]
+    model = station.model()
+    arm = station.devices["arm"]
     middle = posed(model).site(tool_site(arm)).xpos.copy()
     for corner in itertools.product([-0.05, 0.05], [-0.05, 0.05], [0]):
         position = reach(model, arm, middle + corner)
@@ -113,22 +116,26 @@ def test_a_square_about_home_is_well_within_reach(name):
 
 def test_the_fr3_has_the_pandas_kinematics(data, write):
     station = load_station("fr3")
-    ours, arm = station.model(), station.devices["arm"]
+    ours = station.model()
+    arm = station.devices["arm"]
     joints = [joint.replace("fr3", "panda") for joint in arm.joints]
     devices = {"arm": {"kind": "arm", "joints": joints}}
     panda = {"model": str(data / "urdf_panda/panda.urdf"), "devices": devices}
     theirs = load_station(str(write("panda.yaml", yaml.safe_dump(panda)))).model()
     for position in np.random.default_rng(0).uniform(arm.limits.lower, arm.limits.upper, (20, 7)):
-        first, second = posed(ours, arm.joints, position), posed(theirs, joints, position)
+        first = posed(ours, arm.joints, position)
+        second = posed(theirs, joints, position)
         for link in [*(f"link{number}" for number in range(8)), "hand"]:
-            mine, published = first.body(f"fr3_{link}"), second.body(f"panda_{link}")
+            mine = first.body(f"fr3_{link}")
+            published = second.body(f"panda_{link}")
             assert mine.xpos == pytest.approx(published.xpos, abs=1e-6)
             assert mine.xmat == pytest.approx(published.xmat, abs=1e-6)
 
 
 def test_the_leap_hand_holds_its_cube_and_each_joint_follows(start):
     with start("leap") as robot:
-        hand, (_, data) = robot.devices["hand"], world(robot)
+        hand = robot.devices["hand"]
+        (_, data) = world(robot)
         robot.sleep(1)
         assert robot.observe()["hand"].position == pytest.approx(hand.home, abs=0.03)
         assert data.body("cube").xpos[2] > 0
@@ -140,7 +147,8 @@ def test_the_leap_hand_holds_its_cube_and_each_joint_follows(start):
 
 def test_the_leap_hand_has_the_published_kinematics(data):
     station = load_station("leap")
-    ours, hand = station.model(), station.devices["hand"]
+    ours = station.model()
+    hand = station.devices["hand"]
     theirs = mujoco.MjModel.from_xml_path(str(data / "policy_leap/scene_mjx_cube.xml"))
     for position in np.random.default_rng(0).uniform(-1, 1, (10, 16)):
         first, second = (posed(model, hand.joints, position) for model in (ours, theirs))

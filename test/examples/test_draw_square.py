@@ -26,7 +26,9 @@ IDEAL = np.concatenate([np.linspace(ROUTE[i], ROUTE[i + 1], 300) for i in range(
 
 def watch(script, namespace, joints):
     """The true joint positions, for as long as the script runs."""
-    truth, positions, deadline = None, [], clock.now() + 90 * clock.SECOND
+    truth = None
+    positions = []
+    deadline = clock.now() + 90 * clock.SECOND
     while script.poll() is None and clock.now() < deadline:
         if truth:
             positions.append(truth.position)
@@ -40,8 +42,10 @@ def watch(script, namespace, joints):
 
 def draw(name):
     """Where the tool went, from its place at home."""
-    station, namespace = load_station(name, {"": "sim"}), f"{name}_{os.getpid()}"
-    arm, model = station.devices["arm"], station.model()
+    station = load_station(name, {"": "sim"})
+    namespace = f"{name}_{os.getpid()}"
+    arm = station.devices["arm"]
+    model = station.model()
     words = [f"station:={name}", "backend:=emulated", f"namespace:={namespace}"]
     with subprocess.Popen([sys.executable, SCRIPT, *words]) as script:
         try:
@@ -49,7 +53,8 @@ def draw(name):
         finally:
             script.terminate()
     assert script.returncode == 0
-    data, addresses = mujoco.MjData(model), [model.joint(j).qposadr[0] for j in arm.joints]
+    data = mujoco.MjData(model)
+    addresses = [model.joint(j).qposadr[0] for j in arm.joints]
 
     def tool(position):
         data.qpos[addresses] = position

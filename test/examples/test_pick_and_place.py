@@ -22,7 +22,8 @@ def test_from_a_demonstration_to_a_packed_policy(script, report, tmp_path):
     exported = report("export", "lerobot", tmp_path / "demos", "--out", tmp_path / "data")
     assert [episode["outcome"] for episode in exported["episodes"]] == ["success"]
     script("train").main(tmp_path / "data", tmp_path / "trained", 400)
-    manifest, packed = tmp_path / "trained/policy.yaml", tmp_path / "cube.onnx"
+    manifest = tmp_path / "trained/policy.yaml"
+    packed = tmp_path / "cube.onnx"
     report("policy", "pack", manifest, "--station", "so101", "--out", packed)
     states, chunks = script("train").load(tmp_path / "data")
     engine = OnnxEngine(packed)

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 import robot_io
 from robot_io.hal import DeviceClock
 
-SECOND, FIXED = 10**9, 0.005
+SECOND = 10**9
+FIXED = 0.005
 
 
 def stream(rate, length, drift, seed):
@@ -18,7 +19,8 @@ def stream(rate, length, drift, seed):
 
 
 def mapped(ticks, arrivals, wrap=2**32):
-    clock, arrivals = DeviceClock(1e6, wrap), np.round((arrivals + 1000) * SECOND).astype(int)
+    clock = DeviceClock(1e6, wrap)
+    arrivals = np.round((arrivals + 1000) * SECOND).astype(int)
     stamps = np.array(
         [clock.stamp(*pair) for pair in zip(ticks.tolist(), arrivals.tolist(), strict=True)]
     )
@@ -78,9 +80,13 @@ def test_a_short_counter_may_wrap_many_times_in_a_silence():
 
 @given(st.lists(st.tuples(st.integers(0, 10**7), st.integers(0, 10**9)), max_size=60))
 def test_stamps_never_lead_their_arrival_nor_go_back(steps):
-    clock, ticks, arrival, last = DeviceClock(1e6), 0, SECOND, 0
+    clock = DeviceClock(1e6)
+    ticks = 0
+    arrival = SECOND
+    last = 0
     for more_ticks, more_time in steps:
-        ticks, arrival = ticks + more_ticks, arrival + more_time
+        ticks = ticks + more_ticks
+        arrival = arrival + more_time
         assert last <= (last := clock.stamp(ticks, arrival)) <= arrival
 
 

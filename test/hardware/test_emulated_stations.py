@@ -39,7 +39,8 @@ def world():
 
 def out_and_back(robot):
     """For each actuated device, what it was sent and what it measured."""
-    actuated, bus = [d for d in robot.devices.values() if d.actuated], robot._session.bus
+    actuated = [d for d in robot.devices.values() if d.actuated]
+    bus = robot._session.bus
     inputs = {
         d.name: [bus.subscriber(s) for s in (streams.sent(d), streams.measured_by(d)[0])]
         for d in actuated
@@ -87,13 +88,16 @@ def simulate(path, heard):
 def test_sim_and_emulated_agree_but_for_the_lag_that_sim_leaves_out(write, name):
     path = bare(write, name)
     with robot_io.start(path, backend="emulated", enable=False) as robot:
-        heard, devices = out_and_back(robot), robot.devices
+        heard = out_and_back(robot)
+        devices = robot.devices
     times, tracks = simulate(path, heard)
     for device, (_, states) in heard.items():
         tick = [0.036 / 653 if joint.slides else TICK for joint in devices[device].model_joints]
-        counts, errors = np.round(tracks[device] / tick), []
+        counts = np.round(tracks[device] / tick)
+        errors = []
         for state in states:
-            near, read = counts[np.abs(times - state.stamp) <= BUS_DELAY], state.position / tick
+            near = counts[np.abs(times - state.stamp) <= BUS_DELAY]
+            read = state.position / tick
             errors.append(np.abs(read - np.clip(read, near.min(0), near.max(0))).max().round())
         assert np.ptp([state.position / tick for state in states], axis=0).min() > 50
         print(name, device, "ticks apart (p50, p95, most):", np.percentile(errors, [50, 95, 100]))
@@ -109,7 +113,8 @@ def test_the_demo_policy_runs_and_a_broken_bus_ends_in_a_named_hold(write, launc
         record=tmp_path / "runs",
     )
     emulation.inject("arm", "drop", 200)
-    truth, cube = world(), load_station("so101").model().body("cube").jntadr[0]
+    truth = world()
+    cube = load_station("so101").model().body("cube").jntadr[0]
     height = load_station("so101").model().jnt_qposadr[cube] + 2
     wait_for(lambda: truth._state["qpos"][height] > 0.04 or station.status()["state"] != "active")
     status = station.status()
@@ -151,7 +156,8 @@ def test_aloha_arms_in_their_own_processes_keep_apart(write):
         start = model.joint(f"{side}_waist").qposadr[0]
         unfiltered[start : start + 6] = reach
     assert gap(unfiltered) < -0.01
-    random, poses = np.random.default_rng(0), []
+    random = np.random.default_rng(0)
+    poses = []
     with robot_io.start(path, backend="emulated") as robot:
         truth = world()
         for spread in (0, 0.25, 0.25):

@@ -68,7 +68,8 @@ TRUTH = matrix(MOUNTS["wrist"])
 
 def made_up_views(count=12, axes=(1, 1, 1), slack=0.0, scale=1.0, seed=0):
     """`slack` is the arm's error, in radians, and a fifth of that in metres."""
-    random, views = np.random.default_rng(seed), []
+    random = np.random.default_rng(seed)
+    views = []
     points = np.array([(x, y, 0) for x in range(6) for y in range(4)]) * 0.03
     for _ in range(count):
         place = np.array([-0.07, -0.04, 0.3]) + random.uniform(-0.05, 0.05, 3)

@@ -34,7 +34,8 @@ HORNS = {  # so that most joints cross their seams
     "wrist_roll": 1458,
     "gripper": 3600,
 }
-HOME, STRETCHED = (0, -0.6, 0.4, 1.2, 0), (0, 1, -1, 0, 0)
+HOME = (0, -0.6, 0.4, 1.2, 0)
+STRETCHED = (0, 1, -1, 0, 0)
 LEADER_SPEED = 2.2  # rad/s: a little over the follower's limit
 
 
@@ -93,11 +94,13 @@ def calibrate(folder, devices, bench, name):
 def leader_path(seconds, grasp):
     """Each hundredth of a second: the leader's joints, and whether its trigger is pulled."""
     random = np.random.default_rng(0)
-    low, high = (-1.2, -1.2, -1, -0.3, -2), (1.2, 0.2, 0.4, 1.2, 2)
+    low = (-1.2, -1.2, -1, -0.3, -2)
+    high = (1.2, 0.2, 0.4, 1.2, 2)
     goals = itertools.chain.from_iterable(
         (STRETCHED, HOME, *random.uniform(low, high, (4, 5))) for _ in itertools.count()
     )
-    position, goal = np.array(HOME, float), next(goals)
+    position = np.array(HOME, float)
+    goal = next(goals)
     for step in range(round(100 * seconds)):
         if np.array_equal(position, goal):
             goal = next(goals)
@@ -126,14 +129,17 @@ def test_an_so101_kit_is_calibrated_and_teleoperated_and_stops_only_for_a_jam(
         for name in ("arm", "leader"):
             calibrate(folder, devices, bench, name)
         world = emulation.World(folder)
-        arm, jaw = world.joints(devices["arm"].joints), world.joints(["gripper"])
+        arm = world.joints(devices["arm"].joints)
+        jaw = world.joints(["gripper"])
         hand = world.by_hand(devices["leader"])
         inject_at(folder, "arm", "warm", 55, None)  # so that a glitch would pass the limit
         if seconds < 60:  # too short to meet one at the real rate
             inject_at(folder, "arm", "glitch", 5, None)
         with robot_io.start(bench, backend="hardware", teleop=True, enable=False) as robot:
             robot.enable()
-            began, speeds, grips = time.monotonic(), [], []
+            began = time.monotonic()
+            speeds = []
+            grips = []
             for step, (position, is_pulled) in enumerate(leader_path(seconds, grasp)):
                 hand[:5] = position
                 hand[5] = np.clip(-0.17 if is_pulled else 0.8, hand[5] - 0.04, hand[5] + 0.04)
@@ -200,7 +206,8 @@ def test_enabling_moves_no_joint_that_was_turned_through_its_seam(write, data, r
     path = write("s.yaml", f"extends: {robot}\ndevices: {json.dumps(changes)}")
     with robot_io.start(path, backend="emulated", enable=False) as station:
         truth = emulation.World(RunFolder.find_one(None).path / "emulation").joints(joints)
-        before, farthest = truth.position, 0
+        before = truth.position
+        farthest = 0
         station.enable()
         for _ in range(100):
             station.sleep(0.01)

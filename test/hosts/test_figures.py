@@ -32,7 +32,9 @@ def test_a_policy_runs_on_through_loss_and_each_failure_stops_it(tmp_path):
         network.set(0.002, loss=0.02)
         links = [robot.nodes()["robot_link"], gpu.nodes()["gpu_link"]]
         used = [cpu_seconds(pid) for pid in links]
-        began, before, errors = time.monotonic(), network.counts["bytes"], []
+        began = time.monotonic()
+        before = network.counts["bytes"]
+        errors = []
         while (seconds := time.monotonic() - began) < 20:
             status = robot.status()
             assert status["state"] == "active", status

@@ -31,7 +31,10 @@ class Scene:
     """The hosts have run a policy, recorded it, been e-stopped and been reset, all captured."""
 
     def __init__(self, folder, robot, gpu, third):
-        self.folder, self.robot, self.gpu, self._third = folder, robot, gpu, third
+        self.folder = folder
+        self.robot = robot
+        self.gpu = gpu
+        self._third = third
         for host in (robot, gpu):
             host.launch()
         for host in (robot, gpu):
@@ -93,7 +96,8 @@ def test_a_replay_moves_nothing_and_stops_nothing(scene):
     robot = scene.robot
     robot("(r := robot_io.connect())")
     wait_for(lambda: robot("float(abs(r.observe()['arm'].velocity).max())") < 0.001)
-    held, before = robot(POSITION), robot.status()
+    held = robot(POSITION)
+    before = robot.status()
     scene.attempt("replay", scene.captured)
     joined(robot, scene.gpu)
     after = robot.status()
@@ -119,7 +123,8 @@ def test_the_key_is_in_no_file_log_or_command_line(scene):
 
 @pytest.mark.long
 def test_a_restarted_host_takes_neither_a_replay_nor_a_host_with_another_key(scene):
-    robot, gpu = scene.robot, scene.gpu
+    robot = scene.robot
+    gpu = scene.gpu
     for host in (gpu, robot):
         host.end()
     robot.launch()

@@ -83,16 +83,19 @@ def test_the_clocks_are_measured_and_warned_of(hosts):
 
 def test_stamps_are_corrected_and_images_cross_compressed(hosts):
     robot, gpu, network = hosts
-    began, before = time.monotonic(), network.counts["bytes"]
+    began = time.monotonic()
+    before = network.counts["bytes"]
     for host in (robot, gpu):
         host.begin("frames(r, 'wrist', 'image', 30)")
-    there, here = robot.finish(), gpu.finish()
+    there = robot.finish()
+    here = gpu.finish()
     rate = (network.counts["bytes"] - before) / (time.monotonic() - began)
     assert rate < 320 * 240 * 3 * 30 / 4
     doubt = peer_of(gpu, "robot")["clock_uncertainty_ms"] / 1000
     assert there.keys() & here.keys()
     for sequence in there.keys() & here.keys():
-        (taken, pixels), (stamp, received) = there[sequence], here[sequence]
+        (taken, pixels) = there[sequence]
+        (stamp, received) = here[sequence]
         assert abs(taken - UPTIME_AHEAD - stamp) <= doubt
         assert 0 < np.abs(np.subtract(pixels, received)).mean() < 10
     assert network.counts["stray"] == 0  # no multicast, and no other node's packets

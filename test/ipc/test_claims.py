@@ -6,7 +6,9 @@ import pytest
 from private_computer import PrivateComputer, lack
 
 pytestmark = [pytest.mark.realtime, pytest.mark.skipif(bool(lack()), reason=str(lack()))]
-ROOT, FIRST, SECOND = 0, 61001, 61002
+ROOT = 0
+FIRST = 61001
+SECOND = 61002
 
 # A run folder and one node's socket, which is all that the commands see of a station.
 STATION = """
@@ -67,7 +69,8 @@ def test_an_estop_with_no_name_stops_all_in_reach_and_names_the_rest(computer):
 
 
 def test_an_estop_with_a_name_stops_that_station_alone(computer):
-    plain, named = station(computer, "", FIRST), station(computer, "a", FIRST)
+    plain = station(computer, "", FIRST)
+    named = station(computer, "a", FIRST)
     status, output = estop(computer, "-n", "/", user=ROOT)
     assert (status, latch(plain), latch(named)) == (0, STOPPED, "None")
     assert '"/a" with ROS_DOMAIN_ID=0 was not stopped' in output

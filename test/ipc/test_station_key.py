@@ -45,7 +45,8 @@ def test_one_computer_needs_no_key(plan):
 
 
 def test_a_key_that_others_can_read_or_that_is_damaged_is_refused(plan, tmp_path):
-    path, other = tmp_path / "a.pem", tmp_path / "b.pem"
+    path = tmp_path / "a.pem"
+    other = tmp_path / "b.pem"
     for file in (path, other):
         StationKey.generate().save(file)
     path.chmod(0o640)

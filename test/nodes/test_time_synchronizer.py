@@ -73,11 +73,13 @@ def test_services_run_episodes_with_other_nodes_topics(write, tmp_path, launch, 
     assert not call(node, "stop", outcome="splendid").success
     assert call(node, "stop", outcome="success", notes="Fine.").message == f"Saved {bag}."
 
-    summary, messages = summarize(bag), decoded(bag)
+    summary = summarize(bag)
+    messages = decoded(bag)
     assert (summary["task"], summary["outcome"], summary["notes"]) == ("Point", "success", "Fine.")
     assert counts_by_rosbags(bag) == counts(summary) and counts(summary)["/never"] == 0
     assert [m.data for m in messages["/note"]] == ["Said once, before the launch."]
-    start, end = summary["start"], summary["start"] + summary["duration"]
+    start = summary["start"]
+    end = summary["start"] + summary["duration"]
     pictures = [seconds(m.timestamp) for m in messages["/wrist/image_raw"]]
     assert pictures[0] <= start and pictures[-1] > end - 1 / 30
     frames = [seconds(m.header.stamp) for m in messages["/sync/frame"]]
@@ -99,7 +101,9 @@ def test_the_command_line_runs_episodes_and_replays(episode, blind_so101, tmp_pa
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize("kills", [3, pytest.param(20, marks=pytest.mark.long)])
 def test_killing_the_whole_station_loses_at_most_a_second(kills, write, tmp_path, launch):
-    station, chance, losses = write("s.yaml", STATION), random.Random(0), []
+    station = write("s.yaml", STATION)
+    chance = random.Random(0)
+    losses = []
     for number in range(kills):
         running = launch("station", station=station, record=tmp_path, **ARGUMENTS)
         processes = [running.process.pid, *running.nodes().values()]

@@ -34,7 +34,8 @@ class ClockedDriver(Driver):
         self.next = {}
 
     def read(self, device, now):
-        options, samples = self.connection.options[device.name], []
+        options = self.connection.options[device.name]
+        samples = []
         period = SECOND / (options.rate or device.rate) / (1 + options.drift)
         captured, arrival = self.next.get(device.name) or (now, now + self.lateness(options))
         while arrival <= now:  # which is when a receiving thread would have noted it

@@ -14,7 +14,8 @@ from robot_io.transport import streams
 
 
 def test_unitree_rl_labs_g1_walks_as_it_is_imported(data, write, imported, tmp_path):
-    folder, station = data / "policy_g1_unitree_rl_lab", walker("g1", data, write)[0]
+    folder = data / "policy_g1_unitree_rl_lab"
+    station = walker("g1", data, write)[0]
     words = ("--model", folder / "policy.onnx", "--command", 0.5, 0, 0)
     imported(folder / "deploy.yaml", station, *words)
     first = json.loads((folder / "reference.json").read_text())["trace"][0]
@@ -56,7 +57,8 @@ def test_a_deploy_files_motors_are_the_sdks_whatever_the_stations_order(data, wr
     deploy |= {"stiffness": [25] * 12, "damping": [1] * 12}
     deploy["actions"] = {"JointPositionAction": {"scale": 1, "offset": 0, "clip": None}}
     deploy["observations"] = {"last_action": {"scale": 1, "clip": None, "history_length": 1}}
-    file, station = write("deploy.yaml", json.dumps(deploy)), walker("go1", data, write)[0]
+    file = write("deploy.yaml", json.dumps(deploy))
+    station = walker("go1", data, write)[0]
     station.write_text(station.read_text().replace("kind: legs", f"kind: legs, joints: {LEGS}"))
     save_constant(net, np.zeros((1, 12)), {"obs": 12})
     with pytest.raises(InputError, match=r'--term: .* Did you mean "last_action"'):
@@ -65,7 +67,8 @@ def test_a_deploy_files_motors_are_the_sdks_whatever_the_stations_order(data, wr
 
 
 def test_isaac_labs_env_file(data, write, imported, net):
-    file, station = write("env.yaml", ENV), walker("go1", data, write)[0]
+    file = write("env.yaml", ENV)
+    station = walker("go1", data, write)[0]
     save_constant(net, np.zeros((1, 12)), {"obs": 2 * (3 + 3 + 4 + 7)})
     with pytest.raises(
         InputError, match=r"(?s)--joints NAME.*--clip-actions.*--term 'height_scan="
@@ -96,7 +99,8 @@ def test_isaac_labs_clipped_actions(data, write, imported, net, agent):
     scan = 'height_scan: {func: "isaaclab.envs.mdp.observations:height_scan"}'
     env = ENV.replace(scan, scan.replace("height_scan", "last_action"))
     env = env.replace("offset: 0.0", "offset: 0.0\n    clip: {.*_calf_joint: [-9, -1]}")
-    file, station = write("env.yaml", env), walker("go1", data, write)[0]
+    file = write("env.yaml", env)
+    station = walker("go1", data, write)[0]
     write("agent.yaml", agent)
     save_constant(net, np.zeros((1, 12)), {"obs": 2 * (3 + 3 + 4 + 12)})
     manifest = imported(file, station, "--model", net, "--joints", str(LEGS))

@@ -43,10 +43,8 @@ def test_the_description_and_robot_state_publisher(launch, write, tmp_path):
             environment={"AMENT_PREFIX_PATH": prefixes},
         )
         descriptions = observer.listen("robot_description", String, LATCHED)
-        moving, fixed = (
-            observer.listen("tf", TFMessage),
-            observer.listen("tf_static", TFMessage, LATCHED),
-        )
+        moving = observer.listen("tf", TFMessage)
+        fixed = observer.listen("tf_static", TFMessage, LATCHED)
         seen = program.with_name("seen")
         wait_for(lambda: seen.exists() and seen.read_text().endswith("\n"))
         wait_for(lambda: descriptions and moving and fixed)
@@ -73,7 +71,8 @@ def test_follow_joint_trajectory(launch, blind_so101, transport):
     with Observer() as observer, robot_io.connect() as robot:
         client = ActionClient(observer.node, FollowJointTrajectory, "arm/follow_joint_trajectory")
         assert client.wait_for_server(30)
-        home, feedback = robot.observe()["arm"], []
+        home = robot.observe()["arm"]
+        feedback = []
 
         def pan():
             return robot.observe()["arm"].position[0]
@@ -84,7 +83,8 @@ def test_follow_joint_trajectory(launch, blind_so101, transport):
                 positions=[to, *home.position[1:].tolist()][::-1], velocities=[0.0] * 5
             )
             point.time_from_start.sec = seconds
-            goal.trajectory.joint_names, goal.trajectory.points = names[::-1], [point]
+            goal.trajectory.joint_names = names[::-1]
+            goal.trajectory.points = [point]
             goal.trajectory.header.stamp.sec = stamp
             future = client.send_goal_async(goal, feedback.append)
             wait_for(future.done)
@@ -97,7 +97,8 @@ def test_follow_joint_trajectory(launch, blind_so101, transport):
             return reply.status, reply.result.error_code, reply.result.error_string
 
         def under_way(to):
-            start, handle = pan(), send(to, 4)
+            start = pan()
+            handle = send(to, 4)
             wait_for(lambda: abs(pan() - start) > 0.03)
             return handle
 
@@ -127,7 +128,8 @@ def test_follow_joint_trajectory(launch, blind_so101, transport):
         assert outcome(handle)[0] == GoalStatus.STATUS_CANCELED
         assert comes_to_rest_short_of(0.0)
 
-        first, second = under_way(0.0), send(1.0, 1)
+        first = under_way(0.0)
+        second = send(1.0, 1)
         assert "newer goal" in outcome(first)[2]
         assert outcome(second)[0] == GoalStatus.STATUS_SUCCEEDED
 

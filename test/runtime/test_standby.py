@@ -63,7 +63,8 @@ def time_until(condition, pid, number, what):
 
 @pytest.fixture
 def walking(write, tmp_path):
-    station, policy = write("g1.yaml", STATION), tmp_path / "walk.yaml"
+    station = write("g1.yaml", STATION)
+    policy = tmp_path / "walk.yaml"
     source = DATA / "policy_g1_unitree_rl_lab"
     files = "--model", source / "policy.onnx", "--station", station, "--out", policy
     assert run("policy", "import", source / "deploy.yaml", *files).returncode == 0
@@ -94,7 +95,8 @@ def until_it_balances(station):
 )
 def test_a_g1_is_damped_whichever_process_is_lost(launch, walking, process, number):
     station = launch("policy", **walking)
-    motors, supervisor = until_it_balances(station), station.process.pid
+    motors = until_it_balances(station)
+    supervisor = station.process.pid
     standby = standby_of(supervisor)
     pids = station.nodes() | {"supervisor": supervisor, "standby": standby}
     time_until(motors.are_damped, pids[process], number, process)
@@ -141,7 +143,8 @@ def is_up(runs):
 @needs_data
 def test_a_g1_is_damped_also_when_its_node_is_not_restarted(launch, write):
     station = launch("station", station=write("g1.yaml", STATION), backend="emulated")
-    motors, node = Motors(), "legs_driver"
+    motors = Motors()
+    node = "legs_driver"
     for attempt in range(MOST_RESTARTS + 1):
         wait_for(lambda: station.operator.ask([node], {"action": "ready"}, 1)[node] == {})
         if attempt:
@@ -158,7 +161,8 @@ def test_a_g1_is_damped_also_when_its_node_is_not_restarted(launch, write):
 @needs_data
 def test_a_g1_is_not_dropped_for_a_process_that_it_does_not_need(launch, walking):
     station = launch("policy", **walking)
-    motors, before = until_it_balances(station), station.nodes()
+    motors = until_it_balances(station)
+    before = station.nodes()
     others = before.keys() - {"legs_driver", COORDINATOR, POLICY}
     assert SYNCHRONIZER in others
     for node in others:

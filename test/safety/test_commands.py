@@ -9,7 +9,9 @@ from rig import LIMITS, MS, Rig
 
 from robot_io.safety.state import Fault
 
-GO, ONES, ZEROS = [0.5, -0.5, 0.2], [1, 1, 1], [0, 0, 0]
+GO = [0.5, -0.5, 0.2]
+ONES = [1, 1, 1]
+ZEROS = [0, 0, 0]
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,8 @@ class Watch:
         cube = self.model.geom("cube")
         self.data.joint(self.model.body_jntadr[cube.bodyid[0]]).qpos[:3] = 0, 0, -1
         self.table = self.model.geom("table").id
-        self.sliding = self.force = 0.0
+        self.sliding = 0.0
+        self.force = 0.0
         self.touching = set()
 
     def run(self, seconds):
@@ -48,8 +49,11 @@ class Watch:
             self.force = max(self.force, total)
 
     def _measure(self, index):
-        model, data, contact = self.model, self.data, self.data.contact[index]
-        wrench, jacobians = np.zeros(6), np.zeros((2, 3, model.nv))
+        model = self.model
+        data = self.data
+        contact = self.data.contact[index]
+        wrench = np.zeros(6)
+        jacobians = np.zeros((2, 3, model.nv))
         mujoco.mj_contactForce(model, data, index, wrench)
         for jacobian, geom in zip(jacobians, contact.geom, strict=True):
             mujoco.mj_jac(model, data, jacobian, None, contact.pos, model.geom_bodyid[geom])
@@ -112,7 +116,8 @@ def test_random_goals_neither_slide_fast_nor_press_hard(start, name, goals):
 @pytest.mark.parametrize("name", INTO_THE_TABLE)
 def test_a_tool_sweeps_slowly_along_the_table_and_a_stiff_one_does_not_press(start, name):
     with start(name) as robot:
-        watch, speeds = Watch(robot), []
+        watch = Watch(robot)
+        speeds = []
         robot.command("arm", position=INTO_THE_TABLE[name])
         for _ in range(300):
             watch.run(0.01)

@@ -10,7 +10,8 @@ from robot_io.hal import Setpoint
 from robot_io.safety.filters.motion_limits import Motion
 from robot_io.safety.state import Fault
 
-ZEROS, ONES = [0, 0, 0], [1, 1, 1]
+ZEROS = [0, 0, 0]
+ONES = [1, 1, 1]
 NASTY = [math.nan, math.inf, -math.inf, 1e9, -1e300, 999_999, 5e-324, 0.0, 1.0, -1.0, 0.5, -2.0]
 
 
@@ -217,7 +218,8 @@ def test_no_effort_toward_a_limit_that_is_reached(position, velocity, pushed, pu
 )
 def test_an_arm_that_runs_away_under_effort_is_caught_and_braked(position, velocity, limit):
     rig = Rig(start=[position, 0, 0])
-    rig.follows, rig.state.velocity = False, np.array([velocity, 0.0, 0])
+    rig.follows = False
+    rig.state.velocity = np.array([velocity, 0.0, 0])
     output = rig.tick(2, effort=ZEROS)
     assert [(fault.cause, f"its {limit} limit" in fault.reason) for fault in rig.faults] == [
         ("out_of_control", True)
@@ -374,7 +376,8 @@ def test_a_stop_ends_the_feed_forward_and_an_arm_also_drops_the_gains(smooth):
 @pytest.mark.parametrize(("moved", "held"), [(0.09, 0.09), (0.11, 0.05), (-0.11, -0.17)])
 def test_near_where_it_went_slack_an_arm_takes_up_its_load_again(moved, held):
     rig = Rig()
-    rig.follows, rig.state.position = False, np.array([-0.06, 0, 0])
+    rig.follows = False
+    rig.state.position = np.array([-0.06, 0, 0])
     rig.tick(2, effort=ZEROS)
     rig.state.position = np.array([moved - 0.06, 0, 0])
     stop(rig, "estop")
@@ -385,7 +388,8 @@ def test_near_where_it_went_slack_an_arm_takes_up_its_load_again(moved, held):
 @pytest.mark.parametrize(("step", "limit"), [(1e-4, "range"), (-1e-4, "range"), (0.03, "velocity")])
 def test_a_creep_or_a_velocity_that_is_not_measured_is_caught_too(velocity, step, limit):
     rig = Rig(start=[np.sign(step) * 0.95, 0.6, 0])
-    rig.follows, rig.state.velocity = False, velocity
+    rig.follows = False
+    rig.state.velocity = velocity
     while not rig.faults:
         rig.tick(effort=ZEROS)
         rig.state.position = rig.state.position + np.array([step, abs(step) / 10, 0])
@@ -428,7 +432,8 @@ def test_a_gripper_keeps_its_grasp():
     stop(rig, "estop")
     held = rig.tick(100)
     assert (held.effort[0], held.source) == (-2, "")
-    rig.state.position, rig.state.velocity = np.array([-0.019, 0, 0]), None
+    rig.state.position = np.array([-0.019, 0, 0])
+    rig.state.velocity = None
     assert rig.tick().mode == "effort"
     rig.state.position = np.array([-0.021, 0, 0])
     assert rig.tick().mode == "position", "with nothing in it, it does not snap shut"

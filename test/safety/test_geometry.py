@@ -47,7 +47,10 @@ def is_tool(name):
 
 def reach_at_random(station, reaches):
     """Both arms at once, mostly toward each other. Counts contacts, faults and arrivals."""
-    random, bad, faults, arrived = np.random.default_rng(0), 0, 0, 0
+    random = np.random.default_rng(0)
+    bad = 0
+    faults = 0
+    arrived = 0
     with robot_io.start(station, clock="lockstep") as robot:
         left = sent(robot, "left")
         for _ in range(reaches // 2):
@@ -147,10 +150,8 @@ def test_a_keep_out_shape_stops_a_velocity(so101, shape):
         f"collisions: {{keep_out: {{wall: {{{shape}, xyz: [0.2, -0.13, 0.14]}}}}}}"
     ) as robot:
         model, data = world(robot)
-        links, wall = (
-            [model.geom(n).id for n in ("palm", "wrist", "fixed_finger")],
-            model.geom("keep_out/wall").id,
-        )
+        links = [model.geom(n).id for n in ("palm", "wrist", "fixed_finger")]
+        wall = model.geom("keep_out/wall").id
         robot.command("arm", velocity=[2, 0, 0, 0, 0], period=1)
 
         def clearance():
@@ -162,12 +163,14 @@ def test_a_keep_out_shape_stops_a_velocity(so101, shape):
 def test_the_tool_stays_in_its_workspace_and_may_come_back_into_it(so101):
     box = "{min: [0.1, -0.05, 0.15], max: [0.3, 0.08, 0.25]}"
     with so101(f"  arm: {{avoid_collisions: false, limits: {{workspace: {box}}}}}") as robot:
-        commands, start = sent(robot, "arm"), tool_track(robot, 0.3)[-1]
+        commands = sent(robot, "arm")
+        start = tool_track(robot, 0.3)[-1]
         robot.command("arm", position=INTO_THE_TABLE)
         assert 0.15 > tool_track(robot, 1)[:, 2].min() > start[2] - 0.002
         robot.command("arm", position=[0, -0.6, 0, 0.9, 0])
         assert tool_track(robot, 2)[-1, 2] > 0.16
-        random, track = np.random.default_rng(0), []
+        random = np.random.default_rng(0)
+        track = []
         for _ in range(20):
             robot.command("arm", position=random.uniform(-1.5, 1.5, 5))
             track.extend(tool_track(robot, 0.7))
@@ -259,7 +262,8 @@ def test_slides_and_mimics_count_but_images_and_a_rail_that_it_rides_on_do_not(w
 def test_a_peer_is_given_room_for_how_far_it_may_have_moved_unheard(tmp_path):
     with robot_io.start(two_arms(tmp_path), clock="lockstep") as robot:
         node = components(robot)["sim"]
-        steering, state = node._steering["left"], node._actuation["right"].state
+        steering = node._steering["left"]
+        state = node._actuation["right"].state
         state.velocity = np.ones(5)
 
         def spare(age):

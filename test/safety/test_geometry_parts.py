@@ -52,7 +52,8 @@ def gantry(write):
 
 
 def pairs_of(steering):
-    model, pairs = steering.kinematics.model, steering._barriers[-1]._pairs
+    model = steering.kinematics.model
+    pairs = steering._barriers[-1]._pairs
     names = [" ".join(model.geom(geom).name for geom in pair) for pair in pairs.geoms]
     return dict(zip(names, zip(pairs.margin, pairs.share, strict=True), strict=True))
 
@@ -119,7 +120,8 @@ def test_a_soft_tool_that_has_caught_may_go_on_only_upward(gantry, behind, speed
     state = JointState(stamp=0, name=(), position=np.array([-0.399, -behind]), velocity=velocity)
     steering.kinematics.tell("arm", state, 0)
     steering.kinematics.place([-0.399, 0])
-    gaps, index = steering._barriers[1].gaps(FAR), list(pairs_of(steering)).index("wall ball")
+    gaps = steering._barriers[1].gaps(FAR)
+    index = list(pairs_of(steering)).index("wall ball")
     assert [gaps.spare[index], *gaps.rates[index]] == pytest.approx([spare, *rates])
 
 
@@ -239,7 +241,8 @@ def arms(tmp_path_factory):
 
 
 def test_an_arms_pairs_and_a_grippers(arms):
-    arm, gripper = pairs_of(arms("left")), pairs_of(arms("left_gripper"))
+    arm = pairs_of(arms("left"))
+    gripper = pairs_of(arms("left_gripper"))
     assert arm["left_base left_palm"] == arm["left_upper_arm left_moving_finger"] == (0.005, 1)
     assert (
         arm["left_palm right_moving_finger"]
@@ -254,8 +257,10 @@ def test_an_arms_pairs_and_a_grippers(arms):
 
 
 def test_near_the_table_an_arm_leaves_its_moving_fingers_their_speed(arms):
-    steering, low = arms("left"), np.array([0, 0.3, 0.1, 1.15, 0])
-    kinematics, scales = steering.kinematics, []
+    steering = arms("left")
+    low = np.array([0, 0.3, 0.1, 1.15, 0])
+    kinematics = steering.kinematics
+    scales = []
     for speed in (1.0, 0.0):
         jaw = JointState(stamp=0, name=(), position=np.zeros(1), velocity=np.array([speed]))
         kinematics.tell("left_gripper", jaw, 0)
@@ -267,11 +272,15 @@ def test_near_the_table_an_arm_leaves_its_moving_fingers_their_speed(arms):
 
 
 def test_rates_agree_with_finite_differences_and_levers_bound_them(arms):
-    steering, pose, step = arms("left"), np.array([0.3, -0.4, 0.2, 0.7, 0.5]), 1e-4
-    kinematics, collision = steering.kinematics, steering._barriers[0]
+    steering = arms("left")
+    pose = np.array([0.3, -0.4, 0.2, 0.7, 0.5])
+    step = 1e-4
+    kinematics = steering.kinematics
+    collision = steering._barriers[0]
     kinematics.measured = pose
     kinematics.place(pose)
-    rates, jacobian = collision.gaps(np.full(5, 99.0)).rates[:-1], kinematics.tool_jacobian()
+    rates = collision.gaps(np.full(5, 99.0)).rates[:-1]
+    jacobian = kinematics.tool_jacobian()
     assert (np.abs(rates) <= collision._levers).all()
     assert collision._levers.max() < 0.5
     for joint, nudge in enumerate(np.eye(5) * step):
@@ -286,7 +295,8 @@ def test_rates_agree_with_finite_differences_and_levers_bound_them(arms):
 
 def test_a_shapes_twist_is_mujocos(arms):
     kinematics = arms("left").kinematics
-    model, data = kinematics.model, kinematics.data
+    model = kinematics.model
+    data = kinematics.data
     kinematics.place([0.3, -0.4, 0.2, 0.7, 0.5])
     mujoco.mj_comPos(model, data)
     for geom in range(model.ngeom):
@@ -296,8 +306,10 @@ def test_a_shapes_twist_is_mujocos(arms):
 
 
 def test_links_that_lie_in_each_other_count_as_one_gap(arms):
-    steering, folded = arms("left"), np.array([0, -0.9, 1.69, 1.65, 0])
-    kinematics, collision = steering.kinematics, steering._barriers[0]
+    steering = arms("left")
+    folded = np.array([0, -0.9, 1.69, 1.65, 0])
+    kinematics = steering.kinematics
+    collision = steering._barriers[0]
     kinematics.measured = folded
     kinematics.place(folded)
     gaps = collision.gaps(np.full(5, 99.0))
@@ -338,7 +350,8 @@ class Wall(Barrier):
     name = "wall"
 
     def __init__(self, spare, end=np.inf):
-        self.spare, self.end = spare, end
+        self.spare = spare
+        self.end = end
 
     def gaps(self, travel):
         self.travel = travel

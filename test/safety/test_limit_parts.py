@@ -16,7 +16,8 @@ ONE = JointLimits((-9,), (9,), (1,), (10,), (1000,), (1,))
 
 def cubic(velocity, acceleration, jerk):
     """The last three positions and the next, with these finite differences at the next."""
-    step, bend = velocity / 100, acceleration / 100**2
+    step = velocity / 100
+    bend = acceleration / 100**2
     steps = [step - 2 * bend + jerk / 100**3, step - bend, step]
     earlier, before, last, position = ([x] for x in np.cumsum([0.3, *steps]))
     return Motion(last, [0], [0], before, earlier), position
@@ -34,7 +35,8 @@ def cubic(velocity, acceleration, jerk):
     ],
 )
 def test_a_position_passes_exactly_only_within_each_limit(sign, fine, too_much):
-    limiter, fine = MotionLimits(ONE, 0.01), sign * np.array(fine)
+    limiter = MotionLimits(ONE, 0.01)
+    fine = sign * np.array(fine)
     passed = limiter.exactly(*cubic(*fine))
     assert [*passed.velocity, *passed.acceleration] == pytest.approx(
         [fine[0] + fine[1] / 200, fine[1]], abs=1e-6
@@ -43,14 +45,16 @@ def test_a_position_passes_exactly_only_within_each_limit(sign, fine, too_much):
 
 
 def test_the_braking_path_with_and_without_the_planner():
-    limiter, motion = MotionLimits(ONE, 0.01), Motion([2], [-1], [0], [2], [2])
+    limiter = MotionLimits(ONE, 0.01)
+    motion = Motion([2], [-1], [0], [2], [2])
     assert np.ravel(limiter.braking_path(motion)) == pytest.approx([1.945, 1.9636, 2], abs=1e-4)
     limiter._plan_stop = lambda _: False
     assert limiter.braking_span(motion) == [(1.95, 2)]
 
 
 def test_a_joint_that_must_stop_at_a_position_goes_there():
-    limiter, motion = MotionLimits(ONE, 0.01), Motion.at_rest([0.0])
+    limiter = MotionLimits(ONE, 0.01)
+    motion = Motion.at_rest([0.0])
     for _ in range(100):
         motion = limiter.at_speed(motion, [1], {0: 0.25})
     assert motion.position == pytest.approx([0.25])
@@ -86,7 +90,8 @@ def test_a_small_effort_is_withheld_only_in_its_own_direction():
 
 def compliance(start, kind="arm", held=None, moving=False):
     motion = Motion.at_rest(held or start)._replace(velocity=[moving] * 3)
-    device, rules = msgspec.structs.replace(ARM, kind=kind), Rules(per_radian=(1, 0.1, 1))
+    device = msgspec.structs.replace(ARM, kind=kind)
+    rules = Rules(per_radian=(1, 0.1, 1))
     return Compliance(device, rules, motion, state_at(start), 0)
 
 

@@ -88,7 +88,8 @@ def test_a_device_is_left_alone_after_its_own_fault_and_only_a_reset_clears_it(
 ):
     script("arm", fault="overload")
     robot.sleep(0.2)
-    arm, gripper = sent(robot, "arm"), sent(robot, "gripper")
+    arm = sent(robot, "arm")
+    gripper = sent(robot, "gripper")
     robot.sleep(0.2)
     assert (len(arm.take()), len(gripper.take())) == (0, 20)
     assert (tmp_path / "log").read_text() == "arm hold\n"
@@ -209,7 +210,8 @@ def test_ten_stops_of_a_soft_loaded_arm_cause_no_sag(write):
 
 
 def test_each_intervention_is_on_the_status_and_in_the_diagnostics(robot):
-    statuses, diagnostics = listen(robot, streams.SAFETY_STATUS), listen(robot, streams.DIAGNOSTICS)
+    statuses = listen(robot, streams.SAFETY_STATUS)
+    diagnostics = listen(robot, streams.DIAGNOSTICS)
     commands = sent(robot, "gripper")
     robot.command("gripper", position=9)
     robot.sleep(2)
@@ -338,7 +340,8 @@ def test_the_stop_button_may_not_leave_while_anything_moves(moving, state):
 @pytest.mark.parametrize(("moving", "state"), [(True, "fallback"), (False, "idle")])
 def test_a_node_on_its_way_out_minds_a_silent_peer_only_while_it_moves(moving, state):
     safety = NodeSafety({"peer": "fallback"}, 0, [SimpleNamespace(moving=moving, faults=[])])
-    safety.stop_guards, safety.exiting = lambda *_: None, True
+    safety.stop_guards = lambda *_: None
+    safety.exiting = True
     safety.hear("peer", beat(1), 1)
     safety.check(SECOND)
     assert safety.machine.state == state
@@ -364,7 +367,8 @@ def test_a_reset_that_is_older_than_the_stop_is_refused():
 
 
 def test_a_sensor_is_frozen_only_after_its_time():
-    health, problems = Health(Device(name="ft", kind="force_torque", rate=10), 1), []
+    health = Health(Device(name="ft", kind="force_torque", rate=10), 1)
+    problems = []
     for stamp in (5 * SECOND, 6 * SECOND, 6 * SECOND + 1):
         health.accept(Wrench(stamp=stamp, force=np.ones(3), torque=np.ones(3)))
         problems.append("frozen" in health.problem(stamp))

@@ -13,7 +13,8 @@ class Sliders(ToolSolver):
     """The tool's position is the joints'."""
 
     def __init__(self):
-        self.aims, self.goal = [], np.zeros(3)
+        self.aims = []
+        self.goal = np.zeros(3)
 
     def prepare(self, command):
         pass
@@ -80,7 +81,8 @@ def test_a_device_with_no_solver_refuses():
 
 @pytest.mark.parametrize("hands_back", [True, False])
 def test_only_a_hand_back_lets_the_former_owner_in_and_it_is_joined_gently(hands_back):
-    rig, far = Rig(), {"position": [0.9, 0, 0], "period": 0.01}
+    rig = Rig()
+    far = {"position": [0.9, 0, 0], "period": 0.01}
     rig.send(position=[0, 0, 0], period=0.01)
     rig.send(source="you", position=[0, 0, 0], takeover=True)
     rig.tick(2)

@@ -25,7 +25,8 @@ def is_powered(robot):
 
 def interrupt(robot, act, after=1):
     """Does that after so many seconds of the next wait."""
-    sleep, due = robot.sleep, [robot.time + after]
+    sleep = robot.sleep
+    due = [robot.time + after]
 
     def sleep_and_act(seconds):
         sleep(seconds)

@@ -154,7 +154,8 @@ def test_the_expected_motion_advances_only_with_the_devices_ticks():
     device = station.devices["arm"]
     tracking = Tracking(device, station.rules["arm"])
     tracking.servos = SoftServos(station.model(), device, device.servos)
-    home, pan = np.array(device.home), []
+    home = np.array(device.home)
+    pan = []
     for tick in (1, 2, 2, 3):
         tracking.check(home, home + 0.2, now=tick, tick=tick)
         pan.append(tracking.servos.position[0])
@@ -165,7 +166,8 @@ def test_the_laws_that_a_driver_reads_replace_the_stations(start):
     with start() as robot:
         node = components(robot)["sim"]
         laws = [msgspec.structs.replace(law, stiffness=12) for law in robot.devices["arm"].servos]
-        tracking, home = node._actuation["arm"].guard.tracking, np.array(robot.devices["arm"].home)
+        tracking = node._actuation["arm"].guard.tracking
+        home = np.array(robot.devices["arm"].home)
         before = tracking.sag(home)
         node._driver.servo_laws = lambda device: laws
         robot.sleep(0.1)
@@ -223,7 +225,8 @@ def test_one_hot_reading_is_a_glitch_and_three_are_not():
     monitor = Temperature(device, Rules(temperature=70))
 
     def stops(degrees):
-        zero, heat = np.zeros(1), np.array([degrees])
+        zero = np.zeros(1)
+        heat = np.array([degrees])
         state = JointState(stamp=0, name=device.joints, position=zero, temperature=heat)
         return bool(monitor.check(state))
 

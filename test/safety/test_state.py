@@ -5,7 +5,8 @@ import pytest
 from robot_io.safety.deadlines import Deadlines
 from robot_io.safety.state import Fault, StateMachine
 
-FORCE, LOST = Fault("force", "Too hard."), Fault("stale_command", "Silence.")
+FORCE = Fault("force", "Too hard.")
+LOST = Fault("stale_command", "Silence.")
 ACTS = {
     "enable": lambda machine, at: machine.enable(at),
     "disable": lambda machine, at: machine.disable("disable", "Disabled.", at),

@@ -96,7 +96,8 @@ def test_noise_bias_drift_resolution_and_losses(start):
       imu: {drift: {angular_velocity: 0.5}, bias: {orientation: 0.01}, dropped: 0.3},
       puck: {resolution: {position: 0.3}}}}"""
     with start(flaws) as robot:
-        positions, frame = watch(robot, ticks=400), robot.observe()
+        positions = watch(robot, ticks=400)
+        frame = robot.observe()
     assert (positions.mean(), positions.std()) == pytest.approx((0.02, 0.001), abs=2e-4)
     imu = frame["imu"]
     assert imu.angular_velocity == pytest.approx([0.5 * (imu.stamp - 1)] * 3)
@@ -156,10 +157,8 @@ def test_each_episode_has_its_own_draw_in_its_bag(start, tmp_path):
             seen.append((robot.observe()["rail"].position[0], effort))
             with Bag(robot.stop_episode()) as bag:
                 drawn = bag.facts["imperfections"]
-            bias, scale = (
-                drawn["devices.rail.bias.position.x"],
-                drawn["devices.rail.torque_scale.x"],
-            )
+            bias = drawn["devices.rail.bias.position.x"]
+            scale = drawn["devices.rail.torque_scale.x"]
             assert seen[-1] == pytest.approx((bias, 50 * scale), abs=1e-3)
     assert len({round(bias, 2) for bias, _ in seen}) == 3
 

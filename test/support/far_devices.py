@@ -39,7 +39,8 @@ def relay_records(options):
 
 
 def relay_states(options):
-    inner, outer = Link("lo", options.domain, dds.TYPES), Link("cable", 0, dds.TYPES)
+    inner = Link("lo", options.domain, dds.TYPES)
+    outer = Link("cable", 0, dds.TYPES)
     outer.advertise(dds.STATES)
     while True:
         if state := inner.take(dds.STATES):

@@ -20,7 +20,8 @@ def calibrate(tmp_path, monkeypatch):
             station = write_station(tmp_path, name, mount=mount)
             return make_plan(parse_arguments({"station": station, "clock": "lockstep"}))
 
-        session, goals = InLockstep(plan(None)), poses(name)
+        session = InLockstep(plan(None))
+        goals = poses(name)
         session.plan = plan(believed)
 
         def sleep(robot, seconds):

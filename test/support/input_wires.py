@@ -13,7 +13,8 @@ class Wire:
 
     def __init__(self, path):
         os.mkfifo(path)
-        self.path, self.file = str(path), os.open(path, os.O_RDWR)
+        self.path = str(path)
+        self.file = os.open(path, os.O_RDWR)
 
     def device(self, driver, **keys):
         return {"kind": "input", "hardware": {"driver": driver, "port": self.path}, **keys}

@@ -165,13 +165,15 @@ class Description:
         return self.to_ours(posed, self.surfaces[geom] @ placed.xmat.reshape(3, 3).T + placed.xpos)
 
     def to_ours(self, posed, points):
-        root, mount = self.data.body(self.part.root), posed.body(self.part.mount)
+        root = self.data.body(self.part.root)
+        mount = posed.body(self.part.mount)
         points = (points - root.xpos) @ root.xmat.reshape(3, 3)
         points = Rotation.from_euler("z", self.part.yaw).apply(points) + self.part.offset
         return points @ mount.xmat.reshape(3, 3).T + mount.xpos
 
     def _open(self, opening):
-        model, data = self.model, self.data
+        model = self.model
+        data = self.data
         for name, (closed, opened) in self.part.fingers.items():
             data.joint(name).qpos = closed + opening * (opened - closed)
         for mimic in np.flatnonzero(model.eq_type == mujoco.mjtEq.mjEQ_JOINT):

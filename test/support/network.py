@@ -23,7 +23,8 @@ from pathlib import Path
 import pytest
 from slow_clock import SLOWDOWN, preloading
 
-_TUNSETIFF, _TUN_WITHOUT_HEADER = 0x400454CA, 0x1001
+_TUNSETIFF = 0x400454CA
+_TUN_WITHOUT_HEADER = 0x1001
 
 
 def lack():
@@ -46,7 +47,8 @@ class Computer:
 
     def __init__(self, address, uptime_ahead=0, wall_ahead=0.0):
         self.address = address
-        uptime_ahead, wall_ahead = SLOWDOWN * uptime_ahead, SLOWDOWN * wall_ahead
+        uptime_ahead = SLOWDOWN * uptime_ahead
+        wall_ahead = SLOWDOWN * wall_ahead
         runs = f"/tmp/robot_io-{os.getuid()}"
         os.makedirs(runs, 0o700, exist_ok=True)
         mounts = f"mount -t tmpfs none /dev/shm && mount -t tmpfs -o mode=700 none {runs}"
@@ -93,7 +95,9 @@ def _is_on_loopback(local):
 
 def read_capture(path):
     """Each IP packet in a network's capture."""
-    data, packets, start = Path(path).read_bytes(), [], 0
+    data = Path(path).read_bytes()
+    packets = []
+    start = 0
     while start < len(data):
         end = start + int.from_bytes(data[start + 2 : start + 4], "big")
         packets.append(data[start:end])
@@ -136,11 +140,15 @@ class Network:
         with contextlib.suppress(PermissionError):  # a cable does not wait for a CPU
             os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(50))
         tunnels = {bytes(map(int, c.address.split("."))): c.tunnel for c in computers}
-        chance, order, underway, parent = random.Random(0), itertools.count(), [], os.getppid()
+        chance = random.Random(0)
+        order = itertools.count()
+        underway = []
+        parent = os.getppid()
         while os.getppid() == parent:
             patience = max(underway[0][0] - time.monotonic(), 0) if underway else 0.5
             for tunnel in select.select(tunnels.values(), [], [], patience)[0]:
-                packet, (delay, loss) = os.read(tunnel, 65536), self._settings
+                packet = os.read(tunnel, 65536)
+                (delay, loss) = self._settings
                 if packet[0] >> 4 != 4 or packet[9] != 17:  # the kernel's own IPv6 and ICMP
                     continue
                 port = int.from_bytes(packet[22:24], "big")

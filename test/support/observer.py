@@ -19,7 +19,9 @@ class Observer:
         self._context = rclpy.Context()
         rclpy.init(context=self._context, signal_handler_options=SignalHandlerOptions.NO)
         self.node = rclpy.create_node("observer", namespace=f"/{namespace}", context=self._context)
-        self.heard, self._clients, self._done = defaultdict(list), {}, False
+        self.heard = defaultdict(list)
+        self._clients = {}
+        self._done = False
         self.listen("safety/status", SafetyStatus, LATCHED)
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)

@@ -13,7 +13,9 @@ class Server:
     """It asks for 0.3 rad, unless `reply` is set to something else."""
 
     def __init__(self):
-        self.heard, self.keys, self.reply = [], [], None
+        self.heard = []
+        self.keys = []
+        self.reply = None
         self._server = serve(self._handle, "127.0.0.1", 0, compression=None, max_size=None)
         self.url = f"ws://127.0.0.1:{self._server.socket.getsockname()[1]}"
         threading.Thread(target=self._server.serve_forever, daemon=True).start()

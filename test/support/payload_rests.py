@@ -19,7 +19,9 @@ def rest_in(write):
     rules = load_station(str(write("wrist.yaml", wrist_station()))).rules["ft"].wrench
 
     def rest_in(poses, sign=1, touched=()):
-        rests, random, time = RestingPoses("ft", rules), np.random.default_rng(1), 0
+        rests = RestingPoses("ft", rules)
+        random = np.random.default_rng(1)
+        time = 0
         for index, (pitch, yaw) in enumerate(poses):
             level = math.cos(pitch)
             down = np.array([-math.sin(pitch), level * math.sin(yaw), level * math.cos(yaw)])

@@ -40,7 +40,9 @@ URDF = '<?xml version="1.0"?><robot name="plain"><link name="base"/>{}</robot>'.
 
 class Robot:
     def __init__(self, managed):
-        self.position, self.frozen, self.mischief = dict(START), None, ""
+        self.position = dict(START)
+        self.frozen = None
+        self.mischief = ""
         self.active = {"forward": not managed, "planner": True, "conveyor_belt": True}
         self.node = node = rclpy.create_node("plain_robot")
         self.epoch = node.get_clock().now().nanoseconds - time.monotonic_ns() - 3600 * 10**9
@@ -61,7 +63,9 @@ class Robot:
             )
         )
         self.encoder = av.CodecContext.create("mjpeg", "w")
-        self.encoder.width, self.encoder.height, self.encoder.pix_fmt = 64, 48, "yuvj420p"
+        self.encoder.width = 64
+        self.encoder.height = 48
+        self.encoder.pix_fmt = "yuvj420p"
         node.create_timer(0.01, self.publish)
         node.create_timer(0.05, self.photograph)
         if managed:
@@ -130,7 +134,8 @@ class Robot:
             after |= dict.fromkeys(request.activate_controllers, True)
             response.ok = after == {"forward": True, "planner": False, "conveyor_belt": True}
             if self.mischief == "protective_stop":
-                response.ok, response.message = False, "the robot is stopped"
+                response.ok = False
+                response.message = "the robot is stopped"
             self.active = after if response.ok else self.active
             return response
 
@@ -149,7 +154,8 @@ class Robot:
 
 if __name__ == "__main__":
     rclpy.init(args=[])
-    robot, executor = Robot("ros2_control" in sys.argv), SingleThreadedExecutor()
+    robot = Robot("ros2_control" in sys.argv)
+    executor = SingleThreadedExecutor()
     executor.add_node(robot.node)
     executor.add_node(robot.forward)
     executor.spin()

@@ -44,7 +44,8 @@ def is_running(pid):
 
 class Launch:
     def __init__(self, name, arguments, log, environment=None):
-        self._log, self.namespace = log, arguments.get("namespace", "")
+        self._log = log
+        self.namespace = arguments.get("namespace", "")
         words = [f"{key}:={value}" for key, value in arguments.items()]
         with log.open("w") as file:
             self.process = subprocess.Popen(

@@ -35,7 +35,10 @@ class Rig:
         self.state = JointState(
             stamp=0, name=device.joints, position=array(start), velocity=np.zeros(3)
         )
-        self.now, self.follows, self.outputs, self.faults = 10_000 * MS, True, [], []
+        self.now = 10_000 * MS
+        self.follows = True
+        self.outputs = []
+        self.faults = []
         self.track = [self.state.position] * 3
         self.guard.enable(self.state, self.now)
 
@@ -73,7 +76,8 @@ class Rig:
             if isinstance(output, Setpoint) and output.position is not None:
                 self.track.append(output.position)
                 if self.follows:
-                    self.state.position, self.state.velocity = output.position, output.velocity
+                    self.state.position = output.position
+                    self.state.velocity = output.velocity
             self.now += 10 * MS
         return output
 

@@ -28,8 +28,11 @@ devices:
 
 class Host(Launch):
     def __init__(self, name, computer, folder, arguments):
-        self._name, self.computer, self._arguments = name, computer, arguments
-        self._log, self.process = folder / f"{name}.log", None
+        self._name = name
+        self.computer = computer
+        self._arguments = arguments
+        self._log = folder / f"{name}.log"
+        self.process = None
         self._agent = subprocess.Popen(
             [*computer.prefix, sys.executable, SUPPORT / "agent.py"],
             stdin=subprocess.PIPE,

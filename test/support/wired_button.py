@@ -11,7 +11,9 @@ class Button:
 
     def __init__(self):
         self._master, self._slave = pty.openpty()
-        self.port, self.answer, self._plugged = os.ttyname(self._slave), bytes, True
+        self.port = os.ttyname(self._slave)
+        self.answer = bytes
+        self._plugged = True
         self._thread = threading.Thread(target=self._echo)
         self._thread.start()
 

@@ -92,7 +92,9 @@ def stream(robot, seconds, watch=tool, period=0.02, **command):
 
 def table_force(robot):
     """From the simulator's contacts, not from the sensor that the controller uses."""
-    (model, data), total, force = world(robot), 0.0, np.zeros(6)
+    (model, data) = world(robot)
+    total = 0.0
+    force = np.zeros(6)
     for index, contact in enumerate(data.contact):
         names = {model.geom(geom).name for geom in contact.geom}
         if "table" in names and "cube" not in names:
@@ -108,8 +110,10 @@ def test_the_tools_pose_is_the_simulators(so101):
 
 
 def test_a_goal_is_reached_along_a_line_and_releases_the_arm(six):
-    setpoints, start = sent(six, "arm"), tool(six)
-    step, wanted = np.array([-0.1, 0.2, 0.1]), Rotation.from_rotvec([0.2, 0.1, 0.5]) * turn(six)
+    setpoints = sent(six, "arm")
+    start = tool(six)
+    step = np.array([-0.1, 0.2, 0.1])
+    wanted = Rotation.from_rotvec([0.2, 0.1, 0.5]) * turn(six)
     six.command_tool("arm", position=start + step, orientation=wanted.as_quat())
     track = arrive(six)
     assert track[-1] == pytest.approx(start + step, abs=3e-4)
@@ -126,11 +130,13 @@ def test_five_joints_keep_the_position_when_they_cannot_have_the_orientation(so1
 
 
 def test_steps_add_up_in_either_frame(six):
-    start, facing = tool(six), turn(six)
+    start = tool(six)
+    facing = turn(six)
     for _ in range(3):  # of one instant
         six.command_tool("arm", position=[0, 0.02, 0], relative_to="target")
     assert arrive(six)[-1] - start == pytest.approx([0, 0.06, 0], abs=3e-4)
-    start, roll = tool(six), Rotation.from_rotvec([0, 0, 0.3])
+    start = tool(six)
+    roll = Rotation.from_rotvec([0, 0, 0.3])
     step = {"position": [0.01, 0, -0.05], "orientation": roll.as_quat(), "frame": "tool"}
     six.command_tool("arm", relative_to="measured", **step)
     assert arrive(six)[-1] - start == pytest.approx(facing.apply([0.01, 0, -0.05]), abs=3e-4)
@@ -158,7 +164,8 @@ def test_a_stream_that_begins_far_away_is_joined_at_a_goals_speed_and_then_kept_
 
 
 def test_out_of_reach_it_stretches_rests_and_comes_back(six):
-    setpoints, start = sent(six, "arm"), tool(six)
+    setpoints = sent(six, "arm")
+    start = tool(six)
     six.command_tool("arm", position=[2, 0, 0.6])
     assert arrive(six)[-1][0] > 0.75
     positions(setpoints)
@@ -171,7 +178,8 @@ def test_out_of_reach_it_stretches_rests_and_comes_back(six):
 def test_through_a_wrist_singularity_no_joint_swings(six):
     six.command("arm", position=[0, 0.3, 1.3, 0, 0, 0])
     arrive(six)
-    setpoints, start = sent(six, "arm"), tool(six)
+    setpoints = sent(six, "arm")
+    start = tool(six)
     six.command_tool("arm", position=[0, 0.05, 0], relative_to="target")
     assert arrive(six)[-1] - start == pytest.approx([0, 0.05, 0], abs=2e-3)
     assert_within_limits(positions(setpoints), six.devices["arm"])
@@ -226,7 +234,8 @@ def test_a_press_settles_on_servos_with_encoder_steps(blind_so101):
 
 def test_a_compliant_tool_gives_way_and_springs_back(six):
     six.tare("wrist_ft")
-    (model, data), start = world(six), tool(six)
+    (model, data) = world(six)
+    start = tool(six)
     data.xfrc_applied[model.body("hand").id, 1] = 6
     pushed = stream(six, 4, compliant=True)[-1]
     assert pushed - start == pytest.approx([0, 6 / 300, 0], abs=2e-3)
@@ -268,7 +277,8 @@ def test_the_manuals_examples(write, blind_so101):
     manual = (ROOT / "docs/teleop.md").read_text()
     for text in re.findall("```yaml\n(.*?)```", manual, re.DOTALL):
         assert "arm" in load_station(str(write("a.yaml", text))).teleop.tools
-    program, names = re.findall("```python\n(.*?)```", manual, re.DOTALL)[0], {}
+    program = re.findall("```python\n(.*?)```", manual, re.DOTALL)[0]
+    names = {}
     program += "    force = robot.observe()['wrist_ft'].force"
     exec(program.replace('"so101"', repr(str(blind_so101))), names)
     assert np.linalg.norm(names["force"]) == pytest.approx(5, rel=0.15)

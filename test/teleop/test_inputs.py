@@ -145,7 +145,8 @@ def test_a_tracked_pose_is_scaled_turned_clutched_and_recorded(tmp_path):
     vr = {"kind": "input", "drives": BOTH, "pose": "/vr/pose", "joy": "/vr/joy", **keys}
     with teleop(tmp_path, {"vr": {**vr, "buttons": {"clutch": 0}}}) as robot:
         poses = publisher(robot, Stream("/vr/pose", ToolPose))
-        joys, hand = publisher(robot, Stream("/vr/joy", Joy)), np.array([3.0, -2, 1])
+        joys = publisher(robot, Stream("/vr/joy", Joy))
+        hand = np.array([3.0, -2, 1])
 
         def wave(step, clutch=0, trigger=0.0):
             hand[:] += step

@@ -110,7 +110,8 @@ def test_a_take_over_and_a_hand_back_are_smooth_and_marked_through_to_the_export
         robot.sleep(0.1)
         robot.start_policy()
         robot.sleep(1)
-        setpoints, episode = sent(robot, "arm"), robot.start_episode()
+        setpoints = sent(robot, "arm")
+        episode = robot.start_episode()
         robot.sleep(1)
         assert owner(robot) == "policy"
         with pytest.raises(StationError, match="take over first"):

@@ -60,7 +60,9 @@ def anchors(page):
 
 
 def test_every_link_leads_somewhere():
-    manual, broken, reached = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")], [], set()
+    manual = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
+    broken = []
+    reached = set()
     for page in manual:
         for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text()):
             file, _, anchor = link.partition("#")

@@ -21,7 +21,8 @@ from robot_io.transport.shm.bus import SharedMemoryBus
 from robot_io.transport.streams import Stream
 
 pytestmark = pytest.mark.realtime
-V3, V4 = np.array([1.0, -2.0, 3.5]), np.array([0.0, 0.6, 0.0, 0.8])
+V3 = np.array([1.0, -2.0, 3.5])
+V4 = np.array([0.0, 0.6, 0.0, 0.8])
 PIXELS = np.random.default_rng(0).integers(256, size=(48, 64, 3), dtype=np.uint8)
 SAMPLES = [
     JointState(stamp=5, name=("a", "b", "c"), position=V3, effort=-V3),
@@ -52,7 +53,8 @@ WRENCH = Stream("wrench", Wrench)
 @pytest.fixture(params=["local", "shm", "ros", "mirrored"])
 def buses(request):
     """A writer's and a reader's."""
-    run, graph = RunFolder.claim("transports"), Graph("transports")
+    run = RunFolder.claim("transports")
+    graph = Graph("transports")
     local = LocalBus()
     make = {
         "local": lambda name: local,
@@ -109,7 +111,8 @@ def test_samples_keep_their_order_and_are_numbered(buses):
 @pytest.mark.parametrize("read_between", [False, True])
 def test_samples_that_outgrow_their_room_keep_their_order(buses, read_between):
     publisher, subscriber = connect(buses, Stream("joy", Joy, size=64))
-    sizes, taken = [1, 2, 20, 1, 200, 2, 2000, 3, 20_000, 4], []
+    sizes = [1, 2, 20, 1, 200, 2, 2000, 3, 20_000, 4]
+    taken = []
     for number, size in enumerate(sizes, 1):
         publisher.publish(Joy(stamp=number, axes=np.ones(size), buttons=()))
         taken += subscriber.take() if read_between and number in (1, 4) else []
@@ -138,7 +141,8 @@ def test_a_waiting_reader_is_woken_by_a_sample_by_a_thread_and_by_its_deadline(b
         thread.join()
         assert clock.now() < far
     assert len(take_until(subscriber, 1)) == 1
-    soon, waits = clock.now() + clock.SECOND // 20, 0
+    soon = clock.now() + clock.SECOND // 20
+    waits = 0
     while clock.now() < soon:
         buses[1].wait(soon)
         waits += 1
@@ -159,11 +163,14 @@ def test_what_comes_between_two_waits_ends_the_second(buses):
 
 
 def test_a_restarted_publisher_that_outgrows_its_room_keeps_its_order():
-    run, stream = RunFolder.claim("transports"), Stream("joy", Joy, size=64)
+    run = RunFolder.claim("transports")
+    stream = Stream("joy", Joy, size=64)
     bus = SharedMemoryBus(run)
-    subscriber, stamp = bus.subscriber(stream), 0
+    subscriber = bus.subscriber(stream)
+    stamp = 0
     for _ in range(4):
-        publisher, first = bus.publisher(stream), stamp + 1
+        publisher = bus.publisher(stream)
+        first = stamp + 1
         for size in (1, 1, 40, 40, 2000, 1):
             stamp += 1
             publisher.publish(Joy(stamp=stamp, axes=np.ones(size), buttons=()))
@@ -177,9 +184,13 @@ def test_a_restarted_publisher_that_outgrows_its_room_keeps_its_order():
 
 
 def test_an_image_is_whole_though_it_is_read_between_its_halves():
-    run, stream = RunFolder.claim("transports"), Stream("picture", Image, size=PIXELS.size)
-    bus, halves, taken = SharedMemoryBus(run), itertools.count(1), []
-    publisher, subscriber = bus.publisher(stream), bus.subscriber(stream, depth=1)
+    run = RunFolder.claim("transports")
+    stream = Stream("picture", Image, size=PIXELS.size)
+    bus = SharedMemoryBus(run)
+    halves = itertools.count(1)
+    taken = []
+    publisher = bus.publisher(stream)
+    subscriber = bus.subscriber(stream, depth=1)
 
     def read_now_and_then():  # within image 2, and when only the second half of 3 is left
         if next(halves) in (3, 8):

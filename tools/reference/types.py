@@ -17,7 +17,8 @@ _NO_BOUND = 1e9  # that of every number in a station file
 
 
 def describe(annotation: Any, metadata: Iterable[Any] = ()) -> str:
-    origin, parts = get_origin(annotation), get_args(annotation)
+    origin = get_origin(annotation)
+    parts = get_args(annotation)
     if origin is Annotated:
         return describe(parts[0], [*parts[1:], *metadata])
     rules = [r for item in metadata for r in (item.metadata if type(item) is FieldInfo else [item])]
@@ -92,7 +93,8 @@ def _range(rules: list[Any]) -> str:
         value, is_strict = max(found, default=(-math.inf, False))
         return sign * value, is_strict
 
-    (low, above), (high, below) = tightest("ge", "gt", 1), tightest("le", "lt", -1)
+    (low, above) = tightest("ge", "gt", 1)
+    (high, below) = tightest("le", "lt", -1)
     ends = [f"{'>' if above else '≥'} {low:.7g}"] * (low > -_NO_BOUND)
     ends += [f"{'<' if below else '≤'} {high:.7g}"] * (high < _NO_BOUND)
     if len(ends) == 2 and not (above or below):

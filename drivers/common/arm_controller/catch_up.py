@@ -17,7 +17,8 @@ class CatchUp:
         self._period = 1 / device.rate
         self._fastest = np.minimum(device.limits.velocity, _FASTEST)
         self._hardest = np.minimum(device.limits.acceleration, _HARDEST)
-        self._position, self._velocity = start, 0 * start
+        self._position = start
+        self._velocity = 0 * start
         self._behind = np.ones(len(start), bool)
 
     @property

@@ -97,10 +97,12 @@ class ControllerDriver(Driver):
         if self._host is None:
             raise DeviceError("give the controller's address as `host`")
         self._parts = {kind: _Known() for kind, device in devices.items() if device.actuated}
-        self._clock, self._given = DeviceClock(1.0), dict.fromkeys(devices, 0)
+        self._clock = DeviceClock(1.0)
+        self._given = dict.fromkeys(devices, 0)
         rate = max(device.rate for device in devices.values())
         settings = {"host": self._host, "rate": rate, **self.settings(devices)}
-        self._session, deadline = Session(self.session, settings), clock.now() + _OPENING
+        self._session = Session(self.session, settings)
+        deadline = clock.now() + _OPENING
         while not all(known.stamp for known in self._parts.values()):
             self._listen(0.05)
             if self._session.failure or clock.now() > deadline:
@@ -109,7 +111,8 @@ class ControllerDriver(Driver):
 
     def read(self, device: Device, now: int) -> Sequence[Sample]:
         known = self._present(device)
-        reading, stamp = known.reading, known.stamp
+        reading = known.reading
+        stamp = known.stamp
         if stamp <= self._given[device.kind]:
             return []
         self._given[device.kind] = stamp
@@ -131,7 +134,8 @@ class ControllerDriver(Driver):
         return [state]
 
     def write(self, device: Device, setpoint: Setpoint, now: int) -> None:
-        position, velocity = setpoint.position, setpoint.velocity
+        position = setpoint.position
+        velocity = setpoint.velocity
         if position is None or velocity is None or setpoint.mode == "pd":
             raise DeviceError(f"it takes positions and velocities, not {setpoint.mode} commands")
         known = self._present(device)
@@ -142,7 +146,8 @@ class ControllerDriver(Driver):
             raise DeviceError(known.fault)
         if device.kind == GRIPPER:
             shut, travel = _stroke(device)
-            position, velocity = ((position - shut) / travel).clip(0, 1), velocity / travel
+            position = ((position - shut) / travel).clip(0, 1)
+            velocity = velocity / travel
         elif not known.driven and np.abs(position - known.reading.position).max() > _NEAR:
             raise DeviceError("its first setpoint is far from where it is, so it would jump")
         elif known.reading.turn:
@@ -167,7 +172,8 @@ class ControllerDriver(Driver):
         if not (device.actuated and self._parts[device.kind].fault):
             return
         known = self._present(device)
-        known.reset, known.driven = clock.now(), False
+        known.reset = clock.now()
+        known.driven = False
         self._send(Order(device.kind, "reset", known.reset))
         while known.reset and clock.now() < known.reset + _RESETTING:  # most are done by then
             self._listen(0.005)
@@ -200,7 +206,8 @@ class ControllerDriver(Driver):
             if reading.turn != known.reading.turn:
                 known.catch_up = None
             if known.reset and reading.reset == known.reset:
-                known.fault, known.reset = "", 0
+                known.fault = ""
+                known.reset = 0
             known.reading, known.fault = reading, reading.fault or known.fault
             known.stamp = reading.arrival
             if reading.part == ARM:

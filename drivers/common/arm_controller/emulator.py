@@ -37,7 +37,8 @@ class Client:
         end = max(size(self.unread), header) if len(self.unread) >= header else math.inf
         if len(self.unread) < end:
             return b""
-        message, self.unread = self.unread[: int(end)], self.unread[int(end) :]
+        message = self.unread[: int(end)]
+        self.unread = self.unread[int(end) :]
         return message
 
 
@@ -45,7 +46,8 @@ class ArmMotors:
     """They follow their goal with a lag, and keep still when they have no new one."""
 
     def __init__(self, joints: Joints) -> None:
-        self.joints, self.lag = joints, 0.01
+        self.joints = joints
+        self.lag = 0.01
         self.goal = self.aim = joints.position
 
     def halt(self) -> None:
@@ -117,7 +119,8 @@ class ControllerEmulator(Emulator):
             period = clock.nanoseconds(self.period)
             self._due += ((now - self._due) // period + 1) * period
             if is_running:
-                before, self.seconds = self.seconds, (self._due - self._started) / clock.SECOND
+                before = self.seconds
+                self.seconds = (self._due - self._started) / clock.SECOND
                 self.cycle()
                 self.motors.tick(self.seconds - before)
             if not is_silent:
@@ -142,7 +145,8 @@ class ControllerEmulator(Emulator):
             line.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _ABORT)
         for line in (*self._listeners, *self.clients):
             line.close()
-        self._listeners, self.clients = {}, {}
+        self._listeners = {}
+        self.clients = {}
 
     def _plug(self) -> None:
         for port in self.ports:
@@ -156,7 +160,8 @@ class ControllerEmulator(Emulator):
 
     def _attend(self, line: socket.socket) -> None:
         if line in self._listeners:
-            port, line = self._listeners[line], line.accept()[0]
+            port = self._listeners[line]
+            line = line.accept()[0]
             line.setblocking(False)
             line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             self.clients[line] = Client(line, port)

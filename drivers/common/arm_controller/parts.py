@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from robot_io.hal.driver import Identity
 
-ARM, GRIPPER = "arm", "gripper"
+ARM = "arm"
+GRIPPER = "gripper"
 
 
 class Reading(Struct, kw_only=True):

@@ -16,7 +16,8 @@ from robot_io.timing import clock
 from robot_io_drivers.common.arm_controller.parts import Order, Reading
 
 _WORKER = "robot_io_drivers.common.arm_controller.worker"
-_FIRST_RETRY, _SLOWEST_RETRY = clock.SECOND // 10, 2 * clock.SECOND
+_FIRST_RETRY = clock.SECOND // 10
+_SLOWEST_RETRY = 2 * clock.SECOND
 _CLOSING = 1.2  # seconds; the worker gives itself less
 _DECODER: Any = msgspec.msgpack.Decoder(Reading | list[tuple[str, Identity]] | str)
 
@@ -27,7 +28,8 @@ class Session:
         self._arguments = (module, json.dumps(settings))
         self.failure = ""
         """Why the last worker ended, until another gives a reading."""
-        self.endings, self._exit_message = 0, ""
+        self.endings = 0
+        self._exit_message = ""
         self.identities: dict[str, Identity] = {}
         self._retry = _FIRST_RETRY
         self._start()
@@ -41,7 +43,8 @@ class Session:
         readings = []
         while select.select([self._line], [], [], wait)[0]:
             try:
-                data, wait = self._line.recv(4096), 0
+                data = self._line.recv(4096)
+                wait = 0
             except ConnectionResetError:  # it ended with orders unread
                 continue
             if not data:
@@ -49,7 +52,8 @@ class Session:
                 break
             if isinstance(message := _DECODER.decode(data), Reading):
                 readings.append(message)
-                self.failure, self._retry = self._exit_message, _FIRST_RETRY
+                self.failure = self._exit_message
+                self._retry = _FIRST_RETRY
             elif isinstance(message, list):
                 self.identities = dict(message)
             else:
@@ -73,7 +77,8 @@ class Session:
     def _start(self) -> None:
         self._line, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._line.setblocking(False)
-        self._restart_at, self._exit_message = 0, ""
+        self._restart_at = 0
+        self._exit_message = ""
         with theirs:
             self._process: subprocess.Popen = subprocess.Popen(
                 [sys.executable, "-m", _WORKER, *self._arguments, str(theirs.fileno())],

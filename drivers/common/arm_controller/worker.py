@@ -37,11 +37,18 @@ def _describe(error: Exception) -> str:
 
 class _Served:
     def __init__(self, name: str, part: Part, line: socket.socket, pause: float) -> None:
-        self._name, self._part, self._line, self._pause = name, part, line, pause
+        self._name = name
+        self._part = part
+        self._line = line
+        self._pause = pause
         self.orders: queue.SimpleQueue[Order | None] = queue.SimpleQueue()
-        self._lock, self._heard, self._error = threading.Lock(), clock.now(), ""
+        self._lock = threading.Lock()
+        self._heard = clock.now()
+        self._error = ""
         self._fault = ""
-        self._turn = self._turns = self._reset = 0
+        self._turn = 0
+        self._turns = 0
+        self._reset = 0
         self.obeying = threading.Thread(target=self._obey, daemon=True)
         self.obeying.start()
         threading.Thread(target=self._sense, daemon=True).start()
@@ -54,7 +61,8 @@ class _Served:
     def _sense(self) -> None:
         ticks = None
         while True:
-            turn, reset = self._turn, self._reset
+            turn = self._turn
+            reset = self._reset
             try:
                 reading = self._part.sense()
             except Exception as error:
@@ -62,12 +70,15 @@ class _Served:
                 return
             with self._lock:
                 if reading and reading.ticks != ticks and reset == self._reset:
-                    ticks, self._heard = reading.ticks, clock.now()
+                    ticks = reading.ticks
+                    self._heard = clock.now()
                     if reading.fault and not self._fault:
                         self.orders.put(Order(self._name, "stop"))
                     reading.fault = self._fault = reading.fault or self._fault
-                    reading.part, reading.arrival = self._name, self._heard
-                    reading.turn, reading.reset = turn, reset
+                    reading.part = self._name
+                    reading.arrival = self._heard
+                    reading.turn = turn
+                    reading.reset = reset
                     _tell(self._line, reading)
             clock.sleep(self._pause)
 
@@ -101,7 +112,8 @@ class _Served:
             self._release()
 
     def _release(self) -> None:
-        turn, self._turn = self._turn, 0
+        turn = self._turn
+        self._turn = 0
         try:
             if turn:
                 self._part.release()
@@ -121,7 +133,8 @@ class _Served:
         except Exception as error:
             fault = f"the reset failed: {_describe(error)}"
         with self._lock:
-            self._fault, self._reset = fault, number
+            self._fault = fault
+            self._reset = number
 
 
 def main(module: str, settings: dict, line: socket.socket) -> None:

@@ -13,7 +13,8 @@ from robot_io.timing import clock
 from robot_io_drivers.common.servo.register import TURN, Register
 from robot_io_drivers.serial_link import SerialLink
 
-_TRIES, _PADDINGS = 3, 8
+_TRIES = 3
+_PADDINGS = 8
 _SUPPLY_READINGS = 5
 Replies = dict[int, tuple[int, bytes]]
 """For each servo, its error byte and its data."""
@@ -73,10 +74,14 @@ class SdkPort:
     """Stands in for both SDKs' PortHandler, which spins while it waits, on the wall clock."""
 
     def __init__(self, link: SerialLink) -> None:
-        self._link, self.is_using = link, False
+        self._link = link
+        self.is_using = False
         self.slack = 0.015
         """Seconds allowed for the servos' return delays, and for a busy host."""
-        self._buffer, self._deadline, self._over, self._starved = b"", 0, False, False
+        self._buffer = b""
+        self._deadline = 0
+        self._over = False
+        self._starved = False
 
     def clearPort(self) -> None:
         self._buffer = b""
@@ -92,17 +97,20 @@ class SdkPort:
         if not self._buffer and not self._over:
             self._over = clock.now() >= self._deadline  # so one last look is taken
             self._buffer = self._link.read(until=self._deadline)
-        data, self._buffer = self._buffer[:length], self._buffer[length:]
+        data = self._buffer[:length]
+        self._buffer = self._buffer[length:]
         self._starved = self._over and not data
         return data
 
     def put_back(self, data: bytes) -> None:
-        self._buffer, self._starved = data + self._buffer, False
+        self._buffer = data + self._buffer
+        self._starved = False
 
     def setPacketTimeout(self, size: int) -> None:
         seconds = self._link.seconds_for(size + 32) + self._link.latency + self.slack
         self._deadline = clock.now() + clock.nanoseconds(seconds)
-        self._over = self._starved = False
+        self._over = False
+        self._starved = False
 
     def isPacketTimeout(self) -> bool:
         return self._starved
@@ -133,7 +141,8 @@ class ServoBus(ABC):
         self._supplies: dict[int, deque[float]] = defaultdict(
             lambda: deque(maxlen=_SUPPLY_READINGS)
         )
-        self._padding = self._failed_at = 0
+        self._padding = 0
+        self._failed_at = 0
 
     @abstractmethod
     def _packet_handler(self) -> Any: ...
@@ -162,7 +171,8 @@ class ServoBus(ABC):
     def survey(self, servo: int) -> Survey | None:
         """None if it does not answer. A jump in its temperature, or a new complaint, counts only
         if it is there on reading twice more: real servos send false ones, with sound checksums."""
-        survey, last = self._read_table(servo), self.surveys.get(servo)
+        survey = self._read_table(servo)
+        last = self.surveys.get(servo)
         for _ in range(2):
             if survey is None or (last and _is_plausible(survey, last)):
                 break
@@ -202,7 +212,8 @@ class ServoBus(ABC):
         address, size = self.MOTION
         replies = self._read_motions(ids, address, size + self._padding)
         if len(replies) < len(ids):
-            self._padding, self._failed_at = (self._padding + 1) % _PADDINGS, clock.now()
+            self._padding = (self._padding + 1) % _PADDINGS
+            self._failed_at = clock.now()
         elif self._padding and clock.now() - self._failed_at > clock.SECOND:
             self._padding = 0
         return {servo: self._motion(servo, *reply) for servo, reply in replies.items()}
@@ -217,14 +228,17 @@ class ServoBus(ABC):
         return self._collect(ids, size)
 
     def _collect(self, ids: Sequence[int], size: int) -> Replies:
-        replies, awaited, trusted = {}, list(ids), True
+        replies = {}
+        awaited = list(ids)
+        trusted = True
         while awaited and not self.port.isPacketTimeout():
             if reply := self._next_reply():
                 servo, error, data = reply
                 if len(data) != size:
                     continue
                 if servo in awaited:
-                    replies[servo], awaited = (error, data), awaited[awaited.index(servo) + 1 :]
+                    replies[servo] = (error, data)
+                    awaited = awaited[awaited.index(servo) + 1 :]
                 else:
                     trusted = False
         if len(replies) < len(ids) or not trusted:

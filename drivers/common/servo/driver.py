@@ -130,19 +130,23 @@ class ServoDriver(Driver):
             raise
 
     def read(self, device: Device, now: int) -> list[JointState]:
-        group, reading = self._groups[device.name], self._reading
+        group = self._groups[device.name]
+        reading = self._reading
         reading.refresh(now)
         if silence := reading.silence_of(group.ids):
             away = clock.now() - min(reading.heard[servo] for servo in group.ids)
             if group.driving and away > _TIMEOUT:  # its next goal could be far from its last
-                group.driving, group.latched = False, f"it was cut off while moving: {silence}"
+                group.driving = False
+                group.latched = f"it was cut off while moving: {silence}"
                 group.halting = True
                 self._halt(group)
             raise DeviceError(silence)
         if group.halting:  # our reads keep its watchdog from doing this
             self._halt(group)
-            group.halting = group.pushing = False
-        motions, joints = reading.motions, group.joints
+            group.halting = False
+            group.pushing = False
+        motions = reading.motions
+        joints = group.joints
         for tracked in joints:
             if motions[tracked.joint.id].alert and "encoder" in tracked.survey.complaint:
                 raise DeviceError(f"{tracked.joint} {tracked.survey.complaint}")
@@ -162,7 +166,8 @@ class ServoDriver(Driver):
             heat = [
                 max(surveys[t.ids[0]].temperature, surveys[t.ids[-1]].temperature) for t in joints
             ]
-            state.temperature, state.fault = np.array(heat, float), self._fault(group)
+            state.temperature = np.array(heat, float)
+            state.fault = self._fault(group)
         return [state]
 
     def write(self, device: Device, setpoint: Setpoint, now: int) -> None:
@@ -195,11 +200,14 @@ class ServoDriver(Driver):
             for servo in group.ids:
                 if (survey := self.bus.survey(servo)) and survey.complaint:
                     self._revive(servo, survey)
-            group.latched, group.driving, group.powered = "", False, False
+            group.latched = ""
+            group.driving = False
+            group.powered = False
             self._reading.doubt(group.ids)
 
     def report(self, device: Device) -> Report:
-        group, surveys = self._groups[device.name], self.bus.surveys
+        group = self._groups[device.name]
+        surveys = self.bus.surveys
         noted = (f"servo {s} {surveys[s].warning}." for s in group.ids if surveys[s].warning)
         return Report(self.bus.lost, next(noted, group.warning))
 
@@ -216,7 +224,8 @@ class ServoDriver(Driver):
             law = self._law(device, tracked) if device.actuated else None
             if law is None or not law.stiffness:
                 return None
-            ratio, count = TICK / abs(tracked.joint.scale), len(tracked.ids)
+            ratio = TICK / abs(tracked.joint.scale)
+            count = len(tracked.ids)
             laws.append(
                 ServoLaw(
                     stiffness=count * law.stiffness * ratio**2,
@@ -291,7 +300,8 @@ class ServoDriver(Driver):
                         f"shadow. Run: {apply}"
                     )
             low, high = tracked.reach() or (-math.inf, math.inf)
-            slack, limits = 3 * abs(tracked.joint.scale), device.limits
+            slack = 3 * abs(tracked.joint.scale)
+            limits = device.limits
             if low - slack > limits.lower[index] or high + slack < limits.upper[index]:
                 short = f"{tracked.joint} can only go from {low:.2f} to {high:.2f}. Run: {apply}"
                 group.warning = group.warning or short
@@ -303,7 +313,8 @@ class ServoDriver(Driver):
         for tracked in group.joints:
             tracked.switched(surveys[tracked.joint.id], on)
         for servo in set(group.ids) - set(deaf):
-            surveys[servo].powered, surveys[servo].is_as_booted = on, False
+            surveys[servo].powered = on
+            surveys[servo].is_as_booted = False
         if deaf:
             raise DeviceError(f"servo {deaf[0]} did not switch its torque {'on' if on else 'off'}")
         group.powered = on

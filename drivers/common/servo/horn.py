@@ -39,7 +39,13 @@ def drive_joint(horns: Sequence[Horn], seconds: float) -> tuple[float, ...]:
 
     Returns the joint's kp, kd, position, velocity, effort, most effort and damping.
     """
-    kp = kd = pull = drag = push = most = damping = 0.0
+    kp = 0.0
+    kd = 0.0
+    pull = 0.0
+    drag = 0.0
+    push = 0.0
+    most = 0.0
+    damping = 0.0
     for horn in horns:
         horn.servo.warm(seconds)
         horn.drive = drive = horn.servo.control(seconds)

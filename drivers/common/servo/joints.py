@@ -107,7 +107,9 @@ def plan_joints(
         for device in devices
         for name, model in zip(device.joints, device.model_joints, strict=True)
     ]
-    names, notes, ranges = [joint.name for joint in joints], [], {}
+    names = [joint.name for joint in joints]
+    notes = []
+    ranges = {}
     for name in sorted(given.keys() - set(names)):
         if "gripper" not in name:  # a built-in station's, which may have been removed
             raise DeviceError(f'servos: there is no joint "{name}" here. {suggest(name, names)}')
@@ -146,13 +148,16 @@ def _motor_of(joint: str, motors: Mapping[str, Motor | OldMotor], file: str) -> 
 
 
 def _fit(joint: ServoJoint, motor: Motor | OldMotor | None, number: int) -> list[str]:
-    options, notes = joint.options, []
+    options = joint.options
+    notes = []
     if motor and options.id not in (None, motor.id):
         raise DeviceError(
             f"{joint.name} has ID {options.id} under `servos`, but {motor.id} in the calibration"
         )
     joint.id = motor.id if motor else number if options.id is None else options.id
-    sign, ends, joint.base = options.sign, options.travel, options.offset
+    sign = options.sign
+    ends = options.travel
+    joint.base = options.offset
     if isinstance(motor, Motor):
         joint.shift = options.shift_of(motor.homing_offset, joint.was_reversed)
         sign *= options.mirror_of(motor.drive_mode)
@@ -171,7 +176,8 @@ def _fit(joint: ServoJoint, motor: Motor | OldMotor | None, number: int) -> list
         if motor.calib_mode != "DEGREE":
             raise DeviceError(f"{joint.name} is LINEAR in the calibration, but is not a gripper's")
         angle, direction = options.old_zero or (0.0, 1)
-        joint.zero, sign = -motor.sign * motor.homing_offset, sign * motor.sign * direction
+        joint.zero = -motor.sign * motor.homing_offset
+        sign = sign * motor.sign * direction
         joint.base += angle
         if not options.old_zero:
             notes.append(

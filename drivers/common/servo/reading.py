@@ -30,7 +30,9 @@ class Reading:
         self._any_actuated = any(joint.device.actuated for joint in joints)
         self._missed: Counter[int] = Counter()
         self.motions: dict[int, Motion] = {}
-        self.stamp = self._tried = self._surveyed = 0
+        self.stamp = 0
+        self._tried = 0
+        self._surveyed = 0
         self.heard = dict.fromkeys(self.ids, clock.now())
         self.failure = ""
         """Of the port itself."""
@@ -42,16 +44,19 @@ class Reading:
         """Devices that share the bus, and tick together, share one read."""
         if now == self._tick:
             return
-        self._tick, began = now, clock.now()
+        self._tick = now
+        began = clock.now()
         failing = self._tried and len(self.motions) < len(self.ids)
         self.motions = {}
         if failing and began - min(self.heard.values()) > _GAP > began - self._tried:
             return  # waiting for the absent on every tick would starve the loop
-        self._tried, self.failure = began, ""
+        self._tried = began
+        self.failure = ""
         try:
             self._read(began)
         except DeviceError as error:
-            self.motions, self.failure = {}, str(error)
+            self.motions = {}
+            self.failure = str(error)
         if self._missed or len(self.motions) < len(self.ids):
             absent = (servo for servo in self.ids if servo not in self.motions)
             self._missed = Counter({servo: self._missed[servo] + 1 for servo in absent})
@@ -72,7 +77,8 @@ class Reading:
         elapsed = clock.now() - began
         self.stamp = began + min(elapsed, self._wire_time) // 2
         for servo, motion in list(motions.items()):
-            joint, surveyed = self._joints[servo], self._bus.surveys[servo]
+            joint = self._joints[servo]
+            surveyed = self._bus.surveys[servo]
             may_have_restarted = self._missed.get(servo, 0) > 1 and joint.device.actuated
             returned = may_have_restarted or began - self.heard[servo] > _GAP
             has_news = motion.alert and not (surveyed.complaint or surveyed.warning)

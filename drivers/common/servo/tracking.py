@@ -6,30 +6,36 @@ from robot_io_drivers.common.servo.joints import TICK, ServoJoint, ids_of
 from robot_io_drivers.common.servo.register import shortest
 
 _NEAR = round(0.5 / TICK)
-_ROUNDING, _WOBBLE = 2, 8
+_ROUNDING = 2
+_WOBBLE = 8
 
 
 class Tracked:
     def __init__(self, joint: ServoJoint, survey: Survey) -> None:
-        self.joint, self.survey = joint, survey
+        self.joint = joint
+        self.survey = survey
         self.ticks = self._reported = 0
         """The joint's own, which run on past the seam."""
         self.goal: int | None = None
         """What the servo is holding, in the same ticks."""
         self._pinned_lead: int | None = None
-        self._placed, self.ids = False, ids_of(joint)
+        self._placed = False
+        self.ids = ids_of(joint)
         self._modelled = sorted(map(joint.ticks, (joint.model.lower, joint.model.upper)))
         self.place(survey)
 
     def place(self, survey: Survey) -> None:
         """After a gap, in which it may have lost power or been turned far."""
-        joint, ticks = self.joint, survey.position
+        joint = self.joint
+        ticks = survey.position
         ticks += joint.shift_missing(survey.shift, survey.is_reversed)
         step = shortest(ticks - self.ticks)
         self.ticks = (
             self.ticks + step if self._placed and abs(step) < _NEAR else joint.choose_turn(ticks)
         )
-        self.survey, self._reported, self._placed = survey, survey.position, True
+        self.survey = survey
+        self._reported = survey.position
+        self._placed = True
         holds = survey.powered and survey.mode not in ("velocity", "current")
         self.goal = self.ticks + shortest(survey.goal - survey.position) if holds else None
 
@@ -69,7 +75,8 @@ class Tracked:
         self._reported = survey.counted(self._reported)
         self.survey = survey
         if not on:
-            self.goal = self._pinned_lead = None
+            self.goal = None
+            self._pinned_lead = None
 
     def reach(self) -> tuple[float, float] | None:
         if not self.survey.reach:

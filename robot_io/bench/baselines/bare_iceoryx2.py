@@ -24,7 +24,8 @@ class BareIceoryx2:
         self._events = patiently(lambda: named().event().open_or_create())
 
     def writer(self, payload: np.ndarray) -> Callable[[int], None]:
-        size, source = _STAMP + payload.nbytes, payload.ctypes.data
+        size = _STAMP + payload.nbytes
+        source = payload.ctypes.data
         publisher = self._service.publisher_builder().initial_max_slice_len(size).create()
         notifier = self._events.notifier_builder().create()
 
@@ -39,7 +40,8 @@ class BareIceoryx2:
 
     def read(self, arrived: Callable[[int], None], done: Callable[[], bool]) -> None:
         subscriber = self._service.subscriber_builder().create()
-        listener, patience = self._events.listener_builder().create(), iox.Duration.from_secs(1)
+        listener = self._events.listener_builder().create()
+        patience = iox.Duration.from_secs(1)
         while not done():
             listener.timed_wait(patience)
             while (sample := subscriber.receive()) is not None:

@@ -13,8 +13,11 @@ from robot_io.transport.ros import discovery
 
 def run_loop(namespace: str, rate: int, joints: int, commanded: Any) -> None:
     """It publishes where it was last told to be, and checks nothing."""
-    node, names, target = _node(namespace, "loop"), [f"j{n}" for n in range(joints)], [0.0] * joints
-    publisher, unheard = node.create_publisher(JointState, "joint_states", 10), [commanded]
+    node = _node(namespace, "loop")
+    names = [f"j{n}" for n in range(joints)]
+    target = [0.0] * joints
+    publisher = node.create_publisher(JointState, "joint_states", 10)
+    unheard = [commanded]
 
     def tick() -> None:
         message = JointState(name=names, position=target, velocity=[0.0] * joints)
@@ -33,7 +36,8 @@ def run_loop(namespace: str, rate: int, joints: int, commanded: Any) -> None:
 
 
 def run_source(namespace: str, rate: int, joints: int) -> None:
-    node, message = _node(namespace, "source"), JointState(position=[0.1] * joints)
+    node = _node(namespace, "source")
+    message = JointState(position=[0.1] * joints)
     publisher = node.create_publisher(JointState, "command", 10)
     node.create_timer(1 / rate, lambda: publisher.publish(message))
     _spin(node)

@@ -31,7 +31,8 @@ def run_device(
 ) -> tuple[list[int], float]:
     """The driver's delays, and the cores used."""
     (device,) = station.actuated
-    guard, states = Guard(device, station.rules[device.name]), list[JointState]()
+    guard = Guard(device, station.rules[device.name])
+    states = list[JointState]()
 
     def read() -> None:
         stamp, position = driver.read()
@@ -59,9 +60,12 @@ def run_device(
 
 def run_policy(namespace: str, station: Station, manifest: Path) -> float:
     """It acts on a sample's arrival, as ours does, and not on a timer, which would add a wait."""
-    policy, count, end = Policy(manifest, station), itertools.count(), clock.now() + _TIMEOUT
+    policy = Policy(manifest, station)
+    count = itertools.count()
+    end = clock.now() + _TIMEOUT
     (action,) = policy.actions
-    device, last = action.device, np.zeros(action.size)
+    device = action.device
+    last = np.zeros(action.size)
 
     def act(state: JointState) -> None:
         nonlocal last, end
@@ -69,7 +73,8 @@ def run_policy(namespace: str, station: Station, manifest: Path) -> float:
             situation = Observation({device.name: state}, values={"last_action": last})
             rows = policy.infer([situation], {}).rows
             publish(action.command(policy.targets(rows, situation)[0][0], 0, 1 / policy.rate))
-            last, end = rows[0], clock.now() + SECOND // 4
+            last = rows[0]
+            end = clock.now() + SECOND // 4
 
     with _node(namespace, "policy") as node:
         publish = _connect(node, streams.command(device), streams.measured_by(device)[0], act)
@@ -80,7 +85,8 @@ def run_policy(namespace: str, station: Station, manifest: Path) -> float:
 def _connect(
     node: Any, out: streams.Stream, into: streams.Stream, receive: Callable[[Any], None]
 ) -> Callable[[Any], None]:
-    writing, reading = converter_for(out, 0), converter_for(into, 0)
+    writing = converter_for(out, 0)
+    reading = converter_for(into, 0)
     publisher = node.create_publisher(writing.message_type, out.topic, 10)
     node.create_subscription(
         reading.message_type, into.topic, lambda message: receive(reading.from_message(message)), 10
@@ -104,7 +110,8 @@ def _spin(node: Any, done: Callable[[], bool]) -> float:
     """Returns the cores used."""
     executor = rclpy.executors.SingleThreadedExecutor()
     executor.add_node(node)
-    began, spent = clock.now(), time.process_time_ns()
+    began = clock.now()
+    spent = time.process_time_ns()
     while not done():
         executor.spin_once(timeout_sec=0.1)
     return (time.process_time_ns() - spent) / (clock.now() - began)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-COLUMNS, ROWS = 7, 5
+COLUMNS = 7
+ROWS = 5
 _CELLS = 8  # to a square, of which a marker takes six
 _FEWEST_CORNERS = 8
 _PAGE = (297, 210)  # mm: A4, lying down
@@ -77,7 +78,8 @@ def _pdf(drawing: str) -> bytes:
         "/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>>",
         f"<</Length {len(drawing)}>>\nstream\n{drawing}\nendstream",
     ]
-    text, index = "%PDF-1.6\n", f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"
+    text = "%PDF-1.6\n"
+    index = f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"
     for number, content in enumerate(objects, 1):
         index += f"{len(text):010} 00000 n \n"
         text += f"{number} 0 obj\n{content}\nendobj\n"

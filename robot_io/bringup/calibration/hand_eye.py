@@ -116,16 +116,20 @@ class _Fit:
     """
 
     def __init__(self, links: np.ndarray, seen: np.ndarray, camera_moves: bool) -> None:
-        self._links, self._seen, self._camera_moves = links, seen, camera_moves
+        self._links = links
+        self._seen = seen
+        self._camera_moves = camera_moves
         self.camera, self.board = _first_guess(links, seen)
         for _ in range(8):
             self.camera, self.board = self._changed(self.step(12)[0])
 
     def errors(self, change: np.ndarray) -> np.ndarray:
         """For each view, a rotation vector and a shift."""
-        (camera, board), seen = self._changed(change), self._seen.copy()
+        (camera, board) = self._changed(change)
+        seen = self._seen.copy()
         seen[:, :3, 3] *= 1 + change[12]
-        shown, undo = camera @ seen @ np.linalg.inv(board), np.linalg.inv(self._links)
+        shown = camera @ seen @ np.linalg.inv(board)
+        undo = np.linalg.inv(self._links)
         off = shown @ undo if self._camera_moves else undo @ shown
         sines = (off[:, [2, 0, 1], [1, 2, 0]] - off[:, [1, 2, 0], [2, 0, 1]]) / 2
         return np.stack([sines, off[:, :3, 3]], axis=1)
@@ -152,7 +156,8 @@ class _Fit:
 
 def _first_guess(links: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """X C = M Y is linear in the two rotations, and then in the two positions."""
-    pairs, eye = list(zip(links, seen, strict=True)), np.eye(3)
+    pairs = list(zip(links, seen, strict=True))
+    eye = np.eye(3)
     rows = [np.c_[np.kron(eye, c[:3, :3].T), -np.kron(m[:3, :3], eye)] for m, c in pairs]
     left, _, right = np.linalg.svd(np.linalg.svd(np.vstack(rows))[2][-1].reshape(2, 3, 3))
     rotations = left @ right

@@ -43,7 +43,8 @@ class Lens:
         return pose(rotation, position)
 
     def project(self, board: np.ndarray, points: np.ndarray) -> np.ndarray:
-        seen, zero = points @ board[:3, :3].T + board[:3, 3], np.zeros(3)
+        seen = points @ board[:3, :3].T + board[:3, 3]
+        zero = np.zeros(3)
         return cv2.projectPoints(seen, zero, zero, self.matrix, self.distortion)[0].reshape(-1, 2)
 
     def camera_info(self, name: str, size: tuple[int, int]) -> str:

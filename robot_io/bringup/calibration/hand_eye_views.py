@@ -13,7 +13,8 @@ from robot_io.errors import InputError, suggest
 from robot_io.geometry.transforms import apart, pose
 from robot_io.station.spec.station import Station, tool_site
 
-_STILL, _NEW = np.array([math.radians(0.3), 0.001]), np.array([math.radians(8), 0.04])
+_STILL = np.array([math.radians(0.3), 0.001])
+_NEW = np.array([math.radians(8), 0.04])
 _REST = 0.5  # seconds before an image, which covers a camera's unstated latency
 
 Frame = Mapping[str, SimpleNamespace]
@@ -26,7 +27,8 @@ class Links:
         cameras = [name for name, device in station.devices.items() if device.kind == "camera"]
         if camera not in cameras:
             raise InputError(f'the station has no camera "{camera}". {suggest(camera, cameras)}')
-        self.camera, self._station = station.devices[camera], station
+        self.camera = station.devices[camera]
+        self._station = station
         self._model = model = station.model()
         self._data = mujoco.MjData(model)
         mujoco.mj_resetDataKeyframe(model, self._data, 0)
@@ -37,7 +39,8 @@ class Links:
         site = model.site(self.camera.frame)
         self._eye = model.body(int(site.bodyid[0]) if link is None else link).id
         self._holder = self._tool(arm) if arm or not self._joints_above(self._eye) else 0
-        self.link, self.board_link = model.body(self._eye).name, model.body(self._holder).name
+        self.link = model.body(self._eye).name
+        self.board_link = model.body(self._holder).name
         between = self._joints_above(self._eye) ^ self._joints_above(self._holder)
         if len(between) < 2:
             raise InputError(
@@ -69,7 +72,8 @@ class Links:
         return int(self._model.site(tool_site(arms[arm])).bodyid[0])
 
     def _joints_above(self, body: int) -> set[str]:
-        model, chain = self._model, set()
+        model = self._model
+        chain = set()
         while body:
             chain.add(body)
             body = model.body_parentid[body]
@@ -79,7 +83,8 @@ class Links:
 
 class Collector:
     def __init__(self, links: Links, board: Board) -> None:
-        self._links, self._board = links, board
+        self._links = links
+        self._board = board
         self.views: list[View] = []
         self._rest: tuple[np.ndarray, float] | None = None
         self._searched = 0.0
@@ -91,7 +96,8 @@ class Collector:
             if device.name not in frame or frame[device.name].stale:
                 self._rest = None
                 return f"{device.name} sends no data; see `robot-io status`."
-        picture, placed = frame[links.camera.name], links.at(frame)
+        picture = frame[links.camera.name]
+        placed = links.at(frame)
         stamps = [frame[device.name].stamp for device in links.movers]
         if self._rest is None or (apart(self._rest[0], placed) > _STILL).any():
             self._rest = placed, max(stamps)

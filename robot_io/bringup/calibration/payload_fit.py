@@ -43,7 +43,8 @@ class RestingPoses:
         if rules.unknown_tilt or not rules.hinges:
             cause = rules.unknown_tilt or "no joint turns it. Check its `mount`."
             raise InputError(f"{sensor}: {cause}")
-        self._sensor, self._rules = sensor, rules
+        self._sensor = sensor
+        self._rules = rules
         self.devices = [sensor, *(carrier.name for carrier in rules.carriers)]
         self._from_frame = np.linalg.inv(rules.to_frame) if rules.to_frame else np.eye(6)
         self.poses: list[RestingPose] = []
@@ -55,9 +56,11 @@ class RestingPoses:
         if any(unfit) or getattr(frame[self._sensor], "saturated", False):
             self._rest = []
             return
-        rules, felt = self._rules, frame[self._sensor]
+        rules = self._rules
+        felt = frame[self._sensor]
         positions = {name: frame[name].position for name in self.devices[1:]}
-        gravity, joints = rules.gravity_at(positions), np.concatenate(list(positions.values()))
+        gravity = rules.gravity_at(positions)
+        joints = np.concatenate(list(positions.values()))
         wrench = self._from_frame @ np.concatenate([felt.force, felt.torque]) + rules.weight(
             gravity
         )
@@ -94,7 +97,8 @@ class RestingPoses:
             raise InputError(lack)
         gravities, wrenches = map(np.array, zip(*self.poses, strict=True))
         # Taking off the means takes off the biases.
-        changes, felt = gravities - gravities.mean(axis=0), wrenches - wrenches.mean(axis=0)
+        changes = gravities - gravities.mean(axis=0)
+        felt = wrenches - wrenches.mean(axis=0)
         mass = float((changes * felt[:, :3]).sum() / (changes**2).sum())
         levers = np.vstack([np.cross(np.eye(3), change).T for change in changes])
         moment = np.linalg.lstsq(levers, felt[:, 3:].ravel(), rcond=None)[0]
@@ -106,7 +110,8 @@ class RestingPoses:
                 "Check the `rpy` of its mount, and the signs of the arm's joints."
             )
         mass, center = max(mass, 0.0), moment / mass if mass > _WEIGHTLESS else np.zeros(3)
-        slack, warning = _USUAL_SHARE * mass * float(np.linalg.norm(gravities[0])), ""
+        slack = _USUAL_SHARE * mass * float(np.linalg.norm(gravities[0]))
+        warning = ""
         if forces.max() > _USUAL_FORCE + slack or torques.max() > _USUAL_TORQUE + slack / 10:
             warning = (
                 "The residuals are large, so this is not to be trusted. Something touched the "

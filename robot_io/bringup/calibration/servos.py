@@ -57,7 +57,8 @@ def fit(driver: type[ServoDriver], bus: ServoBus, joint: ServoJoint, sweep: Swee
     survey = _once_set_up(joint, bus.surveys[joint.id], joint.asks_for_reversal)
     if survey.is_reversed != bus.surveys[joint.id].is_reversed:
         sweep = sweep.mirrored()
-    low, high = sweep.low, sweep.high
+    low = sweep.low
+    high = sweep.high
     if high - low < _LEAST_TRAVEL:
         raise InputError(f"{joint.name} hardly moved. Nothing was written; start again.")
     spins = high - low >= TURN - 1
@@ -103,7 +104,8 @@ def plan_writes(
     writes: Writes = {}
     for joint in joints:
         for servo in ids_of(joint):
-            survey, motor = bus.surveys[servo], motors.get(joint.name)
+            survey = bus.surveys[servo]
+            motor = motors.get(joint.name)
             wanted = driver.settings_for(joint, servo, survey) if _has_mode(joint) else {}
             if isinstance(motor, Motor):
                 reverse = joint.asks_for_reversal and bool(motor.drive_mode & 1)

@@ -41,7 +41,8 @@ def find_cameras() -> list[FoundCamera]:
     try:
         found = list(_realsenses())
     except RuntimeError as error:
-        found, problem = [], f"{str(error).rstrip('.')}."
+        found = []
+        problem = f"{str(error).rstrip('.')}."
     disguised = [webcam for webcam in webcams if "RealSense" in webcam.name]
     if disguised and not found:
         found = [FoundCamera("realsense", disguised[0].name, {"driver": "realsense"}, problem)]
@@ -92,7 +93,8 @@ def _realsenses() -> Iterator[FoundCamera]:
 
 
 def _take_image(camera: FoundCamera, size: tuple[int, int]) -> np.ndarray:
-    kind, newest = load_driver(camera.driver), deque[np.ndarray](maxlen=1)
+    kind = load_driver(camera.driver)
+    newest = deque[np.ndarray](maxlen=1)
 
     def keep(device: str, sample: Sample) -> None:
         if isinstance(sample, Image):
@@ -117,7 +119,8 @@ def _take_image(camera: FoundCamera, size: tuple[int, int]) -> np.ndarray:
 def _labelled(pixels: np.ndarray, lines: list[str]) -> Any:
     from PIL import Image, ImageDraw, ImageFont
 
-    font, (height, width, _) = ImageFont.load_default(16), pixels.shape
+    font = ImageFont.load_default(16)
+    (height, width, _) = pixels.shape
     lines = ["".join(filter(str.isprintable, line)) for line in lines]
     width = max(width, *(round(font.getlength(line)) + 16 for line in lines))
     picture = Image.new("RGB", (width, height + 52))

@@ -58,7 +58,8 @@ def scan_port(port: Path, name: str, ids: Sequence[int]) -> FoundPort:
 
 def _servos_at(port: Path, driver: str, baud: int, ids: Iterable[int]) -> list[FoundServo]:
     with contextlib.closing(BUSES[driver](port, baud)) as bus:
-        usual, bus.port.slack = bus.port.slack, _SLACK
+        usual = bus.port.slack
+        bus.port.slack = _SLACK
         present = [servo for servo in ids if bus.answers(servo)]
         bus.port.slack = usual
         if present:  # a slow answer must not hide a servo on a bus that has some
@@ -83,7 +84,8 @@ def readdress(
         ids = ", ".join(str(servo.id) for servo in found.servos) or "none"
         causes = "".join(f" {problem}" for problem in found.problems)
         raise InputError(f"Name one servo with --servo. Those on {found.port} are: {ids}.{causes}")
-    old, kind = chosen[0], BUSES[chosen[0].driver]
+    old = chosen[0]
+    kind = BUSES[chosen[0].driver]
     new = FoundServo(old.driver, baud or old.baud, old.id if new_id is None else new_id, old.model)
     if new.baud not in kind.BAUDS:
         raise InputError(f"--set-baud: choose from {', '.join(map(str, sorted(kind.BAUDS)))}.")

@@ -42,12 +42,14 @@ class _Video(contextlib.AbstractContextManager):
         configure_h264(
             self._stream.codec_context, width, height, preset="veryfast", crf="20", g="2"
         )
-        self._reformatter, self._count = VideoReformatter(), 0
+        self._reformatter = VideoReformatter()
+        self._count = 0
 
     def add(self, image: np.ndarray) -> None:
         frame = av.VideoFrame.from_ndarray(image, "rgb24")
         frame = self._reformatter.reformat(frame, format=self._stream.pix_fmt)
-        frame.pts, self._count = self._count, self._count + 1
+        frame.pts = self._count
+        self._count = self._count + 1
         self._container.mux(self._stream.encode(frame))
 
     def __exit__(self, *_: object) -> None:
@@ -57,7 +59,10 @@ class _Video(contextlib.AbstractContextManager):
 
 class Dataset:
     def __init__(self, root: Path, features: Features, fps: int, robot: str) -> None:
-        self._root, self.features, self.fps, self._robot = root, features, fps, robot
+        self._root = root
+        self.features = features
+        self.fps = fps
+        self._robot = robot
         self._columns = {k: f for k, f in features.declared.items() if f["dtype"] != "video"}
         self._schema = pa.schema({key: _arrow_type(f) for key, f in self._columns.items()})
         self._statistics = self._no_statistics()
@@ -126,7 +131,8 @@ class Dataset:
     def _write(
         self, frames: Iterable[Frame], features: Features, task: int, paths: dict[str, Path]
     ) -> tuple[int, dict[str, Any]]:
-        statistics, length = self._no_statistics(), 0
+        statistics = self._no_statistics()
+        length = 0
         with contextlib.ExitStack() as stack:
             table = stack.enter_context(pq.ParquetWriter(paths["data"], self._schema))
             videos = {
@@ -170,7 +176,8 @@ class Dataset:
         arrays = []
         for key, values in batch.items():
             statistics[key].add(values[:rows], self._random)
-            flat, size = pa.array(values[:rows].ravel()), values.shape[1]
+            flat = pa.array(values[:rows].ravel())
+            size = values.shape[1]
             arrays.append(pa.FixedSizeListArray.from_arrays(flat, size) if size > 1 else flat)
         return pa.Table.from_arrays(arrays, schema=self._schema)
 
@@ -181,5 +188,6 @@ class Dataset:
 
 def _arrow_type(feature: dict[str, Any]) -> Any:
     """LeRobot stores a shape of [1] as a scalar."""
-    kind, size = pa.from_numpy_dtype(np.dtype(feature["dtype"])), feature["shape"][0]
+    kind = pa.from_numpy_dtype(np.dtype(feature["dtype"]))
+    size = feature["shape"][0]
     return pa.list_(kind, size) if size > 1 else kind

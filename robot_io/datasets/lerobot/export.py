@@ -21,8 +21,10 @@ from robot_io.recording.read.bag import Bag
 from robot_io.recording.read.frames import Frame, frames_of
 from robot_io.recording.write.provenance import storable
 
-MANIFEST, PROVENANCE = "meta/robot_io_policy.yaml", "meta/robot_io.json"
-_DATASET, _MOVED = "dataset", ".moved"
+MANIFEST = "meta/robot_io_policy.yaml"
+PROVENANCE = "meta/robot_io.json"
+_DATASET = "dataset"
+_MOVED = ".moved"
 _KEPT = ("path", "station", "outcome", "notes", "seed", "policy_sha256", "verdict", "reasons")
 
 
@@ -76,11 +78,14 @@ def _clear_killed_exports(out: Path) -> None:
 
 class _Export:
     def __init__(self, root: Path, options: Options, progress: Callable[[float], None]) -> None:
-        self._root, self._options, self._progress = root, options, progress
+        self._root = root
+        self._options = options
+        self._progress = progress
         self._dataset: Dataset | None = None
 
     def run(self, paths: Sequence[Path]) -> dict[str, Any]:
-        episodes, left_out = [], []
+        episodes = []
+        left_out = []
         for done, path in enumerate(paths):
             try:
                 with Bag(path) as bag:
@@ -109,14 +114,16 @@ class _Export:
 
     def _add(self, bag: Bag, done: int) -> dict[str, Any]:
         bag.require_ours()
-        options, summary = self._options, summary_of(bag)
+        options = self._options
+        summary = summary_of(bag)
         if summary["verdict"] == POOR and not options.include_poor:
             raise InputError(f"{' '.join(summary['reasons'][:3])} (--include-poor takes it.)")
         fps = options.fps or max(round(bag.facts["sync"]["rate"]), 1)
         fps = self._dataset.fps if self._dataset else fps
         features = Features(bag, fps, options.units, options.action)
         self._dataset = self._dataset or Dataset(self._root, features, fps, bag.facts["station"])
-        ours, theirs = features.declared, self._dataset.features.declared
+        ours = features.declared
+        theirs = self._dataset.features.declared
         for key in sorted(ours.keys() | theirs.keys()):
             if ours.get(key) != theirs.get(key):
                 raise InputError(f"Its {key} does not match that of the first episode.")

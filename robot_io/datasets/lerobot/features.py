@@ -11,7 +11,8 @@ from robot_io.recording.read.bag import Bag
 from robot_io.recording.read.frames import Frame
 from robot_io.sync.control import CONTROL
 
-STATE, ACTION = "observation.state", "action"
+STATE = "observation.state"
+ACTION = "action"
 _SENSORS = {
     "force_torque": ("wrench", ("force", "torque")),
     "imu": ("imu", ("orientation", "angular_velocity", "linear_acceleration")),
@@ -26,7 +27,9 @@ def _feature(dtype: str, names: list[str] | None = None) -> dict[str, Any]:
 
 class Features:
     def __init__(self, bag: Bag, fps: int, units: str, action: str) -> None:
-        self._fps, self._units, self._action = fps, units, action
+        self._fps = fps
+        self._units = units
+        self._action = action
         devices = bag.facts["devices"]
         self._actuated = [name for name, d in devices.items() if d["kind"] in ACTUATED]
         self._joints = {name: devices[name]["joints"] for name in self._actuated}

@@ -10,29 +10,38 @@ class ValueStatistics:
     """Exact, but for the quantiles of over 20,000 rows, which come from a random sample."""
 
     def __init__(self, size: int) -> None:
-        self._count, self._mean, self._squares = 0, np.zeros(size), np.zeros(size)
-        self._low, self._high = np.full(size, np.inf), np.full(size, -np.inf)
-        self._rows, self._keys = np.empty((0, size)), np.empty(0)
+        self._count = 0
+        self._mean = np.zeros(size)
+        self._squares = np.zeros(size)
+        self._low = np.full(size, np.inf)
+        self._high = np.full(size, -np.inf)
+        self._rows = np.empty((0, size))
+        self._keys = np.empty(0)
 
     def add(self, rows: np.ndarray, random: np.random.Generator) -> None:
-        batch, rows = ValueStatistics(0), rows.astype(np.float64)
-        batch._count, batch._mean = len(rows), rows.mean(axis=0)
+        batch = ValueStatistics(0)
+        rows = rows.astype(np.float64)
+        batch._count = len(rows)
+        batch._mean = rows.mean(axis=0)
         batch._squares = ((rows - batch._mean) ** 2).sum(axis=0)
-        batch._low, batch._high = rows.min(axis=0), rows.max(axis=0)
-        batch._rows, batch._keys = rows, random.random(len(rows))
+        batch._low = rows.min(axis=0)
+        batch._high = rows.max(axis=0)
+        batch._rows = rows
+        batch._keys = random.random(len(rows))
         self.merge(batch)
 
     def merge(self, other: "ValueStatistics") -> None:
-        count, shift = self._count + other._count, other._mean - self._mean
+        count = self._count + other._count
+        shift = other._mean - self._mean
         self._squares += other._squares + shift**2 * self._count * other._count / count
-        self._mean, self._count = self._mean + shift * other._count / count, count
-        self._low, self._high = (
-            np.minimum(self._low, other._low),
-            np.maximum(self._high, other._high),
-        )
+        self._mean = self._mean + shift * other._count / count
+        self._count = count
+        self._low = np.minimum(self._low, other._low)
+        self._high = np.maximum(self._high, other._high)
         keys = np.concatenate([self._keys, other._keys])
         kept = np.argsort(keys)[:_SAMPLE]
-        self._rows, self._keys = np.concatenate([self._rows, other._rows])[kept], keys[kept]
+        self._rows = np.concatenate([self._rows, other._rows])[kept]
+        self._keys = keys[kept]
 
     def result(self) -> dict[str, list]:
         figures = {"min": self._low, "max": self._high, "mean": self._mean}
@@ -45,7 +54,8 @@ class PictureStatistics:
     """Per channel and from 0 to 1, over every fourth pixel of every fourth line."""
 
     def __init__(self) -> None:
-        self._count, self._histogram = 0, np.zeros((3, 256), np.int64)
+        self._count = 0
+        self._histogram = np.zeros((3, 256), np.int64)
 
     def add(self, image: np.ndarray) -> None:
         self._count += 1
@@ -60,9 +70,11 @@ class PictureStatistics:
         self._histogram += other._histogram
 
     def result(self) -> dict[str, list]:
-        levels, seen = np.arange(256) / 255, self._histogram > 0
+        levels = np.arange(256) / 255
+        seen = self._histogram > 0
         shares = self._histogram / self._histogram.sum(axis=1, keepdims=True)
-        mean, below = shares @ levels, shares.cumsum(axis=1)
+        mean = shares @ levels
+        below = shares.cumsum(axis=1)
         figures = {
             "min": levels[seen.argmax(axis=1)],
             "max": levels[::-1][seen[:, ::-1].argmax(axis=1)],

@@ -22,7 +22,10 @@ class Component(ABC):
     """
 
     def __init__(self, name: str, plan: Plan, bus: Bus) -> None:
-        self.name, self.plan, self.station, self.bus = name, plan, plan.station, bus
+        self.name = name
+        self.plan = plan
+        self.station = plan.station
+        self.bus = bus
         # 7 ms early, which is between the ticks of the usual rates.
         self.beat = Rate(HEARTBEAT_RATE, early=0.0 if plan.lockstep else 0.14)
         self.off_beat = 0.0 if plan.lockstep else 0.75

@@ -134,5 +134,6 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
         return msgspec.msgpack.decode(path.read_bytes(), type=cls)
 
     def _is_guard(self, connection: ConnectionPlan) -> bool:
-        devices, rules = self.station.devices, self.station.rules
+        devices = self.station.devices
+        rules = self.station.rules
         return any(devices[name].actuated or rules[name].monitored for name in connection.devices)

@@ -21,7 +21,8 @@ from robot_io.timing.priority import SOURCE_PRIORITY, STOP_PRIORITY
 from robot_io.transport import streams
 from robot_io.transport.bus import Bus
 
-_BUSY_PERIOD, _QUIET_PERIOD = SECOND // 10, SECOND
+_BUSY_PERIOD = SECOND // 10
+_QUIET_PERIOD = SECOND
 _SHORT_SILENCE = SECOND // 8
 
 
@@ -96,7 +97,8 @@ class SafetyNode(Component):
             self._hear(self.name, own, now)
         if not (self._news and self._status):
             return
-        self._news, last = False, self._published
+        self._news = False
+        last = self._published
         standing_in = COORDINATOR in self.safety.heard and self.safety.is_silent(COORDINATOR, now)
         on_duty = self.name == COORDINATOR or standing_in
         if last is None and not on_duty:
@@ -138,7 +140,8 @@ class SafetyNode(Component):
     def outlasted(self, devices: Iterable[str], now: int, guarding: bool = True) -> bool:
         """Whether the nodes of these devices have ended. One that is `guarding` them must not take
         a stall for that while they may be moving."""
-        heard, hosts = self.safety.heard, self.plan.device_nodes
+        heard = self.safety.heard
+        hosts = self.plan.device_nodes
         for last in (heard[hosts[name]] for name in devices if hosts[name] in heard):
             may_move = last.state == "active" or last.cause in MAY_GO_HOME
             if now - last.stamp <= (PEER_TIMEOUT if guarding and may_move else _SHORT_SILENCE):

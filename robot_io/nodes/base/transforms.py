@@ -77,7 +77,8 @@ class Frames:
 
     def moving(self, joints: JointState, poses: Mapping[str, Pose]) -> Transforms:
         """A floating base is placed in the world only if a `pose` device is on it."""
-        model, data = self._model, self._data
+        model = self._model
+        data = self._data
         data.qpos[[self._addresses[name] for name in joints.name]] = joints.position
         for name, follower, leader, offset, factor in self._mimics:
             if name not in joints.name:
@@ -86,7 +87,8 @@ class Frames:
         transforms = self._of_jointed_links()
         tracked = {model.body_rootid[self._sites[name].bodyid[0]]: name for name in poses}
         for root in self._floating & tracked.keys():
-            site, measured = self._sites[tracked[root]], poses[tracked[root]]
+            site = self._sites[tracked[root]]
+            measured = poses[tracked[root]]
             placed = _compose(
                 (data.xpos[site.bodyid[0]], data.xquat[site.bodyid[0]]), (site.pos, site.quat)
             )
@@ -97,7 +99,9 @@ class Frames:
 
     def _of_jointed_links(self) -> list[Transform]:
         """Each in its parent's frame, all at once."""
-        data, links, parents = self._data, self._jointed, self._parents
+        data = self._data
+        links = self._jointed
+        parents = self._parents
         apart = data.xpos[links] - data.xpos[parents]
         places = np.einsum("nji,nj->ni", data.xmat[parents].reshape(-1, 3, 3), apart)
         turns = np.einsum("ijk,nj,nk->ni", _TURN_BETWEEN, data.xquat[parents], data.xquat[links])

@@ -22,11 +22,14 @@ _decode = msgspec.json.Decoder(Order).decode
 
 class Client:
     def __init__(self, connection: ServerConnection, desk: ConsoleState) -> None:
-        self._connection, self._desk = connection, desk
-        self._news, self._new_jog = asyncio.Event(), asyncio.Event()
+        self._connection = connection
+        self._desk = desk
+        self._news = asyncio.Event()
+        self._new_jog = asyncio.Event()
         self._orders: asyncio.Queue[Order] = asyncio.Queue(MOST_ORDERS)
         self._refusals: list[str] = []
-        self._state_wanted, self._index_version = True, -1
+        self._state_wanted = True
+        self._index_version = -1
         self._unshown: set[str] = set()
         self._stamps: dict[str, int] = {}
         self._jog: Order | None = None
@@ -79,7 +82,9 @@ class Client:
             while await self._news.wait():
                 self._news.clear()
                 if self._state_wanted and desk.state:
-                    refusals, self._refusals, self._state_wanted = self._refusals, [], False
+                    refusals = self._refusals
+                    self._refusals = []
+                    self._state_wanted = False
                     await self._send({**desk.state, "refusals": refusals, **self._episodes()})
                 for camera, picture in desk.pictures.items():
                     if camera not in self._unshown and self._stamps.get(camera) != picture.stamp:

@@ -25,11 +25,14 @@ class Collection:
     """Its methods wait for the recorder, and may be called from any thread."""
 
     def __init__(self, plan: Plan, operator: Operator, tell: Tell) -> None:
-        self._plan, self._operator, self._tell = plan, operator, tell
+        self._plan = plan
+        self._operator = operator
+        self._tell = tell
         self.index = EpisodeIndex(Path(plan.record), self._judged)
         self._lock = self.index.lock
         self._task: str = plan.facts["task"]
-        self._current, self._started = "", 0
+        self._current = ""
+        self._started = 0
         self._writing: list[str] = []
         self._ours: set[str] = set()
         self._next_at: int | None = None
@@ -84,7 +87,8 @@ class Collection:
 
     def _may_be_enough(self) -> bool:
         """Whether the verdicts to come could reach the target."""
-        good, waiting = self.index.good, len(self.index.unjudged) + len(self._writing)
+        good = self.index.good
+        waiting = len(self.index.unjudged) + len(self._writing)
         return good < self._plan.episodes <= good + waiting
 
     def _start(self) -> None:
@@ -107,11 +111,9 @@ class Collection:
     def _ask_recorder(self) -> list[str]:
         """Episodes may be started and stopped from elsewhere too."""
         reply = self._operator.request(SYNCHRONIZER, {"action": "episodes"})
-        self._current, self._started, self._writing = (
-            reply["current"],
-            reply["start"],
-            reply["writing"],
-        )
+        self._current = reply["current"]
+        self._started = reply["start"]
+        self._writing = reply["writing"]
         self._ours.update(self._writing)
         if self._current:
             self._next_at = None
@@ -119,7 +121,9 @@ class Collection:
 
     def _judged(self, name: str, verdict: Verdict) -> None:
         if name in self._ours:
-            good, target, poor = self.index.good, self._plan.episodes, verdict.verdict == POOR
+            good = self.index.good
+            target = self._plan.episodes
+            poor = verdict.verdict == POOR
             count = f"{good} of {target}" if target else f"{good} so far"
             words = " ".join([f"{name} is {verdict.verdict} ({count}).", *verdict.reasons[:1]])
             self._tell("poor" if poor else "good", words)

@@ -33,7 +33,8 @@ class EpisodeIndex:
     """A thread has the episodes judged, the newest first, and tells `judged` of each."""
 
     def __init__(self, folder: Path, judged: Callable[[str, Verdict], None]) -> None:
-        self._folder, self._judged = folder, judged
+        self._folder = folder
+        self._judged = judged
         self._kept: list[str] = []
         self._discarded: list[str] = []
         self._verdicts: dict[str, Verdict] = {}
@@ -46,7 +47,8 @@ class EpisodeIndex:
         with contextlib.suppress(OSError, msgspec.MsgspecError, RecursionError):
             cached = msgspec.json.decode((folder / CACHE).read_bytes(), type=dict[str, Verdict])
             self._verdicts = {n: v for n, v in cached.items() if v.modified == self._modified(n)}
-        self._closed, self._thread = False, threading.Thread(target=self._run, daemon=True)
+        self._closed = False
+        self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
     @property
@@ -68,7 +70,8 @@ class EpisodeIndex:
 
     def look(self, writing: Callable[[], Collection[str]]) -> None:
         """`writing` is asked afterwards, so that no episode passes for closed as it begins."""
-        kept, discarded = _episodes_in(self._folder), _episodes_in(self._folder / DISCARDED)
+        kept = _episodes_in(self._folder)
+        discarded = _episodes_in(self._folder / DISCARDED)
         unfinished = writing()
         kept = [name for name in kept if name not in unfinished and self._modified(name)]
         if (kept, discarded) != (self._kept, self._discarded):
@@ -78,7 +81,8 @@ class EpisodeIndex:
             self._work.set()
 
     def close(self) -> None:
-        self._kept, self._closed = [], True
+        self._kept = []
+        self._closed = True
         self._work.set()
         self._thread.join(0.1)
         if judge := self._judge:
@@ -102,14 +106,16 @@ class EpisodeIndex:
 
     def _started(self) -> "subprocess.Popen[str]":
         if self._judge is None or self._judge.poll() is not None:
-            command, pipe = [sys.executable, "-m", "robot_io.nodes.console.judge"], subprocess.PIPE
+            command = [sys.executable, "-m", "robot_io.nodes.console.judge"]
+            pipe = subprocess.PIPE
             self._judge = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True)
             with contextlib.suppress(OSError):
                 os.setpriority(os.PRIO_PROCESS, self._judge.pid, 19)
         return self._judge
 
     def _ask(self, name: str) -> Verdict:
-        judge, modified = self._started(), self._modified(name)
+        judge = self._started()
+        modified = self._modified(name)
         try:
             print(json.dumps(str(self._folder / name)), file=judge.stdin, flush=True)
             answer = msgspec.json.decode(next(judge.stdout or iter(()), ""), type=Verdict)

@@ -18,7 +18,8 @@ from robot_io.nodes.console.view import View
 from robot_io.timing.rate import Rate
 from robot_io.transport.bus import Bus
 
-VIEW_RATE, EPISODE_RATE = 20.0, 5.0
+VIEW_RATE = 20.0
+EPISODE_RATE = 5.0
 
 
 class ConsoleNode(Component):
@@ -26,7 +27,8 @@ class ConsoleNode(Component):
         super().__init__(CONSOLE, plan, bus)
         self.desk = ConsoleState(plan, operator)
         self._request_queue = RequestQueue(partial(self.desk.tell, "refused"), plan.lockstep)
-        self._view_rate, self._episode_rate = Rate(VIEW_RATE, early=0.5), Rate(EPISODE_RATE)
+        self._view_rate = Rate(VIEW_RATE, early=0.5)
+        self._episode_rate = Rate(EPISODE_RATE)
         self._page = plan.console and (View(plan, bus), Server(plan.console, self.desk))
 
     @property
@@ -34,7 +36,8 @@ class ConsoleNode(Component):
         return min(super().deadline, self._view_rate.deadline)
 
     def step(self, now: int) -> None:
-        desk, collection = self.desk, self.desk.collection
+        desk = self.desk
+        collection = self.desk.collection
         free = self._request_queue.idle and not self.exiting_since
         if self._episode_rate.due(now) and collection and free:
             self._request_queue.run(partial(_quietly, collection.look))

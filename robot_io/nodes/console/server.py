@@ -29,7 +29,8 @@ _HEADERS = {
 
 class Server:
     def __init__(self, address: ConsoleAddress, desk: ConsoleState) -> None:
-        self._address, self._desk = address, desk
+        self._address = address
+        self._desk = desk
         self._files = {
             f"/{f.name}": f.read_bytes() for f in (files(__package__) / "page").iterdir()
         }

@@ -44,7 +44,8 @@ class Order(msgspec.Struct, forbid_unknown_fields=True):
 
 class ConsoleState:
     def __init__(self, plan: Plan, operator: Operator) -> None:
-        self.operator, self.hello = operator, make_up(plan)
+        self.operator = operator
+        self.hello = make_up(plan)
         self.state: Message = {}
         self.pictures: dict[str, Image] = {}
         self.news: deque[Message] = deque(maxlen=16)

@@ -86,7 +86,8 @@ class View:
         safety: SafetyStatus | None = self._newest.get(("", "safety"))
         teleop: SafetyStatus | None = self._newest.get(("", "teleop"))
         if safety is None or now - safety.stamp > _STATUS_TIMEOUT:
-            reason, safety = "The station has not said how it is.", None
+            reason = "The station has not said how it is."
+            safety = None
             summary: Message = {"state": "unknown", "reason": reason, "warnings": []}
         else:
             summary = {key: getattr(safety, key) for key in ("state", "reason", "warnings")}

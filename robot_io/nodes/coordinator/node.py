@@ -42,7 +42,8 @@ class Coordinator(SafetyNode):
         self._totals: Counter[tuple[str, str]] = Counter()
         self._stamp = 0
         if self._tf:
-            self._frames, self._static = Frames(station), bus.publisher(streams.TF_STATIC)
+            self._frames = Frames(station)
+            self._static = bus.publisher(streams.TF_STATIC)
             self._static.publish(self._frames.static(now))
 
     @property

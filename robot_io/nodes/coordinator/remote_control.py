@@ -12,7 +12,11 @@ from robot_io.timing.clock import SECOND
 from robot_io.transport import streams
 from robot_io.transport.bus import Bus
 
-_R1, _L2, _B, _X, _UP = 0, 5, 9, 10, 12
+_R1 = 0
+_L2 = 5
+_B = 9
+_X = 10
+_UP = 12
 CHORDS = {"damp": (_L2, _B), "stand": (_L2, _UP), "start": (_R1, _X)}
 """Those of Unitree's own policy examples."""
 _NOTICE_TIME = 4 * SECOND
@@ -20,20 +24,25 @@ _NOTICE_TIME = 4 * SECOND
 
 class RemoteControl:
     def __init__(self, plan: Plan, bus: Bus, operator: Operator) -> None:
-        self._name, self._operator = plan.remote, operator
+        self._name = plan.remote
+        self._operator = operator
         self._rules = plan.station.teleop.inputs[plan.remote]
         stream = streams.measured_by(plan.station.devices[plan.remote])[0]
-        self._joy, self._cmd_vel = bus.subscriber(stream, True), bus.publisher(streams.CMD_VEL)
+        self._joy = bus.subscriber(stream, True)
+        self._cmd_vel = bus.publisher(streams.CMD_VEL)
         # A stop never queues behind a start.
-        self._starts, self._stops = RequestQueue(self._note), RequestQueue(self._note)
+        self._starts = RequestQueue(self._note)
+        self._stops = RequestQueue(self._note)
         self._held = set(CHORDS)  # one that is held from the outset is not a press
         self._rest = RestWatch(self._rules.deadzone)
-        self._steering, self._notice = False, ("", 0)
+        self._steering = False
+        self._notice = ("", 0)
 
     def step(self, now: int, active: bool) -> None:
         for joy in self._joy.receive():
             held = {act for act, keys in CHORDS.items() if all(joy.buttons[key] for key in keys)}
-            pressed, self._held = held - self._held, held
+            pressed = held - self._held
+            self._held = held
             if "damp" in held:  # for as long as it is held, whoever enables
                 if (active or "damp" in pressed) and self._stops.idle:
                     self._stops.run(self._operator.disable)

@@ -27,14 +27,18 @@ class Actuation:
     def __init__(
         self, guard: Guard, sensing: Sensing, smooth: bool, bus: Bus, plan: Plan | None = None
     ) -> None:
-        self.guard, self.device, self._sensing, self._smooth = guard, guard.device, sensing, smooth
+        self.guard = guard
+        self.device = guard.device
+        self._sensing = sensing
+        self._smooth = smooth
         # A smoothed device acts on its own tick, so it need not be woken.
         inputs = (streams.command(self.device), streams.trajectory(self.device))
         self._inputs = [bus.subscriber(stream, wakes=not smooth) for stream in inputs]
         self._requested = bus.publisher(streams.requested(self.device))
         self._sent = bus.publisher(streams.sent(self.device))
         self._deadlines = Deadlines(sensing.rate.period)
-        self._tick = self._missed = 0
+        self._tick = 0
+        self._missed = 0
         self._failing_since: int | None = None
         self._unsent: Setpoint | str | None = None
         self._heard: list[tuple[JointCommand, str, int]] = []
@@ -80,7 +84,8 @@ class Actuation:
 
     def follow_servo_laws(self, driver: Driver, station: Station) -> None:
         """Keeps the guard's idea of the servos up with what the driver has read from them."""
-        device, tracking = self.device, self.guard.tracking
+        device = self.device
+        tracking = self.guard.tracking
         if device.kind != "arm" and self.guard.rules.tracking_error == math.inf:
             return
         told = driver.servo_laws(device)
@@ -102,14 +107,16 @@ class Actuation:
         for subscriber in self._inputs:
             for command in subscriber.receive():
                 self.submit(command, now, streamed=True)
-        rate, state = self._sensing.rate, self.state
+        rate = self._sensing.rate
+        state = self.state
         if state and (rate.tick != self._tick or self.deadline <= now):
             if self._tooling:
                 self._tooling.listen(state)
             self.guard.watch(state, now, rate.tick)
             if self._tooling:
                 self._tooling.check()
-        missed, self._missed = rate.missed - self._missed, rate.missed
+        missed = rate.missed - self._missed
+        self._missed = rate.missed
         if missed and (lateness := self._deadlines.note(missed, now)) and self.guard.schedule:
             reason = (
                 f"{self.device.name}: its loop {lateness}. Lower its rate, or free the computer."
@@ -128,8 +135,11 @@ class Actuation:
             self._publish_sent(written, now)
 
     def _write(self, driver: Driver, now: int) -> Setpoint | str | None:
-        tick, state, guard = self._sensing.rate.tick, self.state, self.guard
-        ticked, self._tick = tick != self._tick, tick
+        tick = self._sensing.rate.tick
+        state = self.state
+        guard = self.guard
+        ticked = tick != self._tick
+        self._tick = tick
         if (
             ticked
             and guard.schedule
@@ -150,25 +160,29 @@ class Actuation:
             else:
                 driver.stop(self.device, output, now)
         except Exception as error:  # a vendor's SDK can raise anything, and the loop must go on
-            self._unsent, self._failing_since = output, self._failing_since or now
+            self._unsent = output
+            self._failing_since = self._failing_since or now
             if now - self._failing_since >= _WRITE_TIMEOUT:
                 reason = f"{self.device.name} can't be commanded: {describe(error)}."
                 guard.faults.append(Fault("device_fault", reason, self.device.name))
             return None
-        self._unsent = self._failing_since = None
+        self._unsent = None
+        self._failing_since = None
         return output
 
     def command_from(self, request: Message) -> Command:
         """A position given by joint name may leave joints out: those keep their goal."""
         if path := request.get("trajectory"):
             points = [Waypoint(t, np.array(q), dq and np.array(dq)) for t, q, dq in path["points"]]
-            stamp, names = path["stamp"], tuple(path["name"])
+            stamp = path["stamp"]
+            names = tuple(path["name"])
             return Trajectory(stamp=stamp, name=names, points=points, source=request["source"])
         common = {key: request[key] for key in ("source", "period", "takeover", "release")}
         if tool := request.get("tool"):
             arrays = {k: np.array(v, float) for k, v in tool.items() if isinstance(v, list)}
             return ToolCommand(stamp=0, **common, **tool | arrays)
-        joints, schedule = self.device.joints, self.guard.schedule
+        joints = self.device.joints
+        schedule = self.guard.schedule
         command = JointCommand(stamp=0, name=joints, **common)
         for name in ARRAYS:
             values = request.get(name)

@@ -20,7 +20,8 @@ class ForceProcessing:
     """Takes off the payload's weight, then the bias, and moves the rest to the published frame."""
 
     def __init__(self, device: Device, rules: WrenchRules, bus: Bus) -> None:
-        self._device, self._rules = device, rules
+        self._device = device
+        self._rules = rules
         self._to_frame = None if rules.to_frame is None else np.array(rules.to_frame)
         self._carriers = {
             d.name: (bus.subscriber(streams.measured_by(d)[0]), Track(stale_after(d)))
@@ -28,7 +29,8 @@ class ForceProcessing:
         }
         self._bias: Vector = np.zeros(6)
         self._untared: Vector = np.zeros(6)
-        self._is_saturated, self._warn_until = False, 0
+        self._is_saturated = False
+        self._warn_until = 0
         self.exiting = False
         """An arm's node may have ended by now, and left the arm holding still."""
 
@@ -44,7 +46,8 @@ class ForceProcessing:
             positions = {name: self._position(name, reading.stamp) for name in self._carriers}
             untared -= self._rules.weight(self._rules.gravity_at(positions))
         if np.isfinite(untared).all():
-            self._untared, self._is_saturated = untared, reading.saturated
+            self._untared = untared
+            self._is_saturated = reading.saturated
         if reading.saturated:
             self._warn_until = reading.stamp + _WARNING_LASTS
         wrench = untared - self._bias

@@ -36,7 +36,8 @@ class DeviceNode(SafetyNode):
     def __init__(
         self, connection: ConnectionPlan, plan: Plan, bus: Bus, clock: Callable[[], int]
     ) -> None:
-        station, self._clock = plan.station, clock
+        station = plan.station
+        self._clock = clock
         connections = [c for c in station.connections if c.node == connection.node]
         is_real = {n: not (c.simulated or c.emulated) for c in connections for n in c.devices}
         # Joints are published last, so that a policy woken by them finds the rest there.
@@ -83,7 +84,8 @@ class DeviceNode(SafetyNode):
         self._timed: list[Rate | Actuation] = [self.beat, *self._actuation.values()]
         self._timed += [sensing.rate for sensing in self._sensing.values()]
         self._forces = [s for s in self._sensing.values() if s.device.kind == "force_torque"]
-        self._hosts, self._was_estopped = plan.device_nodes, False
+        self._hosts = plan.device_nodes
+        self._was_estopped = False
         self._joint_states: dict[str, JointState] = {}
         standby = os.environ.get(STANDBY_VARIABLE)
         self._standby = StandbyLine(standby) if standby else None
@@ -142,7 +144,8 @@ class DeviceNode(SafetyNode):
                 self._opened.unpin()
 
     def status(self, now: int, **details: object) -> SafetyStatus:
-        devices, warnings = [], []
+        devices = []
+        warnings = []
         for name, sensing in self._sensing.items():
             problem = sensing.health.problem(now)
             device = DeviceStatus(
@@ -159,7 +162,8 @@ class DeviceNode(SafetyNode):
             if actuation := self._actuation.get(name):
                 actuation.follow_servo_laws(self._driver, self.station)
                 guard = actuation.guard
-                device.dropped, device.last_drop = device.dropped | guard.dropped, guard.last_drop
+                device.dropped = device.dropped | guard.dropped
+                device.last_drop = guard.last_drop
                 warnings.append(guard.blocked)
                 if guard.schedule:
                     device.owner = guard.schedule.ownership.owner
@@ -180,7 +184,8 @@ class DeviceNode(SafetyNode):
         if self._standby and not self._standby.is_watched(now):
             return f"The standby of {self.name} is silent."
         for name in self._elsewhere:
-            state, last = self._joint_states.get(name), self.safety.heard.get(self._hosts[name])
+            state = self._joint_states.get(name)
+            last = self.safety.heard.get(self._hosts[name])
             if last and last.cause == "exit" and self.exiting_since:
                 continue  # it has come to rest, and holds there
             if state is None or now - state.stamp > stale_after(self.station.devices[name]):

@@ -85,12 +85,14 @@ class OpenDriver:
         self._world = World(folder)
         if plan.simulated:
             return TwinDriver(connection, self._world)
-        kind, emulator = load_driver(plan.driver), None
+        kind = load_driver(plan.driver)
+        emulator = None
         if serving.emulator_of(plan.driver).in_process:
             served = serving.Serving(folder, plan.name)
             self._stack.callback(served.close)
             served.run_on_a_thread()
-            address, emulator = served.options, served.emulator
+            address = served.options
+            emulator = served.emulator
         else:
             address = serving.wait_for(folder, plan.name)
         options = driver_options(kind, {d: block | address for d, block in plan.options.items()})

@@ -29,7 +29,8 @@ def describe(error: Exception) -> str:
 class Sensing:
     def __init__(self, device: Device, rules: Rules, bus: Bus, simulated: bool) -> None:
         # A leader is read between its follower's ticks, so that its sample is in time for the next.
-        self.device, self.rate = device, Rate(device.rate, early=0.6 * (device.kind == "leader"))
+        self.device = device
+        self.rate = Rate(device.rate, early=0.6 * (device.kind == "leader"))
         self.health = Health(device, rules.frozen_after)
         self.unchecked: deque[Sample] = deque(
             maxlen=1024 if device.actuated or rules.monitored else 0
@@ -97,12 +98,14 @@ class Sensing:
             return (len(self._recent) - 1) * SECOND / (self._recent[-1] - self._recent[0])
 
     def _pass_on(self, reading: Sample) -> None:
-        sample, self._waiting = reading, None
+        sample = reading
+        self._waiting = None
         if self._force and isinstance(reading, Wrench):
             try:
                 sample = self._force.process(reading)
             except DeviceError as error:
-                self.health.error, self._waiting = str(error), reading
+                self.health.error = str(error)
+                self._waiting = reading
                 return
         if self.health.accept(sample, reading):
             self._publishers[type(sample)].publish(sample)
@@ -111,7 +114,8 @@ class Sensing:
                 self._recent.append(sample.stamp)
 
     def _malformed(self, sample: Any) -> str:
-        device, kind = self.device, type(sample)
+        device = self.device
+        kind = type(sample)
         if kind not in self._publishers:
             return f"a {kind.__name__}, which a {device.kind} does not measure"
         if kind is JointState:
@@ -124,7 +128,8 @@ class Sensing:
             if tuple(lengths) != (4, 3, 3):
                 return "an Imu whose arrays do not have 4, 3 and 3 values"
         elif kind is Image or kind is Depth:
-            pixels, (width, height) = sample.image if kind is Image else sample.depth, device.size
+            pixels = sample.image if kind is Image else sample.depth
+            (width, height) = device.size
             shape = (height, width, 3) if kind is Image else (height, width)
             dtype = np.uint8 if kind is Image else np.float32
             if pixels.shape != shape or pixels.dtype != dtype:

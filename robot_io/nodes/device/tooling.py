@@ -15,14 +15,17 @@ from robot_io.transport.bus import Bus
 
 class Tooling:
     def __init__(self, guard: Guard, plan: Plan, bus: Bus) -> None:
-        device, station = guard.device, plan.station
-        self._guard, self._lockstep = guard, plan.lockstep
+        device = guard.device
+        station = plan.station
+        self._guard = guard
+        self._lockstep = plan.lockstep
         guard.solver = self._solver = solver = ArmSolver(guard, station)
         if plan.cartesian:
             solver.load(wait=True)
         self.commands = bus.subscriber(streams.tool_command(device))
         self._requested = bus.publisher(streams.tool_requested(device))
-        self._pose, self._stamp = bus.publisher(streams.tool_pose(device)), 0
+        self._pose = bus.publisher(streams.tool_pose(device))
+        self._stamp = 0
         self._others = {
             name: bus.subscriber(streams.measured_by(station.devices[name])[0], depth=2)
             for name in filter(None, (*solver.rules.carriers, solver.rules.sensor))

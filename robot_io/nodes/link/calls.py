@@ -21,18 +21,23 @@ class Calls:
     def __init__(
         self, plan: Plan, operator: Operator, peers: Mapping[str, Peer], post: PacketSender
     ):
-        self._hosts, self._local = plan.station.hosts, plan.local_nodes
-        self._operator, self._peers, self._post = operator, peers, post
+        self._hosts = plan.station.hosts
+        self._local = plan.local_nodes
+        self._operator = operator
+        self._peers = peers
+        self._post = post
         self._numbers = itertools.count(post.session)  # a predecessor's replies match none
         self._waiting: dict[int, Future[Message | None]] = {}
         self._room = threading.BoundedSemaphore(_MOST_AT_ONCE)
 
     def forward(self, node: str, request: Message) -> Message:
         """On the asker's thread. ConnectionError leaves it unanswered, as a dead node would."""
-        peer, now = self._peers[self._hosts.of(node)], self._post.now()
+        peer = self._peers[self._hosts.of(node)]
+        now = self._post.now()
         if not peer.is_up(now):  # the heartbeats will carry an e-stop, as soon as they can
             raise ConnectionError
-        number, at = next(self._numbers), self._post.events.leaving(request.get("at", 0))
+        number = next(self._numbers)
+        at = self._post.events.leaving(request.get("at", 0))
         call = Call(number=number, node=node, request=json.dumps(request), at=at)
         call.sent = min(request.get("asked", now), now)
         answer: Future[Message | None] = Future()

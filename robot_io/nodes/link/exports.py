@@ -23,7 +23,9 @@ class Exports:
         peers: Mapping[str, Peer],
         post: PacketSender,
     ) -> None:
-        self._routes, self._peers, self._post = routes, peers, post
+        self._routes = routes
+        self._peers = peers
+        self._post = post
         self._taps = {
             index: Tap(bus, route.stream)
             for index, route in enumerate(routes)
@@ -56,7 +58,8 @@ class Exports:
 
     def step(self, now: int) -> None:
         # Whatever waited while this node stalled is as old as the stall.
-        sent, self._stepped_at = self._stepped_at, now
+        sent = self._stepped_at
+        self._stepped_at = now
         sent = sent if now - sent > LONGEST_DELAY // 2 else now
         batches: dict[tuple[Peer, Channel], list] = defaultdict(list)
         for index, readers in self._readers.items():

@@ -19,7 +19,8 @@ class Gateway(Component):
 
     def __init__(self, plan: Plan, bus: Bus, ros: Bus, now: int) -> None:
         super().__init__(plan.gateway, plan, bus)
-        self._ros, self._stepped_at = ros, now
+        self._ros = ros
+        self._stepped_at = now
         nodes = plan.presented_by(self.name)
         remote = [r.stream for r in routes_of(plan) if r.node in nodes and r.host != plan.host]
         public = [stream for stream in remote if not stream.topic.startswith("nodes/")]
@@ -32,7 +33,8 @@ class Gateway(Component):
             self._static.publish(Frames(plan.station).static(now))
 
     def step(self, now: int) -> None:
-        stalled, self._stepped_at = now - self._stepped_at > LONGEST_DELAY, now
+        stalled = now - self._stepped_at > LONGEST_DELAY
+        self._stepped_at = now
         for subscriber, publisher in self._inputs:
             for command in subscriber.receive():
                 if not (stalled or (command.sequence and command.source in _ECHOES)):

@@ -18,7 +18,8 @@ class Codec:
     """Each image stands alone, so a lost one spoils no other. Depth is always lossless."""
 
     def __init__(self, stream: Stream, size: tuple[int, int], lossless: bool) -> None:
-        self._is_depth, (self._width, self._height) = stream.type is Depth, size
+        self._is_depth = stream.type is Depth
+        (self._width, self._height) = size
         self._jpeg: Any = None
         if not (lossless or self._is_depth):
             import av  # only a station with a camera waits for this

@@ -29,7 +29,9 @@ class Imports:
         events: Events,
         before_exit: Callable[[Peer], None],
     ) -> None:
-        self._routes, self._events, self._before_exit = routes, events, before_exit
+        self._routes = routes
+        self._events = events
+        self._before_exit = before_exit
         self._guards = plan.guards
         self._publishers = {
             index: bus.publisher(route.stream)
@@ -53,7 +55,8 @@ class Imports:
 
     def take_samples(self, peer: Peer, packet: Samples, delay: int, now: int) -> None:
         for index, data, since in packet.items:
-            route, sample = self._routes[index], self._decoders[index].decode(data)
+            route = self._routes[index]
+            sample = self._decoders[index].decode(data)
             acts = route.stream.is_input or isinstance(sample, Joy | SafetyStatus)
             if isinstance(sample, Trajectory) and not (sample.points or sample.takeover):
                 acts = False  # a cancel can only brake

@@ -33,7 +33,9 @@ class Link(SafetyNode):
         self, plan: Plan, bus: Bus, operator: Operator, wire: packets.Wire, restarted: bool
     ) -> None:
         super().__init__(plan.link, plan, bus, now := operator.now())
-        self._operator, self._started, self._restarted = operator, now, restarted
+        self._operator = operator
+        self._started = now
+        self._restarted = restarted
         self._post = post = PacketSender(wire, operator.now)
         self._order = list(plan.station.hosts.computers)
         self._others = peers = {
@@ -43,7 +45,8 @@ class Link(SafetyNode):
         self._exports = Exports(plan, bus, routes, peers, post)
         self._imports = Imports(plan, bus, routes, post.events, self._stop_in_good_order)
         self._calls = Calls(plan, operator, peers, post)
-        self._pulse, self._reporting = Rate(PULSE_RATE, early=0.4), Rate(HOST_REPORTS.rate)
+        self._pulse = Rate(PULSE_RATE, early=0.4)
+        self._reporting = Rate(HOST_REPORTS.rate)
         self._reports = bus.publisher(HOST_REPORTS)
         if run := operator.run:
             for node in plan.remote_nodes:
@@ -87,7 +90,8 @@ class Link(SafetyNode):
 
     def can_exit(self, now: int) -> bool:
         """It stays while a robot here comes to rest, and until the others have surely heard."""
-        nodes, local = self.plan.device_nodes, self.plan.local_nodes
+        nodes = self.plan.device_nodes
+        local = self.plan.local_nodes
         here = (d.name for d in self.station.actuated if nodes[d.name] in local)
         return now - (self.exiting_since or now) > _FAREWELL and self.outlasted(here, now)
 
@@ -156,14 +160,17 @@ class Link(SafetyNode):
     def _stop_in_good_order(self, peer: Peer) -> None:
         """Before the nodes here learn that a host is leaving, or they would think that they are."""
         if self.safety.machine.state == "active":
-            now, reason = self._operator.now(), f"The host {peer.name} has shut down."
+            now = self._operator.now()
+            reason = f"The host {peer.name} has shut down."
             self.safety.disable("disable", reason, now, now)
             guards = [n for n in self.plan.guards if n in self.plan.local_nodes and n != self.name]
             request = {"action": "disable", "at": now, "reason": reason}
             self._operator.ask(guards, request, ESTOP_TIMEOUT / 2)
 
     def _diagnose(self, peer: Peer, now: int) -> Diagnostic:
-        absence, warnings = peer.absence(now), peer.clock_warnings(now)
+        absence = peer.absence(now)
+        warnings = peer.clock_warnings(now)
         values = {key: str(value).lower() for key, value in peer.report(now).items()}
-        level, message = 2 if absence else int(bool(warnings)), absence or " ".join(warnings)
+        level = 2 if absence else int(bool(warnings))
+        message = absence or " ".join(warnings)
         return Diagnostic(f"robot_io: host {peer.name}", level, message or "OK", values)

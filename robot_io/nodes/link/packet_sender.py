@@ -9,7 +9,9 @@ from robot_io.transport.link.packets import Channel, Packet, Wire, encode
 
 class PacketSender:
     def __init__(self, wire: Wire, now: Callable[[], int]) -> None:
-        self.wire, self.now, self.session = wire, now, secrets.randbits(62) + 1
+        self.wire = wire
+        self.now = now
+        self.session = secrets.randbits(62) + 1
         self.events = Events(self.session)
 
     def send(self, peer: Peer, channel: Channel, packet: Packet) -> bool:

@@ -44,7 +44,9 @@ class Events:
 
 class Peer:
     def __init__(self, name: str, plan: Plan, session: int) -> None:
-        self.name, self._plan, self._session = name, plan, session
+        self.name = name
+        self._plan = plan
+        self._session = session
         self.address = plan.station.hosts.computers[name].address
         self.clock = PeerClock()
         self.pulse: Ping | None = None
@@ -69,7 +71,8 @@ class Peer:
             self.clock = PeerClock()  # it may have been rebooted
         elif last and pulse.sent <= last.sent:
             return
-        self.pulse, self._heard_at = pulse, arrival
+        self.pulse = pulse
+        self._heard_at = arrival
         self.mismatch = _mismatch(self.name, self._plan.terms, pulse.terms)
         session, asked, heard = pulse.echo or (0, 0, 0)
         if session == self._session and arrival - asked < SECOND:
@@ -111,7 +114,8 @@ class Peer:
     def clock_warnings(self, now: int) -> list[str]:
         if not self.is_up(now):
             return []
-        pair, warnings = f"{self._plan.host} and {self.name}", []
+        pair = f"{self._plan.host} and {self.name}"
+        warnings = []
         if doubt := self._steadied("doubt", self.clock.uncertainty):
             warnings.append(
                 f"Times that cross between {pair} may be off by about {doubt} ms, "

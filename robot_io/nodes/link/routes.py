@@ -61,7 +61,8 @@ class Tap:
     """Reads a stream only while it is wanted, so that nothing is made or sent for nobody."""
 
     def __init__(self, bus: Bus, stream: Stream) -> None:
-        self._bus, self._stream = bus, stream
+        self._bus = bus
+        self._stream = stream
         self._subscriber: Subscriber | None = None
 
     def want(self, wanted: bool) -> None:

@@ -17,7 +17,8 @@ from robot_io.transport.bus import Bus
 
 class ActionPublisher:
     def __init__(self, policy: Policy, plan: Plan, bus: Bus) -> None:
-        self._shadow, self._needs = plan.shadow, policy.needs
+        self._shadow = plan.shadow
+        self._needs = policy.needs
         used = {s.topic: s for a in policy.actions for s in (streams.command(a.device), a.stream)}
         if plan.shadow:
             used = {s.topic: s for s in map(streams.shadow, plan.station.actuated)}
@@ -63,7 +64,8 @@ class ActionPublisher:
         if situation:
             values |= {ELAPSED: np.array([situation.elapsed]), **situation.values}
             for name, sample in situation.samples.items():
-                topic, stamp = self._needs.samples[name][1].topic, sample.stamp
+                topic = self._needs.samples[name][1].topic
+                stamp = sample.stamp
                 parts.append(
                     AlignedStream(topic=topic, stamp=stamp, sequence=sample.sequence, stale=False)
                 )

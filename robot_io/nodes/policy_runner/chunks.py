@@ -86,8 +86,10 @@ class ChunkedRollout(Rollout):
         worker: Worker,
     ) -> None:
         super().__init__(policy, senses, outlet, lockstep)
-        self._worker, self._settings = worker, policy.chunks or Chunks()
-        settings, devices = self._settings, [action.device for action in policy.actions]
+        self._worker = worker
+        self._settings = policy.chunks or Chunks()
+        settings = self._settings
+        devices = [action.device for action in policy.actions]
         usual = 1 if settings.join == "ensemble" else max(policy.horizon // 3, 1)
         self._every = settings.every or usual
         self._sending = Rate(min(max(device.rate for device in devices), FASTEST_SENDING))
@@ -102,7 +104,10 @@ class ChunkedRollout(Rollout):
         self._request: _Request | None = None
         self._ticks_since = NEVER
         self._rows = np.array([self.last_action])
-        self._start = self._end = self._took = self._ran_out = 0
+        self._start = 0
+        self._end = 0
+        self._took = 0
+        self._ran_out = 0
 
     @property
     def deadline(self) -> int:
@@ -112,7 +117,8 @@ class ChunkedRollout(Rollout):
         return sending
 
     def tick(self, situation: Observation, captured: int, now: int) -> None:
-        memory, step = self.memory, (self._effect(now) - self._start) // self._period
+        memory = self.memory
+        step = (self._effect(now) - self._start) // self._period
         situation.values["last_action"] = self._rows[min(max(step, 0), len(self._rows) - 1)]
         for action, played in zip(self._policy.actions, self._played, strict=True):
             # Later targets are sent already, but the next chunk has their steps again.
@@ -169,7 +175,9 @@ class ChunkedRollout(Rollout):
             start = request.captured + max(effect - self._end, 0)
         else:
             start = effect
-        self._rows, self._start, self._took = rows, start, now - request.made
+        self._rows = rows
+        self._start = start
+        self._took = now - request.made
         self._end = max(self._end, start + len(rows) * self._period)
         for index, action in enumerate(self._policy.actions):
             rest = self._sent[index]
@@ -191,7 +199,8 @@ class ChunkedRollout(Rollout):
         for index, action in enumerate(self._policy.actions):
             target = self._timelines[index].at(stamp + self._early[index])
             if target is None:
-                self._ran_out, last = now, self._sent[index]
+                self._ran_out = now
+                last = self._sent[index]
                 target = None if last is None else action.stopping(last)
             self._sent[index] = target
             if target is not None:

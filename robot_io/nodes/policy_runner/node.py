@@ -33,11 +33,10 @@ class PolicyRunner(Component):
     def __init__(self, plan: Plan, bus: Bus, now: int) -> None:
         super().__init__(POLICY, plan, bus)
         self.policy = policy = Policy(Path(plan.policy), plan.station)
-        self._rate, self._task = Rate(policy.rate), plan.facts.get("task", "")
-        self._senses, self._outlet = (
-            ObservationReader(policy, self),
-            ActionPublisher(policy, plan, bus),
-        )
+        self._rate = Rate(policy.rate)
+        self._task = plan.facts.get("task", "")
+        self._senses = ObservationReader(policy, self)
+        self._outlet = ActionPublisher(policy, plan, bus)
         self._worker = Worker(plan.lockstep or not policy.chunks, bus.wake)
         self._safety = self.listen(streams.SAFETY_STATUS, wakes=True)
         hosts = {plan.device_nodes[name] for name in policy.needs.commanded}
@@ -52,8 +51,10 @@ class PolicyRunner(Component):
         """What is yet to begin: `ramp`, `run`."""
         self._ramp: Ramp | None = None
         self.rollout: Rollout | None = None
-        self._enabled_at, self._first_tick = now, 0
-        self._trials, self._resuming = 0, False
+        self._enabled_at = now
+        self._first_tick = 0
+        self._trials = 0
+        self._resuming = False
         self._interrupted = False
         """Whether a run was taken over since the enable. Only such a one goes on unasked."""
         self._deadlines = Deadlines(self._rate.period)
@@ -146,11 +147,13 @@ class PolicyRunner(Component):
                 self._lost.clear()
                 self._interrupted = False
             elif status.since >= self._enabled_at and not self.exiting_since:
-                self._enabled_at, self._interrupted = status.since + 1, False
+                self._enabled_at = status.since + 1
+                self._interrupted = False
                 rehearses = self.plan.attended or (self.plan.remote and not self.plan.enable)
                 waits = (self.station.on_hardware or rehearses) and not self.plan.shadow
                 self._stop("station", "The policy is waiting to be started.", now)
-                self._wanted, self._resuming = {"ramp"} if waits else {"ramp", "run"}, False
+                self._wanted = {"ramp"} if waits else {"ramp", "run"}
+                self._resuming = False
                 if refusal := self.station.stage.refusal(self._trials):
                     self._stop("quota", refusal, now)
         for subscriber in self._hosts:
@@ -186,7 +189,8 @@ class PolicyRunner(Component):
             self._fail("policy_error", f"The policy failed: {error}", now)
 
     def _prepare(self, now: int) -> None:
-        policy, parts = self.policy, (self.policy, self._senses, self._outlet)
+        policy = self.policy
+        parts = (self.policy, self._senses, self._outlet)
         if self._wanted and not self._ramp:
             for device in self._strangers.keys() - self._outlet.claiming:
                 reason = f"The policy is waiting for {self._strangers[device]} to release {device}."
@@ -226,7 +230,8 @@ class PolicyRunner(Component):
             self._outlet.release(now)
         if self.rollout or self._ramp or self._wanted or cause == "exit":
             self._report("idle", cause, reason, now)
-        self.rollout = self._ramp = None
+        self.rollout = None
+        self._ramp = None
         self._wanted.clear()
         self._outlet.forget(self.policy.needs.commanded)
         self._outlet.claiming.clear()
@@ -239,7 +244,10 @@ class PolicyRunner(Component):
             self._report("fallback", cause, reason, now + 1)  # after an enable of this very instant
 
     def _report(self, state: State, cause: str, reason: str, since: int) -> None:
-        self._state, self._cause, self._reason, self._since = state, cause, reason, since
+        self._state = state
+        self._cause = cause
+        self._reason = reason
+        self._since = since
 
     def _is_due(self, now: int) -> bool:
         planned = self._rate.deadline

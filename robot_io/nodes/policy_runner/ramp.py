@@ -25,7 +25,9 @@ class Ramp:
     def __init__(
         self, policy: Policy, senses: ObservationReader, outlet: ActionPublisher, now: int
     ) -> None:
-        self._goals, self._senses, self._outlet = policy.start, senses, outlet
+        self._goals = policy.start
+        self._senses = senses
+        self._outlet = outlet
         self._actions = [a for a in policy.actions if a.device.name in policy.start]
         self._from = {name: senses.held(name) for name in policy.start}
         self._scale = {n: np.array(policy.needs.station.rules[n].per_radian) for n in policy.start}
@@ -36,7 +38,9 @@ class Ramp:
             )
             distance = np.abs(self._goals[device.name] - self._from[device.name])
             seconds = max(seconds, float((distance / speed).max()))
-        self._began, self._length, self._rate = now, nanoseconds(seconds), Rate(RATE)
+        self._began = now
+        self._length = nanoseconds(seconds)
+        self._rate = Rate(RATE)
         self.done = not self._astray()
 
     @property

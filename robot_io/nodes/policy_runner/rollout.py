@@ -20,10 +20,14 @@ class Rollout:
     def __init__(
         self, policy: Policy, senses: ObservationReader, outlet: ActionPublisher, lockstep: bool
     ) -> None:
-        self._policy, self._senses, self._outlet, self._lockstep = policy, senses, outlet, lockstep
+        self._policy = policy
+        self._senses = senses
+        self._outlet = outlet
+        self._lockstep = lockstep
         self._period = round(SECOND / policy.rate)
         self._latency = nanoseconds(policy.latency) if lockstep else 0
-        self.memory, self.last_action = policy.new_memory(), np.zeros(policy.needs.actions)
+        self.memory = policy.new_memory()
+        self.last_action = np.zeros(policy.needs.actions)
         self.commanding = False
         self.warning = ""
         self._thinking: deque[tuple[int, list[np.ndarray]]] = deque()
@@ -35,7 +39,8 @@ class Rollout:
         return self._thinking[0][0] if self._thinking else NEVER
 
     def tick(self, situation: Observation, captured: int, now: int) -> None:
-        policy, memory = self._policy, self.memory
+        policy = self._policy
+        memory = self.memory
         situation.values["last_action"] = self.last_action
         memory.add(situation)
         self.commanding = True

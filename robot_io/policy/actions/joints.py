@@ -26,7 +26,8 @@ class Action(ABC):
     _units: Scaling | None = None
 
     def __init__(self, entry: Any, binding: Binding) -> None:
-        self.device, self.mode = binding.device(entry.device, ACTUATED), entry.mode
+        self.device = binding.device(entry.device, ACTUATED)
+        self.mode = entry.mode
         self.stream: Stream = streams.command(self.device)
         self.gains = {}
         self.requested = f"{entry.device}/requested"
@@ -159,7 +160,8 @@ class Position(_JointAction):
         return binding.units(self.device, self.joints, absolute=self.mode != "delta")
 
     def _gain(self, name: str, entry: manifest.PositionOutput, binding: Binding) -> Vector:
-        given, others = getattr(entry, name), getattr(self.device, name)
+        given = getattr(entry, name)
+        others = getattr(self.device, name)
         if given is None:
             raise binding.error(name, "PD setpoints need both `kp` and `kd`; add this.")
         if others is None and self.size < len(self._rest):
@@ -178,7 +180,8 @@ class Delta(Position):
 
     def __init__(self, entry: manifest.DeltaOutput, binding: Binding) -> None:
         super().__init__(entry, binding)
-        self._base, limits = entry.relative_to, self.device.limits
+        self._base = entry.relative_to
+        limits = self.device.limits
         self._range = np.array([limits.lower, limits.upper])[:, self.joints]
         if self._base in ("measured", "latest"):
             binding.observe(entry.device, ACTUATED)
@@ -186,7 +189,8 @@ class Delta(Position):
             binding.needs.sent.add(entry.device)
 
     def targets(self, rows: np.ndarray, situation: Observation) -> np.ndarray:
-        name, steps = self.device.name, self.in_si(rows)
+        name = self.device.name
+        steps = self.in_si(rows)
         if self._base in ("measured", "latest"):
             return self._spread(situation.samples[name].position[self.joints] + steps)
         target = situation.values[f"{name}/{self._base}"][self.joints]
@@ -215,7 +219,8 @@ class Gripper(Position):
         self._binary = entry.binary
 
     def in_si(self, rows: np.ndarray) -> np.ndarray:
-        values, (closed, opened) = super().in_si(rows), self._ends
+        values = super().in_si(rows)
+        (closed, opened) = self._ends
         if self._binary and np.isfinite(values).all():
             return closed + (opened - closed) * (values > (closed + opened) / 2)
         return values

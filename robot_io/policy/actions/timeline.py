@@ -59,7 +59,9 @@ class Timeline(ABC):
     """Times are those at which a target takes effect, and never go back."""
 
     def __init__(self, settings: Chunks, period: int) -> None:
-        self._settings, self._period, self._end = settings, period, 0
+        self._settings = settings
+        self._period = period
+        self._end = 0
 
     def add(self, targets: np.ndarray, start: int, now: int, rest: Vector | None) -> None:
         """`rest` is the target to leave from smoothly, if the device has run out of others."""
@@ -89,7 +91,8 @@ class Blend(Timeline):
     """
 
     _path: _Path
-    _added, _until = 0.0, 0
+    _added = 0.0
+    _until = 0
 
     def _join(self, chunk: _Path, now: int) -> None:
         self._path = chunk if self._settings.join == "replace" else self._steered(chunk, now)
@@ -104,20 +107,24 @@ class Blend(Timeline):
         return self._path.at(time)
 
     def _steered(self, chunk: _Path, now: int) -> _Path:
-        old, period = self._path, self._period
+        old = self._path
+        period = self._period
         first = int(chunk.times.searchsorted(now))
         if first >= len(chunk.times) - 1:  # too little is left to steer by
             last = chunk.times[-1] + period
             return _Path(np.array([now, last]), np.array([old.at(now), chunk.targets[-1]]))
-        times, wanted = chunk.times[first:], chunk.targets[first:]
+        times = chunk.times[first:]
+        wanted = chunk.targets[first:]
         before = chunk.targets[first - 1] if first else 2 * wanted[0] - wanted[1]
         own = np.diff([before, *wanted], 2, axis=0)
         position = old.at(times[0])
         velocity = position - old.at(times[0] - period)
-        gap, drift = position - wanted[0], velocity - (wanted[0] - before)
+        gap = position - wanted[0]
+        drift = velocity - (wanted[0] - before)
         roughest = float(np.abs(np.diff(chunk.targets, 2, axis=0)).max(initial=0))
         steps, added = self._duration(gap, drift, roughest / 2, times[0])
-        self._added, self._until = added, times[0] + steps * period
+        self._added = added
+        self._until = times[0] + steps * period
         limit = max(roughest, added)
         targets = wanted.copy()
         targets[0] = position
@@ -137,13 +144,15 @@ class Blend(Timeline):
         self, gap: Vector, drift: Vector, allowance: float, start: int
     ) -> tuple[int, float]:
         """In steps, and the most that closing the gap in these adds to the acceleration."""
-        seconds, fixed = self._period / SECOND, self._settings.blend
+        seconds = self._period / SECOND
+        fixed = self._settings.blend
         least, most = (
             max(round((fixed or time) / seconds), 2) for time in (SHORTEST_BLEND, LONGEST_BLEND)
         )
         # One that is under way keeps its pace and its end, or each new chunk would put that off.
         if not fixed and (left := round((self._until - start) / self._period)) > 0:
-            least, allowance = min(least, max(left, 2)), max(allowance, self._added)
+            least = min(least, max(left, 2))
+            allowance = max(allowance, self._added)
         for steps in range(least, most + 1):
             first_and_last = 6 * gap + np.outer([4 * steps - 2, 2 * steps - 4], drift)
             added = float(np.abs(first_and_last).max()) / (steps * (steps + 1))
@@ -173,7 +182,9 @@ class Ensemble(Timeline):
         self._members: list[_Member] = [*earlier, _Member(chunk, now, fade)]
 
     def _resume(self, chunk: _Path, now: int, rest: Vector | None) -> None:
-        self._members, self._rest, self._resumed = [_Member(chunk, now, 0)], rest, now
+        self._members = [_Member(chunk, now, 0)]
+        self._rest = rest
+        self._resumed = now
 
     def _target(self, time: int) -> Vector:
         self._members = [m for m in self._members if m.chunk.times[-1] + self._period > time]

@@ -32,18 +32,22 @@ class ToolTarget(Action):
         name = binding.device(entry.device, ("arm",)).name
         if entry.compliant and not binding.station.teleop.tools[name].sensor:
             raise binding.error("compliant", f"{name} has no force_torque sensor to give way to.")
-        self._entry, self._tool = entry, Place(name, binding, "device")
-        self._moves, self._turns = entry.part != "rotation", entry.part != "position"
+        self._entry = entry
+        self._tool = Place(name, binding, "device")
+        self._moves = entry.part != "rotation"
+        self._turns = entry.part != "position"
         turns = [f"{entry.rotation}[{index}]" for index in range(SIZES[entry.rotation])]
         self.names = (*["x", "y", "z"] * self._moves, *turns * self._turns)
         self._scaling = binding.scaling(entry, self.size)
-        self.stream, self.requested = streams.tool_command(self.device), f"{name}/requested_tool"
+        self.stream = streams.tool_command(self.device)
+        self.requested = f"{name}/requested_tool"
 
     def targets(self, rows: np.ndarray, situation: Observation) -> np.ndarray:
         last = situation.values.get(self.requested)
         if last is None:
             last = self.at_rest(situation.values[f"{self.device.name}/requested"], situation)
-        measured, targets = self._tool.pose(situation.samples), []
+        measured = self._tool.pose(situation.samples)
+        targets = []
         for values in self.in_si(rows):
             shift = values[:3] if self._moves else None
             turn = (
@@ -81,7 +85,8 @@ class ToolStep(ToolTarget):
     Entry = manifest.PoseDeltaOutput
 
     def _next(self, shift: Any, turn: Any, before: _Pose, measured: _Pose) -> _Pose:
-        (position, rotation), (origin, axes) = before, measured
+        (position, rotation) = before
+        (origin, axes) = measured
         if self._entry.relative_to == "requested":
             origin = origin + np.clip(position - origin, -LONGEST_LEAD, LONGEST_LEAD)
             axes = rotation if turn is None else _within_reach(rotation, axes)

@@ -36,7 +36,8 @@ class OnnxEngine(Engine):
         chosen = {_provider(name): given or {} for name, given in (providers or {}).items()}
         self._wanted = [name for name in chosen if name != _CPU]
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
+        options.intra_op_num_threads = threads
+        options.inter_op_num_threads = 1
         # The pool would spin between calls, on cores that control loops need.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._profile = tempfile.TemporaryDirectory() if self._wanted else None

@@ -26,7 +26,8 @@ class OpenPiEngine(Engine):
     """Replies name no request, so a connection that has missed one is never used again."""
 
     def __init__(self, server: Server, timeout: float) -> None:
-        self._url, self._timeout = server.url, timeout
+        self._url = server.url
+        self._timeout = timeout
         try:
             parts = urlsplit(server.url)
             sound = parts.scheme in ("ws", "wss") and parts.hostname and parts.port != 0

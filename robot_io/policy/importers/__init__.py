@@ -28,7 +28,8 @@ def import_policy(job: Job) -> Policy:
         job.require_answers()  # past an open question it reads on by a guess, which may be at fault
         raise
     job.require_answers()
-    model, out = job.model_file(), job.out
+    model = job.model_file()
+    out = job.out
     near = model.is_relative_to(out.parent)
     name = str(model.relative_to(out.parent) if near else model)
     data = {"model": name, "sha256": sha256(model), **body}

@@ -17,7 +17,9 @@ from robot_io.policy.engines.engine import InferenceError
 from robot_io.policy.engines.onnx import OnnxEngine
 from robot_io.policy.importers.job import Job
 
-STATE, IMAGES, ACTION = "observation.state", "observation.images.", "action"
+STATE = "observation.state"
+IMAGES = "observation.images."
+ACTION = "action"
 TOLERANCE = 1e-3
 CONVERTER = Path(__file__).with_name("act_to_onnx.py")
 
@@ -35,8 +37,10 @@ def read(job: Job, folder: Path) -> dict[str, Any]:
     if not (folder / "model.safetensors").is_file():
         raise InputError(f"{folder}: model.safetensors is missing.")
     _refuse_code(folder)
-    info, ours = _dataset(folder, "info.json"), _dataset(folder, "robot_io.json")
-    rate, units = job.rate or info.get("fps"), job.units or ours.get("units")
+    info = _dataset(folder, "info.json")
+    ours = _dataset(folder, "robot_io.json")
+    rate = job.rate or info.get("fps")
+    units = job.units or ours.get("units")
     if not rate:
         job.ask("At how many frames a second was its dataset recorded? Add: --rate HZ")
     if not units:
@@ -159,7 +163,8 @@ def _convert(job: Job, folder: Path, model: Path, names: list[str]) -> None:
             )
         with np.load(Path(scratch, "sample.npz")) as sample:
             inputs = {name: sample[name] for name in sample.files}
-        wanted, engine = inputs.pop(ACTION), OnnxEngine(Path(scratch, "model.onnx"))
+        wanted = inputs.pop(ACTION)
+        engine = OnnxEngine(Path(scratch, "model.onnx"))
         try:
             off = float(np.abs(engine.infer(inputs, [ACTION])[0] - wanted).max())
         except InferenceError as error:

@@ -39,7 +39,8 @@ def convert(checkpoint: str, folder: Path, names: list[str]) -> None:
         return tuple(torch.rand(1, *config.input_features[name].shape) for name in names)
 
     torch.manual_seed(0)
-    whole, sample = Whole().eval(), some_inputs()
+    whole = Whole().eval()
+    sample = some_inputs()
     with torch.no_grad():
         arrays = {name: tensor.numpy() for name, tensor in zip(names, sample, strict=True)}
         np.savez(folder / "sample.npz", action=whole(*sample).numpy(), **arrays)

@@ -19,7 +19,8 @@ def read(job: Job, data: dict[str, Any]) -> dict[str, Any]:
             "In which order did the simulator have the joints? There, print "
             "env.unwrapped.scene['robot'].joint_names, and add: --joints NAME,NAME,..."
         )
-    joints, robot = list(job.joints or job.all_joints), data["scene"]["robot"]
+    joints = list(job.joints or job.all_joints)
+    robot = data["scene"]["robot"]
     job.runs(joints)
     gains: dict[str, dict[str, float]] = {"stiffness": {}, "damping": {}}
     for actuator in robot["actuators"].values():
@@ -55,7 +56,8 @@ def _ranges(observed: Sequence[Observed], commands: dict[str, Any]) -> dict[str,
 
 
 def _output(training: Training, name: str, action: dict[str, Any]) -> list[dict]:
-    job, kind = training.job, str(action["class_type"])
+    job = training.job
+    kind = str(action["class_type"])
     if not (_OWN.match(kind) and kind.endswith(":JointPositionAction")):
         raise InputError(f"{job.file}: actions.{name} is {kind}; JointPositionAction is imported.")
     joints = _matching(action["joint_names"], training.joints, action.get("preserve_order"))
@@ -68,7 +70,8 @@ def _output(training: Training, name: str, action: dict[str, Any]) -> list[dict]
 def _observed(
     name: str, term: dict, group: dict, joints: list[str], commands: dict[str, Any]
 ) -> Observed:
-    params, function = term.get("params") or {}, str(term["func"])
+    params = term.get("params") or {}
+    function = str(term["func"])
     if _OWN.match(function) and not term.get("modifiers") and not params.get("action_name"):
         function = function.rpartition(":")[2]  # one of the user's own may only share the name
     ranges = (commands.get(params.get("command_name", "")) or {}).get("ranges", {})

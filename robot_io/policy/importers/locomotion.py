@@ -109,7 +109,9 @@ class Training:
         return entries
 
     def _entries(self, term: Observed) -> list[dict[str, Any]]:
-        job, function, given = self.job, term.function, self.job.terms.get(term.name, {})
+        job = self.job
+        function = term.function
+        given = self.job.terms.get(term.name, {})
         joints: list[str] = []
         entry: dict[str, Any]
         if "term" in given:
@@ -118,7 +120,8 @@ class Training:
             name, *kinds = _SENSED[function]
             entry = {"term": name, "device": job.sensor(term.name, *kinds)}
         elif function in _JOINTS:
-            entry, joints = {"term": _JOINTS[function]}, list(term.joints or self.joints)
+            entry = {"term": _JOINTS[function]}
+            joints = list(term.joints or self.joints)
         elif function == "last_action":
             entry = {"term": "last_action"}
             if self.bound < _NO_BOUND:
@@ -144,7 +147,8 @@ class Training:
         scale = np.atleast_1d(np.array(1 if term.scale is None else term.scale, float))
         if not joints:
             return [entry | _finishing(term, scale) | given]
-        runs, entries = job.runs(joints), []
+        runs = job.runs(joints)
+        entries = []
         if len(runs) > 1 and term.history > 1:
             raise InputError(
                 f"{job.file}: {term.name} has a history over joints of several devices. "

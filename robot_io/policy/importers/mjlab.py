@@ -22,7 +22,8 @@ def read(job: Job) -> dict[str, Any]:
         )
     if not job.rate:
         job.ask("How often did it act? That is 1 / (timestep * decimation). Add: --rate HZ")
-    joints, commanded = lists["joint_names"], job.all_joints
+    joints = lists["joint_names"]
+    commanded = job.all_joints
     numbers = {
         key: [float(text) for text in lists[key]]
         for key in ("joint_stiffness", "joint_damping", "default_joint_pos", "action_scale")
@@ -61,7 +62,8 @@ def _add_scaling(job: Job, observed: list[Observed], lists: dict[str, list[str]]
             )
         return False
     keys = ("scale", "clip", "history_length", "flatten_history_dim")
-    columns, by_frame = (lists[f"observation_terms_{key}"] for key in keys), False
+    columns = (lists[f"observation_terms_{key}"] for key in keys)
+    by_frame = False
     for term, scale, clip, history, is_flat in zip(observed, *columns, strict=True):
         term.scale = [float(text) for text in scale.split(";")]
         term.clip = None if clip == "-inf;inf" else [float(text) for text in clip.split(";")]

@@ -25,7 +25,8 @@ _QUADRUPED = [
 def read(job: Job, data: dict[str, Any]) -> dict[str, Any]:
     """It names no joint: it counts motors as the maker's SDK does, which a model need not."""
     known = next((names for names in (_G1, _QUADRUPED) if set(names) <= set(job.all_joints)), [])
-    motors, numbers = list(job.joints or known), data["joint_ids_map"]
+    motors = list(job.joints or known)
+    numbers = data["joint_ids_map"]
     if len(motors) != len(data["stiffness"]) or not set(numbers) <= set(range(len(motors))):
         job.ask(
             f"Which joints are its {len(data['stiffness'])} motors? "

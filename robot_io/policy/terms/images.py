@@ -37,7 +37,8 @@ class Picture(Term):
     """`size` counts its channels, each of which may have its own offset and scale."""
 
     def __init__(self, entry: PictureEntry, binding: Binding) -> None:
-        self._entry, self._device = entry, binding.device(entry.device, ("camera",))
+        self._entry = entry
+        self._device = binding.device(entry.device, ("camera",))
         left, top, width, height = entry.crop or (0, 0, *self._device.size)
         if left + width > self._device.size[0] or top + height > self._device.size[1]:
             whole = "x".join(map(str, self._device.size))
@@ -50,7 +51,8 @@ class Picture(Term):
             (None, None, None, *dims)[-3:][:2] if self.layout == "hwc" else (None, None, *dims)[-2:]
         )
         if len(dims) < 3:  # flat, so it says nothing of the image
-            rows = columns = None
+            rows = None
+            columns = None
         self._size = entry.size or (columns or width, rows or height)
         is_bytes = tensor.dtype == np.uint8 if tensor else self.size == 3
         self.dtype = np.dtype(entry.type or ("uint8" if is_bytes else "float32"))
@@ -67,16 +69,20 @@ class Picture(Term):
         """[height, width, channel]. Resizing is Pillow's, as in torchvision, timm and openpi."""
         from PIL import Image as Pillow
 
-        pixels, (width, height), fit = pixels[self._crop], self._size, self._entry.fit
+        pixels = pixels[self._crop]
+        (width, height) = self._size
+        fit = self._entry.fit
         rows, columns = pixels.shape[:2]
         if (columns, rows) != self._size:
-            picture, size = Pillow.fromarray(pixels), self._size
+            picture = Pillow.fromarray(pixels)
+            size = self._size
             if fit != "stretch":
                 ratio = (max if fit == "pad" else min)(columns / width, rows / height)
                 size = (max(int(columns / ratio), 1), max(int(rows / ratio), 1))
                 size = (max(size[0], width), max(size[1], height)) if fit == "crop" else size
             picture = picture.resize(size, Pillow.Resampling[self._entry.resample.upper()])
-            left, top = int((size[0] - width) / 2), int((size[1] - height) / 2)
+            left = int((size[0] - width) / 2)
+            top = int((size[1] - height) / 2)
             pixels = np.asarray(
                 picture.crop((left, top, left + width, top + height))
             )  # pads with 0
@@ -91,7 +97,8 @@ class ImageEntry(PictureEntry):
 class Image(Picture):
     """A camera's image: from 0 to 255 as `uint8`, and from 0 to 1 as floats."""
 
-    Entry, size = ImageEntry, 3
+    Entry = ImageEntry
+    size = 3
 
     def __init__(self, entry: ImageEntry, binding: Binding) -> None:
         super().__init__(entry, binding)
@@ -114,7 +121,8 @@ class DepthEntry(PictureEntry):
 class Depth(Picture):
     """A camera's depth, in metres."""
 
-    Entry, size = DepthEntry, 1
+    Entry = DepthEntry
+    size = 1
 
     def __init__(self, entry: DepthEntry, binding: Binding) -> None:
         super().__init__(entry, binding)
@@ -122,7 +130,8 @@ class Depth(Picture):
             raise binding.error(
                 "device", f"{entry.device} needs `depth: true` in the station file."
             )
-        self._key, self._unknown = f"{entry.device}/depth", np.float32(entry.unknown)
+        self._key = f"{entry.device}/depth"
+        self._unknown = np.float32(entry.unknown)
         binding.needs.samples[self._key] = self._device, streams.measured_by(self._device)[-1]
 
     def read(self, situation: Observation) -> Any:

@@ -27,7 +27,8 @@ class Joints(Term):
         self._device = device = binding.observe(entry.device, (*ACTUATED, "leader"))
         self._index = binding.joints(device, entry.joints)
         self.joints = tuple(device.joints[index] for index in self._index)
-        self.size, self._is_whole = len(self.joints), self.joints == device.joints
+        self.size = len(self.joints)
+        self._is_whole = self.joints == device.joints
         kind, _, field = entry.term.partition("_")
         self._field = field if kind == "joint" else "position"
         binding.needs.fields.add((device.name, self._field))

@@ -28,20 +28,24 @@ class _Pose(Term):
     """From (p0, R0) it is R0' (p - p0) and R0' R; in the world's axes, p - p0 and R R0'."""
 
     def _place(self, name: str, field: str, entry: PoseEntry, binding: Binding) -> None:
-        self._entry, self._subject = entry, Place(name, binding, field)
+        self._entry = entry
+        self._subject = Place(name, binding, field)
         self._origin = (
             Place(entry.relative_to, binding, "relative_to") if entry.relative_to else None
         )
         self.size = pose_size(entry.part, entry.rotation)
 
     def read(self, situation: Observation) -> Vector:
-        entry, (position, rotation) = self._entry, self._subject.pose(situation.samples)
+        entry = self._entry
+        (position, rotation) = self._subject.pose(situation.samples)
         if self._origin:
             origin, axes = self._origin.pose(situation.samples)
             if entry.axes == "world":
-                position, rotation = position - origin, rotation @ axes.T
+                position = position - origin
+                rotation = rotation @ axes.T
             else:
-                position, rotation = axes.T @ (position - origin), axes.T @ rotation
+                position = axes.T @ (position - origin)
+                rotation = axes.T @ rotation
         if entry.part == "position":
             return position
         turn = to_form(rotation, entry.rotation)

@@ -65,7 +65,8 @@ class Phase(Term):
     Entry = PhaseEntry
 
     def __init__(self, entry: PhaseEntry, binding: Binding) -> None:
-        self._speed, self._offsets = 2 * np.pi * entry.frequency, np.array(entry.offsets)
+        self._speed = 2 * np.pi * entry.frequency
+        self._offsets = np.array(entry.offsets)
         self.size = 2 * len(entry.offsets)
         self._zero_below = entry.zero_below
         self._needs = binding.needs
@@ -119,7 +120,8 @@ class TaskEntry(TermEntry):
 class Task(Term):
     """The episode's task, or the launch's, as text. It is alone in its input."""
 
-    Entry, size = TaskEntry, 0
+    Entry = TaskEntry
+    size = 0
 
     def __init__(self, entry: TaskEntry, binding: Binding) -> None:
         self.default = entry.default

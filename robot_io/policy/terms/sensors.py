@@ -40,7 +40,8 @@ class BodyVector(Term):
 class Wrench(Term):
     """A force sensor's force, then its torque."""
 
-    Entry, size = DeviceEntry, 6
+    Entry = DeviceEntry
+    size = 6
 
     def __init__(self, entry: DeviceEntry, binding: Binding) -> None:
         self._name = binding.observe(entry.device, ("force_torque",)).name

@@ -42,7 +42,8 @@ class TopicField(Term):
         from robot_io.transport.ros import cdr  # it brings in rclpy
 
         kind = checked_type(entry.topic, entry.type, binding.document, binding.key)
-        self._type, self._deserialize = cdr.message_class(kind), cdr.deserialize
+        self._type = cdr.message_class(kind)
+        self._deserialize = cdr.deserialize
         self._key = f"{entry.topic}:{entry.field}"
         self._path = [int(p) if p.isdecimal() else p for p in re.findall(r"\w+", entry.field)]
         try:
@@ -56,7 +57,8 @@ class TopicField(Term):
             problem = f"it has {known} values." if known else "a list's length is needed; add this."
             raise binding.error("size", problem)
         self._default = entry.default and binding.sized("default", entry.default, self.size)
-        stream, required = streams.foreign(entry.topic, kind), entry.default is None
+        stream = streams.foreign(entry.topic, kind)
+        required = entry.default is None
         binding.needs.topics[self._key] = Topic(stream, self._decode, entry.timeout, required)
 
     def read(self, situation: Observation) -> Vector:

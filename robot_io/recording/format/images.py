@@ -8,11 +8,9 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-VIDEO, JPEG, RAW = (
-    "foxglove_msgs/msg/CompressedVideo",
-    "sensor_msgs/msg/CompressedImage",
-    "sensor_msgs/msg/Image",
-)
+VIDEO = "foxglove_msgs/msg/CompressedVideo"
+JPEG = "sensor_msgs/msg/CompressedImage"
+RAW = "sensor_msgs/msg/Image"
 TYPES = (VIDEO, JPEG, RAW)
 VIDEO_DEFINITION = f"""builtin_interfaces/Time timestamp
 string frame_id
@@ -32,10 +30,12 @@ _ONE_THREAD: dict[str, Any] = {"threads": 1} if int(av.__version__.split(".")[0]
 
 
 def configure_h264(codec: Any, width: int, height: int, **options: str) -> None:
-    codec.width, codec.height = width, height
+    codec.width = width
+    codec.height = height
     codec.pix_fmt = "yuv444p" if width % 2 or height % 2 else "yuv420p"
     codec.colorspace = _BT601  # what the conversion from RGB uses; players would guess by size
-    codec.max_b_frames, codec.options = 0, options
+    codec.max_b_frames = 0
+    codec.options = options
 
 
 class Encoder:
@@ -44,13 +44,18 @@ class Encoder:
     def __init__(self, image_format: str, width: int, height: int, rate: float = 1) -> None:
         name = "libx264" if image_format == "h264" else "mjpeg"
         codec: Any = av.CodecContext.create(name, "w")
-        self._codec, self._reformatter, self._count = codec, VideoReformatter(), 0
-        codec.time_base, codec.thread_count = Fraction(1, max(round(rate), 1)), 1
+        self._codec = codec
+        self._reformatter = VideoReformatter()
+        self._count = 0
+        codec.time_base = Fraction(1, max(round(rate), 1))
+        codec.thread_count = 1
         if image_format == "h264":
             configure_h264(codec, width, height, preset="ultrafast", tune="zerolatency", crf="20")
             codec.gop_size = max(round(rate), 1)
         else:
-            codec.width, codec.height, codec.pix_fmt = width, height, "yuvj420p"
+            codec.width = width
+            codec.height = height
+            codec.pix_fmt = "yuvj420p"
             codec.options = {"qmin": "3", "qmax": "3"}
         codec.open()
 
@@ -64,7 +69,9 @@ class Encoder:
         frame = self._reformatter.reformat(
             picture, codec.width, codec.height, codec.pix_fmt, **_ONE_THREAD
         )
-        frame.pts, frame.time_base, self._count = self._count, codec.time_base, self._count + 1
+        frame.pts = self._count
+        frame.time_base = codec.time_base
+        self._count = self._count + 1
         return b"".join(map(bytes, codec.encode(frame)))
 
 
@@ -81,7 +88,8 @@ class _Fields:
     """Reads on from a message's stamp and frame. No length in it can cause an allocation."""
 
     def __init__(self, data: bytes) -> None:
-        self._data, self.position = memoryview(data), 12
+        self._data = memoryview(data)
+        self.position = 12
         self.blob()
 
     def number(self) -> int:
@@ -119,9 +127,11 @@ class Decoder:
             if self._type == RAW:
                 return _raw(fields)
             if self._type == VIDEO:
-                payload, codec = fields.blob(), fields.text().replace("h265", "hevc")
+                payload = fields.blob()
+                codec = fields.text().replace("h265", "hevc")
             else:
-                codec, payload = "png" if "png" in fields.text() else "mjpeg", fields.blob()
+                codec = "png" if "png" in fields.text() else "mjpeg"
+                payload = fields.blob()
             if self._codec is None:
                 self._codec = av.CodecContext.create(codec, "r")
                 self._codec.thread_count = 1
@@ -131,9 +141,12 @@ class Decoder:
 
 
 def _raw(fields: _Fields) -> av.VideoFrame | None:
-    height, width, layout = fields.number(), fields.number(), _RAW_FORMATS.get(fields.text())
+    height = fields.number()
+    width = fields.number()
+    layout = _RAW_FORMATS.get(fields.text())
     fields.position += 1  # is_bigendian
-    step, pixels = fields.number(), np.frombuffer(fields.blob(), np.uint8)
+    step = fields.number()
+    pixels = np.frombuffer(fields.blob(), np.uint8)
     if layout is None or not pixels.size:
         return None
     channels = {"gray": 1, "rgba": 4, "bgra": 4}.get(layout, 3)

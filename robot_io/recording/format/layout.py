@@ -22,7 +22,8 @@ OUTPUT = "output"
 FORMAT_VERSION = 1
 RECORD = "robot_io"
 """The name of our metadata records. Their values are JSON, and later ones override earlier."""
-FRAMES, SAFETY = f"/{streams.FRAMES.topic}", f"/{streams.SAFETY_STATUS.topic}"
+FRAMES = f"/{streams.FRAMES.topic}"
+SAFETY = f"/{streams.SAFETY_STATUS.topic}"
 
 
 def checksum(record: Mapping[str, str]) -> str:

@@ -11,7 +11,8 @@ import yaml
 
 from robot_io.recording.format.folders import sync_folder
 
-NAME, ROOT = "metadata.yaml", "rosbag2_bagfile_information"
+NAME = "metadata.yaml"
+ROOT = "rosbag2_bagfile_information"
 QOS = "offered_qos_profiles"
 
 _FOREVER = {"sec": 9223372036, "nsec": 854775807}

@@ -18,26 +18,32 @@ from robot_io.recording.read.mcap_file import Message
 from robot_io.reports.html import badge, save_page, table_html
 from robot_io.reports.plots import Plot
 
-_THUMBNAILS, _THUMBNAIL_WIDTH, _MOST_PLOTS = 8, 256, 40
+_THUMBNAILS = 8
+_THUMBNAIL_WIDTH = 256
+_MOST_PLOTS = 40
 
 
 class _Strip:
     """Evenly spaced thumbnails of a topic whose length is not known beforehand."""
 
     def __init__(self, type_name: str) -> None:
-        self._decoder, self._is_video = images.Decoder(type_name), type_name == images.VIDEO
+        self._decoder = images.Decoder(type_name)
+        self._is_video = type_name == images.VIDEO
         self._kept: list[tuple[float, bytes]] = []
-        self._count, self._stride = 0, 1
+        self._count = 0
+        self._stride = 1
 
     def add(self, time: float, data: bytes) -> None:
-        wanted, self._count = self._count % self._stride == 0, self._count + 1
+        wanted = self._count % self._stride == 0
+        self._count = self._count + 1
         frame = self._decoder.decode(data) if wanted or self._is_video else None
         if frame and wanted:
             height = max(round(_THUMBNAIL_WIDTH * frame.height / frame.width / 2), 1) * 2
             encoder = images.Encoder("jpeg", _THUMBNAIL_WIDTH, min(height, 1024))
             self._kept.append((time, encoder.encode(frame)))
             if len(self._kept) > 8 * _THUMBNAILS:
-                self._kept, self._stride = self._kept[::2], 2 * self._stride
+                self._kept = self._kept[::2]
+                self._stride = 2 * self._stride
 
     def html(self, topic: str) -> str:
         last = len(self._kept) - 1
@@ -52,7 +58,8 @@ class _Strip:
 
 class _Figures:
     def __init__(self, bag: Bag) -> None:
-        self._bag, self._start = bag, bag.facts.get("start")
+        self._bag = bag
+        self._start = bag.facts.get("start")
         self._decoding = Decoding(bag) if "devices" in bag.facts else None
         self._roles = bag.facts["sync"]["topics"] if self._decoding else {}
         self._strips: dict[str, _Strip | None] = {}
@@ -62,7 +69,8 @@ class _Figures:
 
     def watch(self, message: Message) -> None:
         self._start = message.time if self._start is None else self._start
-        topic, time = message.topic, (message.time - self._start) / 1e9
+        topic = message.topic
+        time = (message.time - self._start) / 1e9
         if topic not in self._strips:
             package, _, name = self._bag.channels[topic].type.replace("/msg/", "/").partition("/")
             is_image = (kind := f"{package}/msg/{name}") in images.TYPES

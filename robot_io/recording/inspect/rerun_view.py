@@ -45,7 +45,9 @@ def save(path: Path, file: Path) -> None:
 
 
 def _log(bag: Bag, stream: Any) -> None:
-    decoding, named, said = Decoding(bag), set(), ""
+    decoding = Decoding(bag)
+    named = set()
+    said = ""
     encoders: dict[str, images.Encoder] = {}
     for message in bag.messages():
         if (topic := message.topic) not in bag.facts["sync"]["topics"]:

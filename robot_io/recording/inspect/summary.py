@@ -38,10 +38,13 @@ def summary_of(bag: Bag, watch: Callable[[Message], None] | None = None) -> dict
     counts: Counter[str] = Counter()
     intervals: dict[str, Durations] = defaultdict(Durations)
     previous: dict[str, int] = {}
-    first = last = None
+    first = None
+    last = None
     for message in bag.messages():
-        topic, time = message.topic, message.time
-        first, last = time if first is None else first, max(time, last or 0)
+        topic = message.topic
+        time = message.time
+        first = time if first is None else first
+        last = max(time, last or 0)
         counts[topic] += 1
         if not station or station.start <= message.stamp:
             if topic in previous:
@@ -87,8 +90,10 @@ class _Station:
     """What only our own bags can tell."""
 
     def __init__(self, bag: Bag) -> None:
-        self._metadata, self._decoding = bag.facts, Decoding(bag)
-        self.start, self._roles = bag.facts["start"], bag.facts["sync"]["topics"]
+        self._metadata = bag.facts
+        self._decoding = Decoding(bag)
+        self.start = bag.facts["start"]
+        self._roles = bag.facts["sync"]["topics"]
         self._start = self.start - self._decoding.offset
         self._end = bag.facts.get("end", NEVER) - self._decoding.offset
         self._skews: dict[str, Durations] = defaultdict(Durations)
@@ -128,7 +133,8 @@ class _Station:
                 topic["refused"] = self._flags[name]["refused"]
             sporadic = name == SAFETY or name.startswith("/teleop/") or name.endswith("_command")
             if sporadic or "refused" in topic:  # these come when there is something to say
-                topic["jitter"] = topic["gaps"] = None
+                topic["jitter"] = None
+                topic["gaps"] = None
         summary |= {
             "frames": self._frames,
             "latency": {name: d.summary() for name, d in self._latencies.items()},
@@ -148,7 +154,8 @@ class _Station:
                     self._skews[name].add(abs(part.stamp - frame.stamp))
 
     def _add_status(self, status: SafetyStatus) -> None:
-        time, events = max(status.since - self._start, 0) / SECOND, self._events
+        time = max(status.since - self._start, 0) / SECOND
+        events = self._events
         event = {"time": time, "state": status.state, "cause": status.cause}
         event["reason"] = status.reason
         if time == 0 and events and events[-1]["time"] == 0:

@@ -12,13 +12,17 @@ class Durations:
     """Nanoseconds in, seconds out. Quantiles are within 0.5%."""
 
     def __init__(self) -> None:
-        self.count = self.longest = self._sum = self._squares = 0
+        self.count = 0
+        self.longest = 0
+        self._sum = 0
+        self._squares = 0
         self._bins: Counter[int] = Counter()
 
     def add(self, duration: int) -> None:
         self.count += 1
         self.longest = max(self.longest, duration)
-        self._sum, self._squares = self._sum + duration, self._squares + duration * duration
+        self._sum = self._sum + duration
+        self._squares = self._squares + duration * duration
         self._bins[round(math.log(duration) / _STEP) if duration > 0 else -1] += 1
 
     @property

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-GOOD, FAIR, POOR = "good", "fair", "poor"
+GOOD = "good"
+FAIR = "fair"
+POOR = "poor"
 MOST_STALE = 0.01
 LOWEST_RATE = 0.9
 LONGEST_GAP = 0.25
@@ -54,7 +56,8 @@ def _station_findings(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
         if stale := topic.get("stale"):
             grade = POOR if stale > MOST_STALE * frames else FAIR
             yield grade, f"{name} is stale in {stale} of {frames} frames."
-        rate, expected = topic["rate"], topic.get("expected_rate", 0)
+        rate = topic["rate"]
+        expected = topic.get("expected_rate", 0)
         if rate and rate < LOWEST_RATE * expected:
             yield FAIR, f"{name} came at {rate:.1f} Hz, not {expected:g}."
         if expected and (gap := topic["longest_interval"] or 0) > max(LONGEST_GAP, 3 / expected):

@@ -87,7 +87,8 @@ class Bag(contextlib.ExitStack):
         super().__init__()
         if (found := find_bags(path))[0] != path:
             raise InputError(f"{path} is a folder of bags. Name one, such as {found[0]}.")
-        self.path, self.in_use = path, False
+        self.path = path
+        self.in_use = False
         self.paths = _files_in(path) if path.is_dir() else [path]
         self.facts: dict[str, Any] = {}
         try:
@@ -131,7 +132,8 @@ class Bag(contextlib.ExitStack):
         """In order of time, as far as `MOST_WAITING` allows: overlapping chunks are merged."""
         for file in self.files:
             waiting: list[tuple[int, int, Message]] = []
-            order, size = itertools.count(), 0
+            order = itertools.count()
+            size = 0
             for batch, horizon in itertools.chain(file.batches(), [([], 2**64)]):
                 for message in batch or ():
                     heapq.heappush(waiting, (message.time, next(order), message))

@@ -60,7 +60,8 @@ def read_frames(
 
 
 def frames_of(bag: Bag, rate: float | None, devices: list[str]) -> Iterator[Frame]:
-    decoding, sync = Decoding(bag), bag.facts["sync"]
+    decoding = Decoding(bag)
+    sync = bag.facts["sync"]
     camera = sync["camera"] and rate is None and f"/{sync['camera']}/image_raw"
     roles = {
         t: r for t, r in sync["topics"].items() if r["device"] in (*devices, "") or t == camera
@@ -74,7 +75,8 @@ def frames_of(bag: Bag, rate: float | None, devices: list[str]) -> Iterator[Fram
     patience = nanoseconds(sync["patience"])
     maker = frames.FrameMaker(tracks, rate or sync["rate"], patience, start, camera or "")
     wanted = {topic: role["device"] for topic, role in roles.items() if role["device"] in devices}
-    now = changed = 0
+    now = 0
+    changed = 0
 
     def present(made: Iterable[frames.Frame]) -> Iterator[Frame]:
         nonlocal changed
@@ -100,11 +102,14 @@ def frames_of(bag: Bag, rate: float | None, devices: list[str]) -> Iterator[Fram
 
 def _present(aligned: frames.Frame, devices: dict[str, str], start: int, changed: int) -> Frame:
     """`changed` is when the safety state last did, before this frame."""
-    frame, safety = Frame(), aligned.parts[SAFETY]
-    frame.time, frame.index = (aligned.time - start) / SECOND, aligned.number
+    frame = Frame()
+    safety = aligned.parts[SAFETY]
+    frame.time = (aligned.time - start) / SECOND
+    frame.index = aligned.number
     frame.state = safety.value.state if safety else None
     for topic, device in devices.items():  # a device's main stream comes first
-        part, last = aligned.parts[topic], topic.rpartition("/")[2]
+        part = aligned.parts[topic]
+        last = topic.rpartition("/")[2]
         if last in ("command", "sent"):
             if last == "command" and part and (part.value.received or part.value.stamp) < changed:
                 part = None  # no command outlasts a change of state
@@ -122,7 +127,8 @@ def _present(aligned: frames.Frame, devices: dict[str, str], start: int, changed
         elif part:
             names = part.value.__struct_fields__
             frame[device] = fields = _fields(part, names, start)
-            fields.skew, fields.stale = part.skew / SECOND, part.stale
+            fields.skew = part.skew / SECOND
+            fields.stale = part.stale
             fields.repeated = topic in aligned.repeated
     commands = (getattr(fields, "command", None) for fields in frame.values())
     frame.control = in_control((c.source, c.stamp) for c in commands if c)

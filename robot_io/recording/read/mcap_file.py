@@ -25,7 +25,8 @@ from robot_io.recording.format.metadata import QOS, Channel
 LARGEST = 512 << 20
 """Of a record, also once it is decompressed."""
 
-_RECORD, _MESSAGE = struct.Struct("<BQ"), struct.Struct("<HIQQ")
+_RECORD = struct.Struct("<BQ")
+_MESSAGE = struct.Struct("<HIQQ")
 # These state their length twice: their fixed bytes before, the widths of their inner lengths, and
 # their fixed bytes after.
 _LAYOUTS: dict[int, tuple[int, tuple[int, ...], int]] = {
@@ -85,7 +86,9 @@ class McapFile:
     """A torn end is a `loss`. Damage before the end is refused, or with `salvage` skipped."""
 
     def __init__(self, file: IO[bytes], name: str, salvage: bool = False) -> None:
-        self._file, self.name, self._salvage = file, name, salvage
+        self._file = file
+        self.name = name
+        self._salvage = salvage
         self.size = file.seek(0, io.SEEK_END)
         if not MAGIC.startswith(self._read(0, len(MAGIC))):
             raise InputError(f"{name}: this is not an MCAP file.")
@@ -226,7 +229,8 @@ class McapFile:
         self.losses[loss.offset] = loss
 
     def _unpack(self, data: bytes) -> list[Message]:
-        messages, offset = [], 0
+        messages = []
+        offset = 0
         while offset < len(data):
             opcode, length = _RECORD.unpack_from(data, offset)
             offset += _RECORD.size + length

@@ -16,7 +16,8 @@ def commands_of(bag: Bag) -> Iterator[tuple[str, JointCommand]]:
     Refused and superseded ones are left out. A stream that ends is released, before its watchdog
     would have run out.
     """
-    decoding, roles = Decoding(bag), bag.facts["sync"]["topics"]
+    decoding = Decoding(bag)
+    roles = bag.facts["sync"]["topics"]
     start = bag.facts["start"] - decoding.offset
     length = bag.facts.get("end", NEVER) - bag.facts["start"]
     planned: dict[str, deque[JointCommand]] = {}

@@ -33,7 +33,8 @@ STEPS = f"/{streams.POLICY_STEPS.topic}"
 def recorded_station(bag: Bag, scratch: Path) -> Station:
     """As much of it as a policy needs. Its calibrations are written to `scratch`."""
     devices = msgspec.convert(_with_infinities(bag.facts["devices"]), dict[str, Device])
-    model, calibrations = b"", dict[str, str]()
+    model = b""
+    calibrations = dict[str, str]()
     for item in (item for file in bag.files for item in file.attachments()):
         parts = PurePosixPath(item.name).parts
         if item.name == "model.mjb.zst":
@@ -81,7 +82,9 @@ class Playback:
     """Times are seconds from the episode's start."""
 
     def __init__(self, bag: Bag, policy: Policy) -> None:
-        self._bag, self._policy, self._decoding = bag, policy, Decoding(bag)
+        self._bag = bag
+        self._policy = policy
+        self._decoding = Decoding(bag)
         self._topics = {name: f"/{s.topic}" for name, (_, s) in policy.needs.samples.items()}
         self._start = bag.facts["start"] - self._decoding.offset
         self.has_steps = STEPS in bag.channels
@@ -122,7 +125,8 @@ class Playback:
 
     def ticks(self) -> Iterator[tuple[float, Observation, dict[str, Any]]]:
         """At the policy's rate, with each device's command in force."""
-        needs, task = self._policy.needs, self._bag.facts.get("task", "")
+        needs = self._policy.needs
+        task = self._bag.facts.get("task", "")
         moved = list(needs.commanded.keys() | needs.sent)
         devices = list({*(device.name for device, _ in needs.samples.values()), *moved})
         before: dict[str, np.ndarray] = {}
@@ -142,11 +146,9 @@ class Playback:
     def _step(self, step: SyncedFrame, tracks: dict[str, Track]) -> tuple:
         stamps = {f"/{part.topic}": part.stamp for part in step.streams if part.values is None}
         values = {part.topic: part.values for part in step.streams if part.values is not None}
-        time, output, situation = (
-            (step.stamp - self._start) / SECOND,
-            values.pop(OUTPUT, None),
-            None,
-        )
+        time = (step.stamp - self._start) / SECOND
+        output = values.pop(OUTPUT, None)
+        situation = None
         if ELAPSED in values:
             latest = max(stamps.values(), default=step.stamp)  # for what that policy did not use
             found = {n: tracks[t].at(stamps.get(t, latest)) for n, t in self._topics.items()}

@@ -97,10 +97,8 @@ def _against_itself(
                 windows[tick] = [time, *memory.window]
                 windows.pop(tick - math.ceil(policy.timeout * policy.rate) - 1, None)
         if output is not None and memory and tick in windows:
-            (observed, *window), windows = (
-                windows[tick],
-                {t: w for t, w in windows.items() if t > tick},
-            )
+            (observed, *window) = windows[tick]
+            windows = {t: w for t, w in windows.items() if t > tick}
             rows, memory.state = policy.infer(window, memory.state)
             if output.size % rows.shape[1]:
                 raise InferenceError("its outputs are not those of the policy that ran.")
@@ -118,12 +116,14 @@ def _apart(policy: Policy, first: np.ndarray, second: np.ndarray) -> dict[str, n
 
 
 def _against_driver(playback: Playback, policy: Policy) -> Iterator[_Step]:
-    memory, last = policy.new_memory(), np.zeros(policy.needs.actions)
+    memory = policy.new_memory()
+    last = np.zeros(policy.needs.actions)
     for time, situation, commands in playback.ticks():
         situation.values["last_action"] = last
         memory.add(situation)
         rows, memory.state = policy.infer(memory.window, memory.state)
-        last, errors = rows[0], {}
+        last = rows[0]
+        errors = {}
         for action, target in zip(policy.actions, policy.targets(rows[:1], situation), strict=True):
             field = action.mode if action.mode in ("velocity", "effort") else "position"
             wanted = getattr(commands.get(action.device.name), field, None)
@@ -137,7 +137,8 @@ def _summarize(steps: Iterator[_Step], policy: Policy, tolerance: float) -> dict
     names = {action.device.name: action.names for action in policy.actions}
     spans: list[dict[str, Any]] = []
     worst: dict[str, float] = {}
-    count = differing = 0
+    count = 0
+    differing = 0
     in_span = False
     most_explained = 0.0
     for time, errors, explained in steps:
@@ -156,7 +157,8 @@ def _summarize(steps: Iterator[_Step], policy: Policy, tolerance: float) -> dict
             if largest > spans[-1]["largest"]:
                 spans[-1] |= {"largest": largest, "where": where}
         in_span = largest > tolerance
-        count, differing = count + 1, differing + in_span
+        count = count + 1
+        differing = differing + in_span
     largest = max(worst.values(), default=0.0)
     return {
         "steps": count,

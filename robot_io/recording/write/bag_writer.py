@@ -48,7 +48,8 @@ class BagWriter:
     """The file is locked while it is open, so that nobody takes it for a torn one."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self._file = path, path.open("xb")
+        self._path = path
+        self._file = path.open("xb")
         with contextlib.suppress(OSError):  # some network file systems have no locks
             fcntl.flock(self._file, fcntl.LOCK_EX)
         self.mcap = Writer(self._file, compression=CompressionType.ZSTD)

@@ -66,10 +66,15 @@ class Episodes:
         blocking: bool,
         metadata_of: Callable[[int], Mapping[str, Any]] = lambda number: {},
     ) -> None:
-        self._metadata_of, self.started = metadata_of, 0
-        self._folder, self._topics, self._offset = folder, topics, offset
+        self._metadata_of = metadata_of
+        self.started = 0
+        self._folder = folder
+        self._topics = topics
+        self._offset = offset
         self._metadata = {key: value for key, value in facts.items() if key != "files"}
-        self._files, self._min_free, self._blocking = facts["files"], min_free, blocking
+        self._files = facts["files"]
+        self._min_free = min_free
+        self._blocking = blocking
         self._recent: dict[str, deque[Timed]] = {name: deque() for name in topics}
         self._commands = {
             name: self._recent[name]
@@ -130,7 +135,8 @@ class Episodes:
         try:
             folders.check_ready(self._folder, self._min_free)
             if episode and not episode.recorder.spoilt:
-                episode.start, episode.vacant = start, False
+                episode.start = start
+                episode.vacant = False
                 episode.recorder.describe(start=start + self._offset, **labels)
                 return episode.recorder.folder
             folder = folders.new_episode(self._folder)
@@ -139,7 +145,8 @@ class Episodes:
         if episode:
             self.stop(start, {})
         facts = {**self._metadata, "start": start + self._offset, **labels}
-        facts, self.started = {**facts, **self._metadata_of(self.started)}, self.started + 1
+        facts = {**facts, **self._metadata_of(self.started)}
+        self.started = self.started + 1
         recorder = Recorder(folder, self._topics, self._offset, facts, self._files, self._blocking)
         self._open.append(episode := _Episode(recorder, start, start))
         self._unhealed = ""
@@ -201,7 +208,8 @@ class Episodes:
         recent = self._recent[topic]
         recent.extend(timed)
         least = _MOST_STATIC_TRANSFORMS if _accumulates(self._topics[topic]) else 1
-        oldest, has_refusals = now - PRE_ROLL, self._topics[topic].stream.type is JointCommand
+        oldest = now - PRE_ROLL
+        has_refusals = self._topics[topic].stream.type is JointCommand
         while len(recent) > least and (second := recent[1][0]).stamp <= oldest:
             del recent[1 if has_refusals and _is_refused(second) else 0]
         for sample, _ in timed if self._topics[topic].stream.type is SafetyStatus else ():
@@ -211,7 +219,8 @@ class Episodes:
                         commands.popleft()
 
     def _recall(self, name: str, start: int) -> list[Timed]:
-        topic, recent = self._topics[name], self._recent[name]
+        topic = self._topics[name]
+        recent = self._recent[name]
         if topic.role is None and not topic.stream.latched:
             return [(sample, time) for sample, time in recent if time >= start]
         kept: list[Timed] = []

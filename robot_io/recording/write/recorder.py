@@ -23,7 +23,8 @@ SLOW = SECOND
 IMAGE_BACKLOG, OTHER_BACKLOG = 256 << 20, 64 << 20
 """The bytes that may wait for the disk. Apart, so that images can't crowd out the joints."""
 LOCKSTEP_BACKLOG = 1 << 20
-_LARGE, _NOTABLE_BACKLOG = 1 << 14, 32 << 20
+_LARGE = 1 << 14
+_NOTABLE_BACKLOG = 32 << 20
 HEADROOM = 16 << 20
 """What is left free on a full disk, so that the bag can be closed and indexed."""
 _BATCH = HEADROOM // 8
@@ -54,18 +55,27 @@ class Recorder:
         files: Mapping[str, bytes],
         blocking: bool = False,
     ) -> None:
-        self.folder, self._topics, self._offset, self._blocking = folder, topics, offset, blocking
+        self.folder = folder
+        self._topics = topics
+        self._offset = offset
+        self._blocking = blocking
         self.failure = ""
         """Why the bag is not whole, though the disk was given time."""
         self._queue: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._room = threading.Event()
         self._closing_metadata: dict[str, Any] = {}
         # Each counter has one thread that writes it. The lists are [others, pictures].
-        self._sent, self._refused = dict.fromkeys(topics, 0), dict.fromkeys(topics, 0)
+        self._sent = dict.fromkeys(topics, 0)
+        self._refused = dict.fromkeys(topics, 0)
         self._unwritten: Counter[str] = Counter()
-        self._queued, self._taken = [0, 0], [0, 0]
-        self._reached, self._full, self._largest_backlog = clock.now(), False, 0
-        self._first_lost, self._slow_until, self._finished = "", 0, False
+        self._queued = [0, 0]
+        self._taken = [0, 0]
+        self._reached = clock.now()
+        self._full = False
+        self._largest_backlog = 0
+        self._first_lost = ""
+        self._slow_until = 0
+        self._finished = False
         self._thread = threading.Thread(target=self._run, args=(facts, files), daemon=True)
         self._thread.start()
 
@@ -102,7 +112,8 @@ class Recorder:
     @property
     def warning(self) -> str:
         """Its words stay the same while its cause lasts."""
-        name, now = self.folder.name, clock.now()
+        name = self.folder.name
+        now = clock.now()
         if self.failure:
             return self.failure
         if self._first_lost:
@@ -151,7 +162,9 @@ class Recorder:
             self._fail(error)
 
     def _write(self, bag: BagWriter, serializers: Serializers) -> None:
-        flush_at, told, unchecked = clock.now() + FLUSH_PERIOD, self._dropped(), HEADROOM
+        flush_at = clock.now() + FLUSH_PERIOD
+        told = self._dropped()
+        unchecked = HEADROOM
         while not self._finished:
             batch = self._take(max(flush_at - clock.now(), 0) / SECOND)
             if unchecked > _BATCH:
@@ -179,7 +192,8 @@ class Recorder:
 
     def _take(self, timeout: float | None) -> list[Any]:
         """The samples that wait, up to about `_BATCH` bytes of the bag, or to the next facts."""
-        batch, stored = [], 0
+        batch = []
+        stored = 0
         self._largest_backlog = max(self._largest_backlog, sum(self._queued) - sum(self._taken))
         try:
             batch.append(item := self._queue.get(timeout=timeout))

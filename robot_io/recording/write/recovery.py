@@ -27,7 +27,9 @@ def recover(path: Path) -> dict[str, Any]:
 
 
 def _recover(bag: Bag) -> dict[str, Any]:
-    contents, files, compressed = [], [], False
+    contents = []
+    files = []
+    compressed = False
     for path, file in zip(bag.paths, bag.files, strict=True):
         contents.append(held := Contents(path.name))
         for batch, _ in file.batches():
@@ -49,8 +51,10 @@ def _recover(bag: Bag) -> dict[str, Any]:
         mode = "FILE" if packed else "MESSAGE" if compressed else ""
         metadata.write_metadata(folder, bag.channels.values(), contents, mode)
     counts = {topic: sum(held.counts[topic] for held in contents) for topic in bag.channels}
-    sent, dropped = bag.facts.get("sent"), bag.facts.get("dropped", {})
-    first, last = min(held.first for held in contents), max(held.last for held in contents)
+    sent = bag.facts.get("sent")
+    dropped = bag.facts.get("dropped", {})
+    first = min(held.first for held in contents)
+    last = max(held.last for held in contents)
     return {
         "path": str(bag.path),
         "changed": bool(files) or relisted,
@@ -64,7 +68,8 @@ def _recover(bag: Bag) -> dict[str, Any]:
 
 
 def _rewrite(path: Path, file: McapFile, bag: Bag) -> tuple[Contents, dict[str, Any]]:
-    draft, original = path.with_name(f"{path.name}.recovering"), _free_name(path)
+    draft = path.with_name(f"{path.name}.recovering")
+    original = _free_name(path)
     draft.unlink(missing_ok=True)  # an interrupted recovery's
     try:
         writer = BagWriter(draft)
@@ -113,12 +118,17 @@ def _copy(file: McapFile, writer: BagWriter) -> list[list[float]]:
     for channel in {channel.topic: channel for channel in file.channels.values()}.values():
         writer.add_channel(channel)
     videos = {topic for topic, c in writer.channels.items() if c.type == images.VIDEO}
-    holes, broken, undecodable, held = [], False, set(), writer.contents
+    holes = []
+    broken = False
+    undecodable = set()
+    held = writer.contents
     for batch, _ in file.batches():
         if batch is None:
-            broken, undecodable = True, set(videos)
+            broken = True
+            undecodable = set(videos)
         elif batch and broken:
-            resumed, broken = min(message.time for message in batch), False
+            resumed = min(message.time for message in batch)
+            broken = False
             first = min(held.first, resumed)
             holes.append([max(held.last - first, 0) / 1e9, (resumed - first) / 1e9])
         for time, stamp, topic, sequence, data in batch or ():
@@ -130,7 +140,9 @@ def _copy(file: McapFile, writer: BagWriter) -> list[list[float]]:
 
 
 def _free_name(path: Path) -> Path:
-    name, number = f"{path.name}.torn", 1
+    name = f"{path.name}.torn"
+    number = 1
     while os.path.lexists(path.with_name(name)):
-        name, number = f"{path.name}.torn{number + 1}", number + 1
+        name = f"{path.name}.torn{number + 1}"
+        number = number + 1
     return path.with_name(name)

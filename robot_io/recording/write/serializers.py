@@ -41,7 +41,8 @@ class Serializers(contextlib.ExitStack):
 
     def each(self, items: Sequence[tuple]) -> Iterator[bytes]:
         """In their order. An item starts with its topic and its sample."""
-        serializers, threads = self._serializers, self._threads
+        serializers = self._serializers
+        threads = self._threads
         encoding = {}
         with contextlib.suppress(RuntimeError):  # at exit, Python's pools take no more work
             for index, (topic, sample, *_) in enumerate(items):

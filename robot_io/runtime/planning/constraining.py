@@ -19,9 +19,12 @@ _ROOM = 0.02  # metres around home and the starting pose
 
 def constrain(station: Station, start: Mapping[str, Vector]) -> Station:
     """`start` is the policy's starting pose, which stays within reach."""
-    limit, devices, rules = station.stage.constraints, dict(station.devices), dict(station.rules)
+    limit = station.stage.constraints
+    devices = dict(station.devices)
+    rules = dict(station.rules)
     for name, device in station.devices.items():
-        own, limits = rules[name], device.limits
+        own = rules[name]
+        limits = device.limits
         if device.kind == "legs":  # they fall if they are slowed or weakened
             continue
         if own.smooth:
@@ -61,11 +64,13 @@ def _gentler(station: Station, connection: ConnectionPlan) -> ConnectionPlan:
 def _workspace(
     station: Station, arm: Device, start: Vector | None
 ) -> tuple[tuple[float, ...], tuple[float, ...]]:
-    limit, own = station.stage.constraints, station.rules[arm.name].workspace
+    limit = station.stage.constraints
+    own = station.rules[arm.name].workspace
     box = limit.workspace.get(arm.name)
     low, high = np.array(box) if box else _drawn_in(station, arm, start)
     if own:
-        low, high = np.maximum(low, own[0]), np.minimum(high, own[1])
+        low = np.maximum(low, own[0])
+        high = np.minimum(high, own[1])
     if (low >= high).any():
         raise InputError(
             f"{station.files[0]}: constrained.workspace.{arm.name}: this leaves nothing of the "
@@ -77,7 +82,8 @@ def _workspace(
 def _drawn_in(station: Station, arm: Device, start: Vector | None) -> tuple[Vector, Vector]:
     """The box around all that the tool can reach, shrunk toward where it is at home."""
     model = station.model()
-    data, qpos = mujoco.MjData(model), [model.joint(j).qposadr[0] for j in arm.joints]
+    data = mujoco.MjData(model)
+    qpos = [model.joint(j).qposadr[0] for j in arm.joints]
     mujoco.mj_resetDataKeyframe(model, data, 0)
 
     def tool(pose: object) -> Vector:
@@ -88,7 +94,8 @@ def _drawn_in(station: Station, arm: Device, start: Vector | None) -> tuple[Vect
     home = np.array(arm.home)
     lower, upper = np.clip([arm.limits.lower, arm.limits.upper], home - np.pi, home + np.pi)
     poses = np.random.default_rng(0).uniform(lower, upper, (_POSES, len(qpos)))
-    reached, centre = np.array([tool(pose) for pose in poses]), tool(home)
+    reached = np.array([tool(pose) for pose in poses])
+    centre = tool(home)
     low, high = centre + station.stage.constraints.reach * (
         [reached.min(0), reached.max(0)] - centre
     )

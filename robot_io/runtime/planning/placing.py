@@ -27,7 +27,8 @@ _SHARED = ("shadow", "teleop", "enable", "duration", "seed", "episodes", "pause"
 
 def placed(station: Station, arguments: Arguments) -> Station:
     """With no `host`, or only one, the station has no hosts: all of it runs here."""
-    hosts, here = station.hosts, arguments.host
+    hosts = station.hosts
+    here = arguments.host
     if here and here not in hosts.computers:
         advice = suggest(here, hosts.computers) if hosts.computers else "It lists no `hosts`."
         raise InputError(f'host: the station has no host "{here}". {advice}')
@@ -47,7 +48,8 @@ def placed(station: Station, arguments: Arguments) -> Station:
 
 
 def _check_launch(station: Station, arguments: Arguments) -> None:
-    hosts, here = station.hosts, arguments.host
+    hosts = station.hosts
+    here = arguments.host
     if arguments.clock == "lockstep":
         raise InputError("host: lockstep runs the whole station in one process. Leave host:= out.")
     if arguments.transport == "ros":

@@ -47,9 +47,13 @@ def make_plan(arguments: Arguments, station: Station | None = None) -> Plan:
         "namespace": arguments.namespace,
         "time_offset": time_offset,
     }
-    hosts, here = placed(station, arguments).hosts, arguments.host
+    hosts = placed(station, arguments).hosts
+    here = arguments.host
     elsewhere = {n for n in (POLICY, SYNCHRONIZER, CONSOLE) if hosts.of(n) not in ("", here)}
-    manifest, record, cartesian, policy = "", "", False, None
+    manifest = ""
+    record = ""
+    cartesian = False
+    policy = None
     if arguments.policy:
         from robot_io.policy.loading import load_policy
         from robot_io.policy.source import find_manifest, read_manifest
@@ -61,7 +65,8 @@ def make_plan(arguments: Arguments, station: Station | None = None) -> Plan:
             document.data.pop("providers", None)
         policy = load_policy(document, station, arguments.backend)
         policy.engine.close()
-        station, cartesian = policy.needs.station, policy.cartesian
+        station = policy.needs.station
+        cartesian = policy.cartesian
         facts |= {"policy": provenance.storable(manifest), "policy_sha256": policy.sha256()}
         facts["policy_weights"] = weights_checksum(policy)
         facts["shadow"] = arguments.shadow
@@ -124,7 +129,8 @@ def _console_address(arguments: Arguments, is_elsewhere: bool) -> ConsoleAddress
 
 def check_shared_memory(plan: Plan) -> None:
     """Segments are sparse: without this, a full /dev/shm kills a node later, with SIGBUS."""
-    station, needed = plan.station, _PER_NODE * len(plan.local_nodes)
+    station = plan.station
+    needed = _PER_NODE * len(plan.local_nodes)
     if plan.transport == "shm":
         used = [s for device in station.devices.values() for s in streams.measured_by(device)]
         used += [

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 def staged(station: Station, arguments: Arguments, policy: "Policy | None") -> Station:
     """The station, tightened if its stage calls for that. A lift is recorded here."""
-    name, note, lifted = arguments.stage, "", False
+    name = arguments.stage
+    note = ""
+    lifted = False
     if name == "rehearsal" and (station.on_hardware or not station.emulated):
         raise InputError("stage: a rehearsal runs on emulators alone. Use backend:=emulated.")
     if policy and releases.real_movers(station) and not arguments.shadow and name != "constrained":
@@ -26,13 +28,15 @@ def staged(station: Station, arguments: Arguments, policy: "Policy | None") -> S
         if not policy.model_path:
             untried = "A server's model can't be seen, so no evaluation can vouch for it"
         if policy.model_path and releases.is_released(who):
-            name, note = "full", "This policy has passed a constrained evaluation on this station."
+            name = "full"
+            note = "This policy has passed a constrained evaluation on this station."
         elif name == "full":
             releases.record("lifted", who, policy=manifest, station=station.files[0])
             note = f"{untried}. stage:=full lifts its limits; {releases.ledger()} records that."
             lifted = True
         else:
-            name, note = "constrained", f"{untried}. "
+            name = "constrained"
+            note = f"{untried}. "
     if name == "constrained":
         from robot_io.runtime.planning.constraining import constrain
 
@@ -43,7 +47,8 @@ def staged(station: Station, arguments: Arguments, policy: "Policy | None") -> S
 
 
 def _in_words(station: Station) -> str:
-    limit, kinds = station.stage.constraints, {device.kind for device in station.actuated}
+    limit = station.stage.constraints
+    kinds = {device.kind for device in station.actuated}
     parts = [f"{limit.speed:.0%} of the speed"] * bool(kinds & {"arm", "gripper"})
     senses_force = any(rules.force < math.inf for rules in station.rules.values())
     parts += [f"{limit.force:.0%} of the force sensors' limits"] * senses_force

@@ -15,13 +15,17 @@ class LoopTiming:
     """Each report covers the second since the last."""
 
     def __init__(self, component: Component, scheduling: dict[str, str], now: int) -> None:
-        self._component, self._scheduling = component, scheduling
+        self._component = component
+        self._scheduling = scheduling
         stream = streams.loop_timing(component.name)
-        self._publisher, self._rate = component.bus.publisher(stream), Rate(stream.rate, 0.487)
+        self._publisher = component.bus.publisher(stream)
+        self._rate = Rate(stream.rate, 0.487)
         self._rate.restart(now)
         self._late: list[int] = []
-        self._longest = self._missed = 0
-        self._since, self._cpu = now, time.process_time_ns()
+        self._longest = 0
+        self._missed = 0
+        self._since = now
+        self._cpu = time.process_time_ns()
 
     def note(self, deadline: int, woke: int, done: int) -> None:
         if woke >= deadline > 0:  # else a sample or a request woke it
@@ -32,8 +36,10 @@ class LoopTiming:
             self._report(done)
 
     def _report(self, now: int) -> None:
-        late, cpu = sorted(self._late), time.process_time_ns()
-        before, self._missed = self._missed, self._component.missed_ticks
+        late = sorted(self._late)
+        cpu = time.process_time_ns()
+        before = self._missed
+        self._missed = self._component.missed_ticks
         times = {
             "late_p50_ms": late[len(late) // 2],
             "late_p99_ms": late[len(late) * 99 // 100],
@@ -48,4 +54,7 @@ class LoopTiming:
         name = f"robot_io: loop of {self._component.name}"
         entry = Diagnostic(name, int(missed > 0), message, values | self._scheduling)
         self._publisher.publish(Diagnostics(stamp=now, entries=[entry]))
-        self._late, self._longest, self._since, self._cpu = [], 0, now, cpu
+        self._late = []
+        self._longest = 0
+        self._since = now
+        self._cpu = cpu

@@ -39,7 +39,8 @@ class Loop:
     """The component is touched by this thread alone; others hand it requests."""
 
     def __init__(self, run: RunFolder, supervisor: int) -> None:
-        self._run, self._exiting = run, False
+        self._run = run
+        self._exiting = False
         self._requests: deque[tuple[Message, Future]] = deque()
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, self._exit)
@@ -59,7 +60,8 @@ class Loop:
         return reply.result(10)
 
     def run(self, component: Component, bus: Bus, restarted: bool) -> None:
-        self._bus, latched = bus, False
+        self._bus = bus
+        latched = False
         self._is_guard = component.name in component.plan.guards
         Server(self._run.socket(component.name), self.answer)
         if isinstance(component, SafetyNode):  # after the socket is up, so no e-stop falls between
@@ -67,7 +69,9 @@ class Loop:
         wanted = component.station.scheduling(component.name)
         scheduling = apply_scheduling(wanted, component.priority, self._run.path)
         raise_above_loop(self._undertaker.native_id or 0)
-        timing, breather, deadline = LoopTiming(component, scheduling, clock.now()), Breather(), 0
+        timing = LoopTiming(component, scheduling, clock.now())
+        breather = Breather()
+        deadline = 0
         lag = 0 if component.name in component.plan.device_nodes.values() else _GIVE_WAY
         while True:
             component.sense(woke := clock.now())
@@ -103,7 +107,8 @@ class Loop:
 
 
 def run_node(name: str, run: RunFolder, supervisor: int, restarted: bool) -> None:
-    loop, plan = Loop(run, supervisor), Plan.load(run.plan)
+    loop = Loop(run, supervisor)
+    plan = Plan.load(run.plan)
     sys.setswitchinterval(0.0005)  # a helper thread may keep the loop waiting this long
     if plan.needs_dds_shared_memory(name, has_large_buffers()):
         use_udp_and_shared_memory(run.path / f"{name}.xml")

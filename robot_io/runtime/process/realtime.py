@@ -18,14 +18,16 @@ from robot_io.timing.priority import (
 
 _NOW_LATER_AND_ON_FIRST_USE = 1 | 2 | 4  # the last keeps sparse segments and stacks sparse
 _ADVICE = "`robot-io doctor` says how to allow it."
-_LONGEST_SPRINT, _BREATH = clock.SECOND // 100, 0.001
+_LONGEST_SPRINT = clock.SECOND // 100
+_BREATH = 0.001
 
 
 class Breather:
     """A loop with a priority that never catches up would keep its equals off its CPU for good."""
 
     def __init__(self) -> None:
-        self._has_priority, self._behind_since = os.sched_getparam(0).sched_priority > 0, 0
+        self._has_priority = os.sched_getparam(0).sched_priority > 0
+        self._behind_since = 0
 
     def before_waiting(self, now: int, deadline: int) -> None:
         if deadline > now + 50_000:  # sooner, it may not get as far as sleeping

@@ -23,7 +23,8 @@ class Collision(Barrier):
     name = "collision"
 
     def __init__(self, kinematics: Kinematics, pairs: Pairs) -> None:
-        self._kinematics, self._pairs = kinematics, pairs
+        self._kinematics = kinematics
+        self._pairs = pairs
         model = kinematics.model
         self._radius = model.geom_rbound
         # A plane has no bounding sphere, so it is always measured.
@@ -81,8 +82,10 @@ class Collision(Barrier):
 
     def _choose_near(self, travel: Vector) -> Vector:
         """Finds the pairs within reach. Returns how far other devices may have closed each."""
-        kinematics, pairs = self._kinematics, self._pairs
-        centres, (first, second) = kinematics.data.geom_xpos, pairs.geoms.T
+        kinematics = self._kinematics
+        pairs = self._pairs
+        centres = kinematics.data.geom_xpos
+        (first, second) = pairs.geoms.T
         arms = _length(centres[:, None] - kinematics.data.xanchor) + self._radius[:, None]
         arms[:, kinematics.slides] = 1
         levers = arms[first] * self._carries[0] + arms[second] * self._carries[1]
@@ -97,7 +100,8 @@ class Collision(Barrier):
 
     def _at_least(self) -> Vector:
         """Each pair's distance, by its bounding spheres."""
-        centres, (first, second) = self._kinematics.data.geom_xpos, self._pairs.geoms.T
+        centres = self._kinematics.data.geom_xpos
+        (first, second) = self._pairs.geoms.T
         return _length(centres.take(first, 0) - centres.take(second, 0)) - self._radii
 
     def _linearise(self, pairs: np.ndarray) -> tuple[Vector, np.ndarray]:
@@ -157,12 +161,11 @@ class Collision(Barrier):
         self._inside = own & (least < margin) & (own & (distance < floor)).any()
 
     def _measure(self, pairs: np.ndarray) -> Vector:
-        model, data, distance = (
-            self._kinematics.model,
-            self._kinematics.data,
-            mujoco.mj_geomDistance,
-        )
-        geoms, rows = self._geoms, self._rows
+        model = self._kinematics.model
+        data = self._kinematics.data
+        distance = mujoco.mj_geomDistance
+        geoms = self._geoms
+        rows = self._rows
         return np.array([distance(model, data, *geoms[p], _FAR, rows[p]) for p in pairs.tolist()])
 
     def _name(self, geom: int) -> str:

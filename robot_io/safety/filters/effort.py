@@ -20,9 +20,12 @@ def within(values: Vector, limits: tuple[float, ...]) -> Vector:
 
 class EffortLimit:
     def __init__(self, limits: JointLimits) -> None:
-        self._lower, self._upper = np.array(limits.lower), np.array(limits.upper)
-        self._effort, self._speed = np.array(limits.effort), np.array(limits.velocity)
-        self._acceleration, self._limits = np.array(limits.acceleration), limits.effort
+        self._lower = np.array(limits.lower)
+        self._upper = np.array(limits.upper)
+        self._effort = np.array(limits.effort)
+        self._speed = np.array(limits.velocity)
+        self._acceleration = np.array(limits.acceleration)
+        self._limits = limits.effort
 
     def clip(self, effort: Vector) -> Vector:
         return within(effort, self._limits)

@@ -27,7 +27,8 @@ class JointRange:
 
     def holds(self, position: Sequence[float]) -> bool:
         """Whether it is in range, and no allowance for a start outside is left to give up."""
-        lower, upper = self._limits.lower, self._limits.upper
+        lower = self._limits.lower
+        upper = self._limits.upper
         is_inside = all(map(operator.le, lower, position)) and all(
             map(operator.le, position, upper)
         )

@@ -8,7 +8,9 @@ from robot_io.timing.clock import SECOND
 
 class LowPass:
     def __init__(self, cutoff: float, start: Vector, now: int) -> None:
-        self._cutoff, self._value, self._time = cutoff, start, now
+        self._cutoff = cutoff
+        self._value = start
+        self._time = now
 
     def apply(self, wanted: Vector, now: int) -> Vector:
         kept = math.exp(-2 * math.pi * self._cutoff * (now - self._time) / SECOND)

@@ -8,7 +8,8 @@ import ruckig
 
 from robot_io.hal.device import JointLimits
 
-_POSITION, _VELOCITY = ruckig.ControlInterface.Position, ruckig.ControlInterface.Velocity
+_POSITION = ruckig.ControlInterface.Position
+_VELOCITY = ruckig.ControlInterface.Velocity
 
 
 class Motion(NamedTuple):
@@ -38,10 +39,12 @@ class Motion(NamedTuple):
 class MotionLimits:
     def __init__(self, limits: JointLimits, period: float) -> None:
         joints = len(limits.velocity)
-        self.limits, self.period = limits, period
+        self.limits = limits
+        self.period = period
         self._zero = [0.0] * joints
         self._farthest = [1000 * top for top in limits.velocity]  # Ruckig refuses plans of hours
-        self._ruckig, self._plan = ruckig.Ruckig(joints), ruckig.Trajectory(joints)
+        self._ruckig = ruckig.Ruckig(joints)
+        self._plan = ruckig.Trajectory(joints)
         self._input = ruckig.InputParameter(joints)
         self._input.max_velocity = limits.velocity
         self._input.max_acceleration = limits.acceleration
@@ -63,7 +66,8 @@ class MotionLimits:
         self, motion: Motion, velocity: Sequence[float], stop_at: Mapping[int, float] | None = None
     ) -> Motion:
         """Toward a velocity; the joints in `stop_at` go to those positions instead."""
-        top, stop_at = self.limits.velocity, stop_at or {}
+        top = self.limits.velocity
+        stop_at = stop_at or {}
         joints = range(len(top))
         interfaces = [_POSITION if j in stop_at else _VELOCITY for j in joints]
         position = [stop_at.get(j, 0.0) for j in joints]
@@ -85,10 +89,14 @@ class MotionLimits:
         The velocity and acceleration are those of the parabola through the last three positions,
         so the limits also hold across a change to or from Ruckig.
         """
-        limits, dt = self.limits, self.period
-        velocities, accelerations = [], []
+        limits = self.limits
+        dt = self.period
+        velocities = []
+        accelerations = []
         for j, x in enumerate(position):
-            last, before, earlier = motion.position[j], motion.before[j], motion.earlier[j]
+            last = motion.position[j]
+            before = motion.before[j]
+            earlier = motion.earlier[j]
             acceleration = (x - 2 * last + before) / dt**2
             jerk = (x - 3 * last + 3 * before - earlier) / dt**3
             velocity = (x - last) / dt + acceleration * dt / 2
@@ -126,14 +134,16 @@ class MotionLimits:
         state = self._input
         state.current_position, state.current_velocity, state.current_acceleration = motion[:3]
         state.per_dof_control_interface = interfaces
-        state.target_position, state.target_velocity = position, velocity
+        state.target_position = position
+        state.target_velocity = velocity
         try:
             return self._ruckig.calculate(state, self._plan) == ruckig.Result.Working
         except (ruckig.RuckigError, ValueError):  # the latter for a code its binding lacks
             return False
 
     def _decelerate(self, motion: Motion) -> Motion:
-        dt, speeds = self.period, zip(motion.velocity, self.limits.acceleration, strict=True)
+        dt = self.period
+        speeds = zip(motion.velocity, self.limits.acceleration, strict=True)
         velocity = [math.copysign(max(abs(v) - a * dt, 0.0), v) for v, a in speeds]
         steps = zip(motion.position, motion.velocity, velocity, strict=True)
         return motion.then([x + (v + w) / 2 * dt for x, v, w in steps], velocity, self._zero)

@@ -19,11 +19,14 @@ class Workspace(Barrier):
     def __init__(
         self, kinematics: Kinematics, lower: Sequence[float], upper: Sequence[float]
     ) -> None:
-        self._kinematics, self._lower, self._upper = kinematics, np.array(lower), np.array(upper)
+        self._kinematics = kinematics
+        self._lower = np.array(lower)
+        self._upper = np.array(upper)
         self._before = np.zeros(6)
 
     def gaps(self, travel: Vector) -> Gaps:
-        jacobian, self._before = self._kinematics.tool_jacobian(), self._distances()
+        jacobian = self._kinematics.tool_jacobian()
+        self._before = self._distances()
         return Gaps(self._before - _MARGIN, np.vstack([jacobian, -jacobian]))
 
     def allows(self, position: Sequence[float], travel: Vector) -> bool:

@@ -22,8 +22,11 @@ class Scene:
     """
 
     def __init__(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
-        self.model, self.data, self.time = model, data, 0.0
-        sites, bodies = names_of(model, "site"), names_of(model, "body")
+        self.model = model
+        self.data = data
+        self.time = 0.0
+        sites = names_of(model, "site")
+        bodies = names_of(model, "body")
         self._things = {
             name.removesuffix(ending): ("site", index)
             for ending in ("_tool", "_frame", "")
@@ -37,14 +40,16 @@ class Scene:
     def pose(self, name: str, at_start: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """Its position and its rotation matrix, in the world."""
         kind, index = self._find(name)
-        view, (positions, rotations) = getattr(self.data, kind)(index), self._start[kind]
+        view = getattr(self.data, kind)(index)
+        (positions, rotations) = self._start[kind]
         if at_start:
             return positions[index].copy(), rotations[index].reshape(3, 3).copy()
         return view.xpos.copy(), view.xmat.reshape(3, 3).copy()
 
     def velocity(self, name: str) -> np.ndarray:
         """Linear, in the world."""
-        (kind, index), twist = self._find(name), np.empty(6)
+        (kind, index) = self._find(name)
+        twist = np.empty(6)
         of = mujoco.mjtObj.mjOBJ_XBODY if kind == "body" else mujoco.mjtObj.mjOBJ_SITE
         mujoco.mj_objectVelocity(self.model, self.data, of, index, twist, 0)
         return twist[3:]
@@ -84,7 +89,8 @@ def joint(scene: Scene, of: str) -> float:
 
 
 def touching(scene: Scene, of: str, to: str) -> bool:
-    model, pairs = scene.model, scene.data.contact.geom
+    model = scene.model
+    pairs = scene.data.contact.geom
 
     def is_part(name: str) -> np.ndarray:
         if name in names_of(model, "body"):

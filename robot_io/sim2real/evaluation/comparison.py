@@ -36,8 +36,10 @@ class _Report(msgspec.Struct):
 
 
 def compare(first: str, second: str) -> dict[str, Any]:
-    (a, about_a), (b, about_b) = _read(first), _read(second)
-    p_value, gap = statistics.fisher(a, b), a.rate - b.rate
+    (a, about_a) = _read(first)
+    (b, about_b) = _read(second)
+    p_value = statistics.fisher(a, b)
+    gap = a.rate - b.rate
     # A tally does not say where it is from: it is from the other world, and A is the simulator's.
     a_is_real = about_a.get("real", not about_b.get("real", True))
     b_is_real = about_b.get("real", not a_is_real)
@@ -54,7 +56,9 @@ def compare(first: str, second: str) -> dict[str, Any]:
 
 
 def in_words(result: dict[str, Any]) -> list[str]:
-    a, b, (low, high) = result["a"], result["b"], result["difference_interval"]
+    a = result["a"]
+    b = result["b"]
+    (low, high) = result["difference_interval"]
     better = "A" if result["difference"] > 0 else "B"
     verdict = f"{better} is better" if result["significant"] else "This does not tell them apart"
     lines = [
@@ -64,7 +68,8 @@ def in_words(result: dict[str, Any]) -> list[str]:
     if result["drop"] is not None:
         real = "A" if a.get("real", not b.get("real", True)) else "B"
         supposing = "From" if "real" in a and "real" in b else f"If {real} is the real one: from"
-        way, points = "rises" if result["drop"] < 0 else "drops", 100 * abs(result["drop"])
+        way = "rises" if result["drop"] < 0 else "drops"
+        points = 100 * abs(result["drop"])
         lines.append(f"{supposing} sim to real, it {way} by {points:.1f} points.")
         if len({side["policy_sha256"] for side in (a, b) if "policy_sha256" in side}) > 1:
             lines.append("Their models differ, so that is not the simulator's doing alone.")

@@ -33,7 +33,8 @@ class TrialLog:
 
     def clear(self, now: int) -> None:
         """A trial starts."""
-        self._since, self.ramping = now, False
+        self._since = now
+        self.ramping = False
         self.began: int | None = None
         self.stop: SafetyStatus | None = None
         self.interventions: Counter[str] = Counter()

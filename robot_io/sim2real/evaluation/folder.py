@@ -13,7 +13,9 @@ from robot_io.errors import InputError
 from robot_io.runtime.planning.releases import append_line
 from robot_io.sim2real.evaluation.trial_setup import Result, Trial
 
-DEFINITION, TRIALS, REPORT = "evaluation.json", "trials.jsonl", "report.json"
+DEFINITION = "evaluation.json"
+TRIALS = "trials.jsonl"
+REPORT = "report.json"
 _BEGUN = "begun.json"
 _HASHED = ("task", "station", "model", "policy")
 

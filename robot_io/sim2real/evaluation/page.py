@@ -10,11 +10,16 @@ from robot_io.sim2real.evaluation.summary import Row
 
 PAGE = "report.html"
 _MOST_FAILURES = 500
-_WIDTH, _HEIGHT, _LEFT, _TOP, _BOTTOM = 560, 190, 48, 8, 22
+_WIDTH = 560
+_HEIGHT = 190
+_LEFT = 48
+_TOP = 8
+_BOTTOM = 22
 
 
 def save_report(folder: Path, report: Row) -> None:
-    rows, failed = report["conditions"], report["failed"][:_MOST_FAILURES]
+    rows = report["conditions"]
+    failed = report["failed"][:_MOST_FAILURES]
     figures = [
         _rates(f"{name}, by {report['parameter']}", own, "value", report["threshold"])
         for name in report["sweeps"]
@@ -47,7 +52,8 @@ def _rates(title: str, rows: list[Row], label: str, threshold: float) -> str:
         f'<path stroke="#b45309" stroke-dasharray="4" d="M{_LEFT} {y(threshold)}H{_WIDTH}"/>'
     )
     for index, row in enumerate(rows):
-        x, (low, high) = _LEFT + (index + 0.5) / len(rows) * (_WIDTH - _LEFT), row["interval"]
+        x = _LEFT + (index + 0.5) / len(rows) * (_WIDTH - _LEFT)
+        (low, high) = row["interval"]
         colour = "#15803d" if row["meets_threshold"] else "#dc2626"
         parts.append(
             f'<path stroke="{colour}" d="M{x:.1f} {y(low)}V{y(high)}"/>'

@@ -71,10 +71,12 @@ def _release(
     bench: Bench, report: dict[str, Any], planned: Sequence[Trial], has_news: bool
 ) -> bool | None:
     """Whether the policy starts `full` from now on; None if this evaluation can't decide that."""
-    station, file = bench.plan.station, bench.task.file
+    station = bench.plan.station
+    file = bench.task.file
     if not (releases.real_movers(station) and station.stage.constrained):
         return None
-    rows, counts = report["conditions"], Counter(trial.condition for trial in set(planned))
+    rows = report["conditions"]
+    counts = Counter(trial.condition for trial in set(planned))
     due = [max(counts[row["condition"]], file.trials) for row in rows]
     # Giving up does not save it from a failure that is certain, nor does stopping while ahead pass.
     failed = any(

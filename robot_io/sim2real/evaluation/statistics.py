@@ -27,7 +27,9 @@ def wilson(tally: Tally) -> tuple[float, float]:
 
 def difference(a: Tally, b: Tally) -> tuple[float, float]:
     """Newcombe's interval for a's rate minus b's, from their Wilson intervals."""
-    (a_low, a_high), (b_low, b_high), gap = wilson(a), wilson(b), a.rate - b.rate
+    (a_low, a_high) = wilson(a)
+    (b_low, b_high) = wilson(b)
+    gap = a.rate - b.rate
     return (
         gap - math.hypot(a.rate - a_low, b_high - b.rate),
         gap + math.hypot(a_high - a.rate, b.rate - b_low),

@@ -16,7 +16,8 @@ Row = dict[str, Any]
 
 def summarise(bench: Bench, results: Sequence[Result]) -> Row:
     """It does not depend on the order of the results, nor on where they were made."""
-    task, station = bench.task, bench.plan.station
+    task = bench.task
+    station = bench.plan.station
     order = task.conditions.index
     results = sorted(results, key=lambda r: (order(r.condition), r.value or 0, r.seed))
     groups = itertools.groupby(results, lambda result: (result.condition, result.value))

@@ -74,8 +74,10 @@ class TaskFile(Section):
 
 class Check:
     def __init__(self, entry: CheckEntry, document: Document, key: Key) -> None:
-        self._entry, self._options = entry, entry.model_extra or {}
-        self._document, self._key = document, key
+        self._entry = entry
+        self._options = entry.model_extra or {}
+        self._document = document
+        self._key = key
         self.label = " ".join(
             [entry.check, *(f"{name} {value}" for name, value in self._options.items())]
         )
@@ -122,7 +124,8 @@ class Check:
                 raise self._document.error((*self._key, name), problem)
         for needed in (p for p in named if p.default is p.empty and p.name not in self._options):
             raise self._document.error((*self._key, needed.name), "this key is required; add it.")
-        above, below = self._entry.above, self._entry.below
+        above = self._entry.above
+        below = self._entry.below
         if above is not None and below is not None and above >= below:
             raise self._document.error(self._key, f"nothing is above {above} and below {below}.")
 
@@ -137,7 +140,8 @@ class Task:
         self._document = document = read_yaml(path, sets=("conditions",))
         given = {key: value for key, value in document.data.items() if value is not None}
         self.file = file = validate(TaskFile, given, document)
-        self.name, self.files = file.name or path.stem, [path]
+        self.name = file.name or path.stem
+        self.files = [path]
         self.conditions = list(file.conditions) or [NOMINAL]
         for condition in (c for c in self.conditions if not re.fullmatch(r"\w[\w .-]{0,39}", c)):
             problem = "bags are named after this, so use up to 40 letters, digits and spaces."
@@ -166,14 +170,18 @@ class Task:
 
     def imperfections(self, station: Station) -> dict[str, Imperfections]:
         """Of each condition: the station's own, then the starts, then the condition's."""
-        model, document, found = station.model(), self._document, {}
+        model = station.model()
+        document = self._document
+        found = {}
         start, _ = read_imperfections(
             {"start": self.file.start or {}}, document, (), station.devices, model
         )
         for name in self.conditions:
-            given, key = self.file.conditions.get(name), ("conditions", name)
+            given = self.file.conditions.get(name)
+            key = ("conditions", name)
             own, files = read_imperfections(given, document, key, station.devices, model)
-            found[name], self.files = station.imperfections | start | own, self.files + files
+            found[name] = station.imperfections | start | own
+            self.files = self.files + files
         return found
 
     def try_checks(self, model: mujoco.MjModel) -> None:

@@ -23,7 +23,8 @@ LONGEST_START = 60 * SECOND
 
 def run_trial(bench: Bench, trial: Trial) -> Result:
     """A failure is run again for its bag, and without its imperfections to see if they did it."""
-    imperfections, keep = bench.imperfections(trial), bench.setup.bags
+    imperfections = bench.imperfections(trial)
+    keep = bench.setup.bags
     draft = bench.bags / f".{trial.name}.part"
     shutil.rmtree(draft, ignore_errors=True)  # of an interrupted evaluation
     plan = bench.plan_for(trial.seed, imperfections, draft if keep == "all" else None)
@@ -35,7 +36,8 @@ def run_trial(bench: Bench, trial: Trial) -> Result:
                 plan = bench.plan_for(trial.seed, starts, None)
                 bench.flawless[key] = _run(plan, bench.task, trial).success
             result.kind = "domain shift" if bench.flawless[key] else result.kind
-        result.kind, result.kind_from = result.kind or "policy", "log"
+        result.kind = result.kind or "policy"
+        result.kind_from = "log"
         if keep == "failures":
             again = _run(bench.plan_for(trial.seed, imperfections, draft), bench.task, trial)
             if (again.success, again.time) != (result.success, result.time):
@@ -100,12 +102,11 @@ def _judge(run: Lockstep, task: Task, log: TrialLog) -> tuple[bool, str, float, 
         log.listen()
     if log.began is None:
         return False, log.stop.reason if log.stop else "The policy never started.", 0.0, {}
-    scene, limit, hold = (
-        Scene(node._driver.model, node._driver.data),
-        task.file.time_limit,
-        task.file.hold,
-    )
-    met_since, end = math.inf, log.began + round(limit * SECOND)
+    scene = Scene(node._driver.model, node._driver.data)
+    limit = task.file.time_limit
+    hold = task.file.hold
+    met_since = math.inf
+    end = log.began + round(limit * SECOND)
     while True:
         run.run_until(min(run.now - run.now % _PERIOD + _PERIOD, end))
         log.listen()

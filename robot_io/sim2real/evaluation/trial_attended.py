@@ -48,13 +48,19 @@ def run_attended(bench: Bench, trials: Sequence[Trial]) -> Generator[Result, Non
 
 class _Sitting:
     def __init__(self, bench: Bench, robot: Robot, log: TrialLog, ask: Ask) -> None:
-        self._bench, self._robot, self._log, self._ask = bench, robot, log, ask
+        self._bench = bench
+        self._robot = robot
+        self._log = log
+        self._ask = ask
 
     def run(self, trial: Trial) -> Result:
-        bench, robot, log = self._bench, self._robot, self._log
+        bench = self._bench
+        robot = self._robot
+        log = self._log
         starts = {n: v for n, v in bench.imperfections(trial).items() if n.startswith(START)}
         drawn = draw(starts, trial.seed)
-        folder, cut_short = Path(bench.setup.out), "It was interrupted before it had a verdict."
+        folder = Path(bench.setup.out)
+        cut_short = "It was interrupted before it had a verdict."
         unjudged = Result(**trial._asdict(), success=False, time=0, reason=cut_short, drawn=drawn)
         while True:
             log.clear(now())
@@ -74,7 +80,8 @@ class _Sitting:
         kind, source = ("", "") if success else (log.kind(), "log")
         if not (success or kind):
             menu = ", ".join(f"{number} {name}" for number, name in enumerate(KINDS, 1))
-            kind, source = self._choose(f"What kind of failure? {menu}", KINDS), "operator"
+            kind = self._choose(f"What kind of failure? {menu}", KINDS)
+            source = "operator"
         reason = log.stop.reason if log.stop else "The operator judged it."
         episode = robot.stop_episode("success" if success else "failure", f"{trial.name}: {reason}")
         keeps = bench.setup.bags == "all" or (bench.setup.bags == "failures" and not success)
@@ -94,7 +101,8 @@ class _Sitting:
         )
 
     def _prepare(self, drawn: dict[str, float]) -> None:
-        robot, state = self._robot, self._robot.status()["state"]
+        robot = self._robot
+        state = self._robot.status()["state"]
         acts = "resets, enables and " if state in STOPPED else "enables and " * (state == "idle")
         self._wait(f"Stand clear. Enter {acts}moves the robot to its start; q quits")
         with estop_key(robot):
@@ -113,7 +121,10 @@ class _Sitting:
     def _go_to_start(self, drawn: dict[str, float]) -> None:
         """Slowly. After an enable, the policy first goes to its own starting pose."""
         self._wait_for_ramp()
-        robot, rules, paths, seconds = self._robot, self._bench.plan.station.rules, {}, 0.0
+        robot = self._robot
+        rules = self._bench.plan.station.rules
+        paths = {}
+        seconds = 0.0
         for name, device in robot.devices.items():
             if rules[name].smooth:
                 offset = [drawn.get(f"{START}joints.{joint}", 0) for joint in device.joints]
@@ -121,7 +132,8 @@ class _Sitting:
                 here = robot.observe()[name].position
                 slow = _HOMING_SPEED * np.array(rules[name].per_radian)
                 speed = np.minimum(slow, np.array(device.limits.velocity) / 4)
-                paths[name], seconds = (here, goal), max(seconds, *(abs(goal - here) / speed))
+                paths[name] = (here, goal)
+                seconds = max(seconds, *(abs(goal - here) / speed))
         for share in np.linspace(0, 1, int(seconds * 50) + 2)[1:]:
             for name, (here, goal) in paths.items():
                 robot.command(name, position=here + share * (goal - here))
@@ -138,7 +150,9 @@ class _Sitting:
 
     def _watch(self) -> float:
         """Runs the policy, and returns for how long."""
-        robot, log, limit = self._robot, self._log, self._bench.task.file.time_limit
+        robot = self._robot
+        log = self._log
+        limit = self._bench.task.file.time_limit
         with estop_key(robot, "Any other key ends the trial.") as ended:
             log.listen()
             log.clear(asked := now())

@@ -70,7 +70,8 @@ class Bench:
     """A setup with its files read, and checked against each other."""
 
     def __init__(self, setup: Setup) -> None:
-        self.setup, self.task = setup, Task(setup.task)
+        self.setup = setup
+        self.task = Task(setup.task)
         given = {name: getattr(setup, name) for name in ("station", "policy", "backend", "stage")}
         self.attended = set(parse_arguments(given).backend.values()) != {"sim"}
         self.bags = Path(setup.out, BAGS)
@@ -109,7 +110,8 @@ class Bench:
 
     def plan_for(self, seed: int, imperfections: Imperfections, record: Path | None) -> Plan:
         """Rendering is slow, so a run that is not recorded has only the cameras that it needs."""
-        plan, station = self.plan, self.plan.station
+        plan = self.plan
+        station = self.plan.station
         watched = {device.name for device, _ in self.policy.needs.samples.values()}
         devices = {
             name: device

@@ -29,9 +29,11 @@ FIELDS: dict[type, dict[str, str]] = {
     Pose: {"position": "m", "orientation": "rad", "linear_velocity": "m/s"},
 }
 """What is compared besides the joints' positions, and in which unit."""
-IMAGE, BLUR = "picture", "blur"
+IMAGE = "picture"
+BLUR = "blur"
 _BLUR = (24, 18)
-_STILL_HEIGHT, _MOST_STILLS = 72, 16
+_STILL_HEIGHT = 72
+_MOST_STILLS = 16
 
 
 def station_in(bag: Bag) -> Station:
@@ -64,7 +66,8 @@ class _Camera:
         if len(self._stamps) % self._stride == 0:
             self._stills.append(np.asarray(small))
             if len(self._stills) > _MOST_STILLS:
-                self._stills, self._stride = self._stills[::2], 2 * self._stride
+                self._stills = self._stills[::2]
+                self._stride = 2 * self._stride
         self._stamps.append(picture.stamp)
 
     def signals(self, start: int) -> dict[str, Signal]:
@@ -79,21 +82,18 @@ def read_bag(path: Path, pictures: bool = False) -> Recording:
     streams: dict[str, list] = defaultdict(list)
     cameras: dict[str, _Camera] = {}
     with Bag(path) as bag:
-        decoding, devices, roles = (
-            Decoding(bag),
-            station_in(bag).devices,
-            bag.facts["sync"]["topics"],
-        )
-        start, recording = (
-            bag.facts["start"] - decoding.offset,
-            Recording(path, {}, devices=devices),
-        )
+        decoding = Decoding(bag)
+        devices = station_in(bag).devices
+        roles = bag.facts["sync"]["topics"]
+        start = bag.facts["start"] - decoding.offset
+        recording = Recording(path, {}, devices=devices)
         recording.wrenches = {
             name: msgspec.convert(rules | {"carriers": ()}, WrenchRules)
             for name, rules in bag.facts.get("wrenches", {}).items()
         }
         for message in bag.messages():
-            name, kind = roles.get(message.topic, {}).get("device"), message.topic.split("/", 2)[-1]
+            name = roles.get(message.topic, {}).get("device")
+            kind = message.topic.split("/", 2)[-1]
             if name and kind in ("sent", "joint_states", "wrench", "imu", "odom"):
                 streams[name + "/sent" * (kind == "sent")].append(decoding.sample(message))
             elif (
@@ -132,13 +132,12 @@ def _seconds(samples: list, start: int) -> np.ndarray:
 
 
 def _track(device: Device, states: list, sent: list, start: int) -> Track:
-    times, position = _seconds(states, start), np.array([state.position for state in states])
+    times = _seconds(states, start)
+    position = np.array([state.position for state in states])
     # A device that was never commanded stays where it is.
     sent = sent or [JointCommand(stamp=states[0].stamp, mode="hold")]
-    sent_times, rows = (
-        _seconds(sent, start),
-        np.zeros((len(sent), len(SETPOINT), len(device.joints))),
-    )
+    sent_times = _seconds(sent, start)
+    rows = np.zeros((len(sent), len(SETPOINT), len(device.joints)))
     held = None
     for row, time, command in zip(rows, sent_times, sent, strict=True):
         row[0] = position[min(np.searchsorted(times, time), len(times) - 1)]

@@ -72,7 +72,8 @@ def _number(cell: str, decimal_comma: bool) -> float:
 
 def moments(cells: Sequence[str]) -> np.ndarray:
     """(cells, 2): seconds, if a date such as 01/02 has its month first, and if it has its day."""
-    minutes, seconds = [], []
+    minutes = []
+    seconds = []
     for index, cell in enumerate(cells):
         try:
             if match := CLOCK.fullmatch(cell.strip()):

@@ -43,7 +43,8 @@ class Delay(NamedTuple):
 
 def delay_between(commanded: Signal, measured: Signal, longest: float) -> Delay:
     """Their units and zeros may differ."""
-    commanded, measured = commanded.known(), measured.known()
+    commanded = commanded.known()
+    measured = measured.known()
     if len(measured.times) < FEWEST_SAMPLES or not len(commanded.times):
         return Delay(reason="there are too few samples")
     if not np.ptp(commanded.values):
@@ -51,13 +52,15 @@ def delay_between(commanded: Signal, measured: Signal, longest: float) -> Delay:
     if not np.ptp(measured.values):
         return Delay(reason="nothing moves in the measurement")
     stride = len(measured.times) // _MOST_SAMPLES + 1
-    times, values = measured.times[::stride], measured.values[::stride]
+    times = measured.times[::stride]
+    values = measured.values[::stride]
     period = float(np.median(np.diff(measured.times)))
 
     def unexplained(delay: float) -> np.ndarray:
         """Each sample's share. What the command was before the log began is not known."""
         command = np.interp(times - delay, *commanded, left=np.nan)
-        known, shares = np.isfinite(command), np.zeros(len(values))
+        known = np.isfinite(command)
+        shares = np.zeros(len(values))
         if 2 * known.sum() < len(values) or values[known].var() < 1e-3 * values.var():
             return shares + 1 / len(values)
         cause, effect = (array[known] - array[known].mean() for array in (command, values))
@@ -81,7 +84,8 @@ def delay_behind_joints(sensor: Signal, joints: Sequence[Signal], longest: float
     stride = max(int(_FINEST / period), 1)
     times, values = (array[::stride][:MOST_IMAGES] for array in sensor)
     period *= stride
-    size, lag = max(round(_SHORT_TIME / period), 5 * len(moving)), round(_CHANGE_OVER / period) or 1
+    size = max(round(_SHORT_TIME / period), 5 * len(moving))
+    lag = round(_CHANGE_OVER / period) or 1
     if len(times) < 4 * size:
         return Delay(reason="the recording is too short")
     windows = np.arange(0, len(times) - lag - size, size // 3)[:, None] + np.arange(size)
@@ -94,7 +98,8 @@ def delay_behind_joints(sensor: Signal, joints: Sequence[Signal], longest: float
     def unexplained(changes: np.ndarray, delay: float) -> np.ndarray:
         positions = np.transpose([joint.at(times - delay) for joint in moving])
         moved = (positions[lag:] - positions[:-lag])[windows]
-        across, energy = moved.transpose(0, 2, 1), np.square(changes).sum(axis=(1, 2))
+        across = moved.transpose(0, 2, 1)
+        energy = np.square(changes).sum(axis=(1, 2))
         gram = across @ moved + np.eye(len(moving)) * (1e-3 * np.square(moved).mean() + 1e-18)
         shared = across @ changes
         weights = 1 / (energy + energy.mean() / 10 + 1e-300)  # so that one flash does not decide
@@ -135,7 +140,8 @@ def _search(
     cost = wide.sum(axis=1)
     if causal and cost.min() > 1 - _LEAST_EXPLAINED:
         return Delay(reason=f"the two have little in common at any delay up to {longest:g} s")
-    step, padded = shifts[1] - shifts[0], np.pad(cost, 1, constant_values=np.inf)
+    step = shifts[1] - shifts[0]
+    padded = np.pad(cost, 1, constant_values=np.inf)
     dips = np.flatnonzero((cost < padded[:-2]) & (cost <= padded[2:]))
     valleys = []
     for dip in dips[np.argsort(cost[dips])[:4]]:

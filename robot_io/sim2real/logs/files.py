@@ -138,6 +138,8 @@ def _track(
     if len(kept) < FEWEST_SAMPLES:
         raise InputError(f"{path}: it has {len(kept)} samples, and {FEWEST_SAMPLES} are needed.")
     sent = np.zeros((len(kept), len(SETPOINT), len(joints)))
-    sent[:, 0], sent[:, 3], sent[:, 4] = goal[kept], kp[kept, None], 0 * kp[kept, None]
+    sent[:, 0] = goal[kept]
+    sent[:, 3] = kp[kept, None]
+    sent[:, 4] = 0 * kp[kept, None]
     times = times[kept] - times[kept[0]]
     return Track(joints, times, position[kept], times, sent)

@@ -39,8 +39,10 @@ def write_station(folder: Path, like: Recording) -> Path:
 
 
 def load(model: mujoco.MjModel, pendulum: Pendulum) -> None:
-    body, (mass, centre, inertia) = model.joint(SHAFT).bodyid[0], _inertial(pendulum)
-    model.body_mass[body], model.body_ipos[body] = mass, (0, 0, -centre)
+    body = model.joint(SHAFT).bodyid[0]
+    (mass, centre, inertia) = _inertial(pendulum)
+    model.body_mass[body] = mass
+    model.body_ipos[body] = (0, 0, -centre)
     model.body_inertia[body] = inertia, inertia, _TINY
     mujoco.mj_setConst(model, mujoco.MjData(model))
 

@@ -68,7 +68,8 @@ def plan_path(
     for share in 0.7 ** np.arange(7):
         random = np.random.default_rng(seed)
         paths = {d.name: _path(d, pose, times, share * amplitude, random) for d in devices}
-        joints, rows = [j for d in devices for j in d.joints], np.hstack(list(paths.values()))
+        joints = [j for d in devices for j in d.joints]
+        rows = np.hstack(list(paths.values()))
         # Parts that are neighbours anyway may use up half of the room between them.
         near = next(
             (
@@ -95,12 +96,15 @@ def _path(
     amplitude: float,
     random: np.random.Generator,
 ) -> np.ndarray:
-    limits, count, seconds = device.limits, len(device.joints), times[-1]
+    limits = device.limits
+    count = len(device.joints)
+    seconds = times[-1]
     start = np.array([pose[joint] for joint in device.joints])
     unit = np.array([_METRES_PER_RADIAN if joint.slides else 1 for joint in device.model_joints])
     speed = _SHARE_OF_LIMITS * np.minimum(limits.velocity, _FASTEST * unit)
     push = _SHARE_OF_LIMITS * np.minimum(limits.acceleration, _HARDEST * unit)
-    lower, upper = np.maximum(limits.lower, start - 10), np.minimum(limits.upper, start + 10)
+    lower = np.maximum(limits.lower, start - 10)
+    upper = np.minimum(limits.upper, start + 10)
     reach = np.minimum(amplitude * unit, _SHARE_OF_RANGE * (upper - lower))
     inset = reach + _MARGIN * (upper - lower)
     centre = np.clip(start, lower + inset, upper - inset)
@@ -163,7 +167,9 @@ def excite(
 
 def _follow(robot: Robot, paths: Mapping[str, np.ndarray], seconds: float) -> Path:
     robot.start_episode("Identification")
-    began, tick, outcome = robot.time, 0, "failure"
+    began = robot.time
+    tick = 0
+    outcome = "failure"
     try:
         while tick < round(seconds / PERIOD):
             for name, path in paths.items():

@@ -21,8 +21,12 @@ from robot_io.sim2real.sysid.fitting import Fit
 from robot_io.sim2real.twin.sources import STATE
 from robot_io.station.resolve.files import config_folder, read_station
 
-OVERLAY, RANGES, REPORT = "dynamics.yaml", "ranges.yaml", "report.html"
-STATION, HYBRID, RANDOMISED = "station.yaml", "hybrid.yaml", "randomised.yaml"
+OVERLAY = "dynamics.yaml"
+RANGES = "ranges.yaml"
+REPORT = "report.html"
+STATION = "station.yaml"
+HYBRID = "hybrid.yaml"
+RANDOMISED = "randomised.yaml"
 _STATIONS = (STATION, HYBRID, RANDOMISED)
 _ARRAYS = ("times", "position", "sent_times", "sent")
 _WARNING = "Each run of `robot-io identify` writes this anew."
@@ -45,7 +49,8 @@ class _State(msgspec.Struct):
 
 class FitFolder:
     def __init__(self, path: Path, fresh: bool = False) -> None:
-        self.path, self._state = path, _State()
+        self.path = path
+        self._state = _State()
         nearest = next(folder for folder in (path, *path.parents) if os.path.lexists(folder))
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
             raise InputError(f"--out: {path} is no folder that can be written. Name another.")
@@ -142,7 +147,8 @@ class FitFolder:
         return list(files)
 
     def _keep(self, recording: Recording) -> _Kept:
-        tracks, held = recording.tracks, recording.held_out_from
+        tracks = recording.tracks
+        held = recording.held_out_from
         arrays: Any = {f"{n}.{a}": getattr(t, a) for n, t in tracks.items() for a in _ARRAYS}
         if not (file := self.path / "recordings" / f"{recording.fingerprint}.npz").exists():
             np.savez_compressed(draft := file.with_name(".draft.npz"), **arrays)

@@ -98,7 +98,8 @@ def _verdict(
         how = "worse" if rivals[model] < fit * WORTHWHILE else "no better"
         yield f"So the fit is {how} than the {LABELS[model]}."
     if helps is not None:
-        hybrid, wins = errors["hybrid"], [own["hybrid"] < own["fit"] for own in each if own]
+        hybrid = errors["hybrid"]
+        wins = [own["hybrid"] < own["fit"] for own in each if own]
         figures = (
             f"{hybrid:.3g} with it ({hybrid / max(fit, 1e-12) - 1:+.0%}), and lower in "
             f"{sum(wins)} of {len(wins)} recordings"
@@ -163,8 +164,10 @@ def write_page(path: Path, result: Mapping[str, Any], traces: Sequence[Trace]) -
 
 
 def _plots(trace: Trace) -> Iterator[str]:
-    track, shown = trace.track, trace.track.times >= trace.recording.held_out_from
-    times, measured = track.times[shown], track.position[shown, trace.joint]
+    track = trace.track
+    shown = trace.track.times >= trace.recording.held_out_from
+    times = track.times[shown]
+    measured = track.position[shown, trace.joint]
     title = f"{trace.recording.name}: {track.joints[trace.joint]}"
     twins = {LABELS[m]: values[shown] for m, values in trace.predicted.items() if m != PURE_DELAY}
     lines = {"measured": measured, "commanded": track.commanded(trace.joint).at(times)}

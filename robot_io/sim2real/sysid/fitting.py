@@ -64,9 +64,11 @@ def moving_joints(motions: Sequence[Motion]) -> np.ndarray:
 def fit_device(
     motions: Sequence[Motion], motors: Motors, gain_is_known: bool, last: Dynamics | None
 ) -> Fit:
-    rollouts, moving = Rollouts(motions, motors), moving_joints(motions)
+    rollouts = Rollouts(motions, motors)
+    moving = moving_joints(motions)
     problem = _Problem(rollouts, *_prior(motions, motors, gain_is_known))
-    free, values = np.tile(moving, (len(NAMES), 1)), problem.centre.copy()
+    free = np.tile(moving, (len(NAMES), 1))
+    values = problem.centre.copy()
     free[NAMES.index("kd_scale")] &= rollouts.has_kd
     free[NAMES.index("back_emf")] &= rollouts.coasts  # else it is damping by another name
     free[_SATURATION] = False
@@ -83,7 +85,8 @@ def fit_device(
     free[_SATURATION] = moving & (peak > 0)
     problem.scales[_SATURATION] = np.maximum(peak, 1e-9)
     problem.centre[_SATURATION] = np.where(free[_SATURATION], peak, values[_SATURATION])
-    strength, values[_SATURATION] = values[_SATURATION].copy(), problem.centre[_SATURATION]
+    strength = values[_SATURATION].copy()
+    values[_SATURATION] = problem.centre[_SATURATION]
     values[_SATURATION, free[_SATURATION]] *= 0.8
     values, delay = problem.solve(values, delay, free)
     lifted = values.copy()
@@ -131,7 +134,8 @@ def _prior(
     drive = np.concatenate([motors.drive(motion, motion.times) for motion in motions], axis=1)
     needed = pooled("rigid") + motors.armature * pooled("acceleration")
     effort = np.abs(needed + motors.damping * pooled("velocity")).mean(axis=0) + motors.friction
-    inertia, gain = pooled("inertia").mean(axis=0) + motors.armature, np.ones_like(effort)
+    inertia = pooled("inertia").mean(axis=0) + motors.armature
+    gain = np.ones_like(effort)
     if not gain_is_known:
         asked = np.abs(drive[0] - drive[3] * pooled("position")).mean(axis=0)
         gain = np.maximum(effort, 1e-9) / np.maximum(asked, 1e-9)
@@ -171,7 +175,8 @@ class _Problem:
         weights = _weights(self.run([start], [delay])[0][:, 0], self._rollouts) * free.any(axis=0)
         stride = self._rollouts.usable.size // _MOST_ROWS + 1
         weights *= np.sqrt(stride)
-        scales, kinds = np.append(self.scales[free], _DELAY_SCALE), np.flatnonzero(free.any(axis=1))
+        scales = np.append(self.scales[free], _DELAY_SCALE)
+        kinds = np.flatnonzero(free.any(axis=1))
         centre = np.append(self.centre[free], delay) / scales
         lower = np.append(self._lower[free], 0) / scales
         upper = np.append(self._upper[free], LONGEST_DELAY) / scales

@@ -46,7 +46,8 @@ class Job:
 
 
 def identify(job: Job, say: Callable[[str], None] = lambda text: None) -> dict[str, Any]:
-    folder, notes = job.folder, list[str]()
+    folder = job.folder
+    notes = list[str]()
     twin, base = _find_twin(job)
     recordings, unseen_before = _gather(job, twin, notes)
     on_a_bench = recordings[0].pendulum is not None
@@ -66,13 +67,15 @@ def identify(job: Job, say: Callable[[str], None] = lambda text: None) -> dict[s
     folder.start_from(twin.devices)
     residual = job.residual and _has_onnx(notes)
 
-    fits, hybrid = dict[str, Fit](), {}
+    fits = dict[str, Fit]()
+    hybrid = {}
     seen = [motions_of(recording, twin) for recording in recordings]
     for name, device in twin.devices.items():
         motions = [each[name] for each in seen if name in each]
         if motions and moving_joints(motions).any():
             say(f"Fitting {name}.")
-            motors, last = Motors(twin.model(), device), folder.last.get(name)
+            motors = Motors(twin.model(), device)
+            last = folder.last.get(name)
             fits[name] = fit_device(
                 motions, motors, not on_a_bench, last if unseen_before else None
             )

@@ -47,8 +47,10 @@ def judge(
 
 def _best_pure_delay(track: Track, joint: int, judged: np.ndarray) -> np.ndarray:
     """The rival is favoured: it is chosen for each joint and recording, on the judged samples."""
-    stride, command = judged.sum() // 5000 + 1, track.commanded(joint)
-    times, measured = track.times[judged][::stride], track.position[judged, joint][::stride]
+    stride = judged.sum() // 5000 + 1
+    command = track.commanded(joint)
+    times = track.times[judged][::stride]
+    measured = track.position[judged, joint][::stride]
     delay = min(_DELAYS, key=lambda d: np.square(command.at(times - d) - measured).sum())
     return command.at(track.times - delay)
 

@@ -44,7 +44,8 @@ def _examples(motion: Motion, motors: Motors, fit: Fit) -> tuple[np.ndarray, np.
     damping = np.maximum(of["damping"] - replaced * of["kd_scale"], 0) + motors.mimic_damping
     damping += of["back_emf"] * (kp != 0)
     needed = motion.rigid + (of["armature"] + motors.mimic_armature) * motion.acceleration
-    missing, motor = needed + damping * velocity - motor, motor + motion.support
+    missing = needed + damping * velocity - motor
+    motor = motor + motion.support
     grip = of["friction"] + of["load_friction"] * np.abs(motor + motion.bias)
     grip += motors.mimic_friction
     # At rest, friction gives whatever is needed, up to its limit.
@@ -58,9 +59,12 @@ def _train(inputs: np.ndarray, missing: np.ndarray) -> tuple[np.ndarray, ...]:
     if len(missing) < 10 * _HIDDEN or not missing.any():
         return tuple(np.zeros(shape) for shape in _SHAPES)
     stride = len(missing) // _MOST_SAMPLES + 1
-    mean, spread, size = inputs.mean(axis=0), inputs.std(axis=0), np.abs(missing).mean()
+    mean = inputs.mean(axis=0)
+    spread = inputs.std(axis=0)
+    size = np.abs(missing).mean()
     spread[spread < 1e-4] = np.inf  # what never varied can't be learned from
-    inputs, wanted = (inputs[::stride] - mean) / spread, missing[::stride, None] / size
+    inputs = (inputs[::stride] - mean) / spread
+    wanted = missing[::stride, None] / size
     ends = np.cumsum([rows * columns for rows, columns in _SHAPES])
 
     def unpack(point: np.ndarray) -> list[np.ndarray]:

@@ -35,13 +35,15 @@ class Difference(NamedTuple):
 
 
 def compare(recording: Recording, twin: Twin) -> list[Difference]:
-    readings, found = twin.replay(recording, sensors=True), []
+    readings = twin.replay(recording, sensors=True)
+    found = []
     for name, track in recording.tracks.items():
         fields = {"position": track.position}
         fields |= {field: s.values for field, s in recording.sensors.get(name, {}).items()}
         for index, joint in enumerate(track.joints):
             for field, values in fields.items():
-                ours, theirs = readings[name][field].values[:, index], values[:, index]
+                ours = readings[name][field].values[:, index]
+                theirs = values[:, index]
                 arrays = track.times, theirs, ours, ours - theirs
                 if np.isfinite(theirs).all():
                     found.append(
@@ -59,7 +61,8 @@ def _of_sensor(name: str, recording: Recording, readings: Readings) -> Iterator[
     if name in recording.wrenches:
         simulated = _as_published(name, recording.wrenches[name], readings)
     for field in (field for field in recording.sensors[name] if field in simulated):
-        (times, theirs), ours = recording.sensors[name][field], simulated[field]
+        (times, theirs) = recording.sensors[name][field]
+        ours = simulated[field]
         if field in ("force", "torque"):  # a tare is not recorded, so it is repeated here
             ours = ours - np.median(ours - theirs, axis=0)
         if field == "orientation":

@@ -40,10 +40,13 @@ class Motion:
 
 def motions_of(recording: Recording, twin: Twin) -> dict[str, Motion]:
     model = twin.model(recording)
-    model.dof_armature[:] = model.dof_damping[:] = model.dof_frictionloss[:] = 0
+    model.dof_armature[:] = 0
+    model.dof_damping[:] = 0
+    model.dof_frictionloss[:] = 0
     model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_EQUALITY)
     period = min(float(np.median(np.diff(track.times))) for track in recording.tracks.values())
-    period, (start, end) = max(period, _SHORTEST_PERIOD), recording.span
+    period = max(period, _SHORTEST_PERIOD)
+    (start, end) = recording.span
     times = np.arange(start, min(end, recording.held_out_from), period)
     width = max(round(_SMOOTHING / period) // 2 * 2 + 1, 5)
     if len(times) < 2 * width:
@@ -60,7 +63,8 @@ def motions_of(recording: Recording, twin: Twin) -> dict[str, Motion]:
     position = np.where(np.isnan(logged), homes, logged)
     velocity, acceleration = (savgol_filter(position, width, 3, n, period, axis=0) for n in (1, 2))
     *efforts, touching = _inverse(model, joints, position, velocity, acceleration)
-    motions, supply = {}, pendulum.supply(model, recording.pendulum)
+    motions = {}
+    supply = pendulum.supply(model, recording.pendulum)
     for name, track in recording.tracks.items():
         own = [joints.index(joint) for joint in track.joints]
         after = np.clip(np.searchsorted(track.times, times), 1, len(track.times) - 1)
@@ -80,8 +84,11 @@ def _inverse(
     acceleration: np.ndarray,
 ) -> tuple[np.ndarray, ...]:
     ids = np.array([model.joint(joint).id for joint in joints])
-    bodies, data, count = model.jnt_bodyid[ids], mujoco.MjData(model), len(position)
-    qpos, spread = np.tile(model.key_qpos[0], (count, 1)), spread_of(model, joints)
+    bodies = model.jnt_bodyid[ids]
+    data = mujoco.MjData(model)
+    count = len(position)
+    qpos = np.tile(model.key_qpos[0], (count, 1))
+    spread = spread_of(model, joints)
     for index, joint in enumerate(joints):
         set_joint(model, qpos, joint, position[:, index])
     needed, contact, bias, gravcomp = efforts = np.empty((4, count, model.nv))
@@ -91,7 +98,8 @@ def _inverse(
         data.qpos, data.qvel, data.qacc = state
         mujoco.mj_inverse(model, data)
         efforts[:, at] = data.qfrc_inverse, data.qfrc_constraint, data.qfrc_bias, data.qfrc_gravcomp
-        axes[at], arms[at] = data.xaxis[ids], data.subtree_com[bodies] - data.xanchor[ids]
+        axes[at] = data.xaxis[ids]
+        arms[at] = data.subtree_com[bodies] - data.xanchor[ids]
         for result, direction in zip(pushed[at], spread, strict=True):
             mujoco.mj_mulM(model, data, result, direction)
     support = gravcomp * model.jnt_actgravcomp[model.dof_jntid]
@@ -130,10 +138,12 @@ class Motors:
         self.kd_in_joint = self.kd == 0
         """A command's kd then replaces that much of the joint's damping."""
         if device.kp is not None:
-            self.kp, self.kd = np.array(device.kp), np.array(device.kd)
+            self.kp = np.array(device.kp)
+            self.kd = np.array(device.kd)
         limited = model.actuator_forcelimited[servos]
         self.strength = np.where(limited, model.actuator_forcerange[servos, 1], np.inf)
-        self.damping, self.armature = model.dof_damping[dofs], model.dof_armature[dofs]
+        self.damping = model.dof_damping[dofs]
+        self.armature = model.dof_armature[dofs]
         self.friction = model.dof_frictionloss[dofs]
         self.grip_time = np.maximum(model.dof_solref[dofs, 0], 2 * self.step) / 2
         """In which friction brings a slow joint to rest."""

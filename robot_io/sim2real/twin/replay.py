@@ -89,7 +89,8 @@ class Twin:
     def replay(self, recording: Recording, sensors: bool = False) -> Readings:
         """Each device's fields at the times at which they were recorded."""
         self.require_fit(recording)
-        model, origin = self.model(recording), recording.span[0]
+        model = self.model(recording)
+        origin = recording.span[0]
         supply = pendulum.supply(model, recording.pendulum)
         for track in recording.tracks.values():
             for joint, start in zip(track.joints, track.position[0], strict=True):
@@ -103,7 +104,8 @@ class Twin:
         reads = {name: track.times for name, track in recording.tracks.items()}
         for name, fields in recording.sensors.items() if sensors else ():
             if IMAGE in fields and name in self.devices:
-                size, reads[name] = still_size(recording.devices[name]), fields[IMAGE].times
+                size = still_size(recording.devices[name])
+                reads[name] = fields[IMAGE].times
                 devices[name] = msgspec.structs.replace(
                     self.devices[name], size=size, depth=False, simulate_latency=False
                 )
@@ -161,7 +163,9 @@ def _setpoint(track: Track, index: int, source: str) -> Setpoint:
     if np.isnan(kp[0]):
         setpoint.mode = "position"
     else:
-        setpoint.effort, setpoint.kp, setpoint.kd = effort, kp, kd
+        setpoint.effort = effort
+        setpoint.kp = kp
+        setpoint.kd = kd
     return setpoint
 
 

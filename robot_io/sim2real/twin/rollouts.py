@@ -23,8 +23,10 @@ class Rollouts:
     """Arrays are (steps, windows, joints)."""
 
     def __init__(self, motions: Sequence[Motion], motors: Motors) -> None:
-        self.motors, step = motors, motors.step
-        self._lead, self._stride = int(LONGEST_DELAY / step) + 2, round(_COMPARED_EVERY / step) or 1
+        self.motors = motors
+        step = motors.step
+        self._lead = int(LONGEST_DELAY / step) + 2
+        self._stride = round(_COMPARED_EVERY / step) or 1
         windows = _windows(motions)
         times = [start + step * np.arange(round(_WINDOW / step)) for _, start in windows]
 
@@ -35,8 +37,10 @@ class Rollouts:
             ]
             return np.ascontiguousarray(np.transpose(rows, (2, 0, 1)))
 
-        self._position, self._velocity = gather("position"), gather("velocity")[0]
-        self._inertia, self._stiffness = gather("inertia"), gather("stiffness")
+        self._position = gather("position")
+        self._velocity = gather("velocity")[0]
+        self._inertia = gather("inertia")
+        self._stiffness = gather("stiffness")
         self._outside = gather("rigid") - self._inertia * gather("acceleration")
         self._load = gather("bias") + gather("support")
         self._supply = np.array([[motion.supply] for motion, _ in windows])
@@ -57,27 +61,36 @@ class Rollouts:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each value is (sets, joints). Returns the errors of position and the motors' efforts,
         as (compared steps, sets, windows, joints)."""
-        motors, step, of = self.motors, self.motors.step, {n: v[:, None] for n, v in values.items()}
+        motors = self.motors
+        step = self.motors.step
+        of = {n: v[:, None] for n, v in values.items()}
         different, which = np.unique(delays, return_inverse=True)
         drives = np.stack([self._delayed(delay) for delay in different], axis=2)
         shape = (len(delays), *self._velocity.shape)
-        position, velocity = self._position[0] + np.zeros(shape), self._velocity + np.zeros(shape)
-        most, friction = of["saturation"] * self._supply, of["friction"] + motors.mimic_friction
-        least, armature = -most, of["armature"] + motors.mimic_armature
+        position = self._position[0] + np.zeros(shape)
+        velocity = self._velocity + np.zeros(shape)
+        most = of["saturation"] * self._supply
+        friction = of["friction"] + motors.mimic_friction
+        least = -most
+        armature = of["armature"] + motors.mimic_armature
         errors, efforts = np.empty((2, len(self.usable), *shape))
         changed = np.r_[True, (np.diff(drives, axis=1) != 0).any(axis=(2, 3, 4))[3:].any(axis=0)]
         for at, measured in enumerate(self._position):
             drive = drives[:, at] if len(different) == 1 else drives[:, at, which]
             if changed[at]:
-                kp, kd = drive[3] * of["kp_scale"], drive[4] * of["kd_scale"]
+                kp = drive[3] * of["kp_scale"]
+                kd = drive[4] * of["kd_scale"]
                 damping = np.maximum(of["damping"] - drive[5] * of["kd_scale"], 0)
                 damping = damping + of["back_emf"] * (kp != 0) + motors.mimic_damping
             wanted = drive[0] * of["kp_scale"] + drive[1] * of["kd_scale"] + drive[2]
             wanted -= kp * position + kd * velocity
-            motor, error = np.minimum(np.maximum(wanted, least), most), position - measured
+            motor = np.minimum(np.maximum(wanted, least), most)
+            error = position - measured
             if at % self._stride == 0:
-                errors[at // self._stride], efforts[at // self._stride] = error, motor
-            pull, inertia = self._stiffness[at] * np.sin(error), self._inertia[at] + armature
+                errors[at // self._stride] = error
+                efforts[at // self._stride] = motor
+            pull = self._stiffness[at] * np.sin(error)
+            inertia = self._inertia[at] + armature
             free = motor - pull - self._outside[at] - damping * velocity
             grip = friction + of["load_friction"] * np.abs(motor + pull + self._load[at])
             stopping = FRICTION_IMPEDANCE * free + inertia * velocity / motors.grip_time
@@ -96,7 +109,8 @@ class Rollouts:
         self.usable = self.usable & (errors <= _UPSET * np.nanquantile(moving, 0.6, axis=0))
 
     def _delayed(self, delay: float) -> np.ndarray:
-        steps, (whole, part) = len(self._position), divmod(delay / self.motors.step, 1)
+        steps = len(self._position)
+        (whole, part) = divmod(delay / self.motors.step, 1)
         first = self._lead - min(int(whole), self._lead - 1)
         newer, older = (self._drive[:, at : at + steps] for at in (first, first - 1))
         return newer + part * (older - newer)
@@ -104,7 +118,8 @@ class Rollouts:
 
 def _windows(motions: Sequence[Motion]) -> list[tuple[Motion, float]]:
     """Each starts on a sample. Of too many, those in which the joints move most are kept."""
-    windows, activity = [], []
+    windows = []
+    activity = []
     for motion in motions:
         size = round(_WINDOW / (motion.times[1] - motion.times[0]))
         for at in range(int(np.argmax(motion.usable.any(axis=1))), len(motion.times) - 2, size):

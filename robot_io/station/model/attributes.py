@@ -66,7 +66,8 @@ def locate(model: mujoco.MjModel, path: str, refuse: Refuse) -> tuple[str, tuple
         found = _attributes(model, kind, find(model, kind, ".".join(name), refuse))
     if word not in found:
         raise refuse(f'there is no such attribute as "{word}". {suggest(word, found)}')
-    attribute, places = found[word][0], found[word][1].ravel().tolist()
+    attribute = found[word][0]
+    places = found[word][1].ravel().tolist()
     if attribute in ("actuator_gainprm", "actuator_biasprm") and path.startswith("actuator.servo/"):
         raise refuse("commands set these. Use the device's kp_scale and kd_scale.")
     if index is not None and index >= len(places):

@@ -21,7 +21,8 @@ def describe(urdf: str, path: Path, joints: Collection[str], share_tf: bool) -> 
         return Description(urdf)
     links = set()
     for joint in robot.findall("joint"):
-        mimic, child = joint.find("mimic"), joint.find("child")
+        mimic = joint.find("mimic")
+        child = joint.find("child")
         leader = joint.get("name") if mimic is None else mimic.get("joint")
         if child is not None and (joint.get("type") == "fixed" or leader in joints):
             links.add(child.get("link", ""))

@@ -43,7 +43,8 @@ class LimitTable:
     def tighten(self, joint: str, limit: str, value: float, source: str) -> None:
         known = self._values[joint].get(limit)
         if known is None or (value > known if limit == "lower" else value < known):
-            self._values[joint][limit], self.sources[joint][limit] = float(value), source
+            self._values[joint][limit] = float(value)
+            self.sources[joint][limit] = source
 
     def knows(self, joint: str, limit: str) -> bool:
         return limit in self._values[joint]
@@ -114,7 +115,8 @@ class LimitTable:
     def _check_unit(
         self, joint: str, limit: str, value: float, document: Document, key: Key
     ) -> None:
-        unit, modelled = self.unit_of(joint), self.as_modelled(joint, grips=False)
+        unit = self.unit_of(joint)
+        modelled = self.as_modelled(joint, grips=False)
         if limit in ("lower", "upper") and _FARTHEST[unit] < abs(value) < math.inf:
             reach = max(abs(modelled.lower), abs(modelled.upper))
             if abs(value) > 1.5 * reach:
@@ -156,7 +158,8 @@ class LimitTable:
             self.tighten(joint, limit, value, "default")
 
     def _read_model(self, joint: str) -> None:
-        model, source = self._robot.model, self._robot.path.name
+        model = self._robot.model
+        source = self._robot.path.name
         index = model.joint(joint).id
         if model.jnt_limited[index]:
             self.tighten(joint, "lower", model.jnt_range[index, 0], source)
@@ -164,7 +167,8 @@ class LimitTable:
         if model.jnt_actfrclimited[index]:
             self._effort(joint, model.jnt_actfrcrange[index], source)
         for actuator in self._robot.actuators_of(joint):
-            gear, gain = model.actuator_gear[actuator, 0], model.actuator_gainprm[actuator, 0]
+            gear = model.actuator_gear[actuator, 0]
+            gain = model.actuator_gainprm[actuator, 0]
             biased = model.actuator_biastype[actuator] == mujoco.mjtBias.mjBIAS_AFFINE
             if model.actuator_forcelimited[actuator]:
                 self._effort(joint, model.actuator_forcerange[actuator] * gear, source)

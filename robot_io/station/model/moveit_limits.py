@@ -93,7 +93,8 @@ def _read_joint(joint: str, entry: _Joint, document: Document, named: set[str]) 
             ignore(name, f", here and below: it is not known. {suggest(name, _KEYS)}")
     limits = []
     for name, (limit, flag) in _KEYS.items():
-        value, is_on = getattr(entry, name), getattr(entry, flag)
+        value = getattr(entry, name)
+        is_on = getattr(entry, flag)
         key = ("joint_limits", joint, name)
         is_rate = limit not in ("lower", "upper")
         if is_on and is_rate and (value or 0) <= 0:

@@ -50,7 +50,8 @@ class RobotModel:
         ]
 
     def actuators_of(self, joint: str, through_tendons: bool = False) -> list[int]:
-        model, index = self.model, self.model.joint(joint).id
+        model = self.model
+        index = self.model.joint(joint).id
         found = []
         for actuator, (kind, (target, _)) in enumerate(
             zip(model.actuator_trntype, model.actuator_trnid, strict=True)

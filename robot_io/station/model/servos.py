@@ -23,7 +23,9 @@ def add_servos(
         effort = limits.of([joint]).effort[0]
         kp, kd = own_gains(robot, joint)
         if law := laws.get(joint):
-            kp, kd, effort = law.stiffness, 0.0, law.effort
+            kp = law.stiffness
+            kd = 0.0
+            effort = law.effort
             if law.armature is not None:
                 robot.spec.joint(joint).armature = law.armature
             if law.friction is not None:
@@ -33,10 +35,15 @@ def add_servos(
         servo = robot.spec.add_actuator(name=f"servo/{joint}", target=joint)
         servo.trntype = mujoco.mjtTrn.mjTRN_JOINT
         # Each field is set, because the model's defaults apply to a new actuator too.
-        servo.gaintype, servo.biastype = mujoco.mjtGain.mjGAIN_FIXED, mujoco.mjtBias.mjBIAS_AFFINE
-        servo.dyntype, servo.inheritrange = mujoco.mjtDyn.mjDYN_NONE, 0
-        servo.gear[0], servo.gainprm[0], servo.biasprm[:3] = 1, 1, [0, -kp, -kd]
-        servo.ctrllimited, servo.actlimited = False, False
+        servo.gaintype = mujoco.mjtGain.mjGAIN_FIXED
+        servo.biastype = mujoco.mjtBias.mjBIAS_AFFINE
+        servo.dyntype = mujoco.mjtDyn.mjDYN_NONE
+        servo.inheritrange = 0
+        servo.gear[0] = 1
+        servo.gainprm[0] = 1
+        servo.biasprm[:3] = [0, -kp, -kd]
+        servo.ctrllimited = False
+        servo.actlimited = False
         servo.forcelimited = math.isfinite(effort)
         servo.forcerange = [-effort, effort] if math.isfinite(effort) else [0, 0]
 
@@ -50,11 +57,14 @@ def finish_servos(
         model.joint(joint).damping = law.damping
     for joint in joints:
         for actuator in robot.actuators_of(joint, through_tendons=True):
-            model.actuator_gainprm[actuator] = model.actuator_biasprm[actuator] = 0
+            model.actuator_gainprm[actuator] = 0
+            model.actuator_biasprm[actuator] = 0
 
 
 def own_gains(robot: RobotModel, joint: str) -> tuple[float, float]:
-    model, kp, kd = robot.model, 0.0, 0.0
+    model = robot.model
+    kp = 0.0
+    kd = 0.0
     for actuator in robot.actuators_of(joint):
         if model.actuator_biastype[actuator] == mujoco.mjtBias.mjBIAS_AFFINE:
             gear = model.actuator_gear[actuator, 0]
@@ -65,7 +75,8 @@ def own_gains(robot: RobotModel, joint: str) -> tuple[float, float]:
 
 def _invent_gains(robot: RobotModel, joint: str, effort: float) -> tuple[float, float]:
     """A stiff, critically damped servo, with the rotor inertia that keeps it stable."""
-    compiled, spec = robot.model.joint(joint), robot.spec
+    compiled = robot.model.joint(joint)
+    spec = robot.spec
     inertia = float(robot.model.dof_M0[compiled.dofadr[0]])
     error = _ERROR_AT_FULL_EFFORT[int(compiled.type[0] == mujoco.mjtJoint.mjJNT_SLIDE)]
     kp = max(inertia * _BANDWIDTH**2, 10.0)

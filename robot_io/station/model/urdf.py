@@ -171,7 +171,8 @@ def _read_limits(joint: ET.Element, urdf: Urdf, path: Path) -> None:
             if math.isfinite(value) and (lower, upper) != (0, 0):
                 urdf.limits.append((name, key, value, "safety_controller"))
     if mimic is not None:
-        factor, offset = _number(mimic, "multiplier", 1, path), _number(mimic, "offset", 0, path)
+        factor = _number(mimic, "multiplier", 1, path)
+        offset = _number(mimic, "offset", 0, path)
         urdf.mimics.append((name, mimic.get("joint", ""), factor, offset))
         joint.remove(mimic)
 

@@ -26,7 +26,9 @@ _HIDDEN = 5  # a group that is not drawn
 
 class World:
     def __init__(self, robot: RobotModel, file: schema.StationFile, document: Document) -> None:
-        self._robot, self._spec, self._document = robot, robot.spec, document
+        self._robot = robot
+        self._spec = robot.spec
+        self._document = document
         self._keyframe, self._home = self._read_home(file.home)
         for key in list(self._spec.keys):
             self._spec.delete(key)
@@ -91,7 +93,8 @@ class World:
         return model
 
     def _read_home(self, home: object) -> tuple[int | None, dict[str, float]]:
-        model, document = self._robot.model, self._document
+        model = self._robot.model
+        document = self._document
         if isinstance(home, dict):
             values = validate(schema.Home, {"home": home}, document).home
             for joint in values:
@@ -138,14 +141,18 @@ class World:
             problem = "give one of box: [x, y, z], sphere: radius or cylinder: [radius, height]."
             raise self._document.error(("collisions", "keep_out", name), problem)
         geom = self._spec.worldbody.add_geom(name=KEEP_OUT + name, contype=0, conaffinity=0)
-        geom.pos, geom.quat, geom.group = shape.xyz, _quat(shape.rpy), _HIDDEN
+        geom.pos = shape.xyz
+        geom.quat = _quat(shape.rpy)
+        geom.group = _HIDDEN
         if shape.box:
-            geom.type, geom.size = mujoco.mjtGeom.mjGEOM_BOX, np.divide(shape.box, 2)
+            geom.type = mujoco.mjtGeom.mjGEOM_BOX
+            geom.size = np.divide(shape.box, 2)
         elif shape.cylinder:
             geom.type = mujoco.mjtGeom.mjGEOM_CYLINDER
             geom.size = [shape.cylinder[0], shape.cylinder[1] / 2, 0]
         else:
-            geom.type, geom.size = mujoco.mjtGeom.mjGEOM_SPHERE, [shape.sphere, 0, 0]
+            geom.type = mujoco.mjtGeom.mjGEOM_SPHERE
+            geom.size = [shape.sphere, 0, 0]
 
     def _named(self, kind: str, elements: list, name: str, key: Key) -> Any:
         by_name = {element.name: element for element in elements if element.name}

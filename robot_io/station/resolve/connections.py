@@ -35,18 +35,22 @@ def plan_connections(
                 f'backend: the station has no device "{name}". {suggest(name, entries)}'
             )
     hosts = {name: _read_block(name, entries, document)[0] for name in entries}
-    wiring, simulated, missing = Wiring([], [], []), set(), []
+    wiring = Wiring([], [], [])
+    simulated = set()
+    missing = []
     for host in dict.fromkeys(hosts.values()):
         members = [name for name in entries if hosts[name] == host]
         chosen = {name: backends.get(name, backends.get(host, backends[""])) for name in members}
-        backend, block = chosen[host], _read_block(host, entries, document)[1]
+        backend = chosen[host]
+        block = _read_block(host, entries, document)[1]
         for name in members:
             if chosen[name] not in ("sim", backend):
                 raise InputError(
                     f"backend: {name} is on {host}'s connection, so {host} must be "
                     f"{'on hardware' if chosen[name] == 'hardware' else 'emulated'} too."
                 )
-        driver, options = str(block.get("driver", "")), {}
+        driver = str(block.get("driver", ""))
+        options = {}
         _note_unread(host, driver, members, entries, document)
         if driver and (backend != "sim" or driver in driver_names()):
             try:
@@ -158,7 +162,8 @@ def _read_block(
     name: str, entries: Mapping[str, DeviceEntry], document: Document
 ) -> tuple[str, dict[str, Any]]:
     """The device whose connection this one uses, and its own `hardware` keys."""
-    block, key = entries[name].hardware, ("devices", name, "hardware")
+    block = entries[name].hardware
+    key = ("devices", name, "hardware")
     block = {"connection": block} if isinstance(block, str) else block or {}
     if not isinstance(block, dict):
         raise document.error(key, "write {driver: NAME, ...}, or the name of another device.")
@@ -183,7 +188,8 @@ def _read_options(
     entries: Mapping[str, DeviceEntry],
     document: Document,
 ) -> dict[str, Any]:
-    key, kind = ("devices", name, "hardware"), entries[name].kind
+    key = ("devices", name, "hardware")
+    kind = entries[name].kind
     if kind not in driver.kinds:
         problem = f"{driver_name} serves only: {', '.join(driver.kinds)}; this is a {kind}."
         raise document.error(key, problem)

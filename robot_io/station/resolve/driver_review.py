@@ -47,8 +47,10 @@ def review_connection(
     document: Document,
 ) -> list[str]:
     """Tightens the limits, in the simulator too, and returns what the user should know."""
-    host, driver = plan.node.removesuffix("_driver"), load_driver(plan.driver)
-    served, key = [devices[name] for name in plan.devices], ("devices", host, "hardware")
+    host = plan.node.removesuffix("_driver")
+    driver = load_driver(plan.driver)
+    served = [devices[name] for name in plan.devices]
+    key = ("devices", host, "hardware")
     is_used = running and not running.simulated
     try:
         review = driver.review(served, driver_options(driver, plan.options))

@@ -99,7 +99,8 @@ def _check_pose(pose: object, limits: LimitTable, document: Document, key: Key) 
     for joint, given in pose.items() if isinstance(pose, dict) else ():
         if joint not in limits.sources:
             continue
-        value, modelled = float(given), limits.as_modelled(joint, grips=False)
+        value = float(given)
+        modelled = limits.as_modelled(joint, grips=False)
         slack = _POSE_SLACK * (modelled.upper - modelled.lower)
         hint = limits.unit_of(joint).hint(value)
         if not modelled.lower - slack <= value <= modelled.upper + slack:

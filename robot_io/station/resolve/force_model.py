@@ -20,11 +20,13 @@ def wrench_rules(
     model: mujoco.MjModel,
     document: Document,
 ) -> WrenchRules:
-    data, key = mujoco.MjData(model), ("devices", sensor.name)
+    data = mujoco.MjData(model)
+    key = ("devices", sensor.name)
     mujoco.mj_resetDataKeyframe(model, data, 0)
     mujoco.mj_kinematics(model, data)
     mujoco.mj_comPos(model, data)
-    site, body = data.site(sensor.frame), model.site(sensor.frame).bodyid[0]
+    site = data.site(sensor.frame)
+    body = model.site(sensor.frame).bodyid[0]
     to_sensor = site.xmat.reshape(3, 3).T
     hinges, unknown_tilt = _hinges(model, data, body, to_sensor, devices)
     if payload and unknown_tilt:
@@ -41,7 +43,8 @@ def wrench_rules(
         _require_rigid_tool(sensor, devices, model, document)
         tool = data.site(sensor.data_frame)
         to_tool = tool.xmat.reshape(3, 3).T
-        rotation, lever = to_tool @ to_sensor.T, to_tool @ (site.xpos - tool.xpos)
+        rotation = to_tool @ to_sensor.T
+        lever = to_tool @ (site.xpos - tool.xpos)
         moment = np.cross(lever, rotation.T).T
         matrix = np.block([[rotation, np.zeros((3, 3))], [moment, rotation]])
         to_frame = tuple(map(tuple, matrix.tolist()))
@@ -83,7 +86,8 @@ def _hinges(
             floats = joint.type[0] == mujoco.mjtJoint.mjJNT_FREE
             cause = "its base floats" if floats else f'no device measures the joint "{joint.name}"'
             return [], f"the sensor's tilt can't be told, since {cause}."
-        axis, rest = _triple(to_sensor @ data.xaxis[joint.id]), float(data.qpos[joint.qposadr[0]])
+        axis = _triple(to_sensor @ data.xaxis[joint.id])
+        rest = float(data.qpos[joint.qposadr[0]])
         hinges.append(Hinge(*owners[joint.name], axis, rest))
     return hinges, ""
 
@@ -91,7 +95,8 @@ def _hinges(
 def _require_rigid_tool(
     sensor: Device, devices: Mapping[str, Device], model: mujoco.MjModel, document: Document
 ) -> None:
-    key, frame = ("devices", sensor.name, "frame"), sensor.data_frame
+    key = ("devices", sensor.name, "frame")
+    frame = sensor.data_frame
     tools = [tool_site(device) for device in devices.values() if device.actuated]
     if frame not in tools:
         known = [*tools, sensor.frame]

@@ -32,7 +32,8 @@ _DOF_ARRAYS = {
     "friction_scale": "dof_frictionloss",
     "friction": "dof_frictionloss",
 }
-_AXES, _ANGLES = ("x", "y", "z"), ("roll", "pitch", "yaw")
+_AXES = ("x", "y", "z")
+_ANGLES = ("roll", "pitch", "yaw")
 
 
 def read_imperfections(
@@ -48,7 +49,8 @@ def read_imperfections(
     if isinstance(given, str):
         files.append(document.file_at(key, given))
         document = read_yaml(files[0])
-        given, key = document.data, ()
+        given = document.data
+        key = ()
     flaws = validate(schema.Flaws, {} if given is None else given, document, key)
     reader = _Reader(document, key, model)
     fitting = [name for name, d in devices.items() if d.actuated or d.kind in _MEASURED]
@@ -69,7 +71,9 @@ def _edit(attribute: str, indices: Any, how: Any, axis: Any = ()) -> Edit:
 
 class _Reader:
     def __init__(self, document: Document, key: Key, model: mujoco.MjModel) -> None:
-        self._document, self._key, self._model = document, key, model
+        self._document = document
+        self._key = key
+        self._model = model
         self.found: Imperfections = {}
 
     def refuse(self, *key: str) -> Refuse:
@@ -95,7 +99,8 @@ class _Reader:
         if isinstance(flaws, schema.ActuatorFlaws):
             self._joints(device, flaws)
         if isinstance(flaws, schema.CameraImperfections):
-            camera, axes = self._model.camera(device.frame).id, np.empty(9)
+            camera = self._model.camera(device.frame).id
+            axes = np.empty(9)
             mujoco.mju_quat2Mat(axes, self._model.site(device.frame).quat)
             self._offset(
                 (*here, "pose"),
@@ -140,7 +145,8 @@ class _Reader:
                 self._add(("model", path, how), span, edit, emulated=True)
 
     def start(self, start: schema.Start, actuated: list[Device]) -> None:
-        model, joints = self._model, [joint for device in actuated for joint in device.joints]
+        model = self._model
+        joints = [joint for device in actuated for joint in device.joints]
         for name, span in _spread(start.joints, joints).items():
             key = ("start", "joints", name)
             joint = model.joint(find(model, "joint", name, self.refuse(*key)))
@@ -162,7 +168,8 @@ class _Reader:
 
     def _joints(self, device: Device, flaws: schema.ActuatorFlaws) -> None:
         for name in ("backlash", "kp_scale", "kd_scale", "torque_scale", *_DOF_ARRAYS):
-            key, values = ("devices", device.name, name), getattr(flaws, name)
+            key = ("devices", device.name, name)
+            values = getattr(flaws, name)
             require_own_joints(values, device.joints, self._document, (*self._key, *key))
             for joint, span in _spread(values, device.joints).items():
                 edits = []
@@ -170,7 +177,8 @@ class _Reader:
                     how = "add" if name == "friction" else "scale"
                     edits.append(_edit(array, self._model.joint(joint).dofadr, how))
                 elif name == "torque_scale":
-                    servo, dynamics = self._model.actuator(f"servo/{joint}"), device.dynamics
+                    servo = self._model.actuator(f"servo/{joint}")
+                    dynamics = device.dynamics
                     saturates = dynamics and dynamics.joints[device.joints.index(joint)].saturation
                     if not (servo.forcelimited[0] or saturates):
                         problem = f"{joint} has no effort limit to scale. Give it one, in `limits`."
@@ -181,7 +189,8 @@ class _Reader:
 
     def _colours(self, colours: Mapping[str, Span]) -> None:
         model = self._model
-        bodies, geoms = names_of(model, "body"), names_of(model, "geom")
+        bodies = names_of(model, "body")
+        geoms = names_of(model, "geom")
         for name, span in _spread(colours, [bodies[b] for b in set(model.geom_bodyid)]).items():
             if name not in bodies and name not in geoms:
                 problem = f'the model has no body or geom "{name}". {suggest(name, bodies + geoms)}'

@@ -115,7 +115,8 @@ def _load(
         file.imperfections, document, ("imperfections",), devices, model, file.devices
     )
     imperfections, unreached = within_reach(imperfections, connections)
-    files, notes = files + read, notes + unreached + crowded
+    files = files + read
+    notes = notes + unreached + crowded
     notes += robot.from_urdf.notes if robot.from_urdf else []
     publish = what_to_publish(file, devices, connections)
     moves_hardware = any(
@@ -256,7 +257,8 @@ def _complete_limits(
                     f"{joint} has no known {word} limit, and on hardware it needs one. "
                     f"Add `{word}: {{{joint}: {value}}}`.",
                 )
-        bounds, sources = limits.of([joint]), limits.sources[joint]
+        bounds = limits.of([joint])
+        sources = limits.sources[joint]
         if bounds.lower[0] >= bounds.upper[0]:
             raise document.error(
                 key,
@@ -270,7 +272,8 @@ def _complete_limits(
 def _describe(
     bare: Device, entry: schema.DeviceEntry, limits: LimitTable, world: World, document: Document
 ) -> Device:
-    name, joints = bare.name, bare.joints
+    name = bare.name
+    joints = bare.joints
 
     def gain(which: str) -> tuple[float, ...] | None:
         if not (isinstance(entry, schema.ActuatorEntry) and entry.gains):

@@ -98,7 +98,8 @@ class Merger:
                 into[name] = value
 
     def _remove(self, into: dict[str, Any], key: Key) -> None:
-        name, is_device = str(key[-1]), key[:-1] == ("devices",)
+        name = str(key[-1])
+        is_device = key[:-1] == ("devices",)
         if is_device and name not in into:
             raise self._child.error(
                 key, f"there is no such device to remove. {suggest(name, into)}"

@@ -55,13 +55,15 @@ class Overlay(Section):
 
 def add_dynamics(devices: dict[str, Device], station: Document) -> list[Path]:
     """Gives the devices theirs, and returns the files read."""
-    document, given = station, station.data.get("dynamics") or {}
+    document = station
+    given = station.data.get("dynamics") or {}
     key: Key = ("dynamics",)
     files = []
     if isinstance(given, str):
         files.append(station.file_at(key, given))
         document = read_yaml(files[0])
-        given, key = document.data, ()
+        given = document.data
+        key = ()
     if not isinstance(given, dict):
         raise document.error(key, "write the name of a file, or {DEVICE: {delay: 0.02, ...}}.")
     actuated = [name for name, device in devices.items() if device.actuated]

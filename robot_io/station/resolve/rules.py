@@ -45,7 +45,8 @@ def rules_for(
         return Rules()
     frozen_after = math.inf if driver.noiseless else entry.frozen_after
     if isinstance(entry, schema.ForceTorqueEntry):
-        force, torque = entry.limits.force, entry.limits.torque
+        force = entry.limits.force
+        torque = entry.limits.torque
         wrench = wrench_rules(device, entry.payload, devices, model, document)
         return Rules(frozen_after=frozen_after, force=force, torque=torque, wrench=wrench)
     if isinstance(entry, schema.ImuEntry):
@@ -91,7 +92,9 @@ def _actuator_rules(
     model: mujoco.MjModel,
     document: Document,
 ) -> Rules:
-    limits, is_arm, key = entry.limits, device.kind == "arm", ("devices", device.name)
+    limits = entry.limits
+    is_arm = device.kind == "arm"
+    key = ("devices", device.name)
     box = limits.workspace
     if box and not all(low < high for low, high in zip(box.min, box.max, strict=True)):
         raise document.error((*key, "limits", "workspace"), "`min` must be below `max` throughout.")

@@ -32,7 +32,8 @@ def teleop_rules(
     document: Document,
     moves_hardware: bool,
 ) -> TeleopRules:
-    tools, inputs = {}, {}
+    tools = {}
+    inputs = {}
     for name, entry in entries.items():
         if entry.kind == "arm":
             tools[name] = _tool(name, entry.cartesian or Cartesian(), devices, model, document)

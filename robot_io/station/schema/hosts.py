@@ -63,7 +63,8 @@ def place_nodes(
             raise document.error((*key, "host"), f'there is no host "{host}". {advice}')
         return host
 
-    computers, placed = _computers(hosts, document), {}
+    computers = _computers(hosts, document)
+    placed = {}
     for node, entry in nodes.items():
         if node not in OWN_NODES:
             advice = (

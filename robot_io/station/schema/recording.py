@@ -92,7 +92,8 @@ def _calibrations(devices: Mapping[str, Device], document: Document) -> dict[str
     """A device on another's connection shares its file."""
     paths = {}
     for name in devices:
-        block, owner = document.data["devices"][name].get("hardware"), name
+        block = document.data["devices"][name].get("hardware")
+        owner = name
         if isinstance(block, str):
             block = {"connection": block}
         if block and "calibration" not in block and "connection" in block:

@@ -43,7 +43,9 @@ class WrenchRules(Struct, frozen=True, kw_only=True):
         x, y, z = self.gravity
         for hinge in self.hinges:  # Rodrigues' formula; numpy is slower at this size
             angle = hinge.rest - positions[hinge.device][hinge.index]
-            (a, b, c), cos, sin = hinge.axis, math.cos(angle), math.sin(angle)
+            (a, b, c) = hinge.axis
+            cos = math.cos(angle)
+            sin = math.sin(angle)
             along = (a * x + b * y + c * z) * (1 - cos)
             x, y, z = (
                 x * cos + (b * z - c * y) * sin + a * along,
@@ -54,5 +56,6 @@ class WrenchRules(Struct, frozen=True, kw_only=True):
 
     def weight(self, gravity: Vector) -> Vector:
         """The payload's wrench on the sensor."""
-        (x, y, z), (a, b, c) = (self.mass * gravity).tolist(), self.center
+        (x, y, z) = (self.mass * gravity).tolist()
+        (a, b, c) = self.center
         return np.array([x, y, z, b * z - c * y, c * x - a * z, a * y - b * x])

@@ -39,7 +39,8 @@ def _reliabilities(stream: Stream, depth: int) -> tuple[bool, ...]:
 
 class _Publisher(Publisher):
     def __init__(self, node: Any, converter: Converter) -> None:
-        stream, self._converter = converter.stream, converter
+        stream = converter.stream
+        self._converter = converter
         self._publisher = node.create_publisher(
             converter.message_type,
             stream.topic,
@@ -59,7 +60,8 @@ class _Subscriber(Subscriber):
     """DDS keeps the samples until they are asked for, so those that are skipped cost nothing."""
 
     def __init__(self, node: Any, converter: Converter, depth: int) -> None:
-        self._converter, self._stream = converter, converter.stream
+        self._converter = converter
+        self._stream = converter.stream
         self._queue: deque = deque(maxlen=depth)
         self._seen: deque = deque(maxlen=64)
         self.pumped = False
@@ -107,7 +109,9 @@ class _Foreign(Subscriber):
     """Subscribes once a publisher is seen, and asks for no more than that one offers."""
 
     def __init__(self, node: Any, stream: Stream, offset: int) -> None:
-        self._node, self._stream, self._offset = node, stream, offset
+        self._node = node
+        self._stream = stream
+        self._offset = offset
         self._type = cdr.message_class(stream.ros_type)
         self._handle: Any = None
         self.receive()
@@ -153,7 +157,9 @@ class RosBus(Bus):
 
     def __init__(self, node: Any, offset: int, wake: Callable[[], None] | None = None) -> None:
         """`wake` stands in for this bus's own, where another bus does the waiting."""
-        self._node, self._offset, self._alarm = node, offset, Alarm()
+        self._node = node
+        self._offset = offset
+        self._alarm = Alarm()
         self._wake = wake or self.wake
         self._poller = select.poll()
         self._poller.register(self._alarm.timer, select.POLLIN)

@@ -70,7 +70,8 @@ def message_class(name: str) -> Any:
 @cache
 def definition(message_type: Any) -> str:
     """In MCAP's `ros2msg` form: the type's own text, then that of each type within it."""
-    types, text = [message_type], ""
+    types = [message_type]
+    text = ""
     for current in types:
         package, _, kind = type_name(current).split("/")
         if current is not message_type:

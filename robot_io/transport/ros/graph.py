@@ -14,7 +14,8 @@ from robot_io.transport.ros import discovery
 
 class Graph:
     def __init__(self, namespace: str) -> None:
-        self._namespace, self._context = f"/{namespace}", rclpy.Context()
+        self._namespace = f"/{namespace}"
+        self._context = rclpy.Context()
         # By default a signal would shut the context down before the robot has stopped.
         signals = SignalHandlerOptions.NO
         with discovery.as_chosen():

@@ -55,15 +55,14 @@ class Converter:
     """Fields that need no conversion."""
 
     def __init__(self, stream: Stream, offset: int) -> None:
-        self.stream, self._offset = stream, offset
+        self.stream = stream
+        self._offset = offset
 
     def to_message(self, sample: Any) -> Any:
         message = self.message_type()
         if hasattr(message, "header"):
-            message.header.stamp, message.header.frame_id = (
-                self.time(sample.stamp),
-                self.stream.frame,
-            )
+            message.header.stamp = self.time(sample.stamp)
+            message.header.frame_id = self.stream.frame
         for name in self.arrays:
             setattr(message, name, _doubles(getattr(sample, name)))
         for name, path in self.axes.items():
@@ -100,17 +99,23 @@ class Converter:
 
 
 class _JointState(Converter):
-    message_type, arrays, same = sensor.JointState, ("position", "velocity", "effort"), ("name",)
+    message_type = sensor.JointState
+    arrays = ("position", "velocity", "effort")
+    same = ("name",)
 
 
 class _Image(Converter):
     message_type = sensor.Image
-    field, encoding, dtype, channels = "image", "rgb8", "u1", (3,)
+    field = "image"
+    encoding = "rgb8"
+    dtype = "u1"
+    channels = (3,)
 
     def write(self, sample: Any, message: Any) -> None:
         pixels = getattr(sample, self.field)
         message.height, message.width = pixels.shape[:2]
-        message.encoding, message.step = self.encoding, pixels.nbytes // len(pixels)
+        message.encoding = self.encoding
+        message.step = pixels.nbytes // len(pixels)
         message.data.frombytes(np.ascontiguousarray(pixels).data.cast("B"))
 
     def read(self, message: Any) -> Fields:
@@ -123,14 +128,16 @@ class _Depth(_Image):
 
 
 class _CameraInfo(Converter):
-    message_type, same = sensor.CameraInfo, ("width", "height")
+    message_type = sensor.CameraInfo
+    same = ("width", "height")
 
     def write(self, sample: samples.CameraInfo, message: Any) -> None:
         fx, fy, cx, cy = sample.intrinsics
         matrix = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]], float)
         message.distortion_model = "plumb_bob"
         message.d = _doubles(np.zeros(5) if sample.distortion is None else sample.distortion)
-        message.k, message.r = matrix.ravel(), np.eye(3).ravel()
+        message.k = matrix.ravel()
+        message.r = np.eye(3).ravel()
         message.p = np.hstack([matrix, np.zeros((3, 1))]).ravel()
 
     def read(self, message: Any) -> Fields:
@@ -158,11 +165,13 @@ class _Pose(Converter):
     }
 
     def write(self, sample: samples.Pose, message: Any) -> None:
-        message.header.frame_id, message.child_frame_id = "world", self.stream.frame
+        message.header.frame_id = "world"
+        message.child_frame_id = self.stream.frame
 
 
 class _Joy(Converter):
-    message_type, same = sensor.Joy, ("buttons",)
+    message_type = sensor.Joy
+    same = ("buttons",)
 
     def write(self, sample: samples.Joy, message: Any) -> None:
         message.axes = sample.axes.tolist()
@@ -177,7 +186,8 @@ class _Twist(Converter):
 
 
 class _JointCommand(Converter):
-    message_type, arrays = ours.JointCommand, commands.ARRAYS
+    message_type = ours.JointCommand
+    arrays = commands.ARRAYS
     same = ("name", "mode", "filters", *_OF_ANY_COMMAND)
 
     def write(self, sample: commands.JointCommand, message: Any) -> None:
@@ -190,7 +200,8 @@ class _JointCommand(Converter):
 
 
 class _ToolCommand(Converter):
-    message_type, arrays = ours.ToolCommand, ("position", "orientation", "force")
+    message_type = ours.ToolCommand
+    arrays = ("position", "orientation", "force")
     same = ("relative_to", "frame", "compliant", *_OF_ANY_COMMAND)
 
     def read(self, message: Any) -> Fields:
@@ -220,7 +231,8 @@ class _Trajectory(Converter):
 
 
 class _SafetyStatus(Converter):
-    message_type, same = ours.SafetyStatus, ("state", "reason", "cause", "warnings")
+    message_type = ours.SafetyStatus
+    same = ("state", "reason", "cause", "warnings")
     _DEVICE = ("name", "owner", "problem", "rate", "missed_ticks", "last_drop")
 
     def write(self, sample: status.SafetyStatus, message: Any) -> None:
@@ -254,7 +266,8 @@ class _SafetyStatus(Converter):
 
 
 class _SyncedFrame(Converter):
-    message_type, same = ours.SyncedFrame, ("index",)
+    message_type = ours.SyncedFrame
+    same = ("index",)
     _STREAM = ("topic", "sequence", "skew", "stale", "repeated")
 
     def write(self, sample: status.SyncedFrame, message: Any) -> None:
@@ -286,7 +299,8 @@ class _Transforms(Converter):
         time = self.time(sample.stamp)
         for transform in sample.transforms:
             item = geometry.TransformStamped(child_frame_id=transform.child)
-            item.header.stamp, item.header.frame_id = time, transform.parent
+            item.header.stamp = time
+            item.header.frame_id = transform.parent
             _set_axes(item.transform.translation, transform.translation)
             _set_axes(item.transform.rotation, transform.rotation)
             message.transforms.append(item)

@@ -12,7 +12,9 @@ _OURS = (POLICY_SOURCE, STARTING_SOURCE, TELEOP_SOURCE)
 
 class _Publisher(Publisher):
     def __init__(self, inner: Publisher, ros: Publisher, stream: Stream) -> None:
-        self._inner, self._ros, self._latched = inner, ros, stream.latched
+        self._inner = inner
+        self._ros = ros
+        self._latched = stream.latched
         self._own_readers = 2 * stream.is_input  # the device node's, for other publishers
 
     def send(self, sample: Any) -> None:
@@ -27,7 +29,8 @@ class _Publisher(Publisher):
 
 class _Input(Subscriber):
     def __init__(self, inner: Subscriber, ros: Subscriber) -> None:
-        self._inner, self._ros = inner, ros
+        self._inner = inner
+        self._ros = ros
 
     def receive(self) -> list[Any]:
         if not (outside := self._ros.receive()):
@@ -42,7 +45,8 @@ class _Input(Subscriber):
 
 class MirroredBus(Bus):
     def __init__(self, inner: Bus, node: Any, offset: int) -> None:
-        self._inner, self._ros = inner, RosBus(node, offset, inner.wake)
+        self._inner = inner
+        self._ros = RosBus(node, offset, inner.wake)
 
     def publisher(self, stream: Stream) -> Publisher:
         return _Publisher(self._inner.publisher(stream), self._ros.publisher(stream), stream)

@@ -17,7 +17,8 @@ from robot_io.hal.status import SyncedFrame, ToolPose, Transforms
 from robot_io.timing.clock import SECOND
 
 _LITTLE_ENDIAN = b"\0\1\0\0"
-_COUNT, _TIME = struct.Struct("<I").pack, struct.Struct("<iI").pack
+_COUNT = struct.Struct("<I").pack
+_TIME = struct.Struct("<iI").pack
 _PADDING = [bytes(size) for size in range(8)]
 _UNKNOWN_COVARIANCE = np.zeros(9)
 
@@ -40,7 +41,9 @@ class Packer:
     """For one stream. `offset` turns monotonic time into ROS time, but zero stays zero."""
 
     def __init__(self, frame: str, offset: int) -> None:
-        self._frame, self._offset, self._data = _text(frame), offset, bytearray()
+        self._frame = _text(frame)
+        self._offset = offset
+        self._data = bytearray()
 
     def pack(self, sample: Any) -> bytes:
         self._data.clear()
@@ -77,7 +80,8 @@ class Packer:
         self._add(4, _COUNT(info.height) + _COUNT(info.width) + _text("plumb_bob"))
         self._sequences(np.zeros(5) if info.distortion is None else info.distortion)
         fx, fy, cx, cy = info.intrinsics.tolist()
-        k, r = (fx, 0, cx, 0, fy, cy, 0, 0, 1), (1, 0, 0, 0, 1, 0, 0, 0, 1)
+        k = (fx, 0, cx, 0, fy, cy, 0, 0, 1)
+        r = (1, 0, 0, 0, 1, 0, 0, 0, 1)
         p = (fx, 0, cx, 0, 0, fy, cy, 0, 0, 0, 1, 0)
         self._add(8, struct.pack("<30d25x", *k, *r, *p))  # no binning, no region of interest
 

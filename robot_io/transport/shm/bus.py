@@ -80,7 +80,9 @@ class SharedMemoryBus(Bus):
 
     def wait(self, deadline: int) -> None:
         """What woke it is cleared only at the next wait, when no sample is waiting on that."""
-        fired, self._fired, missed = self._fired, [], False
+        fired = self._fired
+        self._fired = []
+        missed = False
         for event in fired:
             if clear := self._on_event.get(event):
                 missed |= clear()

@@ -44,7 +44,8 @@ class Writer(Publisher):
     """
 
     def __init__(self, service: Any, events: Any, size: int) -> None:
-        self._service, self._notifier = service, events.notifier_builder().create()
+        self._service = service
+        self._notifier = events.notifier_builder().create()
         self._ports: list[Any] = []
         self._add_port(size + _HALF.size)
 
@@ -73,7 +74,8 @@ class ImageWriter(Writer):
 
     def send(self, sample: Any) -> None:
         pixels = sample.image if type(sample) is Image else sample.depth
-        data, (height, width) = pixels.ravel().view(np.uint8), pixels.shape[:2]
+        data = pixels.ravel().view(np.uint8)
+        (height, width) = pixels.shape[:2]
         middle = len(data) // HALVES
         for first, half in ((0, data[:middle]), (middle, data[middle:])):
             loan = _loan(self._port, _HALF.size + len(half))
@@ -86,7 +88,8 @@ class ImageWriter(Writer):
 
 class Reader(Subscriber):
     def __init__(self, service: Any, stream: Stream, depth: int) -> None:
-        self._service, self._type = service, stream.type
+        self._service = service
+        self._type = stream.type
         try:
             self._port = service.subscriber_builder().buffer_size(depth).create()
         except iox.SubscriberCreateError as error:

@@ -35,7 +35,8 @@ class Person:
     """Reads each request at a terminal, does it, and answers."""
 
     def __init__(self, rig, station, out):
-        self.rig, self.heard = rig, []
+        self.rig = rig
+        self.heard = []
         self.joints = rig.world.joints([*rig.device.joints, "gripper"])
         self._keys, terminal = os.openpty()
         self.process = subprocess.Popen(
@@ -71,7 +72,8 @@ class Person:
         os.close(self._keys)
 
     def _do(self, request):
-        arm, jaw = self.joints.position[:5], self.joints.position[5]
+        arm = self.joints.position[:5]
+        jaw = self.joints.position[5]
         ends = np.array([(j.lower, j.upper) for j in self.rig.device.model_joints]).T
         if "both its ends" in request:
             self._put(ends[1], 1.74)

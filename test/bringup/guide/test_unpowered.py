@@ -24,7 +24,10 @@ class Hands(Owner):
 
     def __init__(self, slips=()):
         super().__init__(Script())
-        self.truth, self.force, self._slips, self._count = {}, np.zeros(3), slips, 0
+        self.truth = {}
+        self.force = np.zeros(3)
+        self._slips = slips
+        self._count = 0
 
     def pose(self, device, pose, request, picture=""):
         self._count += 1
@@ -98,7 +101,8 @@ def test_what_the_words_say_of_a_move_is_what_the_model_does(name):
     robot = RobotModel(load_station(name))
     arm = robot.station.actuated[0]
     (limb,) = robot.limbs(arm)
-    pose, words = robot.easy_pose(limb), Wording(robot, limb)
+    pose = robot.easy_pose(limb)
+    words = Wording(robot, limb)
     forward = robot.forward_of(robot.body_of(limb.joints[0]))
     left = np.cross([0, 0, 1], forward)
     meanings = {"rises": [0, 0, 1], "sinks": [0, 0, -1], "goes left": left, "goes right": -left}

@@ -52,7 +52,8 @@ def test_the_layout_is_lerobots(dataset):
 
 
 def test_rows_and_video_are_what_was_recorded(dataset, episode):
-    rows, frames = columns(dataset), list(robot_io.read_frames(episode))
+    rows = columns(dataset)
+    frames = list(robot_io.read_frames(episode))
     state = [[*f["arm"].position, *f["gripper"].position] for f in frames]
     action = [[*f["arm"].command.position, *f["gripper"].command.position] for f in frames]
     wrench = [[*f["wrist_ft"].force, *f["wrist_ft"].torque] for f in frames]
@@ -86,7 +87,8 @@ def test_statistics_are_those_of_the_whole_dataset(dataset, session):
 
 
 def test_quantiles_of_many_rows_come_from_a_fair_sample():
-    statistics, random = ValueStatistics(1), np.random.default_rng(0)
+    statistics = ValueStatistics(1)
+    random = np.random.default_rng(0)
     for rows in np.linspace(0, 1, 100_000).reshape(100, -1, 1):
         statistics.add(rows, random)
     assert statistics.result()["q10"] == pytest.approx([0.1], abs=0.01)
@@ -104,10 +106,8 @@ def test_rows_are_whole_across_batches(blind_so101, tmp_path, cli):
     with lockstep(blind_so101, record=tmp_path / "r") as robot:
         wave(robot, 2.5)
     cli("export", "lerobot", tmp_path / "r", "--out", tmp_path / "d", "--fps", 1000)
-    rows, frames = (
-        columns(tmp_path / "d"),
-        robot_io.read_frames(tmp_path / "r/episode_000000", 1000),
-    )
+    rows = columns(tmp_path / "d")
+    frames = robot_io.read_frames(tmp_path / "r/episode_000000", 1000)
     assert rows["frame_index"].tolist() == list(range(2501))
     expected = [frame["arm"].position for frame in frames]
     np.testing.assert_allclose(rows["observation.state"][:, :5], expected, atol=1e-6)
@@ -133,7 +133,8 @@ def test_lerobots_units_follow_the_calibration_in_the_bag(data, write, tmp_path,
         "--units",
         "lerobot",
     )
-    action, gripper = columns(tmp_path / "d")["action"][-1], json.loads(file.read_text())["gripper"]
+    action = columns(tmp_path / "d")["action"][-1]
+    gripper = json.loads(file.read_text())["gripper"]
     assert action[0] == pytest.approx((2500 - 2107) * 360 / 4095, abs=1e-4)
     ticks = (0.5 + 0.174533) * 4096 / math.tau
     assert action[5] == pytest.approx(

@@ -56,7 +56,8 @@ def test_one_camera_vanishes_and_the_other_freezes(launch, write, tmp_path):
         record=tmp_path / "bags",
         enable="false",
     )
-    link, episodes = station.run.path / "emulation/wrist.camera", {}
+    link = station.run.path / "emulation/wrist.camera"
+    episodes = {}
     first_index = link.resolve()
     with robot_io.connect(station.namespace) as robot:
 

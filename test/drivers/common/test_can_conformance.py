@@ -6,16 +6,22 @@ pytestmark = pytest.mark.realtime
 
 
 class TestPiper(Conformance):
-    station, device = "extends: piper", "arm"
+    station = "extends: piper"
+    device = "arm"
 
 
 class TestPiperGripper(Conformance):
-    station, device, tolerance = "extends: piper", "gripper", 0.0005
+    station = "extends: piper"
+    device = "gripper"
+    tolerance = 0.0005
 
 
 class TestYam(Conformance):
-    station, device = "extends: yam", "arm"
+    station = "extends: yam"
+    device = "arm"
 
 
 class TestYamGripper(Conformance):
-    station, device, tolerance = "extends: yam", "gripper", 0.0005
+    station = "extends: yam"
+    device = "gripper"
+    tolerance = 0.0005

@@ -44,7 +44,8 @@ def reset(rig):
 
 def test_a_piper_names_its_stops_and_no_reset_drops_it():
     with Rig("piper", "arm") as rig:
-        joints, home = hold(rig), pytest.approx(rig.device.home, abs=0.005)
+        joints = hold(rig)
+        home = pytest.approx(rig.device.home, abs=0.005)
         rig.inject("freeze")
         rig.until(lambda: "frame 0x2a6" in rig.error, "the frozen joints to be named")
         assert not rig.run(0.03)
@@ -84,7 +85,8 @@ def test_a_piper_stays_faulted_when_its_complaint_passes():
 
 def test_a_piper_neither_jumps_as_it_powers_up_nor_moves_at_a_reset():
     with Rig("piper", "arm") as rig:
-        start, joints = rig.fresh().position, rig.world.joints(rig.device.joints)
+        start = rig.fresh().position
+        joints = rig.world.joints(rig.device.joints)
         goal = start + np.eye(6)[0] * 0.3
         rig.setpoint = Setpoint(mode="position", position=goal, velocity=0 * goal)
         rig.until(lambda: rig.latest.target is not None, "power")
@@ -206,8 +208,10 @@ def test_a_yam_carries_its_weight_and_its_time_out_drops_only_an_abandoned_arm()
 
 def test_a_yam_holds_after_an_exit_and_the_next_driver_takes_that_over():
     with Rig("yam", "arm") as rig:
-        joints, driver = hold(rig), rig.driver
-        motors, home = driver.connection.emulator.motors, pytest.approx(rig.device.home, abs=0.01)
+        joints = hold(rig)
+        driver = rig.driver
+        motors = driver.connection.emulator.motors
+        home = pytest.approx(rig.device.home, abs=0.01)
         driver.close()
         clock.sleep(0.5)
         assert motors[2].state == damiao.ON and joints.position == home
@@ -245,8 +249,10 @@ def test_a_yam_is_held_by_its_standby_when_its_node_is_lost(tmp_path):
     with Rig("yam", "arm") as rig, socket.socket(socket.AF_UNIX) as listener:
         listener.bind(path := str(tmp_path / "s"))
         listener.listen()
-        joints, lost = hold(rig), rig.driver
-        motors, ending = lost.connection.emulator.motors, threading.Event()
+        joints = hold(rig)
+        lost = rig.driver
+        motors = lost.connection.emulator.motors
+        ending = threading.Event()
         spare = SimpleNamespace(driver=YamDriver(lost.connection), close=lambda: None)
         spare.open = functools.cache(spare.driver.open)
         standby = Standby(rig._plan, rig._station, listener, lambda: spare, ending.is_set)
@@ -268,11 +274,13 @@ def test_a_yam_is_held_by_its_standby_when_its_node_is_lost(tmp_path):
 
 def test_a_yams_grip_is_bounded():
     with Rig("yam", "gripper") as rig:
-        joints, motor = hold(rig), rig.driver.connection.emulator.motors[7]
+        joints = hold(rig)
+        motor = rig.driver.connection.emulator.motors[7]
         rig.setpoint = Setpoint(mode="position", position=np.array([0.1]), velocity=np.zeros(1))
         rig.until(
             lambda: joints.position[0] > 0.0474 and abs(joints.velocity[0]) < 1e-3, "the end stop"
         )
-        angle, command = rig.fresh().position[0] * damiao.GRIPPER_GEAR, motor.command
+        angle = rig.fresh().position[0] * damiao.GRIPPER_GEAR
+        command = motor.command
         force = command.kp * (command.position - angle) * damiao.GRIPPER_GEAR
         assert force == pytest.approx(rig.device.limits.effort[0], rel=0.2)

@@ -86,7 +86,8 @@ FRAMES = st.builds(
 
 @given(st.lists(FRAMES, max_size=8))
 def test_only_sound_frames_pass_and_no_wall_clock_moves_their_stamps(messages):
-    began, line = clock.now(), CanLine("frames", lambda: [virtual("frames")])
+    began = clock.now()
+    line = CanLine("frames", lambda: [virtual("frames")])
     with can.Bus("frames", "virtual", ignore_config=True, preserve_timestamps=True) as device:
         for message in messages:
             device.send(message)

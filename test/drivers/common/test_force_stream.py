@@ -22,7 +22,8 @@ FELT = PUSH + np.array([0, 0, 9.81, 0, 0, 0])  # with the tool's weight
 
 
 class ForceSensor(Conformance):
-    device, tolerance = "ft", 0.03
+    device = "ft"
+    tolerance = 0.03
     counted = ("garbage", "bad_packets"), ("drop", "lost_packets")
 
     @pytest.fixture

@@ -58,7 +58,9 @@ def pieces(data, cuts):
 @given(seed=st.integers(0, 2**32), cuts=st.lists(st.integers(0, 999), max_size=9))
 def test_exactly_the_undamaged_frames_are_found_wherever_the_stream_is_split(name, seed, cuts):
     make_framer, size, build = FORMATS[name]
-    stream, sound, random = b"", [], Random(seed)
+    stream = b""
+    sound = []
+    random = Random(seed)
     for _ in range(6):
         frame = bytearray(build(random.randbytes(size)))
         if random.random() < 0.4:
@@ -76,7 +78,8 @@ def test_exactly_the_undamaged_frames_are_found_wherever_the_stream_is_split(nam
 def test_any_bytes_after_a_header_give_no_unsound_frame(name, parts, cuts):
     make_framer, size, build = FORMATS[name]
     end = len(build(bytes(size))) - (1 if name == "inspire" else 2)
-    header, framer = build(bytes(size))[: end - size], make_framer()
+    header = build(bytes(size))[: end - size]
+    framer = make_framer()
     stream = b"".join(header + part for part in parts) + bytes(40) + build(b"\x01" * size)
     frames = [frame for piece in pieces(stream, cuts) for frame in framer.feed(piece)]
     assert all(frame == build(frame[end - size : end]) for frame in frames)
@@ -114,7 +117,8 @@ def test_any_settings_page_gives_a_scale_or_an_error(unit, counts):
 @briefly
 @given(st.lists(st.binary(max_size=20), max_size=6), st.lists(st.integers(0, 999), max_size=9))
 def test_the_emulators_take_any_request(bodies, cuts):
-    server, framer = modbus.Server(9, lambda *_: b"ab", lambda *_: None), request_framer()
+    server = modbus.Server(9, lambda *_: b"ab", lambda *_: None)
+    framer = request_framer()
     stream = b"".join(modbus_frame(b"\t" + body) + b"\xeb\x90" + body for body in bodies)
     for piece in pieces(stream, cuts):
         assert all(reply == modbus_frame(reply[:-2]) for reply in server.replies(piece))
@@ -168,7 +172,8 @@ def test_ati_status_words(product, status, saturated, refused):
 
 
 def test_ati_sequences_wrap_and_show_losses():
-    records, numbers = ati.Records(SETTINGS), (2**32 - 2, 1, 0, 2)
+    records = ati.Records(SETTINGS)
+    numbers = (2**32 - 2, 1, 0, 2)
     readings = [r for n in numbers for r in records.parse(struct.pack(">I32x", n))]
     assert [reading.periods for reading in readings] == [1, 3, 1]
 

@@ -12,7 +12,8 @@ devices:
 
 
 class TestSpacemouse(Conformance):
-    station, device = STATION % "spacemouse", "hand"
+    station = STATION % "spacemouse"
+    device = "hand"
 
     @pytest.fixture(autouse=True)
     def pushed(self, rig):

@@ -93,7 +93,9 @@ def test_alohas_uneven_ranges_lie_the_way_that_interbotixs_limits_do(joint, tick
 
 
 def test_gellos_offsets_and_signs_carry_over_as_the_docs_say(write):
-    offset, sign, ticks = 3 * math.pi / 2, -1, 3500
+    offset = 3 * math.pi / 2
+    sign = -1
+    ticks = 3500
     servos = {"a": {"zero": round(offset * 2048 / math.pi), "sign": sign}}
     (joint,) = bus_of(str(wheels(write, "dynamixel", servos)), "leader").joints(calibrated=True)
     assert joint.position(ticks) == pytest.approx((ticks / 2048 * math.pi - offset) * sign)

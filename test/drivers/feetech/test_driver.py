@@ -11,8 +11,10 @@ from robot_io.timing import clock
 from robot_io_drivers.common.servo.register import Register
 
 pytestmark = pytest.mark.realtime
-P_GAIN, OVERLOAD_TIME = Register(21), Register(35)
-GOAL, MOST_ACCELERATION = Register(42, 2), Register(85)
+P_GAIN = Register(21)
+OVERLOAD_TIME = Register(35)
+GOAL = Register(42, 2)
+MOST_ACCELERATION = Register(85)
 OVERLOADED = 32
 
 
@@ -103,7 +105,8 @@ def test_a_factory_servo_runs_as_under_lerobot_and_its_eeprom_is_left_alone(writ
     with Rig(path, "arm") as rig:
         start = rig.fresh().position[0]  # truly 0, but the factory leaves an offset
         rig.setpoint = at(start + 1.2)
-        speeds, truth = [], rig.world.joints("a")
+        speeds = []
+        truth = rig.world.joints("a")
         rig.until(lambda: speeds.append(truth.velocity[0]) or truth.position[0] > 1, "arrival")
         assert np.percentile(speeds, 75) == pytest.approx(1.5, abs=0.15)
         rig.until(lambda: abs(truth.goal[0] - 1.2) <= TICK, "the end of its profile")
@@ -173,7 +176,8 @@ def test_an_arms_effort_limit_bounds_its_effort_but_not_its_speed_nor_the_next_r
 def test_a_servo_is_never_powered_in_the_wheel_mode_that_clears_its_count(write, monkeypatch):
     truth = "emulated: {servos: {a: {turns: 1}}}"
     with Rig(wheels(write, "feetech", {"a": {}}, "arm", more=truth), "arm") as rig:
-        bus, write_all = rig.driver.bus, rig.driver.bus.write_all
+        bus = rig.driver.bus
+        write_all = rig.driver.bus.write_all
         rig.fresh()
 
         def lose_the_way_back(register, values):

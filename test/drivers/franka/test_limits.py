@@ -28,7 +28,8 @@ SECOND_JOINT = np.eye(7)[1]
 )
 def test_a_command_past_a_limit_is_refused(start, velocity, acceleration, jerk, errors):
     desired = MotionGenerator(np.where(SECOND_JOINT, start, HOME))
-    desired.velocity, desired.acceleration = velocity * SECOND_JOINT, acceleration * SECOND_JOINT
+    desired.velocity = velocity * SECOND_JOINT
+    desired.acceleration = acceleration * SECOND_JOINT
     before = desired.position
     command = before + SECOND_JOINT * (velocity / 1e3 + acceleration / 1e6 + jerk / 1e9)
     assert desired.follow(command) == errors
@@ -39,9 +40,11 @@ class Streamer:
     """Sends setpoints at the very limits of the station, as its safety layer may."""
 
     def __init__(self, rig):
-        self.rig, limits = rig, rig.device.limits
+        self.rig = rig
+        limits = rig.device.limits
         self.ruckig = Ruckig(7, 1 / rig.device.rate)
-        self.motion, self.next = InputParameter(7), OutputParameter(7)
+        self.motion = InputParameter(7)
+        self.next = OutputParameter(7)
         self.motion.current_position = rig.fresh().target.tolist()
         self.motion.max_velocity = limits.velocity
         self.motion.max_acceleration = limits.acceleration
@@ -52,7 +55,9 @@ class Streamer:
         return np.array(self.motion.current_position)
 
     def go(self, goal, seconds=np.inf):
-        self.motion.target_position, rig, ticks = goal.tolist(), self.rig, 0
+        self.motion.target_position = goal.tolist()
+        rig = self.rig
+        ticks = 0
         while ticks < seconds * rig.device.rate:
             result = self.ruckig.update(self.motion, self.next)
             self.next.pass_to_input(self.motion)
@@ -85,10 +90,13 @@ def rig(write):
 @pytest.mark.timeout(3000)
 def test_random_goals_cause_no_reflex(rig, goals, lost):
     """A third are cut short by the next. Each joint makes for the end of its range now and then."""
-    random, streamer, limits = np.random.default_rng(0), Streamer(rig), rig.device.limits
+    random = np.random.default_rng(0)
+    streamer = Streamer(rig)
+    limits = rig.device.limits
     if lost:
         rig.inject("drop", lost)
-    far, at_a_limit = streamer.position, 0
+    far = streamer.position
+    at_a_limit = 0
     for _ in range(goals):
         drawn = random.uniform(np.subtract(limits.lower, 1), np.add(limits.upper, 1))
         has_come = np.abs(far - streamer.position) < 1e-6

@@ -28,7 +28,8 @@ from robot_io_drivers.gamepad.emulator import answer, events
 from robot_io_drivers.pedal import driver as pedal
 from robot_io_drivers.spacemouse.driver import SpacemouseDriver
 
-BLUETOOTH, UNKNOWN = PADS[1], PADS[6]
+BLUETOOTH = PADS[1]
+UNKNOWN = PADS[6]
 BUTTONS = ("a", "b", "x", "y", "lb", "rb", "back", "start")
 AXES = ("left_x", "left_y", "lt", "right_x", "right_y", "rt")
 # The numbers of BUTTONS and AXES on Linux, as SDL_GameControllerDB has them for each of PADS.

@@ -56,7 +56,9 @@ def test_any_actuator_or_none_follows_a_position(pendulum, actuator):
 def test_a_step_that_reuses_the_kinematics_is_mujocos_own(integrator):
     parts = f'<option integrator="{integrator}"/><actuator><motor joint="swing"/></actuator>'
     model = mujoco.MjModel.from_xml_string(PENDULUM.format(actuator=parts))
-    ours, plain, physique = mujoco.MjData(model), mujoco.MjData(model), ActuatorDynamics(model, [])
+    ours = mujoco.MjData(model)
+    plain = mujoco.MjData(model)
+    physique = ActuatorDynamics(model, [])
     for turn in range(500):
         mujoco.mj_forward(model, ours)
         ours.ctrl = plain.ctrl = model.dof_damping = turn % 7

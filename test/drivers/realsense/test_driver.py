@@ -23,7 +23,9 @@ MS = 1_000_000
 
 @pytest.mark.realtime
 class TestRealsense(Conformance):
-    station, device, tolerance = STATION, "wrist", 0.6
+    station = STATION
+    device = "wrist"
+    tolerance = 0.6
 
     def test_depth_lies_over_colour(self, rig):
         truth = rig.world.render(rig.device)[1].depth
@@ -45,7 +47,8 @@ class TestRealsense(Conformance):
 
     @pytest.mark.parametrize("fault", ["none", "hardware_clock"])
     def test_stamps_are_mid_exposure(self, rig, monkeypatch, fault):
-        emulator, exposed = rig.driver.connection.emulator, []
+        emulator = rig.driver.connection.emulator
+        exposed = []
 
         def send_later(picture, depth, damaged, send=emulator.send):
             exposed.append(clock.now() - 17 * MS)
@@ -110,7 +113,9 @@ def test_without_the_sdk_scan_says_what_to_install(monkeypatch):
 @pytest.mark.parametrize("event", ["wrap", "reset", "wall_step"])
 def test_stamps_in_every_domain(domain, event, monkeypatch):
     """The camera's clock drifts by 50 ppm, and one frame in 20 is handled 30 ms late."""
-    stamps, errors, given = Stamps(), [], []
+    stamps = Stamps()
+    errors = []
+    given = []
     for frame in range(200):
         sent = 10**12 + frame * 33_333_333
         start = 2**32 - 2_000_000 if event != "reset" or frame < 90 else -3_000_000
@@ -126,7 +131,8 @@ def test_stamps_in_every_domain(domain, event, monkeypatch):
 
 
 def test_with_no_metadata_the_sdks_time_is_used_unless_it_is_absurd():
-    arrival, stamps = clock.now(), Stamps()
+    arrival = clock.now()
+    stamps = Stamps()
     wall = (arrival + clock.wall_offset()) / MS
     assert abs(stamps.stamp("system_time", wall - 20, None, None, arrival) - arrival + 20 * MS) < MS
     assert stamps.stamp("system_time", wall + 20, None, None, arrival) == arrival

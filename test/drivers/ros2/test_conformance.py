@@ -7,7 +7,8 @@ pytestmark = pytest.mark.realtime
 
 
 class TestTrajectoryController(Conformance):
-    station, device = ROBOT % ("/arm_controller/joint_trajectory", "arm"), "arm"
+    station = ROBOT % ("/arm_controller/joint_trajectory", "arm")
+    device = "arm"
 
 
 class TestCamera(Conformance):
@@ -16,4 +17,5 @@ class TestCamera(Conformance):
     devices:
       wrist: {size: [160, 120], depth: true, hardware: {driver: ros2, camera_info: /info}}
     """
-    device, tolerance = "wrist", 2.5
+    device = "wrist"
+    tolerance = 2.5

@@ -126,7 +126,8 @@ def grip(monkeypatch):
 
 
 def test_a_gripper_goal_has_an_effort_to_move_with(grip):
-    plain, parallel = "GripperCommand", "ParallelGripperCommand"
+    plain = "GripperCommand"
+    parallel = "ParallelGripperCommand"
     assert grip(plain, {"max_effort": 0.0}, 50) == grip(plain, None, 50) == 50
     assert grip(plain, {"max_effort": 20.0}, 50) == 20
     assert grip(plain, {"max_effort": 20.0}, 5) == 5

@@ -53,7 +53,8 @@ def test_bad_options(load, hardware, complaint):
 
 def test_a_rehearsal_has_none_of_the_real_names(load):
     station = load(USUAL + ", controller_manager: /controller_manager", "emulated")
-    devices, block = [station.devices["arm"]], station.connections[0].options["arm"]
+    devices = [station.devices["arm"]]
+    block = station.connections[0].options["arm"]
     with pytest.raises(RuntimeError, match="needs `topic`"):
         resolve(devices, {"arm": Ros2Options(**block)})
     own = resolve(devices, {"arm": Ros2Options(**block, prefix="/other")})["arm"]
@@ -113,9 +114,11 @@ def test_a_goal_is_judged_by_what_the_arm_does(tolerances, moments, code):
     """From 0 to 1 in a second. A moment is a time, a position and the arm's owner."""
     arm = Device(name="arm", kind="arm", rate=100, joints=("a",))
     path = Trajectory(stamp=0, name=arm.joints, points=[Waypoint(1.0, np.ones(1))])
-    goal, outcomes = Goal(path, tolerances, arm, Rules(tracking_error=0.35), SECOND), []
+    goal = Goal(path, tolerances, arm, Rules(tracking_error=0.35), SECOND)
+    outcomes = []
     for seconds, position, owner in [(0, 0.0, ""), *moments]:
-        now, devices = SECOND + nanoseconds(seconds), (DeviceStatus(name="arm", owner=owner),)
+        now = SECOND + nanoseconds(seconds)
+        devices = (DeviceStatus(name="arm", owner=owner),)
         state = JointState(stamp=now, name=arm.joints, position=np.array([position]))
         status = SafetyStatus(
             stamp=now, state="active", reason="", cause="", since=1, devices=devices

@@ -13,7 +13,8 @@ SENSOR = "extends: so101\ndevices: {sensor: {kind: %s, mount: {link: gripper_lin
 
 
 class TestForwardController(Conformance):
-    station, device = ROBOT % ("/forward/commands", "arm"), "arm"
+    station = ROBOT % ("/forward/commands", "arm")
+    device = "arm"
 
 
 @pytest.mark.skipif(
@@ -22,20 +23,25 @@ class TestForwardController(Conformance):
 )
 class TestGripperAction(Conformance):
     GRIPPER = "{connection: arm, command: /hand/gripper_cmd, controller_manager: /manager}"
-    station, device = ROBOT % ("/forward/commands", GRIPPER), "gripper"
+    station = ROBOT % ("/forward/commands", GRIPPER)
+    device = "gripper"
 
 
 class TestForceTorque(Conformance):
-    station, device = SENSOR % ("force_torque", "{driver: ros2}"), "sensor"
+    station = SENSOR % ("force_torque", "{driver: ros2}")
+    device = "sensor"
 
 
 class TestImu(Conformance):
-    station, device = SENSOR % ("imu", "{driver: ros2}"), "sensor"
+    station = SENSOR % ("imu", "{driver: ros2}")
+    device = "sensor"
 
 
 class TestPose(Conformance):
-    station, device = SENSOR % ("pose", "{driver: ros2}"), "sensor"
+    station = SENSOR % ("pose", "{driver: ros2}")
+    device = "sensor"
 
 
 class TestLeader(Conformance):
-    station, device = "extends: so101\ndevices: {leader: {hardware: {driver: ros2}}}", "leader"
+    station = "extends: so101\ndevices: {leader: {hardware: {driver: ros2}}}"
+    device = "leader"

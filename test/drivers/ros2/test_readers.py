@@ -49,14 +49,16 @@ def hear(reader, message, at):
 def test_joints_are_renamed_and_scaled():
     renamed = {"a": "x", "b": {"name": "y", "scale": -2, "offset": 1}}
     message = joints(MS, other=9.0, y=0.0, x=0.25)
-    message.velocity, message.effort = [9.0, 4.0, 1.0], [math.nan] * 3
+    message.velocity = [9.0, 4.0, 1.0]
+    message.effort = [math.nan] * 3
     (state,) = hear(make(readers.JointReader, ARM, joints=renamed), message, clock.SECOND)
     assert (state.position.tolist(), state.velocity.tolist()) == ([0.25, 0.5], [1, -2])
     assert state.effort is None
 
 
 def test_joints_from_two_publishers_are_as_old_as_the_older():
-    reader, start = make(readers.JointReader, ARM), 100 * MS
+    reader = make(readers.JointReader, ARM)
+    start = 100 * MS
     assert hear(reader, joints(5 * clock.SECOND, a=1.0), start) == []
     (state,) = hear(reader, joints(900 * clock.SECOND, b=2.0), start + 5 * MS)
     assert (state.stamp, state.position.tolist()) == (start, [1, 2])
@@ -80,7 +82,8 @@ def test_bad_joint_states_are_named(message, complaint):
 
 
 def test_a_clock_that_is_set_back_goes_on_and_one_that_stops_is_noticed():
-    reader, theirs = make(readers.JointReader, ARM), [9000, 9010, 9020, 10, 20, 30]
+    reader = make(readers.JointReader, ARM)
+    theirs = [9000, 9010, 9020, 10, 20, 30]
     arrivals = [clock.SECOND + 10 * MS * index for index in range(len(theirs))]
     heard = [
         hear(reader, joints(t * MS, a=0.0, b=0.0), at)
@@ -93,7 +96,8 @@ def test_a_clock_that_is_set_back_goes_on_and_one_that_stops_is_noticed():
 
 def test_a_shared_clock_keeps_the_delay_and_is_checked(monkeypatch):
     monkeypatch.setattr(clock, "wall_offset", lambda: 10**18)
-    reader, now = make(readers.JointReader, ARM, stamps="shared"), clock.now()
+    reader = make(readers.JointReader, ARM, stamps="shared")
+    now = clock.now()
     (state,) = hear(reader, joints(now - 40 * MS + clock.wall_offset(), a=0.0, b=0.0), now)
     assert state.stamp == now - 40 * MS
     with pytest.raises(DeviceError, match="off our clock"):
@@ -102,10 +106,13 @@ def test_a_shared_clock_keeps_the_delay_and_is_checked(monkeypatch):
 
 def test_a_pose_gets_velocities_in_its_own_frame():
     reader = make(readers.PoseReader, Device(name="marker", kind="pose", rate=100))
-    start, spin = Rotation.from_euler("z", math.pi / 2), np.array([0.3, -0.2, 0.1])
+    start = Rotation.from_euler("z", math.pi / 2)
+    spin = np.array([0.3, -0.2, 0.1])
     for step, sign in enumerate((1, -1)):
-        message, at = PoseStamped(), (10 + 10 * step) * MS
-        message.pose.position.x, q = 0.01 * step, message.pose.orientation
+        message = PoseStamped()
+        at = (10 + 10 * step) * MS
+        message.pose.position.x = 0.01 * step
+        q = message.pose.orientation
         q.x, q.y, q.z, q.w = sign * (start * Rotation.from_rotvec(spin * 0.01 * step)).as_quat()
         poses = hear(reader, stamped(message, at), at)
     assert poses[0].linear_velocity == pytest.approx([0, -1, 0], abs=0.01)
@@ -113,7 +120,8 @@ def test_a_pose_gets_velocities_in_its_own_frame():
 
 
 def test_an_imu_without_an_orientation_is_refused():
-    reader, message = make(readers.ImuReader, Device(name="i", kind="imu", rate=100)), sensor.Imu()
+    reader = make(readers.ImuReader, Device(name="i", kind="imu", rate=100))
+    message = sensor.Imu()
     message.orientation_covariance[0] = -1
     with pytest.raises(DeviceError, match="has no orientation"):
         hear(reader, message, clock.SECOND)
@@ -128,7 +136,8 @@ def picture(encoding, pixels, repeats=8, **more):
 
 @pytest.fixture
 def camera():
-    device, emitted = Device(name="top", kind="camera", rate=30, size=(8, 8)), []
+    device = Device(name="top", kind="camera", rate=30, size=(8, 8))
+    emitted = []
     return make(CameraReader, device, lambda name, sample: emitted.append(sample)), emitted
 
 
@@ -201,7 +210,8 @@ def test_a_controller_that_comes_late_gets_no_jump(commanded):
     arm, switch, sent = commanded
     with pytest.raises(DeviceError, match="before forward was active"):
         arm.write(ARM, np.full(2, 0.1))
-    switch.active, switch.wanted = True, False
+    switch.active = True
+    switch.wanted = False
     with pytest.raises(DeviceError):
         arm.write(ARM, np.full(2, 0.2))
     assert fault_of(arm) and not sent
@@ -209,7 +219,8 @@ def test_a_controller_that_comes_late_gets_no_jump(commanded):
 
 def test_a_deactivation_is_a_fault_until_the_reset(commanded):
     arm, switch, sent = commanded
-    switch.active, switch.wanted = True, False
+    switch.active = True
+    switch.wanted = False
     arm.write(ARM, np.full(2, 0.1))
     assert sent == [[0.1, 0.1]]
     switch.active = False

@@ -7,8 +7,12 @@ pytestmark = [pytest.mark.realtime, needs_data]
 
 
 class TestLegs(Conformance):
-    station, device, tolerance = STATION, "legs", 0.001
+    station = STATION
+    device = "legs"
+    tolerance = 0.001
 
 
 class TestImu(Conformance):
-    station, device, tolerance = STATION, "imu", 0.001
+    station = STATION
+    device = "imu"
+    tolerance = 0.001

@@ -19,7 +19,8 @@ pytestmark = [pytest.mark.realtime, needs_data]
 
 @pytest.mark.station
 def test_the_remote_stands_it_starts_the_imported_policy_steers_and_damps(write, tmp_path):
-    station, policy = write("g1.yaml", STATION), tmp_path / "walk.yaml"
+    station = write("g1.yaml", STATION)
+    policy = tmp_path / "walk.yaml"
     source = DATA / "policy_g1_unitree_rl_lab"
     files = "--model", source / "policy.onnx", "--station", station, "--out", policy
     assert run("policy", "import", source / "deploy.yaml", *files).returncode == 0
@@ -55,7 +56,8 @@ def test_the_remote_stands_it_starts_the_imported_policy_steers_and_damps(write,
 
 def test_its_faults_are_named_and_its_stop_is_damping(write):
     with Rig(write("g1.yaml", STATION), "legs") as rig:
-        joints, position = rig.world.joints(rig.device.joints), rig.fresh().position
+        joints = rig.world.joints(rig.device.joints)
+        position = rig.fresh().position
         (identity,) = rig.driver.identify(rig.device)
         assert (identity.model, identity.supply) == ("G1, machine type 5", 51.5)
         rig.inject("freeze")
@@ -89,7 +91,8 @@ def test_a_standby_holds_what_its_node_last_sent_and_powers_nothing(write, monke
         # A process can make a DDS domain only once, so the standby shares the node's.
         shared = SimpleNamespace(__del__=lambda: None)
         monkeypatch.setattr("robot_io_drivers.unitree.link.Domain", lambda *_: shared)
-        joints, goal = rig.world.joints(rig.device.joints), rig.fresh().position + 0.05
+        joints = rig.world.joints(rig.device.joints)
+        goal = rig.fresh().position + 0.05
         gains = np.full(len(goal), 30.0)
         stiff = Setpoint(mode="pd", position=goal, kp=gains, kd=gains / 30)
 

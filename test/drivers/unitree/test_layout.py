@@ -39,10 +39,15 @@ def test_the_crc_is_the_bit_by_bit_one(data):
 def test_a_command_is_that_of_unitrees_sdk():
     """The figures are from its message classes and its CRC, in unitree_sdk2 1.0.1."""
     assert crc(bytes(1000)) == 0xFE172F9F
-    command, index = COMMAND.blank(), np.arange(29)
+    command = COMMAND.blank()
+    index = np.arange(29)
     command["mode_machine"], motors = 5, command["motors"][0, :29]
-    motors["mode"], motors["q"], motors["dq"] = 1, index / 256, -index / 8
-    motors["tau"], motors["kp"], motors["kd"] = index / 4, 40 + index, 1 + index / 16
+    motors["mode"] = 1
+    motors["q"] = index / 256
+    motors["dq"] = -index / 8
+    motors["tau"] = index / 4
+    motors["kp"] = 40 + index
+    motors["kd"] = 1 + index / 16
     data = COMMAND.pack(command)
     assert int.from_bytes(data[-4:], "little") == 0x5877B4C
     assert hashlib.sha256(data).hexdigest().startswith("7fe5cc224329366e")
@@ -67,7 +72,8 @@ def published_state():
     motors = [(1, i, -i, 0, 2 * i, [30, i], 48, [0, 0], i, [0] * 4) for i in range(35)]
     fields = np.hstack([1, 2, 0, 5, 777, *imu, *map(np.hstack, motors)]).tolist()
     raw = struct.pack("<2I2B2xI13fh2x" + "B3x4f2hf7I" * 35, *fields) + remote + bytes(16)
-    kind, motors = dds.TYPES[dds.STATES], [dds.MotorState(*motor) for motor in motors]
+    kind = dds.TYPES[dds.STATES]
+    motors = [dds.MotorState(*motor) for motor in motors]
     state = kind([1, 2], 0, 5, 777, dds.ImuState(*imu), motors, remote, [0] * 4, slow_crc(raw))
     return kind.__idl__.serialize(state)
 
@@ -114,7 +120,8 @@ def test_on_hardware_there_is_no_default_interface(write):
 
 
 def test_on_loopback_no_other_interface_is_heard():
-    opened, bound = link.Link("lo", 232, dds.TYPES), []
+    opened = link.Link("lo", 232, dds.TYPES)
+    bound = []
     for descriptor in map(int, os.listdir("/proc/self/fd")):
         with contextlib.suppress(OSError), socket.fromfd(descriptor, socket.AF_INET, 0) as found:
             is_udp = found.getsockopt(socket.SOL_SOCKET, socket.SO_TYPE) == socket.SOCK_DGRAM

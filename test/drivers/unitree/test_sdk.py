@@ -41,7 +41,8 @@ def robot():
 def test_the_sdk_and_the_driver_exchange_states_and_commands(write, robot):
     address = f"devices: {{legs: {{hardware: {{interface: lo, domain: {DOMAIN}}}}}}}"
     station = load_station(str(write("g1.yaml", STATION + address)), {"": "hardware"})
-    legs, slots = station.devices["legs"], np.arange(29)
+    legs = station.devices["legs"]
+    slots = np.arange(29)
     plan = next(plan for plan in station.connections if "legs" in plan.devices)
     opened = OpenDriver(plan, station, print)
     driver = opened.driver

@@ -16,7 +16,9 @@ K = [438.783367, 437.302876, 305.593336, 243.738352]
 
 @pytest.mark.realtime
 class TestUvc(Conformance):
-    station, device, tolerance = STATION, "wrist", 2.5
+    station = STATION
+    device = "wrist"
+    tolerance = 2.5
 
     @pytest.mark.parametrize(
         "fault, cause", [("garbage", "bad_frames"), ("drop", "dropped_frames")]
@@ -27,7 +29,8 @@ class TestUvc(Conformance):
         rig.until(lambda: rig.driver.report(rig.device).lost.get(cause, 0) > before + 2, cause, 2)
 
     def test_images_that_queued_during_a_stall_are_skipped(self, rig):
-        stalled, emit = [], rig.driver.connection.emit
+        stalled = []
+        emit = rig.driver.connection.emit
 
         def stall_once(*given):
             if not stalled:

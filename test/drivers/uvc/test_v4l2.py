@@ -25,7 +25,8 @@ BY_PATH = "v4l/by-path/pci-0000:00:14.0-usb-0:{}:1.0-video-index{}"
 
 @pytest.mark.realtime
 def test_with_a_fake_kernel(tmp_path):
-    library, source = tmp_path / "fake_v4l2.so", SUPPORT / "fake_v4l2.c"
+    library = tmp_path / "fake_v4l2.so"
+    source = SUPPORT / "fake_v4l2.c"
     build = ["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", source, "-o", library, "-ldl"]
     subprocess.run(build, check=True)
     command = [sys.executable, "-m", "pytest", "-q", "-o", "python_functions=preloaded_", __file__]
@@ -54,7 +55,8 @@ def start(tmp_path):
     drivers = []
 
     def start(size=(64, 48), rate=30, **options):
-        device, samples = Device(name="a", kind="camera", rate=rate, size=size), []
+        device = Device(name="a", kind="camera", rate=rate, size=size)
+        samples = []
         connection = Connection(
             devices=(device,),
             options={"a": UvcOptions(port=tmp_path / "video0", allow_repeats=True, **options)},

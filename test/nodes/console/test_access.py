@@ -13,7 +13,8 @@ from robot_io.launch_args.console_address import ConsoleAddress, choose_address,
 from robot_io.nodes.console.access import refusal
 from robot_io.nodes.console.server import Server
 
-LOCAL, OPEN = ConsoleAddress("127.0.0.1", 80), ConsoleAddress("0.0.0.0", 80, "secret")
+LOCAL = ConsoleAddress("127.0.0.1", 80)
+OPEN = ConsoleAddress("0.0.0.0", 80, "secret")
 
 
 @pytest.mark.parametrize(
@@ -49,7 +50,8 @@ def test_only_beyond_loopback_is_there_a_token_and_it_is_new_each_time():
 
 
 def test_the_users_certificate_and_the_token(tmp_path):
-    cert, key = str(tmp_path / "cert.pem"), str(tmp_path / "key.pem")
+    cert = str(tmp_path / "cert.pem")
+    key = str(tmp_path / "key.pem")
     command = (
         "openssl req -x509 -newkey ed25519 -nodes -subj /CN=a -addext subjectAltName=IP:127.0.0.1"
     )

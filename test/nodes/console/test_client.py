@@ -17,7 +17,9 @@ class Page:
     """Its orders arrive together, as after a stall of the network."""
 
     def __init__(self, orders, seen, done):
-        self._orders, self._seen, self._done = orders, seen, done
+        self._orders = orders
+        self._seen = seen
+        self._done = done
 
     async def send(self, *_, **__):
         pass

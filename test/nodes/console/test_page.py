@@ -44,7 +44,9 @@ class Network:
     """Stands between the browser and the station, and can go silent as a lost WLAN does."""
 
     def __init__(self, port):
-        self.up, self._port, self._loop = True, port, asyncio.new_event_loop()
+        self.up = True
+        self._port = port
+        self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
         opening = asyncio.start_server(self._join, "127.0.0.1")
         server = asyncio.run_coroutine_threadsafe(opening, self._loop).result()
@@ -67,7 +69,8 @@ class Network:
 
 @pytest.fixture(scope="module")
 def desk(tmp_path_factory):
-    folder, (terminal, inside) = tmp_path_factory.mktemp("console"), pty.openpty()
+    folder = tmp_path_factory.mktemp("console")
+    (terminal, inside) = pty.openpty()
     (folder / "station.yaml").write_text(STATION)
     with (log := folder / "log").open("w") as file:
         process = subprocess.Popen(
@@ -87,7 +90,10 @@ def desk(tmp_path_factory):
             wait_for(lambda: "console is at" in log.read_text() or process.poll() is not None, 90)
             assert process.poll() is None, log.read_text()
             port = int(re.search(r"http://127.0.0.1:(\d+)/\n", log.read_text())[1])
-            network, page, errors, fetched = Network(port), browser.new_page(), [], []
+            network = Network(port)
+            page = browser.new_page()
+            errors = []
+            fetched = []
             page.on("pageerror", errors.append)
             page.on("request", lambda request: fetched.append(request.url))
             page.goto(network.url)
@@ -130,7 +136,8 @@ def test_live_video_joints_forces_and_streams(desk, page):
     def degrees():
         return f"{np.degrees(desk.robot.observe()['arm'].position[0]):.1f}°".replace("-", "\u2212")
 
-    before, start = wait_for(cube), sideways(desk)
+    before = wait_for(cube)
+    start = sideways(desk)
     page.keyboard.down("a")
     wait_for(lambda: sideways(desk) > start + 0.015)
     page.keyboard.up("a")
@@ -177,7 +184,8 @@ def test_the_stop_button_then_reset_and_enable(desk, page):
 def test_a_dropped_connection_is_shown_and_stops_a_jog_for_good(desk, page):
     page.keyboard.down("d")
     wait_for(lambda: owner(desk))
-    desk.network.up, start = False, sideways(desk)
+    desk.network.up = False
+    start = sideways(desk)
     expect(page.locator("#lost")).to_be_visible()
     wait_for(lambda: not owner(desk))
     assert abs((end := sideways(desk)) - start) < 0.075 * 0.6  # its speed, for the lease and more
@@ -247,7 +255,8 @@ def test_the_terminals_keys(desk, page):
 def test_another_nodes_joy_drives_until_it_vanishes(desk, page):
     graph = Graph("")
     try:
-        joys, start = graph.node("joy_node").create_publisher(Joy, "/joy", 1), sideways(desk)
+        joys = graph.node("joy_node").create_publisher(Joy, "/joy", 1)
+        start = sideways(desk)
         wait_for(joys.get_subscription_count)
         while "pad is silent" in str(desk.robot.status()):
             joys.publish(Joy(axes=[0.0]))
@@ -259,7 +268,8 @@ def test_another_nodes_joy_drives_until_it_vanishes(desk, page):
 
 
 def test_another_node_moves_the_tool_and_reads_its_pose(desk, page):
-    graph, poses = Graph(""), []
+    graph = Graph("")
+    poses = []
     try:
         node = graph.node("planner")
         node.create_subscription(PoseStamped, "/arm/tool_pose", poses.append, 1)

@@ -82,7 +82,8 @@ def test_with_a_payload_a_tare_holds_in_every_pose(start, keys, mount):
 def test_a_push_at_the_tool_point_has_no_torque_about_it(start, keys, frame, expected):
     with start(PAYLOAD + keys, tool=f"xyz: [0, 0, 0.1], rpy: [0, 0, {math.pi / 2}]") as robot:
         data = world(robot)[1]
-        flange, force = data.body("flange"), np.array([10.0, 0, 0])
+        flange = data.body("flange")
+        force = np.array([10.0, 0, 0])
         lever = data.site("arm_tool").xpos - flange.xipos
         flange.xfrc_applied = [*force, *np.cross(lever, force)]
         felt = felt_at(robot, [0, 0])
@@ -116,19 +117,22 @@ class Apart:
 
     def __init__(self, write):
         path = write("wrist.yaml", wrist_station(PAYLOAD + ", hardware: {driver: scripted}"))
-        station, bus = load_station(str(path), {"": "sim", "ft": "hardware"}), LocalBus()
+        station = load_station(str(path), {"": "sim", "ft": "hardware"})
+        bus = LocalBus()
         self.arm = bus.publisher(streams.measured_by(station.devices["arm"])[0])
         self.sensing = Sensing(station.devices["ft"], station.rules["ft"], bus, False)
         self.out = bus.subscriber(streams.measured_by(station.devices["ft"])[0])
 
     def joints(self, seconds, pitch, speed=0.0):
-        position, velocity = np.array([pitch, 0.0]), np.array([speed, 0.0])
+        position = np.array([pitch, 0.0])
+        velocity = np.array([speed, 0.0])
         stamp = round(seconds * SECOND)
         self.arm.publish(JointState(stamp=stamp, name=(), position=position, velocity=velocity))
         self.sensing.catch_up(False)
 
     def reading(self, seconds, pitch, exiting=False):
-        force, stamp = 9.81 * np.array([-math.sin(pitch), 0, math.cos(pitch)]), seconds * SECOND
+        force = 9.81 * np.array([-math.sin(pitch), 0, math.cos(pitch)])
+        stamp = seconds * SECOND
         wrench = Wrench(stamp=round(stamp), force=force, torque=np.cross([0, 0, 0.05], force))
         self.sensing.publish(wrench, 100 * SECOND)
         self.sensing.catch_up(exiting)

@@ -35,7 +35,11 @@ class End:
     """A host: its clock, its end of the wire, and its link."""
 
     def __init__(self, name, station, time, pace):
-        self.time, self._pace, self.bus, self.outbox, self.inbox = time, pace, LocalBus(), [], []
+        self.time = time
+        self._pace = pace
+        self.bus = LocalBus()
+        self.outbox = []
+        self.inbox = []
         self.plan = Plan(station=station, host=name, terms={"policy": "a"}, time_offset=-time)
         self.asked = queue.SimpleQueue()
         self.start(restarted=False)
@@ -53,7 +57,8 @@ class End:
         return True
 
     def receive(self):
-        arrived, self.inbox = self.inbox, []
+        arrived = self.inbox
+        self.inbox = []
         return [("gpu" if self.plan.host == "robot" else "robot", self.time, d) for d in arrived]
 
     def reaches(self, host):
@@ -80,7 +85,8 @@ class Pair:
     def run(self, seconds, holding=False):
         for _ in range(round(seconds * 500)):
             for end, other in ((self.robot, self.gpu), (self.gpu, self.robot)) * (not holding):
-                other.inbox, end.outbox = other.inbox + end.outbox, []
+                other.inbox = other.inbox + end.outbox
+                end.outbox = []
             self.robot.tick()
             self.gpu.tick()
 
@@ -91,17 +97,22 @@ def pair(write):
 
 
 def test_times_cross_in_the_readers_clock(pair):
-    robot, gpu = pair.robot, pair.gpu
-    measured, commanded = streams.measured_by(pair.arm)[0], streams.command(pair.arm)
-    states, commands = gpu.bus.subscriber(measured), robot.bus.subscriber(commanded)
+    robot = pair.robot
+    gpu = pair.gpu
+    measured = streams.measured_by(pair.arm)[0]
+    commanded = streams.command(pair.arm)
+    states = gpu.bus.subscriber(measured)
+    commands = robot.bus.subscriber(commanded)
     pair.run(0.1)
     state = JointState(stamp=robot.time - 30 * MS, name=("a",), position=np.array([0.5]))
     robot.bus.publisher(measured).publish(state)
     for stamp in (gpu.time + 400 * MS, 0):
         gpu.bus.publisher(commanded).publish(JointCommand(stamp=stamp))
-    taken, due = gpu.time - 30 * MS, robot.time + 400 * MS
+    taken = gpu.time - 30 * MS
+    due = robot.time + 400 * MS
     pair.run(0.01)
-    (state,), (ahead, at_once) = states.receive(), commands.receive()
+    (state,) = states.receive()
+    (ahead, at_once) = commands.receive()
     assert (state.sequence, state.position.tolist()) == (1, [0.5])
     assert abs(state.stamp - taken) < MS // 5 > abs(ahead.stamp - due)
     assert at_once.stamp == 0
@@ -114,7 +125,8 @@ def test_a_stream_that_nobody_reads_does_not_cross(pair):
 def test_a_stream_stops_crossing_when_its_last_reader_has_gone(pair):
     run = RunFolder.claim("taps")
     with contextlib.closing(SharedMemoryBus(run)) as bus:
-        publisher, tap = bus.publisher(stream := streams.sent(pair.arm)), Tap(bus, stream)
+        publisher = bus.publisher(stream := streams.sent(pair.arm))
+        tap = Tap(bus, stream)
         for stamp in range(100):  # more than a stream may have readers or listeners
             tap.want(True)
             publisher.publish(JointCommand(stamp=stamp))
@@ -162,7 +174,8 @@ def test_an_enable_that_was_held_up_is_refused(pair):
 def call(pair, request, held):
     """The request as the robot's node gets it."""
     gpu = pair.gpu
-    session, text = gpu.link._post.session, json.dumps({**request, "expires": gpu.time + SECOND})
+    session = gpu.link._post.session
+    text = json.dumps({**request, "expires": gpu.time + SECOND})
     packet = packets.Call(
         session=session, sent=gpu.time, number=1, node="sim", request=text, at=None
     )
@@ -179,7 +192,8 @@ def test_what_can_only_stop_is_passed_on_however_late(pair, action):
 
 
 def test_a_requested_trajectory_starts_in_the_robots_clock(pair):
-    path, due = {"stamp": pair.gpu.time + SECOND, "points": [1]}, pair.robot.time + SECOND
+    path = {"stamp": pair.gpu.time + SECOND, "points": [1]}
+    due = pair.robot.time + SECOND
     assert (
         abs(call(pair, {"action": "command", "trajectory": path}, 0)["trajectory"]["stamp"] - due)
         < MS
@@ -201,10 +215,13 @@ def test_a_late_cancel_arrives_and_a_late_path_or_state_does_not(pair):
 
 
 def test_a_rebooted_host_has_a_new_clock_and_its_old_packets_are_ignored(pair):
-    gpu, commands = pair.gpu, pair.robot.bus.subscriber(stream := streams.command(pair.arm))
+    gpu = pair.gpu
+    commands = pair.robot.bus.subscriber(stream := streams.command(pair.arm))
     gpu.bus.publisher(stream).publish(JointCommand(stamp=0, source="before"))
     gpu.tick()
-    old, gpu.outbox, gpu.bus = gpu.outbox, [], LocalBus()
+    old = gpu.outbox
+    gpu.outbox = []
+    gpu.bus = LocalBus()
     gpu.time += MS  # too little for a jump to be noticed
     gpu.start(restarted=True)
     pair.run(0.15)
@@ -231,7 +248,8 @@ def next_packet(pair, end):
 
 def test_an_old_enable_never_looks_new_while_the_clocks_drift(pair):
     heard = pair.gpu.bus.subscriber(streams.SAFETY_STATUS)
-    publisher, since = pair.robot.bus.publisher(streams.SAFETY_STATUS), pair.robot.time
+    publisher = pair.robot.bus.publisher(streams.SAFETY_STATUS)
+    since = pair.robot.time
     seen = []
     for _ in range(8):
         pair.run(1)  # in all, past what the clock itself remembers
@@ -297,7 +315,8 @@ def follow(clock, true_offset, seconds, delays, start=SECOND):
 
 @pytest.mark.parametrize("ppm", [0, 50, -400])
 def test_a_drifting_clock_is_followed_through_jitter_and_a_long_silence(ppm):
-    chance, clock = random.Random(1), PeerClock()
+    chance = random.Random(1)
+    clock = PeerClock()
 
     def true_offset(now):
         return 10**15 + now * ppm // 10**6
@@ -330,7 +349,8 @@ def test_an_uneven_route_is_within_the_uncertainty_and_a_jump_is_followed():
 
 @pytest.mark.parametrize("size", [(64, 48), (33, 17)])
 def test_images_come_back(size):
-    rng, stream = np.random.default_rng(0), streams.Stream("a", Image)
+    rng = np.random.default_rng(0)
+    stream = streams.Stream("a", Image)
     ramp = np.add.outer(np.arange(size[1]), np.arange(size[0]))[..., None] * [1, 2, 0] + [0, 9, 200]
     image = Image(stamp=1, image=ramp.astype(np.uint8))
     for lossless, tolerance in ((True, 0), (False, 3)):

@@ -28,15 +28,18 @@ def test_with_slow_inference_the_arm_never_pauses_and_chunks_that_disagree_are_j
 ):
     """Each chunk runs on at 0.4 rad/s, up to 0.04 rad from the one before."""
     save_chunker(net, [np.full(30, 0.4), np.full(30, 0.02), np.zeros(30)], 0.4 * STEPS)
-    terms, rough = [TIME, {"term": "phase", "frequency": 1.37}], {}
+    terms = [TIME, {"term": "phase", "frequency": 1.37}]
+    rough = {}
     for join in ("blend", "ensemble", "replace"):
         with run(
             turntable(), manifest(terms, rate=30, latency=0.3, chunks={"join": join})
         ) as robot:
             robot.sleep(1.5)  # the first chunk, which began late, is then over
-            asked, measured = requests(robot), joints(robot)
+            asked = requests(robot)
+            measured = joints(robot)
             robot.sleep(3)
-            (times, targets), speeds = series(asked), series(measured, "velocity")[1]
+            (times, targets) = series(asked)
+            speeds = series(measured, "velocity")[1]
             assert robot.status()["warnings"] == []
         rough[join] = roughness(np.interp(np.arange(times[0], times[-1], 1 / 30), times, targets))
         print(f"{join}: slowest {speeds.min():.3f} rad/s, roughness {rough[join]:.4f} rad")
@@ -48,15 +51,18 @@ def test_no_join_of_the_demos_chunks_is_rougher_than_they_are(write, blind_so101
     folder = config_folder() / "policies"
     text = (folder / "so101_pick.yaml").read_text().replace("model: ", f"model: {folder}/")
     with run(blind_so101, write("slow.yaml", f"{text}latency: 0.3")) as robot:
-        asked, steps = requests(robot), listen(robot, streams.POLICY_STEPS)
+        asked = requests(robot)
+        steps = listen(robot, streams.POLICY_STEPS)
         robot.sleep(7)
-        commands, status = asked.take(), robot.status()
+        commands = asked.take()
+        status = robot.status()
         told = [part for step in steps.take() for part in step.streams]
     chunks = [part.values.reshape(30, 6)[:, :5] for part in told if part.topic == "output"]
     times = np.array([command.stamp / 1e9 for command in commands])
     grid = np.arange(times[0], times[-1], 1 / 30)
     played = [np.interp(grid, times, joint) for joint in np.array([c.position for c in commands]).T]
-    within, joined = max(map(roughness, chunks)), roughness(np.transpose(played))
+    within = max(map(roughness, chunks))
+    joined = roughness(np.transpose(played))
     print(f"roughness: {joined:.4f} rad as played, {within:.4f} within the chunks")
     assert joined <= within + 1e-8 and not status["warnings"]
     assert np.diff(times).max() < 0.0101
@@ -67,7 +73,8 @@ def test_actions_keep_their_time_and_are_sent_early(manifest, net, turntable):
     save_chunker(net, [np.full(30, 0.1)], 0.1 * STEPS)
     path = manifest(TIME, rate=30, latency=0.3)
     with run(turntable({"actuation_latency": 0.15}), path) as robot:
-        began, asked = robot.time, requests(robot)
+        began = robot.time
+        asked = requests(robot)
         robot.sleep(0.35)
         assert series(asked)[1].max() < 0.002, "from rest, a chunk is played from its start"
         robot.sleep(1.65)
@@ -85,7 +92,8 @@ def test_running_out_of_actions_brakes_and_holds(manifest, net, turntable, mode,
         robot.sleep(2.1)
         stopped = robot.observe()["arm"].position
         robot.sleep(0.25)
-        arm, status = robot.observe()["arm"], robot.status()
+        arm = robot.observe()["arm"]
+        status = robot.status()
         assert stopped > 0.001 and arm.position == pytest.approx(stopped, abs=1e-4)
         assert status["state"] == "active" and "ran out of actions" in status["warnings"][0]
         robot.sleep(0.8)
@@ -105,9 +113,11 @@ def test_ensembling_at_every_step_is_acts_own():
 @given(st.integers(0, 10**6))
 def test_a_blend_is_no_rougher_than_its_chunks_and_ends_on_the_last(seed):
     """Chunks of one swing, each shifted by up to 0.03 rad, and joined 10 steps late."""
-    random, period = np.random.default_rng(seed), 10**9 // 30
+    random = np.random.default_rng(seed)
+    period = 10**9 // 30
     swing = 0.4 * np.sin(np.arange(200)[:, None] / 30 * random.uniform(3, 6, 2))
-    timeline, played = Blend(Chunks(), period), []
+    timeline = Blend(Chunks(), period)
+    played = []
     for step in range(10, 150):
         if step % 10 == 0:
             shift = random.uniform(-0.03, 0.03, 2) * (step < 110)
@@ -160,7 +170,9 @@ def test_compensation_halves_the_error_of_tracking_a_ball_through_delays(manifes
     def error(compensate):
         chunks = {"every": 2, "blend": 0.066, "compensate": compensate}
         with run(station, manifest(picture, rate=30, chunks=chunks)) as robot:
-            errors, data, began = [], world(robot)[1], robot.time
+            errors = []
+            data = world(robot)[1]
+            began = robot.time
             while (elapsed := robot.time - began) < 4:
                 data.mocap_pos[0, 1] = 0.4 * np.sin(1.5 * (elapsed + 1 / 300))
                 robot.sleep(1 / 300)
@@ -168,7 +180,8 @@ def test_compensation_halves_the_error_of_tracking_a_ball_through_delays(manifes
             assert robot.status()["state"] == "active"
         return np.sqrt(np.mean(np.square(errors[300:])))
 
-    with_it, without = error(True), error(False)
+    with_it = error(True)
+    without = error(False)
     print(f"RMS error: {with_it:.4f} with compensation, {without:.4f} without")
     assert with_it <= without / 2
 

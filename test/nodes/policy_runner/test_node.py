@@ -92,7 +92,8 @@ def test_it_bears_a_takeover_and_resumes_smoothly(manifest, net, turntable, how)
             robot.release("arm")
         asked = requests(robot)
         robot.sleep(2)
-        targets, status = series(asked)[1], robot.status()
+        targets = series(asked)[1]
+        status = robot.status()
         assert seen(robot)[0, 0] < 2, "its clock began again"
     assert (targets[0], targets[-1]) == pytest.approx((0.4, 0.1), abs=0.001)
     assert np.diff(targets).min() > -0.02 and targets.min() > 0.099, "with no trip to its start"
@@ -165,7 +166,8 @@ def test_it_is_not_ready_for_what_a_driver_does_not_measure(manifest, net, turnt
     save_linear(net, [[0]])
     with run(turntable(), manifest({"term": "joint_effort", "device": "arm"})) as robot:
         robot.sleep(0.1)
-        runner, now = components(robot)[POLICY], round(robot.time * 1e9)
+        runner = components(robot)[POLICY]
+        now = round(robot.time * 1e9)
         assert not runner.unready(now)
         runner._senses._tracks["arm"].samples[-1].effort = None
         assert "the effort of arm, which does not measure it" in runner.unready(now)

@@ -21,9 +21,11 @@ def test_a_delta_from_each_base(manifest, net, turntable, base):
     save_constant(net, [[0.5]], {"obs": 1})
     output = {"device": "arm", "mode": "delta", "relative_to": base}
     with run(turntable(), manifest(TIME, output)) as robot:
-        asked, written = requests(robot), sent(robot, "arm")
+        asked = requests(robot)
+        written = sent(robot, "arm")
         robot.sleep(0.2)
-        measured, last_sent = robot.observe()["arm"].position[0], written.take()[-1].position[0]
+        measured = robot.observe()["arm"].position[0]
+        last_sent = written.take()[-1].position[0]
         robot.sleep(0.001)
         targets = series(asked)[1]
     assert abs(last_sent - measured) > 1e-4
@@ -76,7 +78,8 @@ def test_cartesian_steps_add_up(manifest, net, stiff_so101, axes):
         asked = listen(robot, streams.tool_requested(robot.devices["arm"]))
         before = robot.observe()["arm"]
         robot.sleep(0.6)
-        moved, last = robot.observe()["arm"].tool_position - before.tool_position, asked.take()[-1]
+        moved = robot.observe()["arm"].tool_position - before.tool_position
+        last = asked.take()[-1]
     along = Rotation.from_quat(before.tool_orientation if axes == "tool" else [0, 0, 0, 1])
     assert last.position - before.tool_position == pytest.approx(along.apply([0, 0, 0.03]))
     assert moved == pytest.approx(along.apply([0, 0, 0.03]), abs=0.006)
@@ -145,7 +148,8 @@ def test_lerobots_units_and_statistics_work_in_both_directions(
     with run(station, manifest(JOINTS, BOTH, units="lerobot", normalize=normalize)) as robot:
         asked = [requests(robot, name) for name in ("arm", "gripper")]
         robot.sleep(0.001)
-        given, target = seen(robot)[0], np.concatenate([a.take()[0].position for a in asked])
+        given = seen(robot)[0]
+        target = np.concatenate([a.take()[0].position for a in asked])
 
     def in_lerobots(si):
         ticks = np.array(si) * 4096 / (2 * np.pi)

@@ -35,7 +35,8 @@ def test_it_speaks_openpis_protocol(remote, server, turntable, monkeypatch):
         robot.sleep(1.3)  # a blend from rest takes up to 1 s
         assert robot.observe()["arm"].position == pytest.approx([0.3], abs=1e-3)
     last = server.heard[-1]
-    image, state = last["observation/image"], last["observation/state"]
+    image = last["observation/image"]
+    state = last["observation/state"]
     assert (image.shape, image.dtype, state.dtype) == ((32, 32, 3), "uint8", "float32")
     assert image.any() and np.array_equal(last["images"]["top"], image.transpose(2, 0, 1))
     assert (last["prompt"], state) == ("Turn it", pytest.approx([0.3], abs=1e-3))

@@ -55,7 +55,8 @@ def test_droid_is_sent_what_it_reads_and_its_gripper_is_open_or_shut(droid, serv
 def test_each_of_droids_steps_is_from_where_the_arm_then_is(droid, action, step):
     with droid(action) as robot:
         robot.sleep(0.8)
-        asked, written = requests(robot), sent(robot, "arm")
+        asked = requests(robot)
+        written = sent(robot, "arm")
         leads = []
         for _ in range(60):
             robot.sleep(0.01)

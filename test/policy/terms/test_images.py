@@ -86,7 +86,8 @@ def test_a_raw_recording_gives_the_tensors_that_the_live_camera_gave(
     weights = np.random.default_rng(0).normal(0, 0.05, (4 * 16 * 16, 1)).astype(np.float32)
     save_network(net, nodes, {"weights": weights}, {"obs": [1, 4, 16, 16]}, {"action": 1})
     station = write("raw.yaml", f"extends: {turntable(eye=EYE)}\nrecording: {{cameras: raw}}")
-    path, live = manifest([IMAGE | {"fit": "pad"}, DEPTH], rate=30), []
+    path = manifest([IMAGE | {"fit": "pad"}, DEPTH], rate=30)
+    live = []
     with run(station, path, record=tmp_path / "r") as robot:
         for step in range(15):
             world(robot)[1].mocap_pos[0, 1] = 0.03 * step

@@ -52,9 +52,12 @@ def test_poses_and_wrench_are_those_of_the_simulator(manifest, net, blind_so101)
         data = world(robot)[1]
         data.qpos[-4:] = np.cos(0.3), 0, 0, np.sin(0.3)
         robot.sleep(1.001)
-        values, frame = seen(robot)[0], robot.observe()
-        p, r = data.site("arm_tool").xpos, data.site("arm_tool").xmat.reshape(3, 3)
-        q, s = data.body("cube").xpos, data.body("cube").xmat.reshape(3, 3)
+        values = seen(robot)[0]
+        frame = robot.observe()
+        p = data.site("arm_tool").xpos
+        r = data.site("arm_tool").xmat.reshape(3, 3)
+        q = data.body("cube").xpos
+        s = data.body("cube").xmat.reshape(3, 3)
         opening = (frame["gripper"].position + 0.174533) / 1.919863
         parts = [p, r, q, s, r.T @ (q - p), r.T @ s, q - p, s @ r.T]
         parts += [frame["wrist_ft"].force, frame["wrist_ft"].torque, 1 - opening]
@@ -129,7 +132,8 @@ def test_a_topics_field_and_its_silence(manifest, net, turntable):
     terms = [term | {"field": "wrench.force"}, term | {"field": "wrench.torque.z", "default": 9}]
     save_constant(net, [[0]], {"obs": 4})
     message = WrenchStamped()
-    message.wrench.force.y, message.wrench.torque.z = 2.0, 3.0
+    message.wrench.force.y = 2.0
+    message.wrench.torque.z = 3.0
     with run(turntable(), manifest(terms)) as robot:
         topic = publisher(robot, streams.foreign("/scale", "geometry_msgs/msg/WrenchStamped"))
         topic.publish(Serialized(stamp=0, data=cdr.serialize(message)))

@@ -90,7 +90,8 @@ def test_latency_safety_events_and_refusals_are_reported(blind_so101, tmp_path, 
 class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
-        self.tags, self.text = [], ""
+        self.tags = []
+        self.text = ""
         self.feed(path.read_text())
 
     def handle_starttag(self, tag, attributes):

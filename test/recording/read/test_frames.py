@@ -14,7 +14,8 @@ from robot_io.recording.inspect.timings import Durations
 from robot_io.sync.aligner import Track
 from robot_io.sync.frames import HISTORY, FrameMaker, in_force
 
-MS, SECOND = 10**6, 10**9
+MS = 10**6
+SECOND = 10**9
 
 
 def ramp(stamp):
@@ -71,7 +72,8 @@ def test_commands_are_aligned_in_the_devices_order_unless_refused():
 def test_an_offset_of_a_millisecond_delays_frames_by_that_much_and_tracks_stay_short():
     streams = {"wrench": (1, 0), "joints": (2, 0), "left": (40, 0), "right": (40, 1)}
     tracks = {name: filled([]) for name in streams}
-    maker, delays = FrameMaker(tracks, 25, 250 * MS, SECOND), []
+    maker = FrameMaker(tracks, 25, 250 * MS, SECOND)
+    delays = []
     for now in range(1000, 20_000):
         for name, (period, offset) in streams.items():
             if now % period == offset:
@@ -83,7 +85,8 @@ def test_an_offset_of_a_millisecond_delays_frames_by_that_much_and_tracks_stay_s
 
 def test_a_late_stream_is_waited_for_only_so_long_and_is_named():
     tracks = {"prompt": Track(20 * MS), "late": Track(20 * MS)}
-    maker, frames = FrameMaker(tracks, 50, 30 * MS, SECOND), []
+    maker = FrameMaker(tracks, 50, 30 * MS, SECOND)
+    frames = []
     for now in range(SECOND, 2 * SECOND, 10 * MS):
         tracks["prompt"].add(ramp(now))
         tracks["late"].add(ramp(now - 200 * MS))
@@ -161,10 +164,12 @@ def test_a_stream_of_zero_stamps_is_named_and_spoils_the_episode(write, tmp_path
 
 
 def test_the_reader_gives_the_very_frames_that_were_made_live(episode):
-    live, frames = decoded(episode)["/sync/frame"], list(robot_io.read_frames(episode))
+    live = decoded(episode)["/sync/frame"]
+    frames = list(robot_io.read_frames(episode))
     assert len(live) == len(frames) == 91
     for message, frame in list(zip(live, frames, strict=True))[:-1]:
-        parts, arm = {part.topic: part for part in message.streams}, frame["arm"]
+        parts = {part.topic: part for part in message.streams}
+        arm = frame["arm"]
         assert frame.time == pytest.approx(seconds(message.header.stamp) - 1)
         assert parts["arm/joint_states"].values[:5] == arm.position.tolist()
         assert parts["arm/joint_states"].skew == arm.skew

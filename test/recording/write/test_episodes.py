@@ -170,7 +170,8 @@ def test_an_episode_has_the_commands_that_were_planned_before_it(blind_so101, tm
         run = robot._session.run
         publisher = run.bus.publisher(streams.command(robot.devices["gripper"]))
         for step in range(1, 5):
-            target, stamp = np.array([step / 10]), run.now + step * 10**9
+            target = np.array([step / 10])
+            stamp = run.now + step * 10**9
             publisher.publish(JointCommand(stamp=stamp, name=("gripper",), position=target))
         robot.sleep(1.5)
         bag = robot.start_episode()

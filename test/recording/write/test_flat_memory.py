@@ -24,7 +24,8 @@ def test_memory_is_the_same_for_an_episode_ten_times_as_long(write, tmp_path):
     run = (f"station:={write('s.yaml', text)}", "policy:=so101_demo", "clock:=lockstep")
     peaks = []
     for length in (3, 30):
-        bag, out = tmp_path / f"{length}/episode_000000", tmp_path / f"out{length}"
+        bag = tmp_path / f"{length}/episode_000000"
+        out = tmp_path / f"out{length}"
         peaks.append(
             {
                 "record": peak(

@@ -35,7 +35,8 @@ def assert_accounts_add_up(bag):
 def test_a_stalled_disk_holds_nobody_up_and_every_sample_is_accounted_for(
     tmp_path, monkeypatch, room
 ):
-    moving, fsync = threading.Event(), os.fsync
+    moving = threading.Event()
+    fsync = os.fsync
     monkeypatch.setattr(os, "fsync", lambda file: (moving.wait(), fsync(file)))
     monkeypatch.setattr(recorder, "OTHER_BACKLOG", room * 1024 - 1)
     writing = recorder.Recorder(tmp_path, {"/w": Topic(Stream("w", Wrench))}, 0, {}, {})
@@ -77,10 +78,8 @@ def test_on_a_full_disk_control_goes_on_and_the_bag_is_closed(small_disk, write,
     station = write(
         "s.yaml", "extends: so101\ndevices: {wrist: null}\nrecording: {min_free_mb: 40}"
     )
-    running, bag = (
-        launch("station", station=station, record=small_disk),
-        small_disk / "episode_000000",
-    )
+    running = launch("station", station=station, record=small_disk)
+    bag = small_disk / "episode_000000"
     wait_for(lambda: any(bag.glob("*.mcap")) and summarize(bag)["duration"] > 0.5)
     fill(small_disk, leaving=1 << 20)
     wait_for(lambda: "[warning] The disk filled up" in running.output)
@@ -116,10 +115,8 @@ def test_recording_resumes_when_room_is_made(small_disk, write):
 
 
 def test_after_a_failed_write_the_accounts_are_still_stored(blind_so101, tmp_path, launch, cli):
-    running, bag = (
-        launch("station", station=blind_so101, record=tmp_path),
-        tmp_path / "episode_000000",
-    )
+    running = launch("station", station=blind_so101, record=tmp_path)
+    bag = tmp_path / "episode_000000"
     wait_for(lambda: any(bag.glob("*.mcap")) and summarize(bag)["duration"] > 1)
     limit = next(bag.glob("*.mcap")).stat().st_size + 30_000
     resource.prlimit(running.nodes()["synchronizer"], resource.RLIMIT_FSIZE, (limit, limit))
@@ -157,10 +154,8 @@ def test_an_idle_episode_is_not_taken_over_on_a_disk_without_room(
 
 
 def test_what_a_stalled_recorder_missed_is_counted(blind_so101, tmp_path, launch):
-    running, bag = (
-        launch("station", station=blind_so101, record=tmp_path),
-        tmp_path / "episode_000000",
-    )
+    running = launch("station", station=blind_so101, record=tmp_path)
+    bag = tmp_path / "episode_000000"
     wait_for(lambda: any(bag.glob("*.mcap")) and summarize(bag)["duration"] > 0)
     with robot_io.connect() as robot:
         os.kill(node := running.nodes()["synchronizer"], signal.SIGSTOP)

@@ -55,7 +55,8 @@ def overwrite(bag, offset, data):
 
 def numbered(folder, padding=0):
     """Writes 20 messages in 4 chunks, and returns the file's bytes."""
-    writer, chance = BagWriter(folder / "a.mcap"), random.Random(0)
+    writer = BagWriter(folder / "a.mcap")
+    chance = random.Random(0)
     writer.describe(format=1)
     writer.mcap.add_attachment(0, 0, "notes", "text/plain", b"attached")
     writer.add_channel(Channel("/n", "std_msgs/msg/UInt8", b"uint8 data"))
@@ -70,7 +71,8 @@ def numbered(folder, padding=0):
 
 
 def test_a_cut_at_any_byte_leaves_every_whole_chunk(tmp_path):
-    data, ends = numbered(tmp_path), chunk_ends(tmp_path)
+    data = numbered(tmp_path)
+    ends = chunk_ends(tmp_path)
     for size in range(len(data) + 1):
         file = McapFile(io.BytesIO(data[:size]), "cut")
         found = [message.sequence for batch, _ in file.batches() for message in batch]
@@ -79,7 +81,8 @@ def test_a_cut_at_any_byte_leaves_every_whole_chunk(tmp_path):
 
 
 def test_zeros_from_any_byte_on_are_a_torn_end(tmp_path):
-    data, ends = numbered(tmp_path), chunk_ends(tmp_path)
+    data = numbered(tmp_path)
+    ends = chunk_ends(tmp_path)
     for size in range(8, len(data)):
         file = McapFile(io.BytesIO(data[:size] + bytes(4096)), "zeroed")
         found = [message.sequence for batch, _ in file.batches() for message in batch or ()]
@@ -90,7 +93,8 @@ def test_zeros_from_any_byte_on_are_a_torn_end(tmp_path):
 
 @pytest.mark.parametrize("record", ["metadata", "attachment", "message index"])
 def test_a_damaged_length_between_chunks_costs_no_chunk_and_no_memory(tmp_path, record):
-    size, index = len(numbered(tmp_path, padding=2 << 20)), index_of(tmp_path)
+    size = len(numbered(tmp_path, padding=2 << 20))
+    index = index_of(tmp_path)
     offset = {
         "metadata": index.metadata_indexes[0].offset,
         "attachment": index.attachment_indexes[0].offset,
@@ -140,11 +144,13 @@ def test_a_bag_far_out_of_order_is_not_held_in_memory(tmp_path, monkeypatch):
 
 
 def test_recover_indexes_a_cut_episode_and_keeps_the_original(chunked, tmp_path):
-    ends, total = chunk_ends(chunked), sum(counts(summarize(chunked)).values())
+    ends = chunk_ends(chunked)
+    total = sum(counts(summarize(chunked)).values())
     whole = mcap_of(chunked).stat().st_size
     for size in [0, 5, ends[0] - 1, ends[0], whole - 1, *random.Random(0).sample(range(whole), 12)]:
         bag = cut(chunked, tmp_path / "cut", size)
-        before, expected = summarize(bag), min(300 * sum(end <= size for end in ends), total)
+        before = summarize(bag)
+        expected = min(300 * sum(end <= size for end in ends), total)
         assert before["torn"] and sum(counts(before).values()) == expected
         assert recover(bag)["messages"] == index_of(bag).statistics.message_count == expected
         assert next(bag.glob("*.torn")).read_bytes() == mcap_of(chunked).read_bytes()[:size]
@@ -155,7 +161,8 @@ def test_recover_indexes_a_cut_episode_and_keeps_the_original(chunked, tmp_path)
 
 def test_a_torn_bag_is_read_and_exported_as_it_is(chunked, tmp_path, cli):
     bag = cut(chunked, tmp_path / "cut", chunk_ends(chunked)[4] + 2000)
-    whole, frames = list(robot_io.read_frames(chunked)), list(robot_io.read_frames(bag))
+    whole = list(robot_io.read_frames(chunked))
+    frames = list(robot_io.read_frames(bag))
     assert 30 < len(frames) < len(whole)
     for found, expected in zip(frames, whole, strict=False):
         assert np.array_equal(found["arm"].position, expected["arm"].position)
@@ -210,7 +217,8 @@ def test_recover_steps_over_damage_and_says_what_it_took(chunked, cli, field):
 
 
 def test_any_damaged_byte_is_refused_or_harmless_and_then_recovered(chunked, tmp_path):
-    data, chance = mcap_of(chunked).read_bytes(), random.Random(1)
+    data = mcap_of(chunked).read_bytes()
+    chance = random.Random(1)
     places = [*chance.sample(range(8, 6000), 25), *chance.sample(range(8, len(data)), 15)]
     refused = 0
     for offset in places:

@@ -45,7 +45,8 @@ def test_a_policy_is_checked_against_the_driver(
         "allow_without_watchdog": True,
         "limits": {"velocity": 1, "effort": 1},
     }
-    station, path = turntable(arm), policy(output)
+    station = turntable(arm)
+    path = policy(output)
     notes = " ".join(report("check", station, path)["notes"])
     if not lacking:
         assert "takes only" not in notes
@@ -62,7 +63,8 @@ def test_a_policy_is_checked_against_the_driver(
 @pytest.mark.parametrize("name", ["ur5e", "piper"])
 def test_any_other_sources_command_is_dropped_before_the_driver(name):
     station = load_station(name, {"": "emulated"})
-    arm, ones = station.devices["arm"], np.ones(6)
+    arm = station.devices["arm"]
+    ones = np.ones(6)
     goal = JointCommand(stamp=0, name=arm.joints, position=0 * ones)
     assert admit(goal, arm, station.rules["arm"], 0).mode == "position"
     with pytest.raises(Drop, match="its driver takes only position, velocity"):

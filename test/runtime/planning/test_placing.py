@@ -60,10 +60,8 @@ def test_the_hosts_agree_on_contents_and_not_on_paths(plan):
 def test_the_robot_needs_no_gpu_for_a_policy_that_runs_elsewhere(plan, write):
     model = ROOT / "config/policies/so101_demo"
     text = model.with_suffix(".yaml").read_text().replace("so101_demo.onnx", f"{model}.onnx")
-    policy, station = (
-        write("p.yaml", f"{text}providers: cuda"),
-        "nodes: {policy_runner: {host: gpu}}",
-    )
+    policy = write("p.yaml", f"{text}providers: cuda")
+    station = "nodes: {policy_runner: {host: gpu}}"
     assert plan(HOSTS + station, host="robot", policy=policy).policy
     with pytest.raises(InputError, match="providers"):
         plan(HOSTS + station, host="gpu", policy=policy)

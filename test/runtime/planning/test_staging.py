@@ -35,10 +35,12 @@ def events():
 
 @pytest.mark.parametrize("name", ["so101", "aloha", "leap", "ur5e"])
 def test_it_only_tightens(name):
-    full, tight = plan(name).station, plan(name, stage="constrained").station
+    full = plan(name).station
+    tight = plan(name, stage="constrained").station
     assert (tight.devices, tight.rules) != (full.devices, full.rules)
     for device in full.devices:
-        before, after = full.devices[device].limits, tight.devices[device].limits
+        before = full.devices[device].limits
+        after = tight.devices[device].limits
         assert (before.lower, before.upper) == (after.lower, after.upper), "policies scale by them"
         assert np.less_equal(after.velocity + after.effort, before.velocity + before.effort).all()
         for rule in ("tool_speed", "tracking_error", "force", "torque", "tilt"):
@@ -57,7 +59,8 @@ def test_its_section_cannot_loosen(write):
 
 def test_an_arm_is_slower_and_reaches_less(write):
     def drive(**arguments):
-        path, targets = slider.station(write, "constrained: {reach: 0.3}", "arm"), []
+        path = slider.station(write, "constrained: {reach: 0.3}", "arm")
+        targets = []
         with robot_io.start(path, clock="lockstep", **arguments) as robot:
             robot.command("rail", position=0.9)
             for _ in range(25):
@@ -70,8 +73,10 @@ def test_an_arm_is_slower_and_reaches_less(write):
 
 
 def test_legs_keep_their_limits_and_get_a_narrower_command(write):
-    path, policy = slider.station(write, "constrained: {trials: 2}", "legs"), slider.policy(write)
-    full, tight = plan(path).station, plan(path, stage="constrained").station
+    path = slider.station(write, "constrained: {trials: 2}", "legs")
+    policy = slider.policy(write)
+    full = plan(path).station
+    tight = plan(path, stage="constrained").station
     assert (tight.devices["rail"], tight.rules) == (full.devices["rail"], full.rules)
     with robot_io.start(path, clock="lockstep", policy=policy, stage="constrained") as robot:
         robot.sleep(0.1)
@@ -92,7 +97,8 @@ def test_legs_keep_their_limits_and_get_a_narrower_command(write):
 
 
 def test_who_starts_constrained(write):
-    path, policy = slider.station(write, kind="arm"), slider.policy(write)
+    path = slider.station(write, kind="arm")
+    policy = slider.policy(write)
     on_hardware = {"backend": "sim,rail:hardware", "policy": policy}
     held = plan(path, **on_hardware)
     assert held.facts["stage"] == "constrained" and "stage:=full" in held.station.notes[-1]
@@ -109,7 +115,8 @@ def test_who_starts_constrained(write):
 
 
 def test_a_release_is_for_those_very_files(write):
-    path, policy = slider.station(write, kind="arm"), slider.policy(write)
+    path = slider.station(write, kind="arm")
+    policy = slider.policy(write)
 
     def stage():
         return plan(path, backend="sim,rail:hardware", policy=policy).facts["stage"]
@@ -192,7 +199,8 @@ def test_no_way_of_stopping_earns_a_release(write, tmp_path):
 
 
 def test_a_lift_that_cannot_be_recorded_is_refused(write):
-    path, policy = slider.station(write, kind="arm"), slider.policy(write)
+    path = slider.station(write, kind="arm")
+    policy = slider.policy(write)
     write("state", "a file")
     with pytest.raises(InputError, match="XDG_STATE_HOME"):
         plan(path, backend="sim,rail:hardware", policy=policy, stage="full")
@@ -207,10 +215,8 @@ def test_a_rehearsal_is_emulated(write):
 
 @pytest.mark.realtime
 def test_an_operator_releases_a_policy(write, tmp_path):
-    path, policy = (
-        slider.station(write, "constrained: {trials: 2}", "arm"),
-        slider.policy(write, 0.02),
-    )
+    path = slider.station(write, "constrained: {trials: 2}", "arm")
+    policy = slider.policy(write, 0.02)
     task = write("task.yaml", "time_limit: 0.3\ntrials: 3\nthreshold: 0.6")
     arguments = [task, "--station", path, "--policy", policy, "--out", tmp_path / "out", "--json"]
     arguments += ["--backend", "sim,rail:hardware"]

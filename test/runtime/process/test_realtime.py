@@ -95,7 +95,8 @@ def test_a_loop_that_never_catches_up_rests_a_tenth_of_the_time(monkeypatch):
     naps = []
     monkeypatch.setattr(realtime.os, "sched_getparam", lambda _: os.sched_param(40))
     monkeypatch.setattr(realtime.clock, "sleep", naps.append)
-    breather, millisecond = realtime.Breather(), 1_000_000
+    breather = realtime.Breather()
+    millisecond = 1_000_000
     for now in range(millisecond, 100 * millisecond, millisecond):
         breather.before_waiting(now, now + millisecond // 2)
     assert not naps
@@ -151,7 +152,8 @@ def test_nodes_get_their_settings_share_a_process_and_report_their_timing(statio
         assert {frozenset(os.sched_getaffinity(thread)) for thread in threads} == {frozenset([cpu])}
 
         bus = SharedMemoryBus(RunFolder.find_one(None))
-        reports, loops = bus.subscriber(streams.DIAGNOSTICS), {}
+        reports = bus.subscriber(streams.DIAGNOSTICS)
+        loops = {}
         deadline = robot.time + 30
         while not loops.keys() >= {f"robot_io: loop of {node}" for node in nodes}:
             assert robot.time < deadline

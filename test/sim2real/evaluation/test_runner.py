@@ -52,7 +52,8 @@ conditions:
   weak: {devices: {rail: {torque_scale: [0.001, 0.002]}}}
   blind: {devices: {rail: {dropped: 1}}}
 """
-    report, out = evaluate(TASK + conditions), tmp_path / "out"
+    report = evaluate(TASK + conditions)
+    out = tmp_path / "out"
     rows = report["conditions"]
     assert [(row["condition"], row["successes"]) for row in rows] == [
         *(("nominal", 2), ("weak", 0), ("blind", 0))
@@ -140,7 +141,8 @@ def test_a_sweep_that_is_not_monotonic(evaluate):
 
 
 def test_it_resumes_after_being_killed(evaluate, write, tmp_path):
-    task, out = write("task.yaml", TASK), tmp_path / "out"
+    task = write("task.yaml", TASK)
+    out = tmp_path / "out"
     words = ["evaluate", task, "--out", out, "--trials", "5000", "--workers", "1"]
     with subprocess.Popen([*ROBOT_IO, *words], stderr=subprocess.DEVNULL) as process:
         try:

@@ -50,7 +50,8 @@ def test_a_pass_does_not_outlive_a_change_to_a_file_that_the_model_includes(
     write, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
-    path, manifest = slider.station(write, kind="arm"), slider.policy(write)
+    path = slider.station(write, kind="arm")
+    manifest = slider.policy(write)
     write(
         "slider.xml", slider.MODEL.replace("<worldbody>", '<worldbody><include file="more.xml"/>')
     )

@@ -121,7 +121,8 @@ def test_a_grasp_is_left_out_and_a_worse_refit_is_not_taken(fitted, write, tmp_p
 
 
 def test_the_real_xl330_is_fitted_and_then_refined(data, tmp_path):
-    logs, out = sorted((data / "sysid_bam/xl330").glob("*.json")), ("--out", tmp_path / "fit")
+    logs = sorted((data / "sysid_bam/xl330").glob("*.json"))
+    out = ("--out", tmp_path / "fit")
     copies = [shutil.copy(log, tmp_path) for log in logs[:4]]
     first = robot_io_json("identify", *copies, "--no-residual", *out)
     for copy in copies:  # the folder keeps what it needs
@@ -202,7 +203,8 @@ def test_the_excitation_keeps_within_the_limits_and_returns(name):
     pose = {j: q for d in station.actuated for j, q in zip(d.joints, d.home, strict=True)}
     paths = plan_path(station.model(), station.actuated, pose, 12, 1.5)
     for device in station.actuated:
-        path, limits = paths[device.name], device.limits
+        path = paths[device.name]
+        limits = device.limits
         assert np.allclose(path[[0, -1]], device.home)
         assert np.ptp(path, axis=0).min() > 0.005
         assert ((path >= limits.lower) & (path <= limits.upper)).all()
@@ -220,7 +222,8 @@ def test_the_amplitude_holds_at_the_end_of_a_range():
 
 def test_the_excitation_shrinks_near_the_table():
     station = load_station("so101")
-    arm, pose = station.devices["arm"], {"gripper": 0.6}
+    arm = station.devices["arm"]
+    pose = {"gripper": 0.6}
 
     def swing(lift):
         joints = pose | dict(zip(arm.joints, [0, lift, 0.4, 1.2, 0], strict=True))
@@ -239,7 +242,8 @@ def test_a_hand_that_holds_something_is_not_excited():
 def test_a_stop_ends_the_excitation(blind_so101, tmp_path, monkeypatch):
     station = load_station(str(blind_so101))
     with robot_io.start(blind_so101, clock="lockstep", record=tmp_path) as robot:
-        sleep, began = robot.sleep, robot.time
+        sleep = robot.sleep
+        began = robot.time
 
         def sleep_until_stopped(seconds):
             sleep(seconds)
@@ -282,7 +286,8 @@ def test_the_gap_of_each_sensor(with_sensors, write, tmp_path):
 
 def test_a_camera_that_watches_something_else_cant_be_told(with_sensors):
     recording = bag_reading.read_bag(with_sensors[1], pictures=True)
-    arm, (times, blurs) = recording.tracks["arm"], recording.sensors["wrist"]["blur"]
+    arm = recording.tracks["arm"]
+    (times, blurs) = recording.sensors["wrist"]["blur"]
     flicker = np.random.default_rng(0).normal(size=blurs.shape)
     for values in (blurs[::-1], flicker, flicker.cumsum(axis=0)):
         joints = [arm.measured(joint) for joint in range(5)]

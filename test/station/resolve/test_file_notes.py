@@ -67,7 +67,8 @@ def said(station):
     ],
 )
 def test_an_empty_value_changes_nothing(extend, text):
-    before, after = extend(""), extend(text)
+    before = extend("")
+    after = extend(text)
     for part in ("rules", "stop_button", "collisions", "connections", "compiled_model"):
         assert getattr(after, part) == getattr(before, part)
     assert after.devices["arm"].limits == before.devices["arm"].limits

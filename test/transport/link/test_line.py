@@ -24,10 +24,15 @@ class Pair:
     """Every datagram takes 2 ms, and up to `jitter` more. `captured` has all that was sent."""
 
     def __init__(self, delivery=Reliable, loss=0.0, jitter=0):
-        self.now, self.loss, self.jitter = SECOND, loss, jitter
-        self.chance, self._order, self._underway = random.Random(0), itertools.count(), []
+        self.now = SECOND
+        self.loss = loss
+        self.jitter = jitter
+        self.chance = random.Random(0)
+        self._order = itertools.count()
+        self._underway = []
         self._delivery = partial(delivery, 1000)
-        self.lines, self.got = {}, {side: [] for side in SIDES}
+        self.lines = {}
+        self.got = {side: [] for side in SIDES}
         self.captured = {side: [] for side in SIDES}
         for side in SIDES:
             self.start(side)
@@ -81,7 +86,8 @@ def messages(count, longest):
 
 @pytest.mark.parametrize(("loss", "jitter"), [(0, 0), (0.3, 0), (0.1, 3 * MS)])
 def test_messages_arrive_whole_once_and_in_order(loss, jitter):
-    pair, sent = Pair(loss=loss, jitter=jitter).opened(), [*messages(50, 5000), bytes(900_000)]
+    pair = Pair(loss=loss, jitter=jitter).opened()
+    sent = [*messages(50, 5000), bytes(900_000)]
     for message, side in itertools.product(sent, SIDES):
         assert pair.send(side, message)
     pair.run(3)

@@ -40,7 +40,8 @@ class Chance:
         return {name: self.vector(self.number(4)) if self.flag() else None for name in names}
 
     def fields(self, kind):
-        names, floats = tuple(self.several(self.text)), self.random.normal(size=7).tolist()
+        names = tuple(self.several(self.text))
+        floats = self.random.normal(size=7).tolist()
         return {
             JointState: {"name": names, **self.sequences("position", "velocity", "effort")},
             JointCommand: {
@@ -89,11 +90,14 @@ class Chance:
 def test_a_packed_sample_is_the_message_that_rclpy_makes(kind):
     for seed in range(50):
         chance = Chance(seed)
-        stream, offset = Stream("t", kind, frame=chance.text()), chance.number(10**18)
-        packer, converter = Packer(stream.frame, offset), converter_for(stream, offset)
+        stream = Stream("t", kind, frame=chance.text())
+        offset = chance.number(10**18)
+        packer = Packer(stream.frame, offset)
+        converter = converter_for(stream, offset)
         for _ in range(2):
             sample = kind(stamp=chance.stamp(), sequence=chance.number(), **chance.fields(kind))
-            packed, usual = packer.pack(sample), cdr.serialize(converter.to_message(sample))
+            packed = packer.pack(sample)
+            usual = cdr.serialize(converter.to_message(sample))
             assert type(packed) is bytes and len(packed) == len(usual)
             ours, theirs = (cdr.deserialize(d, converter.message_type) for d in (packed, usual))
             assert ours == theirs

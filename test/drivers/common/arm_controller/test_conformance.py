@@ -27,7 +27,9 @@ def truth(rig):
 
 def creep(rig, until, what):
     """Streams a slow motion. Returns the true positions on the way."""
-    start, began, seen = truth(rig).position, clock.now(), []
+    start = truth(rig).position
+    began = clock.now()
+    seen = []
 
     def step():
         seen.append(truth(rig).position)
@@ -199,11 +201,14 @@ def test_a_ur_starts_at_once_when_its_sdk_has_a_priority_and_one_cpu():
 
 
 class TestUrForceSensor(Conformance):
-    station, device, tolerance = "extends: ur5e", "wrist_ft", 0.05
+    station = "extends: ur5e"
+    device = "wrist_ft"
+    tolerance = 0.05
 
 
 class TestXarm(Arm):
-    station, after_a_kill = "extends: xarm7", "connection was lost"
+    station = "extends: xarm7"
+    after_a_kill = "connection was lost"
     stops = (("error", "C31 (Collision"), ("estop", "C1 (The Emergency Stop"))
     identity = ("xArm 7", "XS1305", "2.5.0", None)
 
@@ -236,7 +241,8 @@ class TestXarm(Arm):
 
 
 class TestFranka(Arm):
-    station, after_a_kill = "extends: fr3", "communication_constraints_violation"
+    station = "extends: fr3"
+    after_a_kill = "communication_constraints_violation"
     stops = (("reflex", "(cartesian_reflex)"), ("estop", "user stop"))
     identity = ("fr3", "", "", None)
 
@@ -247,7 +253,8 @@ class TestFranka(Arm):
 
 def test_an_xarm_of_the_1305_series_may_go_to_the_stations_limits(write):
     with Rig(write("s.yaml", "extends: xarm7\nscene: null"), "arm") as rig:
-        limits, start = rig.device.limits, rig.fresh().position
+        limits = rig.device.limits
+        start = rig.fresh().position
         goal = start.copy()
         goal[[1, 3]] = limits.lower[1], limits.lower[3]
         get_going(rig)
@@ -261,7 +268,9 @@ def test_an_xarm_of_the_1305_series_may_go_to_the_stations_limits(write):
 
 
 class TestXarmGripper(Conformance):
-    station, device, tolerance = "extends: xarm7", "gripper", 0.001
+    station = "extends: xarm7"
+    device = "gripper"
+    tolerance = 0.001
 
     def test_its_error_lasts_until_a_reset(self, rig):
         rig.inject("gripper_error")
@@ -278,10 +287,13 @@ class TestXarmGripper(Conformance):
 
 
 class TestFrankaHand(Conformance):
-    station, device, tolerance = "extends: fr3\ndevices: {gripper: {rate: 20}}", "gripper", 0.001
+    station = "extends: fr3\ndevices: {gripper: {rate: 20}}"
+    device = "gripper"
+    tolerance = 0.001
 
     def test_it_does_not_set_off_for_where_a_stop_left_its_setpoint(self, rig):
-        before, rig.setpoint = truth(rig).position, at(0.02, -0.05)
+        before = truth(rig).position
+        rig.setpoint = at(0.02, -0.05)
         rig.setpoint.source = "policy"
         rig.tick()
         rig.setpoint = at(0.015)

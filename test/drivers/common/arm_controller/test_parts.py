@@ -22,7 +22,8 @@ def ur5e():
 
 def test_the_wrench_is_turned_into_the_axes_of_the_models_sensor(ur5e):
     model = ur5e.model()
-    data, base = mujoco.MjData(model), np.diag([-1, -1, 1])
+    data = mujoco.MjData(model)
+    base = np.diag([-1, -1, 1])
     addresses = [model.joint(joint).qposadr[0] for joint in ur5e.devices["arm"].joints]
     for position in np.random.default_rng(0).uniform(-3, 3, (20, 6)):
         data.qpos[addresses] = position
@@ -49,8 +50,10 @@ def test_a_late_controller_joins_the_setpoints_within_the_limits(ur5e, late, rea
     arm = ur5e.devices["arm"]
     phase = np.minimum(np.arange(400) / arm.rate, 1)[:, None] * np.pi
     goal = reach * np.linspace(0, 1, 6)
-    positions, velocities = goal * (1 - np.cos(phase)) / 2, goal * np.sin(phase) * np.pi / 2
-    catch_up, rest = CatchUp(arm, np.zeros(6)), np.zeros((2, 6))
+    positions = goal * (1 - np.cos(phase)) / 2
+    velocities = goal * np.sin(phase) * np.pi / 2
+    catch_up = CatchUp(arm, np.zeros(6))
+    rest = np.zeros((2, 6))
     sent = np.vstack([rest, *map(catch_up.toward, positions[late:], velocities[late:])])
     assert (sent[-1] == positions[-1]).all()
     assert (np.abs(sent) <= np.abs(goal) + 0.001).all(), "it passed them"

@@ -22,7 +22,8 @@ SIX = {name: {} for name in "abcdef"}
 
 def exchange(bus, request, size):
     bus.link.write(bytes.fromhex(request))
-    reply, deadline = b"", clock.now() + 5 * clock.SECOND
+    reply = b""
+    deadline = clock.now() + 5 * clock.SECOND
     while len(reply) < size and clock.now() < deadline:
         reply += bus.link.read(until=deadline)
     return reply.hex(" ").upper()
@@ -138,7 +139,8 @@ def test_a_missing_or_late_servo_gives_no_sample_is_named_and_costs_no_cpu(write
                 reading = rig.driver._reading
                 reading.motions = {}  # as on the ticks that skip the read
                 assert "servo 4 (d)" in reading.silence_of([6])
-                wall, cpu = time.monotonic(), time.thread_time()
+                wall = time.monotonic()
+                cpu = time.thread_time()
                 assert 4 not in rig.driver.bus.motions([1, 2, 3, 4, 5, 6])
                 assert time.thread_time() - cpu < (time.monotonic() - wall) / 2
             rig.inject("none")
@@ -192,7 +194,8 @@ def test_velocity_current_and_limited_modes_and_the_watchdog(write):
     ) as rig:
         rig.fresh()
         hold(rig, [0.3, -0.3, 0.3])
-        truth, pushes = rig.world.joints("abc"), []
+        truth = rig.world.joints("abc")
+        pushes = []
         rig.setpoint = at(0.3, -0.3, 2.5)
         rig.until(lambda: pushes.append(truth.effort[2]) or truth.position[2] > 0.6, "motion")
         assert max(pushes) == pytest.approx(0.1 * 0.52 / 1.47, rel=0.02)
@@ -225,7 +228,8 @@ def test_a_wrong_mode_or_a_stray_shadow_is_refused_and_nothing_is_written(write)
 def test_a_replugged_adapter_is_found_under_its_new_name(tmp_path, monkeypatch):
     monkeypatch.setattr(serial_link, "SERIAL_LINKS", tmp_path)
     monkeypatch.setattr(serial_link, "USB_SERIAL", tmp_path)
-    first, second = os.openpty(), os.openpty()
+    first = os.openpty()
+    second = os.openpty()
     (tmp_path / "by-path").mkdir()
     (socket := tmp_path / "by-path/usb-0:1").symlink_to(os.ttyname(first[1]))
     (timer := tmp_path / socket.resolve().name).mkdir()

@@ -128,11 +128,13 @@ def test_sign_reverses_a_joint_in_either_format(write, data, file):
 def test_calibrating_a_new_dynamixel_across_its_seam(write, device, mode, low, high, fits):
     keys = f"{{servos: {{shoulder_pan: {{mode: {mode}}}}}}}"
     path = write("s.yaml", f"extends: koch\ndevices: {{{device}: {{hardware: {keys}}}}}")
-    found, memory = bus_of(str(path), device), bytearray(table.SIZE)
+    found = bus_of(str(path), device)
+    memory = bytearray(table.SIZE)
     for register, value in {table.MODEL: 1060, table.MODE: 3, table.POSITION: low}.items():
         register.store(memory, value)
     bus = types.SimpleNamespace(surveys={1: DynamixelBus._survey(None, 1, bytes(memory))})
-    joint, sweep = found.joints(calibrated=False)[0], Sweep(bus.surveys[1])
+    joint = found.joints(calibrated=False)[0]
+    sweep = Sweep(bus.surveys[1])
     sweep.high = high
     if fits:
         motors = {joint.name: fit(found.driver, bus, joint, sweep)}

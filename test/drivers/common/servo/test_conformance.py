@@ -7,18 +7,23 @@ PAST_THE_BUS_WATCHDOG = 0.9
 
 
 class TestFeetech(Conformance):
-    station, device = "extends: so101", "arm"
+    station = "extends: so101"
+    device = "arm"
 
 
 class TestFeetechLeader(Conformance):
-    station, device, tolerance = "extends: so101", "leader", 0.001
+    station = "extends: so101"
+    device = "leader"
+    tolerance = 0.001
 
 
 class TestDynamixelWithShadows(Conformance):
-    station, device = "extends: aloha", "left"
+    station = "extends: aloha"
+    device = "left"
     absence = PAST_THE_BUS_WATCHDOG
 
 
 class TestDynamixelHand(Conformance):
-    station, device = "extends: leap\nscene: null", "hand"
+    station = "extends: leap\nscene: null"
+    device = "hand"
     absence = PAST_THE_BUS_WATCHDOG

@@ -18,7 +18,8 @@ def test_each_servo_holds_its_setpoint_and_reads_the_truth_to_a_tick(station, de
     with Rig(station, device) as rig:
         for member in rig.driver.connection.devices:
             rig.device = member
-            rig.setpoint = rig.latest = None
+            rig.setpoint = None
+            rig.latest = None
             rig.fresh()
             tick = np.array([SLIDE_TICK if j.slides else TICK for j in rig.device.model_joints])
             goal = rig.device.home - tick * np.linspace(100, 160, len(tick))

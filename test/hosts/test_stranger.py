@@ -23,6 +23,7 @@ nodes: {policy_runner: {host: gpu}, synchronizer: {host: gpu}}
 realtime: {all: {priority: off}}
 devices: {wrist: null}
 """
+FEWEST_BYTES = 100_000  # with less traffic, finding no word in it would prove little
 REASON = "A secret reason."
 POSITION = "r.observe()['arm'].position.tolist()"
 
@@ -40,6 +41,7 @@ class Scene:
         for host in (robot, gpu):
             host.says("is ready")
         run_policy(robot, gpu)
+        wait_for(lambda: (folder / "capture").stat().st_size > FEWEST_BYTES)
         gpu(f"operator().estop({REASON!r})")
         assert robot.wait_for_state("estopped")["reason"] == REASON
         gpu.insist("operator().reset()")
@@ -87,7 +89,7 @@ def test_a_ros_node_that_calls_those_ports_gets_no_answer(scene):
 
 def test_nothing_can_be_read_in_the_capture(scene):
     captured = Path(scene.captured).read_bytes()
-    assert len(captured) > 100_000
+    assert len(captured) > FEWEST_BYTES
     words = (REASON, "shoulder_pan", "checksum", "robot_io", "action", "active", "nodes/links")
     assert [word for word in words if word.encode() in captured] == []
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from lone_computer import SOURCED_ROS, LoneComputer
-from paths import SUPPORT
+from paths import PYTHONPATH, SUPPORT
 
 from robot_io import InputError
 from robot_io.launch_args.arguments import parse_arguments
@@ -114,7 +114,7 @@ def test_once_asked_another_computer_hears_the_robot_and_no_node_shares_memory(
 ):
     here, there = computers
     here.launch("station", f"station:={blind_so101}", **ours)
-    assert "active" in there.python(LISTEN, PYTHONPATH=str(SUPPORT), **theirs)
+    assert "active" in there.python(LISTEN, PYTHONPATH=PYTHONPATH, **theirs)
     assert list(Path(f"/proc/{here.pid}/root/dev/shm").glob("robot_io_*"))
     assert list(Path(f"/proc/{here.pid}/root/dev/shm").glob("fastrtps_*")) == []
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from lone_computer import SOURCED_ROS, LoneComputer
-from paths import ROOT, SUPPORT
+from paths import PYTHONPATH, ROOT, SUPPORT
 from processes import run_json
 
 from robot_io.bench.figures import node_processes
@@ -128,7 +128,7 @@ def test_narrower_settings_of_ros_stay_on_loopback_too(computer, blind_so101, va
 def test_the_ros2_driver_stays_on_loopback_outside_a_launch(computer, their_range):
     script = SUPPORT / "ros_camera.py"
     camera, _ = computer.start(sys.executable, script, ROS_AUTOMATIC_DISCOVERY_RANGE=their_range)
-    computer.python(DRIVER_ALONE, PYTHONPATH=str(SUPPORT), **SOURCED_ROS)
+    computer.python(DRIVER_ALONE, PYTHONPATH=PYTHONPATH, **SOURCED_ROS)
     assert computer.open_sockets(but=camera) == []
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import stranger
 from network import Computer, read_capture, require_namespaces
-from paths import SUPPORT
+from paths import PYTHONPATH
 from processes import wait_for
 from two_hosts import joined, run_policy, two_hosts
 
@@ -54,7 +54,7 @@ class Scene:
         printed = subprocess.check_output(
             [*self._third.prefix, sys.executable, stranger.__file__, *words],
             text=True,
-            env={**os.environ, "PYTHONPATH": str(SUPPORT)},
+            env={**os.environ, "PYTHONPATH": PYTHONPATH},
         )
         ends = [(packet[12:16], packet[16:20]) for packet in self.packets()[before:]]
         address = socket.inet_aton(stranger.ADDRESS)

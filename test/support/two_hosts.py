@@ -9,7 +9,7 @@ import subprocess
 import sys
 
 from network import Computer, Network, require_namespaces
-from paths import SUPPORT
+from paths import PYTHONPATH, SUPPORT
 from processes import ROBOT_IO, Launch, wait_for
 
 from robot_io.ipc.station_key import StationKey
@@ -38,7 +38,7 @@ class Host(Launch):
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
-            env={**os.environ, "PYTHONPATH": str(SUPPORT)},
+            env={**os.environ, "PYTHONPATH": PYTHONPATH},
         )
 
     def launch(self, **changes):

@@ -24,7 +24,7 @@ EXTRAS = {
     "menagerie": ["mujoco-menagerie"],
     "lerobot": ["pyarrow"],
     "onnx": ["onnx"],
-    "identify": ["scipy", "onnx"],
+    "identify": ["onnx"],
     "dask": ["distributed"],
     "gym": ["gymnasium>=1"],
     "view": ["rerun-sdk"],

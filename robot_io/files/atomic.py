@@ -51,7 +51,8 @@ def whole_file(path: Path) -> Iterator[Path]:
     try:
         target = path.resolve()
         with draft_folder(target.parent, target.name) as folder:
-            yield (draft := folder / target.name)
+            draft = folder / target.name
+            yield draft
             with draft.open("rb") as file:
                 os.fsync(file.fileno())
             if target.exists():

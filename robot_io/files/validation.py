@@ -17,6 +17,8 @@ _PAST_BOUND = ("less_than", "less_than_equal", "greater_than_equal")
 
 
 class Section(BaseModel):
+    """A mapping in a user's file. An unknown key is an error."""
+
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, frozen=True)
 
 

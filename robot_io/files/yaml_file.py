@@ -1,6 +1,5 @@
 """Reads YAML as people save it, and remembers the line of every key."""
 
-import codecs
 import math
 import os
 import re
@@ -11,11 +10,12 @@ from typing import Any
 
 import yaml
 
-from robot_io.errors import InputError, suggest
+from robot_io.errors import InputError
+from robot_io.files.paths import expand_path, missing_file
+from robot_io.files.text import read_text
 
 Key = tuple[str | int, ...]
 
-MAX_BYTES = 1 << 20
 MAX_DEPTH = 20
 MAX_VALUES = 100_000
 
@@ -25,40 +25,6 @@ _FLOAT = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _WORDS_AS_NUMBERS = (".inf", "+.inf", "-.inf", ".nan")
 _ANGLE_TAGS = {"!degrees": math.pi / 180, "!radians": 1.0}  # as xacro reads them
-
-
-def expand_path(text: str | Path, folder: Path = Path()) -> Path:
-    return Path(os.path.abspath(folder / os.path.expanduser(text)))
-
-
-def missing_file(path: Path) -> str:
-    """Why a path is not a readable file, with the likely fix."""
-    if os.path.isdir(path):
-        return f"{path} is a folder; name a file."
-    try:
-        neighbours = [entry.name for entry in path.parent.iterdir()]
-    except (OSError, ValueError):
-        neighbours = []
-    hint = suggest(path.name, neighbours)
-    return f"there is no file {path}. {hint if hint.startswith('Did') else 'Check the path.'}"
-
-
-def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
-    """UTF-8, UTF-16 with a byte order mark, or else Windows' western code page."""
-    if not os.path.isfile(path):
-        raise InputError(missing_file(path))
-    try:
-        with path.open("rb") as file:
-            data = file.read(max_bytes + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
-    if len(data) > max_bytes:
-        raise InputError(f"{path}: larger than the limit of {max_bytes >> 20} MiB.")
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return data.decode("utf-16" if utf16 else "utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
 
 
 @dataclass
@@ -75,8 +41,10 @@ class Document:
 
     def error(self, key: Key, problem: str) -> InputError:
         path, line = self.place(key)
-        name = ".".join(str(part) for part in key)
-        return InputError(f"{path}:{line}: {name + ': ' if name else ''}{problem}")
+        if not key:
+            return InputError(f"{path}:{line}: {problem}")
+        name = ".".join(map(str, key))
+        return InputError(f"{path}:{line}: {name}: {problem}")
 
     def note(self, key: Key, problem: str) -> None:
         self.notes.append(self.remark(key, problem))
@@ -119,7 +87,7 @@ def parse_yaml(text: str, path: Path, sets: Collection[str] | None = None) -> Do
     text = re.sub(r"(?m)(?:^|(?<=[:,-]))[ \xa0]+", lambda m: " " * len(m[0]), text)
     document = Document(path)
     try:
-        roots = _ModestLoader(text, path).roots()
+        roots = _LimitedLoader(text, path).roots()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         line = mark.line + 1 if mark else 1
@@ -143,7 +111,7 @@ def _is_empty(node: yaml.Node) -> bool:
     return isinstance(node, yaml.ScalarNode) and not node.value and not node.style
 
 
-class _ModestLoader(yaml.SafeLoader):
+class _LimitedLoader(yaml.SafeLoader):
     """Stops at the first value that is past a limit."""
 
     def __init__(self, text: str, path: Path) -> None:

@@ -12,8 +12,8 @@ _CONJUGATE = np.array([-1.0, -1, -1, 1])
 
 
 def product(first: Vector, second: Vector) -> Vector:
-    (a, b, c, d) = first.tolist()
-    (x, y, z, w) = second.tolist()
+    a, b, c, d = first.tolist()
+    x, y, z, w = second.tolist()
     return np.array(
         [
             d * x + a * w + b * z - c * y,
@@ -34,8 +34,10 @@ def rotate(orientation: Vector, vector: Vector) -> Vector:
 
 
 def quaternion(turn: Vector) -> Vector:
+    """Of a rotation vector."""
     angle = math.hypot(*turn)
-    return np.array([*(turn * (math.sin(angle / 2) / angle if angle else 0)), math.cos(angle / 2)])
+    scale = math.sin(angle / 2) / angle if angle else 0.0
+    return np.array([*(turn * scale), math.cos(angle / 2)])
 
 
 def rotation_vector(orientation: Vector) -> Vector:
@@ -43,7 +45,10 @@ def rotation_vector(orientation: Vector) -> Vector:
     axis = orientation[:3]
     w = float(orientation[3])
     sine = math.hypot(*axis)
-    return axis * (math.copysign(2 * math.atan2(sine, abs(w)), w) / sine if sine else 0)
+    if not sine:
+        return np.zeros(3)
+    angle = math.copysign(2 * math.atan2(sine, abs(w)), w)
+    return axis * (angle / sine)
 
 
 def from_rpy(rpy: tuple[float, float, float]) -> Vector:
@@ -66,6 +71,8 @@ def shortened(step: Vector, most: Vector) -> Vector:
 
 
 class Placement(NamedTuple):
+    """A position, and an orientation as a quaternion (xyzw)."""
+
     position: Vector
     orientation: Vector
 

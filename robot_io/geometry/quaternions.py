@@ -15,8 +15,8 @@ def to_local(orientation: Vector, vector: Triple) -> Vector:
 
 
 def local_components(orientation: Vector, vector: Triple) -> Triple:
-    (x, y, z, w) = orientation.tolist()
-    (a, b, c) = vector
+    x, y, z, w = orientation.tolist()
+    a, b, c = vector
     return (
         a + 2.0 * (b * (x * y + z * w) + c * (x * z - y * w) - a * (y * y + z * z)),
         b + 2.0 * (a * (x * y - z * w) + c * (y * z + x * w) - b * (x * x + z * z)),

@@ -48,9 +48,8 @@ def _seconds(text: str) -> float:
 
 def _switch(text: str) -> bool:
     """Takes `true` or `false`; also `on`, `off`, `yes`, `no`, `1` and `0`."""
-    return _one_of("true", "false", "on", "off", "yes", "no", "1", "0")(text) in (
-        ["true", "on", "yes", "1"]
-    )
+    word = _one_of("true", "false", "on", "off", "yes", "no", "1", "0")(text)
+    return word in ("true", "on", "yes", "1")
 
 
 def _count(text: str) -> int:
@@ -69,9 +68,8 @@ def _namespace(text: str) -> str:
 
 
 def _console(text: str) -> str:
-    from robot_io.launch_args.console_address import (
-        split_address,  # an e-stop must not wait for ssl
-    )
+    # Imported late, since an e-stop must not wait for ssl.
+    from robot_io.launch_args.console_address import split_address
 
     text = {"true": "on", "false": "off"}.get(text.lower(), text.lower())
     if text != "off":
@@ -85,6 +83,8 @@ def _about(description: str, parse: Callable[[str], object] = str) -> dict[str, 
 
 @dataclass(frozen=True)
 class Arguments:
+    """The arguments of one launch. Each field has its description and its parser."""
+
     station: str = field(metadata=_about("A built-in station's name, or a station file."))
     backend: dict[str, str] = field(
         default_factory=lambda: {"": "sim"},

@@ -13,12 +13,16 @@ from robot_io.launch_args.arguments import DESCRIPTIONS
 
 def describe(name: str, launch_file: str) -> Any:
     required = ("station", "policy") if name == "policy" else ("station",)
-    arguments = [argument for argument in DESCRIPTIONS if argument != "policy" or name != "station"]
+    arguments = list(DESCRIPTIONS)
+    if name == "station":
+        arguments.remove("policy")
     declared = [
         DeclareLaunchArgument(
-            a, default_value=None if a in required else "", description=DESCRIPTIONS[a]
+            argument,
+            default_value=None if argument in required else "",
+            description=DESCRIPTIONS[argument],
         )
-        for a in arguments
+        for argument in arguments
     ]
 
     def start(context: Any) -> list[Any]:
@@ -40,12 +44,11 @@ def describe(name: str, launch_file: str) -> Any:
 
 def _executable(launch_file: str) -> str:
     """The one installed beside the launch file, whose interpreter has robot_io's libraries."""
-    beside = (
-        prefix / "bin/robot-io" for prefix in list(Path(os.path.abspath(launch_file)).parents)[3:4]
-    )
-    return str(
-        next((path for path in beside if path.is_file()), shutil.which("robot-io") or "robot-io")
-    )
+    prefix = os.path.abspath(launch_file).rpartition("/share/robot_io/")[0]
+    beside = Path(prefix, "bin/robot-io")
+    if prefix and beside.is_file():
+        return str(beside)
+    return shutil.which("robot-io") or "robot-io"
 
 
 def _report(event: Any, context: Any) -> None:

@@ -9,9 +9,7 @@ from pathlib import Path
 
 import serial
 
-from robot_io.hal import DeviceError
-from robot_io.timing import clock
-from robot_io_drivers.common import wire_log
+from robot_io.hal import DeviceError, clock, wire_log_of
 
 SERIAL_LINKS = Path("/dev/serial")
 USB_SERIAL = Path("/sys/bus/usb-serial/devices")
@@ -61,7 +59,7 @@ class SerialLink:
         self._serial: serial.Serial | None = None
         self._tried = -_RETRY
         self._problem = ""
-        self._log = wire_log.log_of(port.name)
+        self._log = wire_log_of(port.name)
         self.connect()
 
     def connect(self) -> int:

@@ -9,6 +9,8 @@ from robot_io.emulation import SerialEmulator
 
 
 class LineEmulator(SerialEmulator):
+    """Sends the simulated wrench, with a little noise, 100 times a second."""
+
     baud = 115200
     _due = 0
 

@@ -6,11 +6,13 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel
 
-from robot_io.hal import Device, DeviceError, Driver, Report, Wrench
+from robot_io.hal import SECOND, Device, DeviceError, Driver, Report, Wrench
 from robot_io_drivers.serial_link import SerialLink
 
 
 class LineSensor(Driver):
+    """Gives the newest line whose checksum is right."""
+
     kinds = ("force_torque",)
     addresses = ("port",)
     emulator = "line_emulator:LineEmulator"
@@ -23,24 +25,29 @@ class LineSensor(Driver):
         (options,) = self.connection.options.values()
         self._link = SerialLink(options.port, options.baud)  # it reconnects by itself
         self._unfinished = b""
-        self._heard = 0
-        self._bad = 0
+        self._received_at = 0
+        self._bad_lines = 0
 
     def read(self, device: Device, now: int) -> list[Wrench]:
-        *lines, self._unfinished = (self._unfinished[-200:] + self._link.read()).split(b"\n")
-        parts = [line.rpartition(b"*") for line in lines]
-        sound = [text for text, _, check in parts if check == b"%08x" % zlib.crc32(text) and text]
-        self._bad += len(lines) - len(sound)
-        if sound:
-            self._heard = now
-            values = np.array(sound[-1].split(), float)
+        received = self._unfinished[-200:] + self._link.read()
+        *lines, self._unfinished = received.split(b"\n")
+        newest = b""
+        for line in lines:
+            text, _, checksum = line.rpartition(b"*")
+            if text and checksum == b"%08x" % zlib.crc32(text):
+                newest = text
+            else:
+                self._bad_lines += 1
+        if newest:
+            self._received_at = now
+            values = np.array(newest.split(), float)
             return [Wrench(stamp=now, force=values[:3], torque=values[3:] / 1000)]
-        if now - self._heard > 100_000_000:
+        if now - self._received_at > SECOND // 10:
             raise DeviceError(f"nothing comes from {self._link.port}. Check the sensor's power")
         return []
 
     def report(self, device: Device) -> Report:
-        return Report(lost={"bad_lines": self._bad})
+        return Report(lost={"bad_lines": self._bad_lines})
 
     def close(self) -> None:
         self._link.close()

@@ -8,8 +8,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from robot_io.hal import Device, DeviceError, Identity
-from robot_io.timing import clock
+from robot_io.hal import Device, DeviceError, Identity, clock
 from robot_io_drivers.ati import protocol
 from robot_io_drivers.common.force_stream import ForceStream, Reading
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from robot_io.emulation import Emulator
-from robot_io.timing import clock
+from robot_io.hal import clock
 from robot_io_drivers.common.force_gauges import Gauges
 
 _INTERNAL_RATE = 7000

@@ -6,8 +6,7 @@ import re
 import struct
 from typing import NamedTuple
 
-from robot_io.hal import DeviceError, Identity
-from robot_io.timing import clock
+from robot_io.hal import DeviceError, Identity, clock
 from robot_io_drivers.common.force_stream import Reading
 
 REQUEST = struct.Struct(">HHI")

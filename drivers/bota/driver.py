@@ -4,8 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from robot_io.hal import DeviceClock
-from robot_io.timing import clock
+from robot_io.hal import DeviceClock, clock
 from robot_io_drivers.bota import protocol
 from robot_io_drivers.common.force_stream import ForceStream, Reading
 from robot_io_drivers.serial_link import SerialLink

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from robot_io.emulation import SerialEmulator
-from robot_io.timing import clock
+from robot_io.hal import clock
 from robot_io_drivers.common.force_gauges import Gauges
 from robot_io_drivers.common.framing import crc16
 

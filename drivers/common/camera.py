@@ -18,8 +18,8 @@ from robot_io.hal import (
     Report,
     Review,
     Sample,
+    clock,
 )
-from robot_io.timing import clock
 
 _FIRST_IMAGE = 6.0  # seconds
 _RETRY = 0.25

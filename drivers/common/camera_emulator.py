@@ -11,9 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from robot_io.emulation import Emulator
-from robot_io.hal import CameraInfo, Depth, Image
-from robot_io.timing import clock
-from robot_io.timing.rate import Rate
+from robot_io.hal import CameraInfo, Depth, Image, Rate, clock
 
 _BLOCK = 8  # pixels; finer noise would not survive JPEG
 

@@ -6,8 +6,7 @@ from abc import abstractmethod
 from typing import Any
 
 from robot_io.emulation import Emulator
-from robot_io.hal.extras import require
-from robot_io.timing import clock
+from robot_io.hal import clock, require
 
 require("can", "python-can", "An emulated CAN arm")
 import can  # noqa: E402

@@ -7,10 +7,8 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from pydantic import Field
 
-from robot_io.hal import Device, DeviceError, Setpoint
-from robot_io.timing import clock
+from robot_io.hal import Device, DeviceError, Setpoint, clock, tap_can
 from robot_io_drivers.common.fault_latch import FaultLatch
-from robot_io_drivers.common.wire_log import tap_can
 
 if TYPE_CHECKING:
     import can

@@ -1,6 +1,6 @@
 """Keeps a device's complaint until an operator's reset, even if the device forgets it."""
 
-from robot_io.timing import clock
+from robot_io.hal import clock
 
 _SETTLING = clock.SECOND // 2
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from robot_io.emulation import Joints
-from robot_io.timing import clock
+from robot_io.hal import clock
 
 _STEP = clock.SECOND // 200
 

@@ -7,8 +7,17 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from robot_io.hal import Connection, Device, DeviceError, Driver, Report, Review, Sample, Wrench
-from robot_io.timing import clock
+from robot_io.hal import (
+    Connection,
+    Device,
+    DeviceError,
+    Driver,
+    Report,
+    Review,
+    Sample,
+    Wrench,
+    clock,
+)
 from robot_io_drivers.common.framing import Framer
 from robot_io_drivers.common.lone_device import require_one
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from robot_io.geometry.vector import Vector
+from robot_io.hal import Vector
 
 
 class Gravity:

@@ -8,8 +8,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from robot_io.emulation import Emulator
-from robot_io.hal import Joy
-from robot_io.timing import clock
+from robot_io.hal import Joy, clock
 
 _PERIOD = 0.008  # seconds between two polls of a USB device
 

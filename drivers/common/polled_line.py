@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from robot_io.hal import DeviceError
-from robot_io.timing import clock
+from robot_io.hal import DeviceError, clock
 from robot_io_drivers.common.framing import Framer
 from robot_io_drivers.serial_link import SerialLink
 

@@ -8,9 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from robot_io.errors import suggest
-from robot_io.hal import Device, DeviceError, ServoLaw, Setpoint
-from robot_io.hal.driver import MODES, Mode
+from robot_io.hal import MODES, Device, DeviceError, Mode, ServoLaw, Setpoint, suggest
 from robot_io_drivers.common.servo.bus import Survey
 from robot_io_drivers.common.servo.driver import TOLERANCE, Group, ServoDriver
 from robot_io_drivers.common.servo.effort import DutyLimit, Strength

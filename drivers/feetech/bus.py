@@ -6,8 +6,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from robot_io.hal import DeviceError
-from robot_io.timing import clock
+from robot_io.hal import DeviceError, clock
 from robot_io_drivers.common.servo.bus import Motion, Replies, ServoBus, Survey
 from robot_io_drivers.feetech import table
 

@@ -6,8 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from robot_io.hal import Device, DeviceError, ServoLaw, Setpoint
-from robot_io.hal.driver import Mode
+from robot_io.hal import Device, DeviceError, Mode, ServoLaw, Setpoint
 from robot_io_drivers.common.servo.bus import Survey
 from robot_io_drivers.common.servo.driver import TOLERANCE, Group, ServoDriver
 from robot_io_drivers.common.servo.effort import DutyLimit, Strength

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
-from robot_io.timing import clock
+from robot_io.hal import clock
 from robot_io_drivers.common.servo.calibration import Motor
 from robot_io_drivers.common.servo.emulator import ServoEmulator
 from robot_io_drivers.common.servo.joints import ServoJoint

@@ -7,8 +7,7 @@ import msgspec
 import numpy as np
 from pydantic import BaseModel, Field
 
-from robot_io.hal import Device, Report, Review, Setpoint
-from robot_io.hal.driver import Identity
+from robot_io.hal import Device, Identity, Report, Review, Setpoint
 from robot_io_drivers.common.arm_controller.driver import ControllerDriver, Host
 from robot_io_drivers.franka import limits
 

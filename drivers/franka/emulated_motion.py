@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robot_io.geometry.vector import Vector
+from robot_io.hal import Vector
 
 STEP = 0.001
 LOWER = np.array([-2.7501, -1.7918, -2.9065, -3.0481, -2.8101, 0.54092, -3.0196])

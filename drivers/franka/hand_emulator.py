@@ -4,8 +4,7 @@ import struct
 from collections.abc import Callable
 
 from robot_io.emulation import World
-from robot_io.hal import Device
-from robot_io.timing import clock
+from robot_io.hal import Device, clock
 from robot_io_drivers.common.finger_motors import FingerMotors
 from robot_io_drivers.franka import protocol
 

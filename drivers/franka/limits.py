@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robot_io.geometry.vector import Vector
+from robot_io.hal import Vector
 
 ACCELERATION, JERK = 4.0, 750.0
 """The robot allows 10 and 5,000. But franky starts each new plan from a velocity that libfranka's

@@ -9,10 +9,7 @@ from xml.etree import ElementTree
 import franky
 import numpy as np
 
-from robot_io.errors import DeviceError
-from robot_io.hal.driver import Identity
-from robot_io.ipc.loopback import new_sockets_for
-from robot_io.timing import clock
+from robot_io.hal import DeviceError, Identity, clock, new_sockets_for
 from robot_io_drivers.common.arm_controller.parts import ARM, GRIPPER, Part, Reading
 from robot_io_drivers.franka import limits
 from robot_io_drivers.franka.stopped_robot import StoppedRobot

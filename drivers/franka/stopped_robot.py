@@ -8,7 +8,7 @@ import select
 import socket
 import struct
 
-from robot_io.errors import DeviceError
+from robot_io.hal import DeviceError
 from robot_io_drivers.common.arm_controller.parts import Reading
 
 _PORT = 1337

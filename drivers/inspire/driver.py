@@ -8,9 +8,19 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, Field
 
-from robot_io.hal import Device, DeviceError, Driver, JointState, Report, Review, Sample, Setpoint
-from robot_io.hal.driver import Mode, Stop
-from robot_io.timing import clock
+from robot_io.hal import (
+    Device,
+    DeviceError,
+    Driver,
+    JointState,
+    Mode,
+    Report,
+    Review,
+    Sample,
+    Setpoint,
+    Stop,
+    clock,
+)
 from robot_io_drivers.common.lone_device import require_one
 from robot_io_drivers.common.polled_line import PolledLine
 from robot_io_drivers.inspire import protocol

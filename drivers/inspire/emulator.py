@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from robot_io.emulation import SerialEmulator
-from robot_io.timing import clock
+from robot_io.hal import clock
 from robot_io_drivers.common.finger_motors import FingerMotors
 from robot_io_drivers.common.framing import Framer
 from robot_io_drivers.inspire.fingers import Fingers

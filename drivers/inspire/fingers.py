@@ -6,8 +6,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from robot_io.errors import suggest
-from robot_io.hal import Device, DeviceError
+from robot_io.hal import Device, DeviceError, suggest
 from robot_io_drivers.inspire.protocol import OPEN
 
 Finger = Literal["little", "ring", "middle", "index", "thumb_bend", "thumb_rotation"]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from robot_io.timing import clock
+from robot_io.hal import clock
 from robot_io_drivers.inspire.protocol import UNCHANGED
 
 _STALL_OR_CURRENT = 0b101

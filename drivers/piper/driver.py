@@ -8,11 +8,22 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import BaseModel, Field
 
-from robot_io.geometry.vector import Vector
-from robot_io.hal import Device, DeviceError, Driver, JointState, Report, Review, Sample, Setpoint
-from robot_io.hal.driver import Identity, Mode, Stop
-from robot_io.hal.extras import require
-from robot_io.timing import clock
+from robot_io.hal import (
+    Device,
+    DeviceError,
+    Driver,
+    Identity,
+    JointState,
+    Mode,
+    Report,
+    Review,
+    Sample,
+    Setpoint,
+    Stop,
+    Vector,
+    clock,
+    require,
+)
 from robot_io_drivers.common.arm_controller.catch_up import CUT_SHORT, CatchUp
 from robot_io_drivers.common.can_line import (
     SILENCE,

@@ -6,8 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from robot_io.hal import CameraInfo, Depth, Device, DeviceError, Identity, Image, Sample
-from robot_io.timing import clock
+from robot_io.hal import CameraInfo, Depth, Device, DeviceError, Identity, Image, Sample, clock
 from robot_io_drivers.common.camera import CameraDriver, CameraOptions, Capture, WrongSize
 from robot_io_drivers.realsense.sdk import cameras, fact, modes, new_context, sdk
 from robot_io_drivers.realsense.stamps import Stamps

@@ -5,8 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from robot_io.hal import Depth, Image
-from robot_io.timing import clock
+from robot_io.hal import Depth, Image, clock
 from robot_io_drivers.common.camera_emulator import CameraEmulator
 from robot_io_drivers.realsense.sdk import new_context, sdk
 

@@ -1,7 +1,6 @@
 """When a frame was half exposed, on the host's monotonic clock."""
 
-from robot_io.hal import DeviceClock
-from robot_io.timing import clock
+from robot_io.hal import DeviceClock, clock
 
 _WRAP = 2**32  # microseconds: 71.6 minutes
 _LONGEST_DELAY = clock.SECOND // 2

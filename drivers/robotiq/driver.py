@@ -15,14 +15,15 @@ from robot_io.hal import (
     Driver,
     End,
     JointState,
+    Mode,
     ModelJoint,
     Report,
     Review,
     Sample,
     Setpoint,
+    Stop,
+    clock,
 )
-from robot_io.hal.driver import Mode, Stop
-from robot_io.timing import clock
 from robot_io_drivers.common import modbus
 from robot_io_drivers.common.lone_device import require_one
 from robot_io_drivers.common.polled_line import PolledLine

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from robot_io.emulation import SerialEmulator
-from robot_io.timing import clock
+from robot_io.hal import clock
 from robot_io_drivers.common import modbus
 from robot_io_drivers.common.finger_motors import FingerMotors
 

@@ -7,8 +7,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from robot_io.hal import Device, DeviceError, Identity
-from robot_io.timing import clock
+from robot_io.hal import Device, DeviceError, Identity, clock
 from robot_io_drivers.common import modbus
 from robot_io_drivers.common.force_stream import ForceStream, Reading
 from robot_io_drivers.robotiq_ft import protocol

@@ -4,7 +4,7 @@ import struct
 from typing import Any
 
 from robot_io.emulation import SerialEmulator
-from robot_io.timing import clock
+from robot_io.hal import clock
 from robot_io_drivers.common import modbus
 from robot_io_drivers.common.force_gauges import Gauges
 

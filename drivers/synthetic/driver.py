@@ -16,9 +16,9 @@ from robot_io.hal import (
     JointState,
     Sample,
     Setpoint,
+    Stop,
     Wrench,
 )
-from robot_io.hal.driver import Stop
 from robot_io_drivers.synthetic.images import image_loop
 
 _READINGS = 1009

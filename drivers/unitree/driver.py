@@ -7,15 +7,13 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import BaseModel, Field
 
-from robot_io.errors import suggest
-from robot_io.geometry.quaternions import xyzw
-from robot_io.geometry.vector import Vector
 from robot_io.hal import (
     Connection,
     Device,
     DeviceClock,
     DeviceError,
     Driver,
+    Identity,
     Imu,
     JointState,
     Joy,
@@ -23,10 +21,13 @@ from robot_io.hal import (
     Review,
     Sample,
     Setpoint,
+    Stop,
+    Vector,
+    clock,
+    require,
+    suggest,
+    xyzw,
 )
-from robot_io.hal.driver import Identity, Stop
-from robot_io.hal.extras import require
-from robot_io.timing import clock
 from robot_io_drivers.common.fault_latch import FaultLatch
 from robot_io_drivers.unitree.layout import (
     BUTTONS,

@@ -10,9 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from robot_io.emulation import Emulator
-from robot_io.errors import DeviceError, InputError
-from robot_io.hal.extras import require
-from robot_io.timing import clock
+from robot_io.hal import DeviceError, InputError, clock, require
 
 _DOMAINS = range(215, 232)  # their ports are above the kernel's own range, and ROS's usual ones
 _MACHINE = 5  # the model with 29 motors

@@ -12,8 +12,7 @@ from cyclonedds.pub import DataWriter
 from cyclonedds.sub import DataReader
 from cyclonedds.topic import Topic
 
-from robot_io.hal import DeviceError
-from robot_io.ipc.loopback import new_sockets_on_loopback
+from robot_io.hal import DeviceError, new_sockets_on_loopback
 
 _CONFIG = """<CycloneDDS><Domain Id="any">
 <General><Interfaces><NetworkInterface name="{interface}"/></Interfaces>{general}</General>

@@ -10,8 +10,7 @@ import numpy as np
 from rtde_control import RTDEControlInterface
 from rtde_receive import RTDEReceiveInterface
 
-from robot_io.errors import DeviceError
-from robot_io.timing import clock
+from robot_io.hal import DeviceError, clock
 from robot_io_drivers.common.arm_controller.parts import ARM, Part, Reading
 from robot_io_drivers.ur.flange import flange_axes
 from robot_io_drivers.ur.supervision import Dashboard, supervision_of

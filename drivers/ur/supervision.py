@@ -10,8 +10,7 @@ from typing import Any
 
 from dashboard_client import DashboardClient
 
-from robot_io.errors import DeviceError
-from robot_io.hal.driver import Identity
+from robot_io.hal import DeviceError, Identity
 
 _RTDE_PORT = 30004
 _TIMEOUT = 2.0

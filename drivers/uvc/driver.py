@@ -9,8 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 from pydantic import Field
 
-from robot_io.hal import CameraInfo, Device, DeviceError, Identity, Image, Review
-from robot_io.timing import clock
+from robot_io.hal import CameraInfo, Device, DeviceError, Identity, Image, Review, clock
 from robot_io_drivers.common.camera import CameraDriver, CameraOptions, Capture, WrongSize
 from robot_io_drivers.uvc import v4l2
 from robot_io_drivers.uvc.camera_info import read_camera_info

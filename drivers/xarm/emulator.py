@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from robot_io.timing import clock
+from robot_io.hal import clock
 from robot_io_drivers.common.arm_controller.emulator import Client, ControllerEmulator
 from robot_io_drivers.common.finger_motors import FingerMotors
 

@@ -10,9 +10,7 @@ from xarm.core.config.x_config import XCONF
 from xarm.wrapper import XArmAPI
 from xarm.x3.report import ReportDataStructure
 
-from robot_io.errors import DeviceError
-from robot_io.hal.driver import Identity
-from robot_io.timing import clock
+from robot_io.hal import DeviceError, Identity, clock
 from robot_io_drivers.common.arm_controller.parts import ARM, GRIPPER, Part, Reading
 from robot_io_drivers.common.framing import Framer
 

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robot_io.geometry.vector import Vector
-from robot_io.hal import Device, DeviceError, JointState, Setpoint
+from robot_io.hal import Device, DeviceError, JointState, Setpoint, Vector
 from robot_io_drivers.common.can_line import SILENCE
 from robot_io_drivers.common.fault_latch import FaultLatch
 from robot_io_drivers.common.gravity import Gravity

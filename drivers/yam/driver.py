@@ -7,10 +7,20 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, Field
 
-from robot_io.hal import Connection, Device, DeviceError, Driver, Report, Review, Sample, Setpoint
-from robot_io.hal.driver import Identity, Stop
-from robot_io.hal.extras import require
-from robot_io.timing import clock
+from robot_io.hal import (
+    Connection,
+    Device,
+    DeviceError,
+    Driver,
+    Identity,
+    Report,
+    Review,
+    Sample,
+    Setpoint,
+    Stop,
+    clock,
+    require,
+)
 from robot_io_drivers.common.can_line import SILENCE, CanLine, Channel, require_arm_and_gripper
 from robot_io_drivers.common.gravity import Gravity
 from robot_io_drivers.yam import damiao

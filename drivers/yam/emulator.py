@@ -5,7 +5,7 @@ import struct
 from typing import Any, ClassVar, NamedTuple
 
 from robot_io.emulation import Joints
-from robot_io.timing import clock
+from robot_io.hal import clock
 from robot_io_drivers.common.can_emulator import CanEmulator
 
 _STIFFEST = (25_000.0, 150.0)  # the world's fingers lack the rotor's inertia, which bears more

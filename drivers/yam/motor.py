@@ -3,7 +3,7 @@
 import math
 import struct
 
-from robot_io.timing import clock
+from robot_io.hal import clock
 from robot_io_drivers.yam import damiao
 from robot_io_drivers.yam.damiao import Command, Register, Reply
 

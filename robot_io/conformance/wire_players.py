@@ -14,8 +14,8 @@ from typing import Literal
 import msgspec
 
 from robot_io.errors import InputError
+from robot_io.hal.wire_log import CAN_FLAGS, FORMAT
 from robot_io.timing import clock
-from robot_io_drivers.common.wire_log import CAN_FLAGS, FORMAT
 
 _POLL = 0.002
 _REPLY_TIME = clock.SECOND // 20

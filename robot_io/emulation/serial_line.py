@@ -20,10 +20,6 @@ _TCGETS2 = 0x802C542A
 _TERMIOS2 = struct.Struct("4I20s2I")
 
 
-def link_to(folder: Path, first_device: str) -> Path:
-    return folder / f"{first_device}.tty"
-
-
 class SerialEmulator(Emulator):
     """The driver's `port` becomes a link to the pty. The four common faults are done here."""
 
@@ -38,8 +34,12 @@ class SerialEmulator(Emulator):
         """Does what needs no request, such as streaming. Returns when it is next due."""
         return clock.NEVER
 
+    def port_of(self, first_device: str) -> Path:
+        """The link to the pty of the serial emulator whose first device has this name."""
+        return self.folder / f"{first_device}.tty"
+
     def open(self) -> dict[str, Any]:
-        self._link = link_to(self.folder, self.devices[0].name)
+        self._link = self.port_of(self.devices[0].name)
         self._ends: tuple[int, ...] = ()
         self._busy_until = 0
         self._messages = 0

@@ -109,6 +109,10 @@ class World:
     def joints(self, names: Sequence[str]) -> Joints:
         return Joints(self._state, self._layout, names)
 
+    def wires(self) -> list[dict[str, dict[str, Any]]]:
+        """For each emulated connection, the `hardware` keys of each device on it."""
+        return [wire.options for wire in self._layout.wires.values()]
+
     def model(self) -> "mujoco.MjModel":
         import mujoco
 

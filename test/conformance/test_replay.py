@@ -7,8 +7,7 @@ import pytest
 
 from robot_io import InputError
 from robot_io.conformance import Replay, Rig
-from robot_io.hal import DeviceError
-from robot_io_drivers.common import wire_log
+from robot_io.hal import DeviceError, wire_log
 
 pytestmark = pytest.mark.realtime
 
@@ -91,7 +90,7 @@ def test_what_is_no_log_of_this_wire_is_refused(write, text, said):
 
 def test_a_log_ends_at_its_limit_and_says_so(wires, monkeypatch):
     monkeypatch.setattr(wire_log, "_LARGEST", 100)
-    log = wire_log.log_of("../a port")
+    log = wire_log.wire_log_of("../a port")
     for _ in range(10):
         log.add("sent", bytes(20))
         log.flush()

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from robot_io.geometry.vector import Vector
-from robot_io.hal import Device
+from robot_io.hal import Device, Vector
 
 _FASTEST, _HARDEST = 3.0, 10.0  # rad/s and rad/s², for an arm with no limits of its own
 CUT_SHORT = "it was e-stopped before it had joined its setpoints. Reset it"

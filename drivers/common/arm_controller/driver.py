@@ -10,19 +10,21 @@ from pydantic import Field
 
 from robot_io.hal import (
     Device,
+    DeviceClock,
     DeviceError,
     Driver,
+    Identity,
     JointState,
+    Mode,
     Report,
     Review,
     Sample,
     Setpoint,
+    Stop,
     Wrench,
+    clock,
+    require,
 )
-from robot_io.hal.device_clock import DeviceClock
-from robot_io.hal.driver import Identity, Mode, Stop
-from robot_io.hal.extras import require
-from robot_io.timing import clock
 from robot_io_drivers.common.arm_controller.catch_up import CUT_SHORT, CatchUp
 from robot_io_drivers.common.arm_controller.parts import ARM, GRIPPER, Order, Reading
 from robot_io_drivers.common.arm_controller.session import Session

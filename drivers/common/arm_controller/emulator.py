@@ -12,9 +12,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from robot_io.emulation import Emulator, Joints
-from robot_io.errors import DeviceError
-from robot_io.hal import Device
-from robot_io.timing import clock
+from robot_io.hal import Device, DeviceError, clock
 
 _ABORT = struct.pack("ii", 1, 0)
 

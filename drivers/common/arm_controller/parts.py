@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from robot_io.hal.driver import Identity
+from robot_io.hal import Identity
 
 ARM = "arm"
 GRIPPER = "gripper"

@@ -11,8 +11,7 @@ from typing import Any
 
 import msgspec
 
-from robot_io.hal.driver import Identity
-from robot_io.timing import clock
+from robot_io.hal import Identity, clock
 from robot_io_drivers.common.arm_controller.parts import Order, Reading
 
 _WORKER = "robot_io_drivers.common.arm_controller.worker"

@@ -17,8 +17,7 @@ import threading
 
 import msgspec
 
-from robot_io.timing import clock
-from robot_io.timing.priority import raise_threads_below
+from robot_io.hal import clock, raise_threads_below
 from robot_io_drivers.common.arm_controller.parts import Order, Part
 
 CONNECTING, RELEASING = 4.0, 1.0  # seconds

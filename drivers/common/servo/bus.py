@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-from robot_io.hal import DeviceError
-from robot_io.timing import clock
+from robot_io.hal import DeviceError, clock
 from robot_io_drivers.common.servo.register import TURN, Register
 from robot_io_drivers.serial_link import SerialLink
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from robot_io.errors import InputError, suggest
+from robot_io.hal import InputError, suggest
 from robot_io_drivers.common.servo.options import Id, Ticks
 
 _LARGEST = 1 << 20

@@ -18,9 +18,9 @@ from robot_io.hal import (
     Review,
     ServoLaw,
     Setpoint,
+    Stop,
+    clock,
 )
-from robot_io.hal.driver import Stop
-from robot_io.timing import clock
 from robot_io_drivers.common.servo.bus import ServoBus, Survey
 from robot_io_drivers.common.servo.effort import DutyLimit, changed_limits
 from robot_io_drivers.common.servo.joints import TICK, ServoJoint, ids_of, plan_joints

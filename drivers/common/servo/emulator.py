@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 import numpy as np
 
 from robot_io.emulation import SerialEmulator
-from robot_io.timing import clock
+from robot_io.hal import clock
 from robot_io_drivers.common.servo.firmware import ROOM_TEMPERATURE, UPDATE_PERIOD, Firmware
 from robot_io_drivers.common.servo.horn import Horn, drive_joint
 from robot_io_drivers.common.servo.joints import ServoJoint, ids_of
@@ -75,7 +75,7 @@ class ServoEmulator(SerialEmulator, Generic[Servo]):
             for horn in horns:
                 horn.servo.forgotten_turns -= self.truth.servos.get(joint.name, TrueServo()).turns
         self._update(clock.now())
-        return super().open() | swapped_port(self.folder, self.devices)
+        return super().open() | swapped_port(self)
 
     def tick(self, now: int) -> int:
         if self.faults.take("power_cycle"):

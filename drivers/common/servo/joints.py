@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from robot_io.errors import suggest
-from robot_io.hal import Device, DeviceError, ModelJoint, Review
+from robot_io.hal import Device, DeviceError, ModelJoint, Review, suggest
 from robot_io_drivers.common.servo.calibration import Motor, OldMotor, read_calibration
 from robot_io_drivers.common.servo.register import TURN
 

@@ -4,9 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import cycle
 
-from robot_io.hal import DeviceError
-from robot_io.timing import clock
-from robot_io.timing.clock import SECOND
+from robot_io.hal import SECOND, DeviceError, clock
 from robot_io_drivers.common.servo.bus import Motion, ServoBus
 from robot_io_drivers.common.servo.joints import ServoJoint, ids_of
 from robot_io_drivers.common.servo.tracking import Tracked

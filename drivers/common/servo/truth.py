@@ -4,11 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from robot_io.emulation.layout import Layout
-from robot_io.emulation.serial_line import link_to
-from robot_io.errors import DeviceError, suggest
-from robot_io.hal import Device
-from robot_io.timing import clock
+from robot_io.emulation import SerialEmulator
+from robot_io.hal import Device, DeviceError, clock, suggest
 from robot_io_drivers.common.servo.joints import ServoJoint, plan_joints
 from robot_io_drivers.common.servo.options import TrueBus, TrueServo
 
@@ -43,11 +40,10 @@ def true_joints(
     return plan_joints(devices, mended, kind)[0]
 
 
-def swapped_port(folder: Path, devices: Sequence[Device]) -> dict[str, str]:
-    """The other bus's port, if these devices' cable has been swapped with it."""
-    wires = [wire.options for wire in Layout.load(folder).wires.values()]
-    wire_of = {name: wire for wire in wires for name in wire}
-    own = wire_of[devices[0].name]
+def swapped_port(emulator: SerialEmulator) -> dict[str, str]:
+    """The other bus's port, if this bus's cable has been swapped with it."""
+    wire_of = {name: wire for wire in emulator.world.wires() for name in wire}
+    own = wire_of[emulator.devices[0].name]
     for name, wire in wire_of.items():
         other = (wire[name].get("emulated") or {}).get("swapped_with")
         if other is None:
@@ -56,7 +52,7 @@ def swapped_port(folder: Path, devices: Sequence[Device]) -> dict[str, str]:
             raise DeviceError(f'{name}: swapped_with: no other emulated bus has "{other}"')
         if own is wire or own is wire_of[other]:
             far = wire_of[other] if own is wire else wire
-            return {"port": str(_wait_for(link_to(folder, next(iter(far)))))}
+            return {"port": str(_wait_for(emulator.port_of(next(iter(far)))))}
     return {}
 
 

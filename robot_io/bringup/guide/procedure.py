@@ -18,6 +18,7 @@ from robot_io.bringup.guide.steps import Journal, Step
 from robot_io.bringup.guide.unpowered import run_unpowered
 from robot_io.errors import InputError
 from robot_io.files.yaml_file import expand_path
+from robot_io.hal import wire_log
 from robot_io.hal.registry import load_driver
 from robot_io.ipc.run_folder import RunFolder
 from robot_io.launch_args.arguments import parse_arguments
@@ -25,7 +26,6 @@ from robot_io.nodes.base.plan import Plan
 from robot_io.station.resolve.files import find_station, read_station
 from robot_io.station.resolve.load import load_station, load_wiring
 from robot_io.station.spec.station import ConnectionPlan
-from robot_io_drivers.common import wire_log
 
 
 class Bringup:

@@ -76,7 +76,7 @@ class WireLog:
             clock.sleep(_FLUSH_PERIOD)
 
 
-def log_of(wire: str) -> WireLog | None:
+def wire_log_of(wire: str) -> WireLog | None:
     """For a port's or an interface's name. None unless wires are being kept."""
     folder = os.environ.get(VARIABLE)
     if not folder:
@@ -92,7 +92,8 @@ def _log_at(path: Path) -> WireLog:
 
 def tap_can(channel: str, buses: Sequence["can.BusABC"]) -> None:
     """Keeps what any of them sends, and what the first receives. An SDK may use them itself."""
-    if log := log_of(channel):
+    log = wire_log_of(channel)
+    if log is not None:
         log.opened("can", channel=channel)
         for bus in buses:
             _tap(bus, log, is_listened_to=bus is buses[0])

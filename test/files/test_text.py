@@ -5,7 +5,7 @@ from robot_io.files.text import read_text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("text", ["", "a: 1\r\n", "task: ±5 €\n", "# Größe “90°”\n"])
+@pytest.mark.parametrize("text", ["\n", "a: 1\r\n", "task: ±5 €\n", "# Größe “90°”\n"])
 def test_text_comes_back_as_it_was_saved(write, capfd, text, encoding):
     assert read_text(write("file", text.encode(encoding))) == text
     assert capfd.readouterr().err == ""

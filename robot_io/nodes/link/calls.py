@@ -18,32 +18,34 @@ _MOST_AT_ONCE = 64
 
 
 class Calls:
+    """Forwards requests for other hosts' nodes, and serves theirs for the nodes here."""
+
     def __init__(
-        self, plan: Plan, operator: Operator, peers: Mapping[str, Peer], post: PacketSender
+        self, plan: Plan, operator: Operator, peers: Mapping[str, Peer], sender: PacketSender
     ):
         self._hosts = plan.station.hosts
         self._local = plan.local_nodes
         self._operator = operator
         self._peers = peers
-        self._post = post
-        self._numbers = itertools.count(post.session)  # a predecessor's replies match none
+        self._sender = sender
+        self._numbers = itertools.count(sender.session)  # a predecessor's replies match none
         self._waiting: dict[int, Future[Message | None]] = {}
         self._room = threading.BoundedSemaphore(_MOST_AT_ONCE)
 
     def forward(self, node: str, request: Message) -> Message:
         """On the asker's thread. ConnectionError leaves it unanswered, as a dead node would."""
         peer = self._peers[self._hosts.of(node)]
-        now = self._post.now()
+        now = self._sender.now()
         if not peer.is_up(now):  # the heartbeats will carry an e-stop, as soon as they can
             raise ConnectionError
         number = next(self._numbers)
-        at = self._post.events.leaving(request.get("at", 0))
+        at = self._sender.events.leaving(request.get("at", 0))
         call = Call(number=number, node=node, request=json.dumps(request), at=at)
         call.sent = min(request.get("asked", now), now)
         answer: Future[Message | None] = Future()
         self._waiting[number] = answer
         try:
-            self._post.send(peer, "calls", call)
+            self._sender.send(peer, "calls", call)
             reply = answer.result(max(request["expires"] - now, 0) / SECOND)
         except TimeoutError:
             reply = None
@@ -53,11 +55,11 @@ class Calls:
             raise ConnectionError
         return reply
 
-    def take_reply(self, packet: Reply) -> None:
+    def receive_reply(self, packet: Reply) -> None:
         if (answer := self._waiting.get(packet.number)) and not answer.done():
             answer.set_result(json.loads(packet.reply))
 
-    def take_call(self, peer: Peer, call: Call, delay: int, now: int) -> None:
+    def receive_call(self, peer: Peer, call: Call, delay: int, now: int) -> None:
         request = json.loads(call.request)
         is_stop = only_stops(request)
         if call.node not in self._local:
@@ -65,16 +67,18 @@ class Calls:
         if delay > LONGEST_DELAY and not is_stop:
             peer.counts["dropped_late"] += 1
             late = f"The request took {delay // 1_000_000} ms to get here, and was dropped."
-            return self._reply(peer, call, {"error": late})
+            self._reply(peer, call, {"error": late})
+            return
         if call.at:
-            request["at"] = self._post.events.arriving(call.at, peer.clock, now)
+            request["at"] = self._sender.events.arriving(call.at, peer.clock, now)
         if (path := request.get("trajectory")) and path["stamp"]:
             path["stamp"] = peer.clock.to_local(path["stamp"])
         left = (peer.clock.to_local(request["expires"]) - now) / SECOND
         if is_stop:
             left = max(left, ESTOP_TIMEOUT)
         elif left <= 0 or not self._room.acquire(blocking=False):
-            return self._reply(peer, call, None)
+            self._reply(peer, call, None)
+            return
 
         def ask() -> None:
             reply = self._operator.ask([call.node], request, left)[call.node]
@@ -82,7 +86,7 @@ class Calls:
                 self._room.release()
             self._reply(peer, call, reply)
 
-        return threading.Thread(target=ask, daemon=True).start()
+        threading.Thread(target=ask, daemon=True).start()
 
     def _reply(self, peer: Peer, call: Call, reply: Message | None) -> None:
-        self._post.send(peer, "calls", Reply(number=call.number, reply=json.dumps(reply)))
+        self._sender.send(peer, "calls", Reply(number=call.number, reply=json.dumps(reply)))

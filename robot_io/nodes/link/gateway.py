@@ -6,7 +6,7 @@ from robot_io.ipc.operator import COORDINATOR
 from robot_io.nodes.base.component import Component
 from robot_io.nodes.base.plan import Plan
 from robot_io.nodes.link.peer import LONGEST_DELAY
-from robot_io.nodes.link.routes import Tap, routes_of
+from robot_io.nodes.link.routes import OnDemandReader, routes_of
 from robot_io.transport import streams
 from robot_io.transport.bus import Bus
 
@@ -14,8 +14,11 @@ _ECHOES = (POLICY_SOURCE, STARTING_SOURCE, TELEOP_SOURCE)
 
 
 class Gateway(Component):
-    """Apart from the link, so that neither a slow ROS reader nor this graph's discovery gets near
-    the network. Safety does not rest on it."""
+    """Copies other hosts' streams between shared memory and this host's ROS topics.
+
+    It is a process apart from the link, so that a slow ROS reader or discovery can't delay the
+    network. Safety does not depend on it.
+    """
 
     def __init__(self, plan: Plan, bus: Bus, ros: Bus, now: int) -> None:
         super().__init__(plan.gateway, plan, bus)
@@ -25,7 +28,9 @@ class Gateway(Component):
         remote = [r.stream for r in routes_of(plan) if r.node in nodes and r.host != plan.host]
         public = [stream for stream in remote if not stream.topic.startswith("nodes/")]
         self._inputs = [(ros.subscriber(s, True), bus.publisher(s)) for s in public if s.is_input]
-        self._outputs = [(s, Tap(bus, s), ros.publisher(s)) for s in public if not s.is_input]
+        self._outputs = [
+            (s, OnDemandReader(bus, s), ros.publisher(s)) for s in public if not s.is_input
+        ]
         if COORDINATOR in nodes and plan.station.publish_tf:
             from robot_io.nodes.base.transforms import Frames  # it brings in MuJoCo
 
@@ -39,12 +44,12 @@ class Gateway(Component):
             for command in subscriber.receive():
                 if not (stalled or (command.sequence and command.source in _ECHOES)):
                     publisher.send(command)
-        for _, tap, publisher in self._outputs:
-            for sample in tap.receive():
+        for _, source, publisher in self._outputs:
+            for sample in source.receive():
                 publisher.send(sample)
         if self.send_heartbeat(now):
-            for stream, tap, publisher in self._outputs:
-                tap.want(stream.latched or bool(publisher.readers))
+            for stream, source, publisher in self._outputs:
+                source.want(stream.latched or bool(publisher.readers))
 
     def status(self, now: int) -> SafetyStatus:
         cause = "exit" if self.exiting_since else ""

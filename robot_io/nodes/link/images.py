@@ -19,20 +19,22 @@ class Codec:
 
     def __init__(self, stream: Stream, size: tuple[int, int], lossless: bool) -> None:
         self._is_depth = stream.type is Depth
-        (self._width, self._height) = size
-        self._jpeg: Any = None
-        if not (lossless or self._is_depth):
+        self._width, self._height = size
+        self._is_jpeg = not (lossless or self._is_depth)
+        if self._is_jpeg:
             import av  # only a station with a camera waits for this
 
             from robot_io.recording.format.images import Encoder
 
-            self._jpeg = Encoder("jpeg", *size), av.CodecContext.create("mjpeg", "r"), av.Packet
+            self._encoder = Encoder("jpeg", *size)
+            self._decoder: Any = av.CodecContext.create("mjpeg", "r")
+            self._packet = av.Packet
 
     def compress(self, sample: Image | Depth) -> bytes:
         pixels = sample.depth if isinstance(sample, Depth) else sample.image
-        if self._jpeg:
-            return self._jpeg[0].encode(pixels)
-        # Like bytes side by side, each as its difference from the last, are what compresses.
+        if self._is_jpeg:
+            return self._encoder.encode(pixels)
+        # Pixels compress best as planes of bytes, each byte as its difference from the last.
         planes = (
             np.ascontiguousarray(pixels).view(np.uint8).reshape(self._width * self._height, -1).T
         )
@@ -41,8 +43,8 @@ class Codec:
     def restore(self, data: bytes, stamp: int, sequence: int) -> Image | Depth:
         """Raises ValueError for what is no image of this stream."""
         shape = self._height, self._width, 4 if self._is_depth else 3
-        if self._jpeg:
-            (frame,) = self._jpeg[1].decode(self._jpeg[2](data))
+        if self._is_jpeg:
+            (frame,) = self._decoder.decode(self._packet(data))
             pixels = frame.to_ndarray(format="rgb24").reshape(shape)
         else:
             try:
@@ -58,6 +60,8 @@ class Codec:
 
 
 class Worker:
+    """A thread with a short queue of jobs."""
+
     def __init__(self) -> None:
         self._jobs: queue.Queue[Callable[[], None] | None] = queue.Queue()
         self._thread = threading.Thread(target=self._work, daemon=True)
@@ -65,9 +69,10 @@ class Worker:
 
     def offer(self, job: Callable[[], None]) -> bool:
         """False if it is too far behind to take it."""
-        if has_room := self._jobs.qsize() < _MOST_WAITING:
-            self._jobs.put(job)
-        return has_room
+        if self._jobs.qsize() >= _MOST_WAITING:
+            return False
+        self._jobs.put(job)
+        return True
 
     def close(self) -> None:
         self._jobs.put(None)

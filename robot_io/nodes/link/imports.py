@@ -14,12 +14,15 @@ from robot_io.nodes.link.images import Worker
 from robot_io.nodes.link.peer import LONGEST_DELAY, Events, Peer
 from robot_io.nodes.link.routes import Route, codec_for
 from robot_io.transport.bus import Bus
-from robot_io.transport.link.packets import Picture, Samples, decoder_of
+from robot_io.transport.link.packets import CompressedImage, Samples, decoder_of
 
 
 class Imports:
-    """A late measurement keeps its true stamp, which readers check. Whatever a reader would act
-    on just for its arrival is dropped when late: commands, buttons and the station's state."""
+    """Publishes what other hosts send, with their times converted to this host's clock.
+
+    A late measurement keeps its true stamp, which readers check. Commands, buttons and the
+    station's state take effect on arrival, so they are dropped when late.
+    """
 
     def __init__(
         self,
@@ -44,7 +47,7 @@ class Imports:
             for index in self._publishers
             if routes[index].stream.is_image
         }
-        self._beats: dict[int, SafetyStatus] = {}
+        self._heartbeats: dict[int, SafetyStatus] = {}
 
     def wanted_of(self, peer: Peer) -> list[int]:
         return [
@@ -53,48 +56,48 @@ class Imports:
             if self._routes[index].host == peer.name and publisher.readers
         ]
 
-    def take_samples(self, peer: Peer, packet: Samples, delay: int, now: int) -> None:
+    def receive_samples(self, peer: Peer, packet: Samples, delay: int, now: int) -> None:
         for index, data, since in packet.items:
             route = self._routes[index]
             sample = self._decoders[index].decode(data)
-            acts = route.stream.is_input or isinstance(sample, Joy | SafetyStatus)
+            takes_effect = route.stream.is_input or isinstance(sample, Joy | SafetyStatus)
             if isinstance(sample, Trajectory) and not (sample.points or sample.takeover):
-                acts = False  # a cancel can only brake
-            if acts and delay > LONGEST_DELAY and not route.is_heartbeat:
+                takes_effect = False  # a cancel can only brake
+            if takes_effect and delay > LONGEST_DELAY and not route.is_heartbeat:
                 peer.counts["dropped_late"] += 1
                 continue
             _retime(sample, peer.clock.to_local, now)
             if since:
                 sample.since = self._events.arriving(since, peer.clock, now)
             if route.is_heartbeat:
-                self._pass_beat(peer, index, sample)
+                self._publish_heartbeat(peer, index, sample)
             else:
                 self._publishers[index].send(sample)
 
-    def take_image(self, peer: Peer, packet: Picture, now: int) -> None:
+    def receive_image(self, peer: Peer, packet: CompressedImage, now: int) -> None:
         stamp = min(peer.clock.to_local(packet.stamp), now)
         if not self._images[packet.route][1].offer(partial(self._restore, peer, packet, stamp)):
             peer.counts["dropped_pictures"] += 1
 
-    def see_off(self, peer: Peer) -> None:
+    def announce_exit(self, peer: Peer) -> None:
         """A node's own last heartbeat may be lost, and an idle one's does not say that it ends."""
-        for index, beat in self._beats.items():
-            if self._routes[index].host == peer.name and beat.cause != "exit":
-                self._pass_beat(peer, index, beat)
+        for index, heartbeat in self._heartbeats.items():
+            if self._routes[index].host == peer.name and heartbeat.cause != "exit":
+                self._publish_heartbeat(peer, index, heartbeat)
 
     def close(self) -> None:
         for _, worker in self._images.values():
             worker.close()
 
-    def _pass_beat(self, peer: Peer, index: int, beat: SafetyStatus) -> None:
-        if peer.pulse and peer.pulse.leaving and beat.state in ("active", "idle"):
-            beat = replace(beat, state="idle", cause="exit")
-        if beat.cause == "exit" and self._routes[index].node in self._guards:
+    def _publish_heartbeat(self, peer: Peer, index: int, heartbeat: SafetyStatus) -> None:
+        if peer.ping and peer.ping.leaving and heartbeat.state in ("active", "idle"):
+            heartbeat = replace(heartbeat, state="idle", cause="exit")
+        if heartbeat.cause == "exit" and self._routes[index].node in self._guards:
             self._before_exit(peer)
-        self._beats[index] = beat
-        self._publishers[index].send(beat)
+        self._heartbeats[index] = heartbeat
+        self._publishers[index].send(heartbeat)
 
-    def _restore(self, peer: Peer, packet: Picture, stamp: int) -> None:
+    def _restore(self, peer: Peer, packet: CompressedImage, stamp: int) -> None:
         try:
             sample = self._images[packet.route][0].restore(packet.data, stamp, packet.sequence)
         except ValueError:
@@ -111,5 +114,7 @@ def _retime(sample: Any, to_local: Callable[[int], int], now: int) -> None:
             sample.stamp = min(sample.stamp, now)
     if isinstance(sample, JointCommand) and sample.received:
         sample.received = min(to_local(sample.received), now)
-    for part in sample.streams if isinstance(sample, SyncedFrame) else ():
-        part.stamp = part.stamp and to_local(part.stamp)
+    if isinstance(sample, SyncedFrame):
+        for part in sample.streams:
+            if part.stamp:
+                part.stamp = to_local(part.stamp)

@@ -21,31 +21,37 @@ from robot_io.timing.rate import Rate
 from robot_io.transport.bus import Bus
 from robot_io.transport.link import packets
 
-PULSE_RATE = 50.0
-_FAREWELL = SECOND // 3
+PING_RATE = 50.0
+_EXIT_GRACE = SECOND // 3
 
 
 class Link(SafetyNode):
-    """It is a guard. So each host keeps the safety state and the latch, and when the link, its
-    peer or the network fails, the nodes here miss a heartbeat and fall back by themselves."""
+    """A safety node, so that each host keeps the safety state and the e-stop latch.
+
+    When the link, its peer or the network fails, the nodes here miss a heartbeat and fall back
+    by themselves.
+    """
 
     def __init__(
         self, plan: Plan, bus: Bus, operator: Operator, wire: packets.Wire, restarted: bool
     ) -> None:
-        super().__init__(plan.link, plan, bus, now := operator.now())
+        now = operator.now()
+        super().__init__(plan.link, plan, bus, now)
         self._operator = operator
         self._started = now
         self._restarted = restarted
-        self._post = post = PacketSender(wire, operator.now)
+        sender = PacketSender(wire, operator.now)
+        self._sender = sender
         self._order = list(plan.station.hosts.computers)
-        self._others = peers = {
-            name: Peer(name, plan, post.session) for name in self._order if name != plan.host
+        peers = {
+            name: Peer(name, plan, sender.session) for name in self._order if name != plan.host
         }
+        self._others = peers
         routes = routes_of(plan)
-        self._exports = Exports(plan, bus, routes, peers, post)
-        self._imports = Imports(plan, bus, routes, post.events, self._stop_in_good_order)
-        self._calls = Calls(plan, operator, peers, post)
-        self._pulse = Rate(PULSE_RATE, early=0.4)
+        self._exports = Exports(plan, bus, routes, peers, sender)
+        self._imports = Imports(plan, bus, routes, sender.events, self._stop_in_good_order)
+        self._calls = Calls(plan, operator, peers, sender)
+        self._ping = Rate(PING_RATE, early=0.4)
         self._reporting = Rate(HOST_REPORTS.rate)
         self._reports = bus.publisher(HOST_REPORTS)
         if run := operator.run:
@@ -54,10 +60,10 @@ class Link(SafetyNode):
 
     @property
     def deadline(self) -> int:
-        return min(super().deadline, self._pulse.deadline)
+        return min(super().deadline, self._ping.deadline)
 
     def step(self, now: int) -> None:
-        for host, arrival, data in self._post.wire.receive():
+        for host, arrival, data in self._sender.wire.receive():
             peer = self._others[host]
             peer.counts["bytes_received"] += len(data)
             try:
@@ -66,12 +72,12 @@ class Link(SafetyNode):
                 peer.counts["dropped_malformed"] += 1
         self._exports.step(now)
         super().step(now)
-        if self._pulse.due(now):
+        if self._ping.due(now):
             self._exports.follow_demand(now)
             for peer in self._others.values():
                 peer.clock.advance(now)
-                peer.refused = self._post.wire.refuses(peer.name)
-                self._send_pulse(peer)
+                peer.refused = self._sender.wire.refuses(peer.name)
+                self._send_ping(peer)
         if self._reporting.due(now):
             entries = [self._diagnose(peer, now) for peer in self._others.values()]
             self._reports.publish(Diagnostics(stamp=now, entries=entries))
@@ -89,16 +95,16 @@ class Link(SafetyNode):
         return self.unready_to_move(now) or super().unready(now)
 
     def can_exit(self, now: int) -> bool:
-        """It stays while a robot here comes to rest, and until the others have surely heard."""
+        """It stays while a robot here comes to rest, and until the others have surely been told."""
         nodes = self.plan.device_nodes
         local = self.plan.local_nodes
         here = (d.name for d in self.station.actuated if nodes[d.name] in local)
-        return now - (self.exiting_since or now) > _FAREWELL and self.outlasted(here, now)
+        return now - (self.exiting_since or now) > _EXIT_GRACE and self.outlasted(here, now)
 
     def close(self, now: int) -> None:
         self._exports.close()
         self._imports.close()
-        self._post.wire.close()
+        self._sender.wire.close()
 
     def on_reset(self, request: Message, now: int) -> None:
         super().on_reset(request, now)
@@ -111,16 +117,16 @@ class Link(SafetyNode):
 
     def on_hosts(self, request: Message, now: int) -> Message:
         """For the supervisor. Of two that disagree, the one that came later is `refused`."""
-        pulses = [(peer, peer.pulse) for peer in self._others.values() if peer.is_heard(now)]
+        pings = [(peer, peer.ping) for peer in self._others.values() if peer.is_alive(now)]
         refusals = (
             peer.mismatch
-            for peer, pulse in pulses
-            if pulse and peer.mismatch and pulse.sent - pulse.started > now - self._started
+            for peer, ping in pings
+            if ping and peer.mismatch and ping.sent - ping.started > now - self._started
         )
         return {
             "absent": self.unready_to_move(now),
             "refused": next(refusals, ""),
-            "untouched": self._untouched and all(p and p.untouched for _, p in pulses),
+            "untouched": self._untouched and all(p and p.untouched for _, p in pings),
         }
 
     @property
@@ -130,23 +136,25 @@ class Link(SafetyNode):
 
     def _take(self, peer: Peer, packet: packets.Packet, arrival: int, now: int) -> None:
         if isinstance(packet, packets.Ping):
-            peer.hear(packet, arrival)
-            if peer.pulse and peer.pulse.leaving and peer.is_up(now):
-                self._imports.see_off(peer)
-        elif (delay := peer.delay_of(packet, now)) is None:
+            peer.receive_ping(packet, arrival)
+            if peer.ping and peer.ping.leaving and peer.is_up(now):
+                self._imports.announce_exit(peer)
             return
-        elif isinstance(packet, packets.Samples):
-            self._imports.take_samples(peer, packet, delay, now)
-        elif isinstance(packet, packets.Picture):
-            self._imports.take_image(peer, packet, now)
+        delay = peer.delay_of(packet, now)
+        if delay is None:
+            return
+        if isinstance(packet, packets.Samples):
+            self._imports.receive_samples(peer, packet, delay, now)
+        elif isinstance(packet, packets.CompressedImage):
+            self._imports.receive_image(peer, packet, now)
         elif isinstance(packet, packets.Call):
-            self._calls.take_call(peer, packet, delay, now)
+            self._calls.receive_call(peer, packet, delay, now)
         elif isinstance(packet, packets.Reply):
-            self._calls.take_reply(packet)
+            self._calls.receive_reply(packet)
 
-    def _send_pulse(self, peer: Peer) -> None:
-        if self._post.wire.reaches(peer.name):
-            pulse = packets.Ping(
+    def _send_ping(self, peer: Peer) -> None:
+        if self._sender.wire.reaches(peer.name):
+            ping = packets.Ping(
                 echo=peer.echo,
                 terms=self.plan.terms,
                 started=self._started,
@@ -155,7 +163,7 @@ class Link(SafetyNode):
                 untouched=self._untouched,
                 leaving=self.exiting_since is not None,
             )
-            self._post.send(peer, "pulses", pulse)
+            self._sender.send(peer, "pings", ping)
 
     def _stop_in_good_order(self, peer: Peer) -> None:
         """Before the nodes here learn that a host is leaving, or they would think that they are."""
@@ -171,6 +179,10 @@ class Link(SafetyNode):
         absence = peer.absence(now)
         warnings = peer.clock_warnings(now)
         values = {key: str(value).lower() for key, value in peer.report(now).items()}
-        level = 2 if absence else int(bool(warnings))
+        level = 0
+        if absence:
+            level = 2
+        elif warnings:
+            level = 1
         message = absence or " ".join(warnings)
         return Diagnostic(f"robot_io: host {peer.name}", level, message or "OK", values)

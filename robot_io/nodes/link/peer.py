@@ -34,7 +34,8 @@ class Events:
         origin = event.session, event.there
         if origin not in self._local:
             # Positive, since it may be from before this computer started, and zero means never.
-            self._local[origin] = time = max(min(clock.to_local(event.time), now), 1)
+            time = max(min(clock.to_local(event.time), now), 1)
+            self._local[origin] = time
             self._origins[time] = origin
             if len(self._local) > 1024:
                 self._origins.pop(self._local.popitem(last=False)[1], None)
@@ -43,71 +44,73 @@ class Events:
 
 
 class Peer:
+    """What is known of another host from its pings: its clock, its launch, and whether it is up."""
+
     def __init__(self, name: str, plan: Plan, session: int) -> None:
         self.name = name
         self._plan = plan
         self._session = session
         self.address = plan.station.hosts.computers[name].address
         self.clock = PeerClock()
-        self.pulse: Ping | None = None
+        self.ping: Ping | None = None
         self.mismatch = ""
         self.refused = False
         """Whether something at its address has failed a handshake."""
         self.counts: Counter[str] = Counter()
-        self._heard_at = 0
+        self._received_at = 0
         self._former: deque[int] = deque(maxlen=16)
         self._shown: dict[str, int] = {}
 
     @property
     def echo(self) -> tuple[int, int, int] | None:
-        return (self.pulse.session, self.pulse.sent, self._heard_at) if self.pulse else None
+        return (self.ping.session, self.ping.sent, self._received_at) if self.ping else None
 
-    def hear(self, pulse: Ping, arrival: int) -> None:
-        last = self.pulse
-        if last and last.session != pulse.session:
-            if pulse.session in self._former:
+    def receive_ping(self, ping: Ping, arrival: int) -> None:
+        last = self.ping
+        if last and last.session != ping.session:
+            if ping.session in self._former:
                 return
             self._former.append(last.session)
             self.clock = PeerClock()  # it may have been rebooted
-        elif last and pulse.sent <= last.sent:
+        elif last and ping.sent <= last.sent:
             return
-        self.pulse = pulse
-        self._heard_at = arrival
-        self.mismatch = _mismatch(self.name, self._plan.terms, pulse.terms)
-        session, asked, heard = pulse.echo or (0, 0, 0)
+        self.ping = ping
+        self._received_at = arrival
+        self.mismatch = _mismatch(self.name, self._plan.terms, ping.terms)
+        session, asked, received = ping.echo or (0, 0, 0)
         if session == self._session and arrival - asked < SECOND:
-            self.clock.note(asked, heard, pulse.sent, arrival)
+            self.clock.note(asked, received, ping.sent, arrival)
 
-    def is_heard(self, now: int) -> bool:
-        return self.pulse is not None and now - self._heard_at <= PEER_TIMEOUT
+    def is_alive(self, now: int) -> bool:
+        return self.ping is not None and now - self._received_at <= PEER_TIMEOUT
 
     def is_up(self, now: int) -> bool:
-        return self.is_heard(now) and self.clock.known and not self.mismatch
+        return self.is_alive(now) and self.clock.known and not self.mismatch
 
     def delay_of(self, packet: Packet, now: int) -> int | None:
         """None if it is not to be believed at all."""
-        if self.mismatch or not (self.clock.known and self.pulse):
+        if self.mismatch or not (self.clock.known and self.ping):
             return None
-        if packet.session != self.pulse.session:
+        if packet.session != self.ping.session:
             return None
         return abs(now - self.clock.to_local(packet.sent)) + self.clock.uncertainty
 
     def absence(self, now: int) -> str:
         if self.is_up(now):
             return ""
-        if self.is_heard(now) and self.mismatch:
+        if self.is_alive(now) and self.mismatch:
             return self.mismatch
-        if self.is_heard(now) and self.clock.trips:
+        if self.is_alive(now) and self.clock.trips:
             return f"Waiting for the host {self.name}, whose clock is being measured."
-        if self.refused and not self.is_heard(now):
+        if self.refused and not self.is_alive(now):
             return (
                 f"The host {self.name}, at {self.address}, has not proved that it has this "
                 f"station's key. Give every host a copy of one file; here it is {self._plan.key}."
             )
-        if self.pulse is None or self.is_heard(now):
+        if self.ping is None or self.is_alive(now):
             needs = "It needs the same `hosts`, and open UDP ports."
             return f"Waiting for the host {self.name}, at {self.address}. {needs}"
-        if self.pulse.leaving:
+        if self.ping.leaving:
             return f"The host {self.name} has shut down."
         return f"The host {self.name}, at {self.address}, is not being heard."
 
@@ -116,13 +119,15 @@ class Peer:
             return []
         pair = f"{self._plan.host} and {self.name}"
         warnings = []
-        if doubt := self._steadied("doubt", self.clock.uncertainty):
+        if uncertainty := self._rounded_for_warning("uncertainty", self.clock.uncertainty):
             warnings.append(
-                f"Times that cross between {pair} may be off by about {doubt} ms, "
+                f"Times that cross between {pair} may be off by about {uncertainty} ms, "
                 "since the network is slow or busy."
             )
         # Only what the uncertainty can't explain is surely the wall clocks' fault.
-        if apart := self._steadied("apart", abs(self._wall_offset), self.clock.uncertainty):
+        if apart := self._rounded_for_warning(
+            "apart", abs(self._wall_offset), self.clock.uncertainty
+        ):
             warnings.append(
                 f"The wall clocks of {pair} are about {apart} ms apart. robot_io corrects for "
                 "that, and other ROS nodes do not. Synchronise them, then launch again."
@@ -142,14 +147,15 @@ class Peer:
     @property
     def _wall_offset(self) -> int:
         """Its ROS time, less ours."""
-        theirs = self.pulse.time_offset if self.pulse else 0
+        theirs = self.ping.time_offset if self.ping else 0
         return self.clock.offset + theirs - self._plan.time_offset
 
-    def _steadied(self, key: str, value: int, doubt: int = 0) -> str:
+    def _rounded_for_warning(self, key: str, value: int, uncertainty: int = 0) -> str:
         """A warning that changed with every measurement would be printed again each time."""
         shown = self._shown.get(key, 0)
         if not 0.7 * shown < value < 2 * shown:
-            self._shown[key] = shown = value if value - doubt > CLOCK_WARNING else 0
+            shown = value if value - uncertainty > CLOCK_WARNING else 0
+            self._shown[key] = shown
         return f"{shown / _MILLISECOND:.1f}" if shown else ""
 
 

@@ -14,6 +14,8 @@ from robot_io.transport.streams import Stream
 
 
 class Route(NamedTuple):
+    """A stream, and where it belongs."""
+
     stream: Stream
     node: str
     """The one that publishes it; or, for an input, obeys it."""
@@ -31,12 +33,15 @@ def routes_of(plan: Plan) -> list[Route]:
     for name, node in plan.device_nodes.items():
         own[node] += _of_device(station.devices[name])
     own[COORDINATOR] += [streams.SAFETY_STATUS, streams.DIAGNOSTICS]
-    own[COORDINATOR] += [streams.JOINT_STATES] * station.publish_joint_states
-    own[COORDINATOR] += [streams.TF] * station.publish_tf
+    if station.publish_joint_states:
+        own[COORDINATOR].append(streams.JOINT_STATES)
+    if station.publish_tf:
+        own[COORDINATOR].append(streams.TF)
     own[SYNCHRONIZER] += [streams.FRAMES]
     if plan.policy:
         own[POLICY] += [streams.POLICY_STEPS, streams.CMD_VEL]
-        own[POLICY] += [streams.shadow(device) for device in station.actuated] * plan.shadow
+        if plan.shadow:
+            own[POLICY] += [streams.shadow(device) for device in station.actuated]
     if plan.teleop:
         without = recorded_topics(station, plan.namespace)
         topics = recorded_topics(station, plan.namespace, teleop=True)
@@ -50,14 +55,16 @@ def codec_for(route: Route, plan: Plan) -> Codec:
 
 
 def _of_device(device: Device) -> list[Stream]:
+    if not device.actuated:
+        return streams.measured_by(device)
     makers: list[Callable[[Device], Stream]]
     makers = [streams.command, streams.trajectory, streams.requested, streams.sent]
     if device.kind == "arm":
         makers += [streams.tool_command, streams.tool_requested, streams.tool_pose]
-    return streams.measured_by(device) + [make(device) for make in makers if device.actuated]
+    return streams.measured_by(device) + [make(device) for make in makers]
 
 
-class Tap:
+class OnDemandReader:
     """Reads a stream only while it is wanted, so that nothing is made or sent for nobody."""
 
     def __init__(self, bus: Bus, stream: Stream) -> None:

@@ -14,7 +14,7 @@ from robot_io.station.spec.station import ConnectionPlan, Station, tool_site
 
 _GRIP_OPTIONS = {"force", "grip_torque"}
 _POSES = 1000
-_ROOM = 0.02  # metres around home and the starting pose
+_MARGIN = 0.02  # metres around home and the starting pose
 
 
 def constrain(station: Station, start: Mapping[str, Vector]) -> Station:
@@ -40,11 +40,11 @@ def constrain(station: Station, start: Mapping[str, Vector]) -> Station:
             )
         devices[name] = replace(device, limits=limits)
         rules[name] = replace(own, force=own.force * limit.force, torque=own.torque * limit.force)
-    connections = tuple(_gentler(station, connection) for connection in station.connections)
+    connections = tuple(_with_lower_grip(station, connection) for connection in station.connections)
     return replace(station, devices=devices, rules=rules, connections=connections)
 
 
-def _gentler(station: Station, connection: ConnectionPlan) -> ConnectionPlan:
+def _with_lower_grip(station: Station, connection: ConnectionPlan) -> ConnectionPlan:
     """A gripper that takes no effort limit has its grip as an option of its driver."""
     grippers = [n for n in connection.devices if station.devices[n].kind in ("gripper", "hand")]
     if connection.simulated or not grippers:
@@ -67,7 +67,7 @@ def _workspace(
     limit = station.stage.constraints
     own = station.rules[arm.name].workspace
     box = limit.workspace.get(arm.name)
-    low, high = np.array(box) if box else _drawn_in(station, arm, start)
+    low, high = np.array(box) if box else _shrunk_reach(station, arm, start)
     if own:
         low = np.maximum(low, own[0])
         high = np.minimum(high, own[1])
@@ -79,7 +79,7 @@ def _workspace(
     return tuple(low.tolist()), tuple(high.tolist())
 
 
-def _drawn_in(station: Station, arm: Device, start: Vector | None) -> tuple[Vector, Vector]:
+def _shrunk_reach(station: Station, arm: Device, start: Vector | None) -> tuple[Vector, Vector]:
     """The box around all that the tool can reach, shrunk toward where it is at home."""
     model = station.model()
     data = mujoco.MjData(model)
@@ -100,4 +100,4 @@ def _drawn_in(station: Station, arm: Device, start: Vector | None) -> tuple[Vect
         [reached.min(0), reached.max(0)] - centre
     )
     kept = np.array([centre, centre if start is None else tool(start)])
-    return np.minimum(low, kept.min(0) - _ROOM), np.maximum(high, kept.max(0) + _ROOM)
+    return np.minimum(low, kept.min(0) - _MARGIN), np.maximum(high, kept.max(0) + _MARGIN)

@@ -36,7 +36,8 @@ def placed(station: Station, arguments: Arguments) -> Station:
         return replace(station, hosts=Hosts()) if hosts.computers else station
     if not here:
         for connection in (c for c in station.connections if not (c.simulated or c.emulated)):
-            if not _is_here(hosts.computers[host := hosts.of(connection.node)].address):
+            host = hosts.of(connection.node)
+            if not _is_here(hosts.computers[host].address):
                 raise InputError(
                     f"host: {connection.devices[0]} is on {host}, which is not this computer. "
                     f"Say which this is, as host:=NAME. {suggest('', hosts.computers)}"
@@ -54,7 +55,8 @@ def _check_launch(station: Station, arguments: Arguments) -> None:
         raise InputError("host: lockstep runs the whole station in one process. Leave host:= out.")
     if arguments.transport == "ros":
         raise InputError("transport: the nodes of a host use shared memory. Leave this out.")
-    if not _is_here(address := hosts.computers[here].address):
+    address = hosts.computers[here].address
+    if not _is_here(address):
         raise InputError(
             f"host: {here} is at {address}, which is not an address of this computer. "
             "Check `ip address`, and `hosts` in the station file."
@@ -126,7 +128,8 @@ def terms_of(station: Station, arguments: Arguments, policy: "Policy | None") ->
     calibrations = station.recording.calibrations.values() if station.on_hardware else ()
     files = [*station.files, *filter(os.path.isfile, calibrations)]
     kinds = [(c.devices, c.simulated, c.emulated) for c in station.connections]
-    return {
+    has_console = arguments.teleop or arguments.console not in ("", "off")
+    terms = {
         "robot_io version": version("robot_io"),
         "ROS_DOMAIN_ID": str(domain()),
         "namespace": arguments.namespace,
@@ -134,10 +137,15 @@ def terms_of(station: Station, arguments: Arguments, policy: "Policy | None") ->
         "policy's checksum": releases.identity(station, policy)["policy"][:12] if policy else "",
         "backend's checksum": _checksum(repr(kinds)),
         "stage": station.stage.name,
-        "record": "on" * bool(arguments.record),
-        "console": "on" * (arguments.teleop or arguments.console not in ("", "off")),
+        "record": "on" if arguments.record else "",
+        "console": "on" if has_console else "",
         "task's checksum": _checksum(arguments.task) if arguments.task else "",
-    } | {name: str(v).lower() for name in _SHARED if (v := getattr(arguments, name)) is not None}
+    }
+    for name in _SHARED:
+        value = getattr(arguments, name)
+        if value is not None:
+            terms[name] = str(value).lower()
+    return terms
 
 
 def _checksum(text: str) -> str:

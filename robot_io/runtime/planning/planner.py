@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from robot_io.errors import InputError
-from robot_io.files.yaml_file import expand_path
+from robot_io.files.paths import expand_path
 from robot_io.ipc.operator import CONSOLE, POLICY, SYNCHRONIZER
 from robot_io.ipc.run_folder import SHARED_MEMORY
 from robot_io.launch_args.arguments import Arguments
@@ -38,7 +38,7 @@ def make_plan(arguments: Arguments, station: Station | None = None) -> Plan:
     check_names(station, arguments.namespace)
     require_read(station, arguments.teleop)
     time_offset = 0 if lockstep else wall_offset()
-    facts: dict[str, Any] = {
+    metadata: dict[str, Any] = {
         "task": provenance.storable(arguments.task),
         "outcome": "unknown",
         "notes": "",
@@ -59,7 +59,8 @@ def make_plan(arguments: Arguments, station: Station | None = None) -> Plan:
         from robot_io.policy.source import find_manifest, read_manifest
         from robot_io.policy.weights import weights_checksum
 
-        manifest = str(path := find_manifest(arguments.policy))
+        path = find_manifest(arguments.policy)
+        manifest = str(path)
         document = read_manifest(path)
         if POLICY in elsewhere:  # it is only checked here, where there may be no GPU
             document.data.pop("providers", None)
@@ -67,9 +68,9 @@ def make_plan(arguments: Arguments, station: Station | None = None) -> Plan:
         policy.engine.close()
         station = policy.needs.station
         cartesian = policy.cartesian
-        facts |= {"policy": provenance.storable(manifest), "policy_sha256": policy.sha256()}
-        facts["policy_weights"] = weights_checksum(policy)
-        facts["shadow"] = arguments.shadow
+        metadata |= {"policy": provenance.storable(manifest), "policy_sha256": policy.sha256()}
+        metadata["policy_weights"] = weights_checksum(policy)
+        metadata["shadow"] = arguments.shadow
     elif arguments.shadow:
         raise InputError("shadow: this needs a policy to run. Add policy:=MANIFEST.")
     station = staged(placed(station, arguments), arguments, policy)
@@ -77,15 +78,15 @@ def make_plan(arguments: Arguments, station: Station | None = None) -> Plan:
         note = f"{variable} opens the ROS graph: whoever can reach it can command the robot."
         station = replace(station, notes=(*station.notes, note))
     if station.stage.name:
-        facts |= {"stage": station.stage.name, "stage_lifted": station.stage.lifted}
+        metadata |= {"stage": station.stage.name, "stage_lifted": station.stage.lifted}
     if arguments.record or arguments.teleop:
         folder = expand_path(arguments.record or TELEOP_FOLDER)
         if arguments.record and SYNCHRONIZER not in elsewhere:  # else it may never be needed
             check_ready(folder, station.recording.min_free)
         provenance.check_definitions(station)
-        facts |= provenance.describe_station(station)
+        metadata |= provenance.describe_station(station)
         packed = manifest.lower().endswith(".onnx")  # too large for each bag; its hash names it
-        facts["files"] = provenance.gather_files(station, "" if packed else manifest)
+        metadata["files"] = provenance.gather_files(station, "" if packed else manifest)
         record = str(folder)
     return Plan(
         station=station,
@@ -104,7 +105,7 @@ def make_plan(arguments: Arguments, station: Station | None = None) -> Plan:
         duration=arguments.duration,
         seed=arguments.seed,
         time_offset=time_offset,
-        facts=facts,
+        facts=metadata,
         host=here if hosts.computers else "",
         key=checked_key(station, arguments) if hosts.computers else "",
         terms=terms_of(station, arguments, policy) if hosts.computers else {},

@@ -17,9 +17,22 @@ if TYPE_CHECKING:
     from robot_io.policy.policy import Policy
 
 _MODEL_ARRAYS = (
-    *("body_pos", "body_quat", "body_mass", "body_ipos", "jnt_pos", "jnt_axis", "jnt_range"),
-    *("geom_type", "geom_size", "geom_pos", "geom_quat", "geom_contype", "geom_conaffinity"),
-    *("site_pos", "site_quat", "mesh_vert"),
+    "body_pos",
+    "body_quat",
+    "body_mass",
+    "body_ipos",
+    "jnt_pos",
+    "jnt_axis",
+    "jnt_range",
+    "geom_type",
+    "geom_size",
+    "geom_pos",
+    "geom_quat",
+    "geom_contype",
+    "geom_conaffinity",
+    "site_pos",
+    "site_quat",
+    "mesh_vert",
 )
 
 
@@ -88,7 +101,8 @@ def verdicts(who: dict[str, str]) -> list[dict[str, Any]]:
 
 def is_released(who: dict[str, str]) -> bool:
     """The latest constrained evaluation decides."""
-    return any(entry["event"] == "passed" for entry in verdicts(who)[-1:])
+    found = verdicts(who)
+    return bool(found) and found[-1]["event"] == "passed"
 
 
 def record(event: str, who: dict[str, str], **details: Any) -> None:
@@ -109,7 +123,8 @@ def append_line(path: Path, line: str) -> None:
     """It is on the disk when this returns, and apart from any line that a crash has torn."""
     with path.open("a+b") as file:
         file.seek(max(file.tell() - 1, 0))
-        torn = file.read(1) not in (b"", b"\n")
-        file.write(b"\n" * torn + line.encode() + b"\n")
+        if file.read(1) not in (b"", b"\n"):
+            line = f"\n{line}"
+        file.write(f"{line}\n".encode())
         file.flush()
         os.fsync(file.fileno())

@@ -23,15 +23,15 @@ def staged(station: Station, arguments: Arguments, policy: "Policy | None") -> S
         raise InputError("stage: a rehearsal runs on emulators alone. Use backend:=emulated.")
     if policy and releases.real_movers(station) and not arguments.shadow and name != "constrained":
         manifest = str(policy.document.path)
-        who = releases.identity(station, policy)
+        identity = releases.identity(station, policy)
         untried = "This policy has not passed a constrained evaluation on this station"
         if not policy.model_path:
             untried = "A server's model can't be seen, so no evaluation can vouch for it"
-        if policy.model_path and releases.is_released(who):
+        if policy.model_path and releases.is_released(identity):
             name = "full"
             note = "This policy has passed a constrained evaluation on this station."
         elif name == "full":
-            releases.record("lifted", who, policy=manifest, station=station.files[0])
+            releases.record("lifted", identity, policy=manifest, station=station.files[0])
             note = f"{untried}. stage:=full lifts its limits; {releases.ledger()} records that."
             lifted = True
         else:
@@ -43,18 +43,23 @@ def staged(station: Station, arguments: Arguments, policy: "Policy | None") -> S
         station = constrain(station, policy.start if policy else {})
         note += f"It runs constrained: {_in_words(station)}. To lift that, add stage:=full"
     stage = replace(station.stage, name=name, note=note, lifted=lifted)
-    return replace(station, stage=stage, notes=(*station.notes, *filter(None, [note])))
+    notes = (*station.notes, note) if note else station.notes
+    return replace(station, stage=stage, notes=notes)
 
 
 def _in_words(station: Station) -> str:
     limit = station.stage.constraints
     kinds = {device.kind for device in station.actuated}
-    parts = [f"{limit.speed:.0%} of the speed"] * bool(kinds & {"arm", "gripper"})
-    senses_force = any(rules.force < math.inf for rules in station.rules.values())
-    parts += [f"{limit.force:.0%} of the force sensors' limits"] * senses_force
-    parts += [f"{limit.force:.0%} of a grip's effort, if its driver sets one"] * bool(
-        kinds & {"gripper", "hand"}
-    )
-    parts += [f"the tool within {limit.tool_speed:g} m/s and a smaller box"] * ("arm" in kinds)
-    parts += [f"cmd_vel within {list(limit.cmd_vel)}"] * ("legs" in kinds)
-    return ", ".join([*parts, f"{limit.trials} trials"])
+    parts = []
+    if kinds & {"arm", "gripper"}:
+        parts.append(f"{limit.speed:.0%} of the speed")
+    if any(rules.force < math.inf for rules in station.rules.values()):
+        parts.append(f"{limit.force:.0%} of the force sensors' limits")
+    if kinds & {"gripper", "hand"}:
+        parts.append(f"{limit.force:.0%} of a grip's effort, if its driver sets one")
+    if "arm" in kinds:
+        parts.append(f"the tool within {limit.tool_speed:g} m/s and a smaller box")
+    if "legs" in kinds:
+        parts.append(f"cmd_vel within {list(limit.cmd_vel)}")
+    parts.append(f"{limit.trials} trials")
+    return ", ".join(parts)

@@ -17,7 +17,7 @@ PIECE_SIZE = 1240
 PROBE_PERIOD = SECOND // 200
 WINDOW = 128
 """The most pieces under way. They fit the socket buffer that Linux allows by default."""
-_LONGEST_SPAN = 4096  # of the numbers under way, so that a receipt fits a datagram
+_LONGEST_SPAN = 4096  # of the numbers under way, so that an ack fits a datagram
 
 
 class Piece(Struct, array_like=True, tag=0):
@@ -32,12 +32,12 @@ class Piece(Struct, array_like=True, tag=0):
 
 
 class Probe(Struct, array_like=True, tag=1):
-    """Asks for a receipt, so that the loss of the last piece is noticed too."""
+    """Asks for an ack, so that the loss of the last piece is noticed too."""
 
     turn: int
 
 
-class Receipt(Struct, array_like=True, tag=2):
+class Ack(Struct, array_like=True, tag=2):
     """What has arrived. Any other piece that was sent before `turn` is lost."""
 
     turn: int
@@ -47,7 +47,7 @@ class Receipt(Struct, array_like=True, tag=2):
     """A bit for each number from that one on, the lowest first."""
 
 
-Body = Piece | Probe | Receipt
+Body = Piece | Probe | Ack
 
 
 class Delivery(ABC):
@@ -117,7 +117,7 @@ class BestEffort(Delivery):
 
 
 class Reliable(Delivery):
-    """Delivers each message once and in order. A piece is sent again as soon as a receipt shows
+    """Delivers each message once and in order. A piece is sent again as soon as an ack shows
     that something later has arrived without it, so a slow network gets no needless copies."""
 
     def __init__(self, depth: int) -> None:
@@ -129,17 +129,17 @@ class Reliable(Delivery):
         self._awaited = 0
         self._early: dict[int, Piece] = {}
         self._parts: list[bytes] = []
-        self._heard_turn = 0
-        self._owes_receipt = False
+        self._received_turn = 0
+        self._owes_ack = False
 
     @property
     def deadline(self) -> int:
         return self._sent_at + PROBE_PERIOD if self._under_way else NEVER
 
     def outgoing(self, now: int) -> Iterator[Body]:
-        if self._owes_receipt:
-            self._owes_receipt = False
-            yield self._receipt()
+        if self._owes_ack:
+            self._owes_ack = False
+            yield self._ack()
         while piece := self._piece_to_send():
             piece.turn = self._take_turn(now)
             self._under_way[piece.number] = piece
@@ -148,11 +148,11 @@ class Reliable(Delivery):
             yield Probe(self._take_turn(now))
 
     def take(self, body: Body) -> list[bytes]:
-        if isinstance(body, Receipt):
+        if isinstance(body, Ack):
             self._settle(body)
             return []
-        self._owes_receipt = True
-        self._heard_turn = max(self._heard_turn, body.turn)
+        self._owes_ack = True
+        self._received_turn = max(self._received_turn, body.turn)
         if isinstance(body, Piece) and body.number >= self._awaited:
             self._early[body.number] = body
         messages = []
@@ -177,16 +177,16 @@ class Reliable(Delivery):
             return None
         return self._next_piece()
 
-    def _receipt(self) -> Receipt:
+    def _ack(self) -> Ack:
         bits = sum(1 << (number - self._awaited) for number in self._early)
         beyond = bits.to_bytes((bits.bit_length() + 7) // 8, "little")
-        return Receipt(self._heard_turn, self._awaited, beyond)
+        return Ack(self._received_turn, self._awaited, beyond)
 
-    def _settle(self, receipt: Receipt) -> None:
-        bits = int.from_bytes(receipt.beyond, "little")
+    def _settle(self, ack: Ack) -> None:
+        bits = int.from_bytes(ack.beyond, "little")
         for number, piece in list(self._under_way.items()):
-            if number < receipt.awaited or bits >> (number - receipt.awaited) & 1:
+            if number < ack.awaited or bits >> (number - ack.awaited) & 1:
                 del self._under_way[number]
                 self._lost.pop(number, None)
-            elif piece.turn < receipt.turn:
+            elif piece.turn < ack.turn:
                 self._lost[number] = piece

@@ -63,7 +63,7 @@ class Session:
         if is_client:
             self._connection.set_alpn_protos([purpose])
             self._connection.set_connect_state()
-            self._shake_hands()
+            self._handshake()
         else:
             self._connection.set_accept_state()
 
@@ -77,7 +77,7 @@ class Session:
         try:
             self._connection.bio_write(datagram)
             if not self.established:
-                self._shake_hands()
+                self._handshake()
             while self.established:
                 records.append(self._connection.recv(LARGEST_DATAGRAM))
                 if len(records[0]) + _RECORD_OVERHEAD == len(datagram):
@@ -88,7 +88,7 @@ class Session:
             raise SessionError from error
         return records
 
-    def _shake_hands(self) -> None:
+    def _handshake(self) -> None:
         try:
             self._connection.do_handshake()
         except SSL.WantReadError:

@@ -26,7 +26,7 @@ _decode = msgpack.Decoder(Frame).decode
 
 
 class Line:
-    """Any thread may use it."""
+    """One end of a channel to one host. Any thread may use it."""
 
     def __init__(self, tunnel: Tunnel, new_delivery: Callable[[], Delivery]) -> None:
         self.tunnel = tunnel
@@ -47,21 +47,21 @@ class Line:
             return had_room
 
     def take(self, datagram: bytes, now: int) -> list[bytes]:
-        """Returns the messages that this completes. Call `tend` after a batch of them."""
+        """Returns the messages that this completes. Call `step` after a batch of them."""
         with self._lock:
             records = self.tunnel.take(datagram, now)
             return [message for record in records for message in self._take_frame(record)]
 
-    def tend(self, now: int) -> None:
+    def step(self, now: int) -> None:
         with self._lock:
-            self.tunnel.tend(now)
+            self.tunnel.step(now)
             self._flush(now)
             if now >= self._sent_at + _KEEP_ALIVE:
                 self._send_frame(None, now)
 
     @property
     def deadline(self) -> int:
-        """When to call `tend`."""
+        """When to call `step`."""
         return min(self.tunnel.deadline, self._delivery.deadline, self._sent_at + _KEEP_ALIVE)
 
     def _take_frame(self, record: bytes) -> list[bytes]:
@@ -72,7 +72,7 @@ class Line:
         if frame.source != self._other:
             self._other = frame.source
             self._delivery = self._new_delivery()
-            self._sent_at = -NEVER  # it is waiting to hear its own number
+            self._sent_at = -NEVER  # it is waiting to be sent its own number
             self.is_open = False
         if frame.target != self._own:
             return []

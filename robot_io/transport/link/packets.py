@@ -7,8 +7,8 @@ from msgspec import Struct, msgpack
 
 from robot_io.transport.streams import Stream
 
-Channel = Literal["pulses", "calls", "samples", "pictures"]
-"""A loss delays only its own channel. Pulses are never sent again; the others are."""
+Channel = Literal["pings", "calls", "samples", "images"]
+"""A loss delays only its own channel. Pings are never sent again; the others are."""
 
 
 class Event(Struct, array_like=True):
@@ -21,14 +21,18 @@ class Event(Struct, array_like=True):
 
 
 class Packet(Struct, kw_only=True, tag=True):
+    """What every packet carries."""
+
     session: int = 0
     """Drawn as the link starts."""
     sent: int = 0
 
 
 class Ping(Packet, kw_only=True):
+    """Shows that a host is up, times the round trip, and says which streams it wants."""
+
     echo: tuple[int, int, int] | None
-    """The last pulse heard: its session, when it was sent, and when it came."""
+    """The last ping received: its session, when it was sent, and when it came."""
     terms: dict[str, str]
     """What the hosts must agree on."""
     started: int
@@ -41,11 +45,15 @@ class Ping(Packet, kw_only=True):
 
 
 class Samples(Packet, kw_only=True):
+    """A batch of samples, of any streams but images."""
+
     items: list[tuple[int, bytes, Event | None]]
     """Each one's route, itself, and its `since`."""
 
 
-class Picture(Packet, kw_only=True):
+class CompressedImage(Packet, kw_only=True):
+    """One colour or depth image."""
+
     route: int
     stamp: int
     sequence: int
@@ -53,6 +61,8 @@ class Picture(Packet, kw_only=True):
 
 
 class Call(Packet, kw_only=True):
+    """A request for a node on the receiving host, as JSON."""
+
     number: int
     node: str
     request: str
@@ -60,11 +70,15 @@ class Call(Packet, kw_only=True):
 
 
 class Reply(Packet, kw_only=True):
+    """The answer to the call with this number, as JSON."""
+
     number: int
     reply: str
 
 
 class Wire(Protocol):
+    """Carries encoded packets to and from the other hosts."""
+
     def send(self, host: str, channel: Channel, data: bytes) -> bool:
         """From any thread. It never waits. False if this or an older packet had to be dropped."""
 
@@ -87,7 +101,7 @@ def encode(value: object) -> bytes:
     return msgpack.encode(value, enc_hook=_plain)
 
 
-decode = msgpack.Decoder(Ping | Samples | Picture | Call | Reply).decode
+decode = msgpack.Decoder(Ping | Samples | CompressedImage | Call | Reply).decode
 
 
 def decoder_of(stream: Stream) -> msgpack.Decoder:

@@ -30,14 +30,14 @@ class Tunnel(ABC):
         self._tag = b""
         self._session: Session | None = None
         self._candidates: dict[bytes, Session] = {}
-        self._heard_at = -NEVER
+        self._received_at = -NEVER
 
     @property
     def deadline(self) -> int:
-        """When to call `tend`."""
+        """When to call `step`."""
         return NEVER
 
-    def tend(self, now: int) -> None:  # noqa: B027 - optional
+    def step(self, now: int) -> None:  # noqa: B027 - optional
         """Does what is due."""
 
     def send(self, data: bytes) -> None:
@@ -48,7 +48,8 @@ class Tunnel(ABC):
     def take(self, datagram: bytes, now: int) -> list[bytes]:
         """Takes anything at all, and returns only what the other host has sent, once."""
         tag = datagram[:_TAG_SIZE]
-        if not (body := datagram[_TAG_SIZE:]):
+        body = datagram[_TAG_SIZE:]
+        if not body:
             return []
         if self._session and tag == self._tag:
             try:
@@ -59,7 +60,7 @@ class Tunnel(ABC):
         else:
             records = self._take_for_candidate(tag, body, now)
         if records:
-            self._heard_at = now
+            self._received_at = now
             self.refused = False
         return records
 
@@ -90,14 +91,14 @@ class ClientTunnel(Tunnel):
     def deadline(self) -> int:
         if self._candidates:
             return self._repeat_at
-        return max(self._heard_at + SILENCE, self._attempt_at + _ATTEMPT)
+        return max(self._received_at + SILENCE, self._attempt_at + _ATTEMPT)
 
-    def tend(self, now: int) -> None:
+    def step(self, now: int) -> None:
         if now < self.deadline:
             return
         if now >= self._attempt_at + _ATTEMPT:
             self._candidates.clear()
-            if now >= self._heard_at + SILENCE:
+            if now >= self._received_at + SILENCE:
                 self._candidates[secrets.token_bytes(_TAG_SIZE)] = self._new_session()
                 self._attempt_at = now
         for tag, candidate in self._candidates.items():
@@ -105,13 +106,14 @@ class ClientTunnel(Tunnel):
         self._repeat_at = now + _REPEAT
 
     def _take_for_candidate(self, tag: bytes, body: bytes, now: int) -> list[bytes]:
-        if not (candidate := self._candidates.get(tag)):
+        candidate = self._candidates.get(tag)
+        if candidate is None:
             return []
         said = candidate.flight
         records = self._advance(tag, body)
         if candidate.established and tag in self._candidates:
             self._adopt(tag)
-            self._heard_at = now
+            self._received_at = now
         elif candidate.flight != said:
             self._transmit(tag + candidate.flight)
         return records
@@ -123,7 +125,7 @@ class ServerTunnel(Tunnel):
     def _take_for_candidate(self, tag: bytes, body: bytes, now: int) -> list[bytes]:
         if tag not in self._candidates:
             # While the client is heard, a new handshake is somebody else's, and gets no work.
-            if now - self._heard_at < SILENCE // 2 or not is_handshake(body):
+            if now - self._received_at < SILENCE // 2 or not is_handshake(body):
                 return []
             if len(self._candidates) >= _MOST_CANDIDATES:
                 del self._candidates[next(iter(self._candidates))]

@@ -23,7 +23,7 @@ from robot_io.transport.link.tunnel import ClientTunnel, ServerTunnel
 
 PORTS = 3
 _SOCKET_BUFFER = 1 << 22
-_BATCH = 32  # datagrams, after which their senders get receipts
+_BATCH = 32  # datagrams, after which their senders get acks
 
 
 class _Layout(NamedTuple):
@@ -37,10 +37,10 @@ class _Layout(NamedTuple):
 
 
 _CHANNELS: dict[Channel, _Layout] = {
-    "pulses": _Layout(0, b"\0", partial(BestEffort, depth=1)),
+    "pings": _Layout(0, b"\0", partial(BestEffort, depth=1)),
     "calls": _Layout(1, b"\1", partial(Reliable, depth=256)),
     "samples": _Layout(1, b"\2", partial(Reliable, depth=1024)),
-    "pictures": _Layout(2, b"\3", partial(Reliable, depth=32)),
+    "images": _Layout(2, b"\3", partial(Reliable, depth=32)),
 }
 
 
@@ -67,7 +67,7 @@ class _Port:
     def __init__(self, udp: socket.socket, deliver: Callable[[list[tuple[str, int, bytes]]], None]):
         self.lines: dict[tuple[str, bytes], tuple[str, Line]] = {}
         """Each one with its host's name, by that host's address and the channel's mark."""
-        self.thread = threading.Thread(target=self._listen, daemon=True)
+        self.thread = threading.Thread(target=self._serve, daemon=True)
         self._udp = udp
         self._deliver = deliver
         self._alarm = Alarm()
@@ -93,7 +93,7 @@ class _Port:
         self._alarm.close()
         self._udp.close()
 
-    def _listen(self) -> None:
+    def _serve(self) -> None:
         poller = select.poll()
         for descriptor in (self._udp.fileno(), self._alarm.timer, self._alarm.bell):
             poller.register(descriptor, select.POLLIN)
@@ -102,7 +102,7 @@ class _Port:
             with self._alarm_lock:
                 self._due = clock.NEVER
             for _, line in self.lines.values():
-                line.tend(clock.now())
+                line.step(clock.now())
             self.wake_by(min(line.deadline for _, line in self.lines.values()))
             poller.poll()
 
@@ -168,7 +168,8 @@ class DtlsWire:
         port = self._ports[layout.port]
         ends = (own, other) if is_client else (other, own)
         purpose = layout.mark + " ".join(f"{end.address}:{end.port}" for end in ends).encode()
-        tunnel = (ClientTunnel if is_client else ServerTunnel)(
+        tunnel_class = ClientTunnel if is_client else ServerTunnel
+        tunnel = tunnel_class(
             partial(port.transmit, (other.address, other.port + layout.port), layout.mark),
             partial(Session, self._context, purpose, is_client),
         )

@@ -17,7 +17,7 @@ from robot_io.ipc.run_folder import RunFolder
 from robot_io.nodes.base.plan import Plan
 from robot_io.nodes.link.images import Codec
 from robot_io.nodes.link.node import Link
-from robot_io.nodes.link.routes import Tap
+from robot_io.nodes.link.routes import OnDemandReader
 from robot_io.station.resolve.load import load_station
 from robot_io.timing import clock
 from robot_io.timing.clock import SECOND
@@ -123,18 +123,18 @@ def test_a_stream_that_nobody_reads_does_not_cross(pair):
 
 
 def test_a_stream_stops_crossing_when_its_last_reader_has_gone(pair):
-    run = RunFolder.claim("taps")
+    run = RunFolder.claim("sources")
     with contextlib.closing(SharedMemoryBus(run)) as bus:
         publisher = bus.publisher(stream := streams.sent(pair.arm))
-        tap = Tap(bus, stream)
+        source = OnDemandReader(bus, stream)
         for stamp in range(100):  # more than a stream may have readers or listeners
-            tap.want(True)
+            source.want(True)
             publisher.publish(JointCommand(stamp=stamp))
             bus.wait(clock.NEVER)
-            assert [sample.stamp for sample in tap.receive()] == [stamp]
-            tap.want(False)
+            assert [sample.stamp for sample in source.receive()] == [stamp]
+            source.want(False)
             assert not publisher.readers
-    del publisher, bus, tap
+    del publisher, bus, source
     run.leave()
 
 
@@ -174,7 +174,7 @@ def test_an_enable_that_was_held_up_is_refused(pair):
 def call(pair, request, held):
     """The request as the robot's node gets it."""
     gpu = pair.gpu
-    session = gpu.link._post.session
+    session = gpu.link._sender.session
     text = json.dumps({**request, "expires": gpu.time + SECOND})
     packet = packets.Call(
         session=session, sent=gpu.time, number=1, node="sim", request=text, at=None
@@ -298,7 +298,7 @@ def test_the_warnings_start_past_a_millisecond(pair):
     peer = pair.robot.link._others["gpu"]
     for uncertainty, apart, count in ((0.9, 1.5, 0), (1.2, 0, 1), (0.1, 1.3, 1), (2, 9, 2)):
         peer.clock.uncertainty = round(uncertainty * MS)
-        peer.pulse.time_offset = round(apart * MS) + pair.robot.plan.time_offset - peer.clock.offset
+        peer.ping.time_offset = round(apart * MS) + pair.robot.plan.time_offset - peer.clock.offset
         assert len(peer.clock_warnings(pair.robot.time)) == count
 
 
@@ -358,7 +358,7 @@ def test_images_come_back(size):
         restored = codec.restore(codec.compress(image), 5, 6)
         assert np.abs(restored.image - ramp).mean() <= tolerance
         with pytest.raises(ValueError):
-            codec.restore(b"no picture", 5, 6)
+            codec.restore(b"no image", 5, 6)
     depth = rng.random(size[::-1], np.float32)
     depth[0, 0] = np.nan
     codec = Codec(replace(stream, type=Depth), size, False)

@@ -67,7 +67,7 @@ class Pair:
                 heard.add(side)
             for side, line in self.lines.items():
                 if side in heard or self.now >= line.deadline:
-                    line.tend(self.now)
+                    line.step(self.now)
         return None
 
     def is_open(self):

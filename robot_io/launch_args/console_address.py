@@ -1,4 +1,4 @@
-"""Where the console listens, and what it asks of its visitors."""
+"""Where the console listens, and the token and certificate that it uses."""
 
 import ipaddress
 import re
@@ -14,6 +14,8 @@ USUAL_PORT = 8765
 
 @dataclass(frozen=True)
 class ConsoleAddress:
+    """Where a browser finds the console."""
+
     host: str
     port: int
     token: str = ""

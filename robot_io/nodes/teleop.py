@@ -2,11 +2,12 @@
 
 from functools import partial
 
+from robot_io.errors import StationError
 from robot_io.hal.status import SafetyStatus
 from robot_io.ipc.operator import CONSOLE, POLICY, TELEOP, Operator
 from robot_io.ipc.request_queue import RequestQueue
 from robot_io.ipc.sockets import Message
-from robot_io.nodes.base.component import Component, refuse_if
+from robot_io.nodes.base.component import Component
 from robot_io.nodes.base.plan import Plan
 from robot_io.teleop.command_publisher import CommandPublisher
 from robot_io.teleop.inputs import Inputs
@@ -33,16 +34,16 @@ class TeleopNode(Component):
         self._safety = self.listen(streams.SAFETY_STATUS, wakes=True)
         self._shares = bool(plan.policy) and not plan.shadow
         self._policy = self.listen(streams.heartbeat(POLICY)) if self._shares else None
-        self._request_queue, self._stops = (
-            RequestQueue(self._note, plan.lockstep) for _ in range(2)
-        )
+        self._request_queue = RequestQueue(self._note, plan.lockstep)
+        self._stops = RequestQueue(self._note, plan.lockstep)
         self._station: SafetyStatus | None = None
         self._engaged = not (self._shares or restarted)
         self._since = now
         self._now = now
         self._policy_runs = False
         self._interrupted = False
-        self._notice = "", 0
+        self._notice = ""
+        self._notice_ends = 0
         # A simulation may well be run without the robot's stop button at hand.
         self._stops_due = now + _DISCOVERY if moves_hardware(plan.station) else NEVER
 
@@ -52,15 +53,15 @@ class TeleopNode(Component):
 
     @property
     def priority(self) -> int:
-        return SOURCE_PRIORITY * self.station.on_hardware
+        return SOURCE_PRIORITY if self.station.on_hardware else 0
 
     @property
     def missed_ticks(self) -> int:
         return self._inputs.rate.missed
 
     def step(self, now: int) -> None:
-        self._listen(now)
-        for name, button in self._inputs.hear(now):
+        self._receive(now)
+        for name, button in self._inputs.receive(now):
             self._press(name, button, now)
         if self._active and not self.exiting_since:
             for name in self._inputs.lost_stop_buttons(now, self._stops_due):
@@ -80,7 +81,7 @@ class TeleopNode(Component):
         else:
             cause = "paused"
             reason = "The leaders are paused."
-        notice = [self._notice[0]] if now < self._notice[1] else []
+        notice = [self._notice] if now < self._notice_ends else []
         return SafetyStatus(
             stamp=now,
             state="idle",
@@ -100,20 +101,24 @@ class TeleopNode(Component):
         self._publisher.forget()  # a release would be refused, and count against the episode
 
     def on_jog(self, request: Message, now: int) -> None:
-        self._listen(now)
+        self._receive(now)
         if any(request["axes"]):
-            refuse_if("" if self._active else "The station is not active; enable it first.")
+            self._require_active()
             if self._shares and not self._engaged:
-                refuse_if("The policy has control; take over first.")
-            if switch := self._inputs.barring_jog(request["device"], request["space"], now):
-                refuse_if(f"{switch} does not let {request['device']} move; hold its dead-man.")
+                raise StationError("The policy has control; take over first.")
+            device = request["device"]
+            switch = self._inputs.switch_blocking_jog(device, request["space"], now)
+            if switch:
+                raise StationError(f"{switch} does not let {device} move; hold its dead-man.")
         self._inputs.jogs[request["input"]].request(request, now)
 
     def on_take_over(self, request: Message, now: int) -> None:
-        self._listen(now)
-        refuse_if("" if self._active else "The station is not active; enable it first.")
+        self._receive(now)
+        self._require_active()
         if self._shares and any(device.kind == "legs" for device in self.station.actuated):
-            refuse_if("A robot with legs would fall without its policy, so it is not taken over.")
+            raise StationError(
+                "A robot with legs would fall without its policy, so it is not taken over."
+            )
         if not self._engaged:
             self._engaged = True
             self._since = now
@@ -123,7 +128,7 @@ class TeleopNode(Component):
                 self._request_queue.run(self._operator.stop_policy)
 
     def on_hand_back(self, request: Message, now: int) -> None:
-        self._listen(now)
+        self._receive(now)
         resume = self._engaged and self._interrupted
         if self._engaged and self._active:
             self._publisher.hand_back()
@@ -134,13 +139,20 @@ class TeleopNode(Component):
             self._request_queue.run(partial(self._operator.request, POLICY, start))
 
     def on_toggle(self, request: Message, now: int) -> None:
-        (self.on_hand_back if self._engaged else self.on_take_over)(request, now)
+        if self._engaged:
+            self.on_hand_back(request, now)
+        else:
+            self.on_take_over(request, now)
 
     @property
     def _active(self) -> bool:
         return self._station is not None and self._station.state == "active"
 
-    def _listen(self, now: int) -> None:
+    def _require_active(self) -> None:
+        if not self._active:
+            raise StationError("The station is not active; enable it first.")
+
+    def _receive(self, now: int) -> None:
         self._now = now
         for status in self._safety.receive():
             before = self._station
@@ -150,11 +162,14 @@ class TeleopNode(Component):
                 if self._shares:  # an enable starts from the policy's side
                     self._engaged = False
                     self._since = now
-        for policy in self._policy.receive() if self._policy else ():
+        heartbeats = self._policy.receive() if self._policy else []
+        for policy in heartbeats:
             self._policy_runs = policy.state == "active"
             if self._engaged and self._policy_runs and policy.since > self._since + SECOND // 4:
-                self._engaged, self._since = False, now  # someone else has started it
-        if lost := self._publisher.listen():
+                self._engaged = False  # someone else has started it
+                self._since = now
+        lost = self._publisher.receive()
+        if lost:
             self._note(f"Another source has taken {lost[0]} over from teleoperation.")
             self._engaged = False
             self._since = now
@@ -163,7 +178,8 @@ class TeleopNode(Component):
         if button == "estop":
             self._stop(f"The stop button of {name} was pressed.")
         elif button == "take_over":
-            if refusal := self.handle({"action": "toggle"}, now).get("error"):
+            refusal = self.handle({"action": "toggle"}, now).get("error")
+            if refusal:
                 self._note(refusal)
         else:
             request = {"action": "episode", "act": button}
@@ -174,4 +190,5 @@ class TeleopNode(Component):
             self._stops.run(partial(self._operator.estop, reason))
 
     def _note(self, text: str) -> None:
-        self._notice = text, self._now + _NOTICE_TIME
+        self._notice = text
+        self._notice_ends = self._now + _NOTICE_TIME

@@ -1,4 +1,4 @@
-"""Drives a station from the terminal's keys. A terminal tells of no release, only of repeats."""
+"""Drives a station from the terminal's keys. A terminal reports repeats, but no release."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -19,6 +19,8 @@ _NAMES |= {f"\x1b{mode}{k}": v for mode in "[O" for k, v in zip("ABDC", "wsad", 
 
 
 class Keyboard:
+    """Turns typed keys into jogs and episode requests."""
+
     def __init__(
         self, operator: Operator, arms: Sequence[str], say: Callable[[str], None], inline: bool
     ) -> None:
@@ -29,8 +31,10 @@ class Keyboard:
         self._jogs = RequestQueue(self._refused, inline)
         self._speed = 2
         self._space = "world"
-        self._last = ("", 0)
-        self._complaint = ("", 0)
+        self._last_key = ""
+        self._last_key_at = 0
+        self._last_refusal = ""
+        self._last_refusal_at = 0
 
     def press(self, typed: bytes) -> None:
         text = typed.decode(errors="replace")
@@ -39,13 +43,14 @@ class Keyboard:
             return
         for key in keys:
             now = self._operator.now()
-            (before, then) = self._last
-            self._last = (key, now)
+            is_repeat = key == self._last_key and now - self._last_key_at < _BOUNCE
+            self._last_key = key
+            self._last_key_at = now
             if key in MOVES:
                 self._jog(*MOVES[key])
             elif key in ("+", "-", "g", "n"):
                 self._adjust(key)
-            elif key == before and now - then < _BOUNCE:
+            elif is_repeat:
                 continue
             elif key in EPISODE_KEYS:
                 self._ask(
@@ -64,21 +69,25 @@ class Keyboard:
             self._ask(self._jogs, TELEOP, {"action": "jog", "axes": axes, "lease": LEASE, **jog})
 
     def _adjust(self, key: str) -> None:
-        self._speed = min(max(self._speed + (key == "+") - (key == "-"), 0), len(SPEEDS) - 1)
+        if key == "+":
+            self._speed = min(self._speed + 1, len(SPEEDS) - 1)
+        if key == "-":
+            self._speed = max(self._speed - 1, 0)
         if key == "g":
             self._space = "tool" if self._space == "world" else "world"
         if key == "n":
             self._arms = self._arms[1:] + self._arms[:1]
-        for arm in self._arms[:1]:
+        if self._arms:
+            arm = self._arms[0]
             speed = f"{SPEEDS[self._speed]:.0%} speed"
             self._say(f"The keys move {arm} at {speed}, along the {self._space}'s axes.")
 
-    def _ask(self, errands: RequestQueue, node: str, request: Message) -> None:
-        errands.run(partial(self._operator.request, node, request))
+    def _ask(self, queue: RequestQueue, node: str, request: Message) -> None:
+        queue.run(partial(self._operator.request, node, request))
 
     def _refused(self, reason: str) -> None:
         now = self._operator.now()
-        (before, then) = self._complaint
-        self._complaint = (reason, now)
-        if reason != before or now - then > SECOND:
+        if reason != self._last_refusal or now - self._last_refusal_at > SECOND:
             self._say(reason)
+        self._last_refusal = reason
+        self._last_refusal_at = now

@@ -1,4 +1,4 @@
-"""The teleop node's hold on the devices. They see one source, whichever input is moving them."""
+"""Publishes the teleop node's commands. Devices see one source, whichever input moves them."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from robot_io.transport.bus import Bus
 
 
 class CommandPublisher:
-    """An input keeps a device until it lets go. Another source's device is left to it."""
+    """A controller keeps a device until it releases it. Other sources' devices are left alone."""
 
     def __init__(self, station: Station, bus: Bus) -> None:
         self.devices = {d.name: d for d in station.actuated if d.kind != "legs"}
@@ -28,28 +28,33 @@ class CommandPublisher:
     def connected(self) -> bool:
         return all(p.readers for p in (*self._joints.values(), *self._tools.values()))
 
-    def listen(self) -> list[str]:
+    def receive(self) -> list[str]:
         """Returns the devices that another source has taken."""
         lost = []
         for name, reader in self._readers.items():
-            for sent in reader.receive()[-1:]:
-                was_ours = self.obeys(name)
-                self._sent[name] = sent
-                if self.obeys(name):
-                    self._taking.discard(name)
-                elif was_ours and sent.source and self._holders.pop(name, None):
-                    lost.append(name)
+            samples = reader.receive()
+            if not samples:
+                continue
+            was_ours = self.obeys(name)
+            self._sent[name] = samples[-1]
+            if self.obeys(name):
+                self._taking.discard(name)
+            elif was_ours and samples[-1].source and name in self._holders:
+                del self._holders[name]
+                lost.append(name)
         return lost
 
     def obeys(self, device: str) -> bool:
         return device in self._sent and self._sent[device].source == TELEOP_SOURCE
 
-    def holds(self, pilot: object, device: str) -> bool:
-        return self._holders.get(device) is pilot
+    def holds(self, controller: object, device: str) -> bool:
+        return self._holders.get(device) is controller
 
-    def is_open_to(self, pilot: object, device: str) -> bool:
+    def is_open_to(self, controller: object, device: str) -> bool:
         sent = self._sent.get(device)
-        if sent is None or sent.position is None or self._holders.get(device, pilot) is not pilot:
+        if sent is None or sent.position is None:
+            return False
+        if self._holders.get(device, controller) is not controller:
             return False
         return sent.source in ("", TELEOP_SOURCE) or device in self._taking
 
@@ -60,13 +65,13 @@ class CommandPublisher:
         speed = 0.0 if sent.velocity is None else sent.velocity
         return np.asarray(sent.position) + speed * np.abs(speed) / braking
 
-    def send(self, pilot: object, device: str, command: JointCommand | ToolCommand) -> None:
-        self._holders[device] = pilot
+    def send(self, controller: object, device: str, command: JointCommand | ToolCommand) -> None:
+        self._holders[device] = controller
         command.takeover = not self.obeys(device)  # it may have been taken from us before
         self._publish(device, command)
 
-    def release(self, pilot: object, device: str) -> None:
-        if self.holds(pilot, device):
+    def release(self, controller: object, device: str) -> None:
+        if self.holds(controller, device):
             del self._holders[device]
             self._publish(device, JointCommand(stamp=0, release=True))
 
@@ -88,9 +93,13 @@ class CommandPublisher:
 
     def forget(self) -> None:
         """After a stop, which has voided every command."""
-        for kept in (self._holders, self._taking, self._sent):
-            kept.clear()
+        self._holders.clear()
+        self._taking.clear()
+        self._sent.clear()
 
     def _publish(self, device: str, command: JointCommand | ToolCommand) -> None:
         command.source = TELEOP_SOURCE
-        (self._tools if isinstance(command, ToolCommand) else self._joints)[device].publish(command)
+        if isinstance(command, ToolCommand):
+            self._tools[device].publish(command)
+        else:
+            self._joints[device].publish(command)

@@ -11,33 +11,39 @@ from robot_io.timing.clock import SECOND
 
 RATE = 100.0
 _LINGER = 3 * SECOND // 10  # for the device to catch up, before it is free for others
-_JOG_SHARE, _FASTEST_JOG = 0.4, 3.0  # of the velocity limit; rad/s, where there is none
+_JOG_SHARE = 0.4  # of the velocity limit
+_FASTEST_JOG = 3.0  # rad/s, where there is no limit
 _MEETING = 0.05  # of a gripper's range
 
 
-class _Pilot:
-    def __init__(self, device: str, helm: CommandPublisher) -> None:
+class _Controller:
+    """Holds a device while it moves it, and releases it shortly after."""
+
+    def __init__(self, device: str, publisher: CommandPublisher) -> None:
         self.device = device
-        self._publisher = helm
+        self._publisher = publisher
         self._moved_at = -_LINGER
 
-    def let_go(self) -> None:
+    def release(self) -> None:
         self._moved_at = -_LINGER
         self._publisher.release(self, self.device)
 
     def _drives(self, moving: bool, now: int) -> bool:
-        self._moved_at = now if moving else self._moved_at
+        if moving:
+            self._moved_at = now
         if now - self._moved_at >= _LINGER:
-            self.let_go()
+            self.release()
             return False
         return self._publisher.is_open_to(self, self.device)
 
 
-class ToolPilot(_Pilot):
+class ToolController(_Controller):
+    """Moves an arm's tool by steps."""
+
     def step(
         self, step: Vector, frame: str, now: int, compliant: bool = False, keep: bool = False
     ) -> None:
-        """With `keep`, the arm is not let go at rest; nor is a compliant one."""
+        """With `keep`, the arm is not released at rest; nor is a compliant one."""
         if self._drives(keep or compliant or bool(step.any()), now):
             command = ToolCommand(
                 stamp=0,
@@ -51,13 +57,15 @@ class ToolPilot(_Pilot):
             self._publisher.send(self, self.device, command)
 
 
-class JointPilot(_Pilot):
-    def __init__(self, device: str, helm: CommandPublisher) -> None:
-        super().__init__(device, helm)
-        self._limits = helm.devices[device].limits
+class JointController(_Controller):
+    """Moves a device's joints at given rates, or opens and closes a gripper."""
+
+    def __init__(self, device: str, publisher: CommandPublisher) -> None:
+        super().__init__(device, publisher)
+        self._limits = publisher.devices[device].limits
         self._top = _JOG_SHARE * np.minimum(self._limits.velocity, _FASTEST_JOG)
         self._apart = 0.0
-        ends = [joint.closed_at for joint in helm.devices[device].model_joints]
+        ends = [joint.closed_at for joint in publisher.devices[device].model_joints]
         self._opening = np.array([-1 if end == "upper" else 1 for end in ends])
         self.problem = f"{device}: {UNKNOWN_END}." if None in ends else ""
         """Why it can't be opened or closed."""
@@ -73,8 +81,8 @@ class JointPilot(_Pilot):
             self._send(self._position() + rates * self._top * seconds)
 
     def close_by(self, share: float, seconds: float, now: int) -> None:
-        """Of the range, from its open end. Nothing moves until that has met the joints, or a
-        trigger at rest would drop what the gripper holds."""
+        """`share` is of the range, from its open end. Nothing moves until the trigger has come to
+        the gripper's position; otherwise a trigger at rest would drop what the gripper holds."""
         if not self.problem and self._drives(True, now):
             lower, upper = np.clip([self._limits.lower, self._limits.upper], -np.pi, np.pi)
             position = self._position()
@@ -89,8 +97,8 @@ class JointPilot(_Pilot):
         else:
             self._apart = 0.0
 
-    def let_go(self) -> None:
-        super().let_go()
+    def release(self) -> None:
+        super().release()
         self._apart = 0.0
 
     def _position(self) -> Vector:

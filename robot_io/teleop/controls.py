@@ -27,7 +27,7 @@ class Controls:
         self.problem = ""
 
     def read(self, joy: Joy) -> list[str] | None:
-        """The buttons that it presses, or None if it is no use. The first presses none."""
+        """The buttons that it presses, or None if it is invalid. The first presses none."""
         self.problem = ""
         if len(joy.axes) < self._axes or len(joy.buttons) < self._buttons:
             self.problem = (
@@ -40,7 +40,8 @@ class Controls:
             return None
         before = self._joy or joy
         self._joy = joy
-        values = self._rest.filter(np.array([self._value(joy, u) for u in self._speeds]), joy.stamp)
+        raw = np.array([self._value(joy, use) for use in self._speeds])
+        values = self._rest.filter(raw, joy.stamp)
         self._values = dict(zip(self._speeds, values.tolist(), strict=True))
         return [
             use
@@ -58,7 +59,7 @@ class Controls:
         return bool(self._joy and index is not None and self._joy.buttons[index])
 
     @property
-    def restless(self) -> list[str]:
+    def untrusted_axes(self) -> list[str]:
         """The uses whose axes count as zero, since they have not been seen at rest."""
         return [use for use, ok in zip(self._speeds, self._rest.trusted, strict=False) if not ok]
 
@@ -78,7 +79,11 @@ class Controls:
     def grip(self) -> float:
         """From -1, to close, to 1."""
         sign = -1 if "grip" in self.rules.invert else 1
-        return self._axis("grip") or sign * (self.is_down("open") - self.is_down("close"))
+        if self._axis("grip"):
+            return self._axis("grip")
+        if self.is_down("open") == self.is_down("close"):
+            return 0.0
+        return sign if self.is_down("open") else -sign
 
     @property
     def trigger(self) -> float | None:

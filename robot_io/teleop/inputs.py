@@ -1,4 +1,4 @@
-"""All of a station's inputs: it hears them, and lets them drive."""
+"""All of a station's inputs: it reads them, and lets them drive."""
 
 from robot_io.hal.samples import JointState, Joy
 from robot_io.hal.status import ToolPose
@@ -9,7 +9,7 @@ from robot_io.teleop.command_publisher import CommandPublisher
 from robot_io.teleop.controllers import RATE
 from robot_io.teleop.hand_held import TIMEOUT, HandHeld
 from robot_io.teleop.jog import Jog
-from robot_io.teleop.leader import LeaderPilot
+from robot_io.teleop.leader import LeaderController
 from robot_io.timing.clock import SECOND
 from robot_io.timing.rate import Rate
 from robot_io.transport import streams
@@ -19,33 +19,36 @@ _LONGEST_STEP = 0.05  # seconds; the rest of a stall is not made up for
 
 
 class Inputs:
-    def __init__(self, station: Station, helm: CommandPublisher, bus: Bus) -> None:
+    """The leaders, the hand-held inputs and the jogs."""
+
+    def __init__(self, station: Station, publisher: CommandPublisher, bus: Bus) -> None:
         self.rate = Rate(RATE, early=0.3)  # its commands are in time for the devices' ticks
-        self.jogs = {name: Jog(station, helm) for name in JOGS}
-        self.leaders: dict[str, LeaderPilot] = {}
+        self.jogs = {name: Jog(station, publisher) for name in JOGS}
+        self.leaders: dict[str, LeaderController] = {}
         self._station = station
         self._ticked = 0
         self._hand_held: dict[str, HandHeld] = {}
         self._readers: list[tuple[str, Subscriber, Publisher | None]] = []
-        self._news: dict[str, JointState] = {}
+        self._leader_samples: dict[str, JointState] = {}
         self._jogged = {name: bus.publisher(streams.teleop_input(name, Joy)) for name in JOGS}
         for name, rules in station.teleop.inputs.items():
-            patience = TIMEOUT
-            if device := station.devices.get(name):
+            timeout = TIMEOUT
+            device = station.devices.get(name)
+            if device:
                 reader = bus.subscriber(streams.measured_by(device)[0], wakes=rules.leader)
                 self._readers.append((name, reader, None))
-                patience = max(patience, round((3 / device.rate + device.latency) * SECOND))
+                timeout = max(timeout, round((3 / device.rate + device.latency) * SECOND))
             if device and rules.leader:
-                self.leaders[name] = LeaderPilot(device, rules.drives, helm)
+                self.leaders[name] = LeaderController(device, rules.drives, publisher)
             else:
-                self._hand_held[name] = HandHeld(name, rules, helm, patience)
+                self._hand_held[name] = HandHeld(name, rules, publisher, timeout)
             for topic, kind in ((rules.joy, Joy), (rules.pose, ToolPose)):
                 if topic:
                     reader = bus.subscriber(streams.Stream(topic, kind, is_input=True))
                     copy = bus.publisher(streams.teleop_input(name, kind))
                     self._readers.append((name, reader, copy))
 
-    def hear(self, now: int) -> list[tuple[str, str]]:
+    def receive(self, now: int) -> list[tuple[str, str]]:
         """Returns each input and button that was pressed."""
         pressed = []
         for name, reader, copy in self._readers:
@@ -54,34 +57,34 @@ class Inputs:
                     sample.stamp = now
                     copy.publish(sample)
                 if isinstance(sample, Joy):
-                    pressed += [(name, use) for use in self._hand_held[name].hear_joy(sample)]
+                    pressed += [(name, use) for use in self._hand_held[name].receive_joy(sample)]
                 elif isinstance(sample, ToolPose):
-                    self._hand_held[name].hear_pose(sample)
+                    self._hand_held[name].receive_pose(sample)
                 elif now - sample.stamp <= stale_after(self._station.devices[name]):
-                    self._news[name] = sample
+                    self._leader_samples[name] = sample
         return pressed
 
     def drive(self, leaders: bool, others: bool, now: int) -> None:
-        """The flags say which may drive. The rest let go."""
-        news = self._news
-        self._news = {}
+        """The flags say which may drive. The rest release their devices."""
+        samples = self._leader_samples
+        self._leader_samples = {}
         for name, leader in self.leaders.items():
-            if not leaders or self._barring(leader.drives, now):
-                leader.let_go()
-            elif name in news:
-                leader.follow(news[name], now)
+            if not leaders or self._blocking_switch(leader.drives, now):
+                leader.release()
+            elif name in samples:
+                leader.follow(samples[name], now)
         if not self.rate.due(now):
             return
         seconds = min((self.rate.tick - self._ticked) / SECOND, _LONGEST_STEP)
         self._ticked = self.rate.tick
         for held in self._hand_held.values():
-            if others and not self._barring(held.rules.drives, now):
+            if others and not self._blocking_switch(held.rules.drives, now):
                 held.drive(seconds, now)
             else:
-                held.let_go()
+                held.release()
         for name, jog in self.jogs.items():
-            if not others or self.barring_jog(jog.device, jog.space, now):
-                jog.let_go()
+            if not others or self.switch_blocking_jog(jog.device, jog.space, now):
+                jog.release()
             elif joy := jog.drive(seconds, now):
                 self._jogged[name].publish(joy)
 
@@ -98,11 +101,11 @@ class Inputs:
                 found.append(f"{name} is silent: it needs ten messages a second on {topics}.")
         return found
 
-    def barring_jog(self, device: str, space: str, now: int) -> str:
+    def switch_blocking_jog(self, device: str, space: str, now: int) -> str:
         tool = self._station.teleop.tools.get(device) if space != "joints" else None
-        return self._barring((device, tool.gripper) if tool else (device,), now)
+        return self._blocking_switch((device, tool.gripper) if tool else (device,), now)
 
-    def _barring(self, devices: tuple[str, ...], now: int) -> str:
+    def _blocking_switch(self, devices: tuple[str, ...], now: int) -> str:
         """The switch, if any, whose dead-man or clutch keeps one of these still."""
         for name, held in self._hand_held.items():
             guards = held.is_switch and held.rules.buttons.keys() & {"deadman", "clutch"}

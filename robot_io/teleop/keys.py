@@ -1,9 +1,20 @@
 """The keys that drive a station, in the terminal and on the page."""
 
 MOVES = {
-    key: (axis, sign)
-    for axis, pair in enumerate(("ws", "ad", "rf", "lj", "ki", "qe", "oc"))
-    for key, sign in zip(pair, (1, -1), strict=True)
+    "w": (0, 1),
+    "s": (0, -1),
+    "a": (1, 1),
+    "d": (1, -1),
+    "r": (2, 1),
+    "f": (2, -1),
+    "l": (3, 1),
+    "j": (3, -1),
+    "k": (4, 1),
+    "i": (4, -1),
+    "q": (5, 1),
+    "e": (5, -1),
+    "o": (6, 1),
+    "c": (6, -1),
 }
 """Each key's axis of a jog, and its sign: x, y, z, roll, pitch, yaw, and the gripper."""
 EPISODE_KEYS = {"Enter": "next", "x": "failure", "Backspace": "discard", "b": "redo", "p": "wait"}

@@ -13,38 +13,40 @@ _LEAP = 0.15
 """Seconds of a follower's top speed. No hand moves a leader that far between two samples."""
 
 
-class LeaderPilot:
+class LeaderController:
     """It sends one command for each sample, so a silent leader is a stale source."""
 
-    def __init__(self, leader: Device, drives: tuple[str, ...], helm: CommandPublisher) -> None:
-        self.drives = tuple(d for d in drives if d in helm.devices)
-        self._publisher = helm
+    def __init__(
+        self, leader: Device, drives: tuple[str, ...], publisher: CommandPublisher
+    ) -> None:
+        self.drives = tuple(d for d in drives if d in publisher.devices)
+        self._publisher = publisher
         self._period = 1 / leader.rate
         self._indices = {
-            name: [leader.joints.index(joint) for joint in helm.devices[name].joints]
+            name: [leader.joints.index(joint) for joint in publisher.devices[name].joints]
             for name in self.drives
         }
         self._glides: dict[str, Glide] = {}
         self._last: dict[str, Vector] = {}
 
     def follow(self, sample: JointState, now: int) -> None:
-        helm = self._publisher
+        publisher = self._publisher
         for name in self.drives:
-            if sample.fault or not helm.is_open_to(self, name):
+            if sample.fault or not publisher.is_open_to(self, name):
                 continue
-            device = helm.devices[name]
+            device = publisher.devices[name]
             target = sample.position[self._indices[name]]
             top = device.limits.velocity
-            following = helm.holds(self, name) and helm.obeys(name)
+            following = publisher.holds(self, name) and publisher.obeys(name)
             leap = np.multiply(top, max(_LEAP, 3 * self._period))
             if not following or (np.abs(target - self._last[name]) > leap).any():
-                self._glides[name] = Glide(helm.rest(name), target, top, now)
+                self._glides[name] = Glide(publisher.rest(name), target, top, now)
             self._last[name] = target
             position = self._glides[name].apply(target, now)
             period = min(self._period, 2.0)
             command = JointCommand(stamp=0, name=device.joints, position=position, period=period)
-            helm.send(self, name, command)
+            publisher.send(self, name, command)
 
-    def let_go(self) -> None:
+    def release(self) -> None:
         for name in self.drives:
             self._publisher.release(self, name)

@@ -1,4 +1,4 @@
-"""Sees to it that an input's stop button is one that works."""
+"""Checks that an input's stop button will be read."""
 
 from robot_io.errors import InputError
 from robot_io.station.spec.station import Station

@@ -13,7 +13,8 @@ from robot_io.ipc.sockets import Message
 from robot_io.nodes.console.state import ConsoleState, Order
 from robot_io.timing import clock
 
-OLDEST_JOG, OLDEST_ORDER = 0.5, 3.0
+OLDEST_JOG = 0.5
+OLDEST_ORDER = 3.0
 """Seconds by which a page's view may be behind. What a stalled network delivers late is void."""
 MOST_ORDERS = 4
 
@@ -21,9 +22,11 @@ _decode = msgspec.json.Decoder(Order).decode
 
 
 class Client:
-    def __init__(self, connection: ServerConnection, desk: ConsoleState) -> None:
+    """Serves one WebSocket."""
+
+    def __init__(self, connection: ServerConnection, shared: ConsoleState) -> None:
         self._connection = connection
-        self._desk = desk
+        self._shared = shared
         self._news = asyncio.Event()
         self._new_jog = asyncio.Event()
         self._orders: asyncio.Queue[Order] = asyncio.Queue(MOST_ORDERS)
@@ -43,7 +46,7 @@ class Client:
         try:
             with contextlib.suppress(ConnectionClosed):
                 async for message in self._connection:
-                    self._hear(message)
+                    self._receive(message)
                     await asyncio.sleep(0)  # a flood from one page must not shut out the others
         finally:
             for task in tasks:
@@ -51,14 +54,14 @@ class Client:
             if self._jog:
                 await asyncio.to_thread(self._obey, _halted(self._jog))
 
-    def _hear(self, message: str | bytes) -> None:
+    def _receive(self, message: str | bytes) -> None:
         try:
             order = _decode(message)
         except (msgspec.MsgspecError, RecursionError) as error:
             return self._refuse(f"The console did not understand that: {error}.")
         behind = clock.now() / clock.SECOND - order.time
         if order.do == "estop":  # it waits behind nothing, and voids what it overtakes
-            self._desk.stop_pressed = clock.now() / clock.SECOND
+            self._shared.stop_pressed = clock.now() / clock.SECOND
             if self._stopping.acquire(blocking=False):
                 threading.Thread(target=self._stop, args=(order,), daemon=True).start()
         elif order.do == "seen":
@@ -76,25 +79,25 @@ class Client:
             self._orders.put_nowait(order)
 
     async def _show(self) -> None:
-        desk = self._desk
+        shared = self._shared
         with contextlib.suppress(ConnectionClosed):
-            await self._send(desk.hello)
+            await self._send(shared.hello)
             while await self._news.wait():
                 self._news.clear()
-                if self._state_wanted and desk.state:
+                if self._state_wanted and shared.state:
                     refusals = self._refusals
                     self._refusals = []
                     self._state_wanted = False
-                    await self._send({**desk.state, "refusals": refusals, **self._episodes()})
-                for camera, picture in desk.pictures.items():
-                    if camera not in self._unshown and self._stamps.get(camera) != picture.stamp:
+                    await self._send({**shared.state, "refusals": refusals, **self._episodes()})
+                for camera, image in shared.images.items():
+                    if camera not in self._unshown and self._stamps.get(camera) != image.stamp:
                         self._unshown.add(camera)
-                        self._stamps[camera] = picture.stamp
-                        data = await asyncio.to_thread(desk.jpeg, camera, picture)
+                        self._stamps[camera] = image.stamp
+                        data = await asyncio.to_thread(shared.jpeg, camera, image)
                         await self._connection.send(camera.encode() + b"\n" + data)
 
     def _episodes(self) -> Message:
-        collection = self._desk.collection
+        collection = self._shared.collection
         if collection is None or collection.index.version == self._index_version:
             return {}
         self._index_version = collection.index.version
@@ -123,7 +126,7 @@ class Client:
 
     def _obey(self, order: Order) -> None:
         try:
-            self._desk.obey(order)
+            self._shared.obey(order)
         except (InputError, StationError) as refusal:
             self._refuse(str(refusal))
 

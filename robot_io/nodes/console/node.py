@@ -23,21 +23,23 @@ EPISODE_RATE = 5.0
 
 
 class ConsoleNode(Component):
+    """Runs the episode session, and the page's server if there is one."""
+
     def __init__(self, plan: Plan, bus: Bus, operator: Operator) -> None:
         super().__init__(CONSOLE, plan, bus)
-        self.desk = ConsoleState(plan, operator)
-        self._request_queue = RequestQueue(partial(self.desk.tell, "refused"), plan.lockstep)
+        self.shared = ConsoleState(plan, operator)
+        self._request_queue = RequestQueue(partial(self.shared.tell, "refused"), plan.lockstep)
         self._view_rate = Rate(VIEW_RATE, early=0.5)
         self._episode_rate = Rate(EPISODE_RATE)
-        self._page = plan.console and (View(plan, bus), Server(plan.console, self.desk))
+        self._page = plan.console and (View(plan, bus), Server(plan.console, self.shared))
 
     @property
     def deadline(self) -> int:
         return min(super().deadline, self._view_rate.deadline)
 
     def step(self, now: int) -> None:
-        desk = self.desk
-        collection = self.desk.collection
+        shared = self.shared
+        collection = self.shared.collection
         free = self._request_queue.idle and not self.exiting_since
         if self._episode_rate.due(now) and collection and free:
             self._request_queue.run(partial(_quietly, collection.look))
@@ -46,8 +48,12 @@ class ConsoleNode(Component):
             view, server = self._page
             if server.clients:
                 session = collection and collection.view(now)
-                desk.state = {**view.state(now), "session": session, "news": list(desk.news.copy())}
-                desk.pictures = view.pictures()
+                shared.state = {
+                    **view.state(now),
+                    "session": session,
+                    "news": list(shared.news.copy()),
+                }
+                shared.images = view.images()
                 server.announce()
         self.send_heartbeat(now)
 
@@ -58,21 +64,21 @@ class ConsoleNode(Component):
     def close(self, now: int) -> None:
         if self._page:
             self._page[1].close()
-        if self.desk.collection:
-            self.desk.collection.index.close()
+        if self.shared.collection:
+            self.shared.collection.index.close()
 
     def on_episode(self, request: Message, now: int) -> None:
         """From a key or a button. The operator hears how it went."""
-        if self.desk.collection is None:
+        if self.shared.collection is None:
             raise StationError(NOT_RECORDING)
-        self._request_queue.run(partial(self.desk.collection.act, request.get("act", "")))
+        self._request_queue.run(partial(self.shared.collection.act, request.get("act", "")))
 
     def on_session(self, request: Message, now: int) -> Message:
-        collection = self.desk.collection
+        collection = self.shared.collection
         session = collection and {**collection.view(now), "episodes": collection.index.rows()}
         return {"url": self.plan.console and self.plan.console.url, "session": session}
 
 
-def _quietly(errand: Callable[[], None]) -> None:
+def _quietly(request: Callable[[], None]) -> None:
     with contextlib.suppress(StationError):  # the recorder is not up yet; the status says so
-        errand()
+        request()

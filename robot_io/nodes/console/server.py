@@ -28,9 +28,11 @@ _HEADERS = {
 
 
 class Server:
-    def __init__(self, address: ConsoleAddress, desk: ConsoleState) -> None:
+    """The console's HTTP and WebSocket server."""
+
+    def __init__(self, address: ConsoleAddress, shared: ConsoleState) -> None:
         self._address = address
-        self._desk = desk
+        self._shared = shared
         self._files = {
             f"/{f.name}": f.read_bytes() for f in (files(__package__) / "page").iterdir()
         }
@@ -43,15 +45,15 @@ class Server:
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
 
     def announce(self) -> None:
-        """Tells the visitors, from any thread, that the desk has news."""
+        """Tells the clients, from any thread, that the shared state has changed."""
         self._loop.call_soon_threadsafe(self._nudge)
 
     def close(self) -> None:
         self._loop.call_soon_threadsafe(self._server.close)
 
     def _nudge(self) -> None:
-        for visitor in self.clients:
-            visitor.nudge()
+        for client in self.clients:
+            client.nudge()
 
     async def _start(self) -> None:
         self._server = await serve(
@@ -82,11 +84,11 @@ class Server:
         return None
 
     async def _visit(self, connection: ServerConnection) -> None:
-        self.clients.add(visitor := Client(connection, self._desk))
+        self.clients.add(client := Client(connection, self._shared))
         try:
-            await visitor.run()
+            await client.run()
         finally:
-            self.clients.discard(visitor)
+            self.clients.discard(client)
 
 
 def _response(status: HTTPStatus, body: bytes, kind: str = "text/plain") -> Response:

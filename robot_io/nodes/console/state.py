@@ -16,7 +16,7 @@ from robot_io.ipc.operator import TELEOP, Operator
 from robot_io.ipc.sockets import Message
 from robot_io.nodes.base.plan import Plan
 from robot_io.nodes.console.collection import Collection
-from robot_io.nodes.console.view import make_up
+from robot_io.nodes.console.view import describe_station
 from robot_io.recording.format.images import Encoder
 from robot_io.teleop.jog import LONGEST_LEASE
 
@@ -43,11 +43,13 @@ class Order(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class ConsoleState:
+    """One for all clients."""
+
     def __init__(self, plan: Plan, operator: Operator) -> None:
         self.operator = operator
-        self.hello = make_up(plan)
+        self.hello = describe_station(plan)
         self.state: Message = {}
-        self.pictures: dict[str, Image] = {}
+        self.images: dict[str, Image] = {}
         self.news: deque[Message] = deque(maxlen=16)
         self.stop_pressed = 0.0
         self._numbers = itertools.count(1)
@@ -91,7 +93,7 @@ class ConsoleState:
         else:
             getattr(self.operator, order.do)()
 
-    def jpeg(self, camera: str, picture: Image) -> bytes:
+    def jpeg(self, camera: str, image: Image) -> bytes:
         """Each image is encoded once at most, and only if a page is ready for it."""
         with self._encoding:
             if camera not in self._encoders:
@@ -100,7 +102,7 @@ class ConsoleState:
                 size = (max(round(side * scale / 2) * 2, 2) for side in (width, height))
                 self._encoders[camera] = Encoder("jpeg", *size), 0, b""
             encoder, stamp, data = self._encoders[camera]
-            if stamp != picture.stamp:
-                data = encoder.encode(picture.image)
-                self._encoders[camera] = encoder, picture.stamp, data
+            if stamp != image.stamp:
+                data = encoder.encode(image.image)
+                self._encoders[camera] = encoder, image.stamp, data
             return data

@@ -19,7 +19,7 @@ from robot_io.transport.bus import Bus
 _STATUS_TIMEOUT = 2 * SECOND  # it comes at least once a second
 
 
-def make_up(plan: Plan) -> Message:
+def describe_station(plan: Plan) -> Message:
     station = plan.station
     backends = {
         name: "sim" if c.simulated else "emulated" if c.emulated else "hardware"
@@ -73,7 +73,7 @@ class View:
             self._readers["", "teleop"] = bus.subscriber(streams.heartbeat(TELEOP), depth=1)
         self._newest: dict[tuple[str, str], Any] = {}
 
-    def pictures(self) -> dict[str, Image]:
+    def images(self) -> dict[str, Image]:
         return {name: s for (name, _), s in self._newest.items() if isinstance(s, Image)}
 
     def state(self, now: int) -> Message:

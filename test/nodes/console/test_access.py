@@ -61,7 +61,7 @@ def test_the_users_certificate_and_the_token(tmp_path):
     with pytest.raises(InputError, match="console_key names the key"):
         choose_address("0", cert, "")
     port = choose_address("0", cert, key).port
-    server = Server(ConsoleAddress("127.0.0.1", port, "secret", cert, key), desk=None)
+    server = Server(ConsoleAddress("127.0.0.1", port, "secret", cert, key), shared=None)
 
     def status(path):
         trust = ssl.create_default_context(cafile=cert)

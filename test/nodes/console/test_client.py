@@ -42,8 +42,8 @@ class Page:
 def test_only_a_page_that_has_shown_a_stop_can_end_it(blind_so101, orders, stopped, obeyed):
     done = []
     acts = {do: lambda *_, do=do: done.append(do) for do in (*orders, "stop_policy")}
-    desk = ConsoleState(Plan(station=load_station(str(blind_so101))), SimpleNamespace(**acts))
+    shared = ConsoleState(Plan(station=load_station(str(blind_so101))), SimpleNamespace(**acts))
     seen = clock.now() / clock.SECOND - 0.01
-    desk.state = {"stopped": seen + stopped}
-    asyncio.run(asyncio.wait_for(Client(Page(orders, seen, done), desk).run(), 30))
+    shared.state = {"stopped": seen + stopped}
+    asyncio.run(asyncio.wait_for(Client(Page(orders, seen, done), shared).run(), 30))
     assert set(done) - {"estop", "stop_policy"} == obeyed

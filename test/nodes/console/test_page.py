@@ -68,7 +68,7 @@ class Network:
 
 
 @pytest.fixture(scope="module")
-def desk(tmp_path_factory):
+def console(tmp_path_factory):
     folder = tmp_path_factory.mktemp("console")
     (terminal, inside) = pty.openpty()
     (folder / "station.yaml").write_text(STATION)
@@ -106,55 +106,57 @@ def desk(tmp_path_factory):
 
 
 @pytest.fixture
-def page(desk):
-    desk.network.up = True
-    desk.robot.reset()
-    expect(desk.page.locator("#state")).to_have_text("Idle")  # else "Active" may be old news
-    desk.robot.enable()
-    expect(desk.page.locator("#state")).to_have_text("Active")
-    return desk.page
+def page(console):
+    console.network.up = True
+    console.robot.reset()
+    expect(console.page.locator("#state")).to_have_text("Idle")  # else "Active" may be old news
+    console.robot.enable()
+    expect(console.page.locator("#state")).to_have_text("Active")
+    return console.page
 
 
-def sideways(desk):
-    return desk.robot.observe()["arm"].tool_position[1]
+def sideways(console):
+    return console.robot.observe()["arm"].tool_position[1]
 
 
-def owner(desk):
-    return desk.robot.status()["devices"]["arm"]["owner"]
+def owner(console):
+    return console.robot.status()["devices"]["arm"]["owner"]
 
 
-def test_live_video_joints_forces_and_streams(desk, page):
-    def picture():
+def test_live_video_joints_forces_and_streams(console, page):
+    def image():
         pixels = "c => [...c.getContext('2d').getImageData(0, 0, 160, 120).data]"
         return np.reshape(page.eval_on_selector("[data-camera=wrist]", pixels), (120, 160, 4))
 
     def cube():
-        red, green = picture()[..., :2].transpose(2, 0, 1)
+        red, green = image()[..., :2].transpose(2, 0, 1)
         pixels = np.argwhere((red > 150) & (green < 100))
         return tuple(pixels.mean(axis=0)) if len(pixels) > 50 else None
 
     def degrees():
-        return f"{np.degrees(desk.robot.observe()['arm'].position[0]):.1f}°".replace("-", "\u2212")
+        return f"{np.degrees(console.robot.observe()['arm'].position[0]):.1f}°".replace(
+            "-", "\u2212"
+        )
 
     before = wait_for(cube)
-    start = sideways(desk)
+    start = sideways(console)
     page.keyboard.down("a")
-    wait_for(lambda: sideways(desk) > start + 0.015)
+    wait_for(lambda: sideways(console) > start + 0.015)
     page.keyboard.up("a")
-    wait_for(lambda: math.dist(cube(), before) > 5 and not owner(desk))
+    wait_for(lambda: math.dist(cube(), before) > 5 and not owner(console))
     wait_for(lambda: degrees()[:-2] in page.locator(".joint").first.inner_text())
     expect(page.locator("#streams tr").first).to_contain_text(re.compile(r"arm.* Hz\d+ ms"))
     expect(page.locator("#forces .legend")).to_contain_text(re.compile(r"z \u2212[01]\.\d"))
 
 
-def test_an_episode_from_the_page_whose_words_stay_text(desk, page):
+def test_an_episode_from_the_page_whose_words_stay_text(console, page):
     page.fill("#task", TASK)
     page.click("[data-act=start]")
     expect(page.locator("#phase")).to_have_text("Recording #0")
-    roll = desk.robot.observe()["arm"].position[4]
+    roll = console.robot.observe()["arm"].position[4]
     page.hover("[aria-label='wrist_roll up']")
     page.mouse.down()
-    wait_for(lambda: desk.robot.observe()["arm"].position[4] > roll + 0.3)
+    wait_for(lambda: console.robot.observe()["arm"].position[4] > roll + 0.3)
     page.mouse.up()
     page.fill("#notes", "</li><script>a note")
     page.click("[data-act=success]")
@@ -162,73 +164,75 @@ def test_an_episode_from_the_page_whose_words_stay_text(desk, page):
     expect(page.locator("#episodes p").first).to_have_text(TASK)
     expect(page.locator(".figures")).to_contain_text("1 / 9")
     assert page.locator("#episodes img, #episodes script").count() == 0
-    bag = run_json("inspect", desk.folder / "episodes/episode_000000")
+    bag = run_json("inspect", console.folder / "episodes/episode_000000")
     assert (bag["task"], bag["notes"], bag["outcome"]) == (TASK, "</li><script>a note", "success")
     assert bag["topics"]["/teleop/page/joy"]["count"] > 10
 
 
-def test_the_stop_button_then_reset_and_enable(desk, page):
+def test_the_stop_button_then_reset_and_enable(console, page):
     page.click("#stop")
     expect(page.locator("#state")).to_have_text("E-stopped")
-    assert desk.robot.status()["reason"] == "The console's stop button was pressed."
+    assert console.robot.status()["reason"] == "The console's stop button was pressed."
     expect(page.locator("#enable")).to_be_disabled()
     page.click("#reset")
     page.click("#enable")
     expect(page.locator("#state")).to_have_text("Active")
     page.focus("#task")
     page.keyboard.press("Escape")
-    wait_for(lambda: desk.robot.status()["state"] == "estopped")
+    wait_for(lambda: console.robot.status()["state"] == "estopped")
     page.locator("#task").blur()
 
 
-def test_a_dropped_connection_is_shown_and_stops_a_jog_for_good(desk, page):
+def test_a_dropped_connection_is_shown_and_stops_a_jog_for_good(console, page):
     page.keyboard.down("d")
-    wait_for(lambda: owner(desk))
-    desk.network.up = False
-    start = sideways(desk)
+    wait_for(lambda: owner(console))
+    console.network.up = False
+    start = sideways(console)
     expect(page.locator("#lost")).to_be_visible()
-    wait_for(lambda: not owner(desk))
-    assert abs((end := sideways(desk)) - start) < 0.075 * 0.6  # its speed, for the lease and more
-    desk.network.up = True  # the jogs that were held up arrive now
+    wait_for(lambda: not owner(console))
+    assert (
+        abs((end := sideways(console)) - start) < 0.075 * 0.6
+    )  # its speed, for the lease and more
+    console.network.up = True  # the jogs that were held up arrive now
     expect(page.locator("#lost")).to_be_hidden()
-    assert sideways(desk) == pytest.approx(end, abs=1e-3)
-    assert (desk.robot.status()["state"], owner(desk)) == ("active", "")
+    assert sideways(console) == pytest.approx(end, abs=1e-3)
+    assert (console.robot.status()["state"], owner(console)) == ("active", "")
     page.keyboard.up("d")
 
 
-def test_a_menu_that_would_swallow_a_keys_release_ends_its_jog(desk, page):
+def test_a_menu_that_would_swallow_a_keys_release_ends_its_jog(console, page):
     page.keyboard.down("a")
     expect(page.locator(".down")).to_have_count(1)
     page.dispatch_event("#station", "contextmenu")
     assert page.locator(".down").count() == 0
     page.keyboard.up("a")
-    wait_for(lambda: not owner(desk))
+    wait_for(lambda: not owner(console))
 
 
-def test_a_page_from_another_origin_is_refused(desk, page):
+def test_a_page_from_another_origin_is_refused(console, page):
     class Elsewhere(BaseHTTPRequestHandler):
         def do_GET(self):
             self.send_response(200)
             self.send_header("Content-Type", "text/html")
             self.end_headers()
-            self.wfile.write(f'<iframe src="http://127.0.0.1:{desk.port}/"></iframe>'.encode())
+            self.wfile.write(f'<iframe src="http://127.0.0.1:{console.port}/"></iframe>'.encode())
 
     opens = """url => new Promise(done => Object.assign(new WebSocket(url),
         {onopen: () => done(true), onerror: () => done(false)}))"""
     with ThreadingHTTPServer(("127.0.0.1", 0), Elsewhere) as site:
         threading.Thread(target=site.serve_forever, args=(0.02,), daemon=True).start()
-        other = desk.browser.new_page()
+        other = console.browser.new_page()
         other.goto(f"http://127.0.0.1:{site.server_port}/")
         assert other.frames[1].locator("#stop").count() == 0
-        assert not other.evaluate(opens, f"ws://127.0.0.1:{desk.port}/socket")
-        other.goto(f"http://127.0.0.1:{desk.port}/icon.svg")
-        assert other.evaluate(opens, f"ws://127.0.0.1:{desk.port}/socket")
+        assert not other.evaluate(opens, f"ws://127.0.0.1:{console.port}/socket")
+        other.goto(f"http://127.0.0.1:{console.port}/icon.svg")
+        assert other.evaluate(opens, f"ws://127.0.0.1:{console.port}/socket")
         other.close()
         site.shutdown()
 
 
-def test_a_page_that_stalls_is_sent_nothing_more_and_nonsense_is_answered(desk, page):
-    with connect(f"ws://127.0.0.1:{desk.port}/socket", proxy=None) as socket:
+def test_a_page_that_stalls_is_sent_nothing_more_and_nonsense_is_answered(console, page):
+    with connect(f"ws://127.0.0.1:{console.port}/socket", proxy=None) as socket:
         first = [socket.recv(10) for _ in range(3)]
         assert [type(message) for message in first].count(bytes) == 1
         with pytest.raises(TimeoutError):
@@ -238,36 +242,36 @@ def test_a_page_that_stalls_is_sent_nothing_more_and_nonsense_is_answered(desk, 
         socket.send('{"do": "seen"}')
         refusals = json.loads(socket.recv(10))["refusals"]
     assert ["understand" in words for words in refusals] == [True, True, False]
-    assert "too late" in refusals[2] and desk.robot.status()["state"] == "active"
+    assert "too late" in refusals[2] and console.robot.status()["state"] == "active"
 
 
-def test_the_terminals_keys(desk, page):
-    start = sideways(desk)
-    wait_for(lambda: os.write(desk.terminal, b"a") and sideways(desk) > start + 0.01)
-    os.write(desk.terminal, b"\n")
+def test_the_terminals_keys(console, page):
+    start = sideways(console)
+    wait_for(lambda: os.write(console.terminal, b"a") and sideways(console) > start + 0.01)
+    os.write(console.terminal, b"\n")
     expect(page.locator("#phase")).to_contain_text("Recording")
-    os.write(desk.terminal, b"\x7f")
-    wait_for(lambda: "is discarded.\a" in desk.log.read_text())
-    os.write(desk.terminal, b" ")
+    os.write(console.terminal, b"\x7f")
+    wait_for(lambda: "is discarded.\a" in console.log.read_text())
+    os.write(console.terminal, b" ")
     expect(page.locator("#reason")).to_have_text("The space bar was pressed.")
 
 
-def test_another_nodes_joy_drives_until_it_vanishes(desk, page):
+def test_another_nodes_joy_drives_until_it_vanishes(console, page):
     graph = Graph("")
     try:
         joys = graph.node("joy_node").create_publisher(Joy, "/joy", 1)
-        start = sideways(desk)
+        start = sideways(console)
         wait_for(joys.get_subscription_count)
-        while "pad is silent" in str(desk.robot.status()):
+        while "pad is silent" in str(console.robot.status()):
             joys.publish(Joy(axes=[0.0]))
             time.sleep(0.02)
-        wait_for(lambda: joys.publish(Joy(axes=[-1.0])) or sideways(desk) < start - 0.01)
+        wait_for(lambda: joys.publish(Joy(axes=[-1.0])) or sideways(console) < start - 0.01)
     finally:
         graph.close()
     expect(page.locator("#reason")).to_contain_text("no command from teleop")
 
 
-def test_another_node_moves_the_tool_and_reads_its_pose(desk, page):
+def test_another_node_moves_the_tool_and_reads_its_pose(console, page):
     graph = Graph("")
     poses = []
     try:

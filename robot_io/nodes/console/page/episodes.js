@@ -11,8 +11,8 @@ const OFFERED = { ready: ["start", "redo", "discard"], recording: ["success", "f
 const clock = (seconds) => `${Math.floor(seconds / 60)}:${(Math.floor((seconds % 60) * 10) / 10).toFixed(1).padStart(4, "0")}`;
 
 function row({ name, verdict, duration, task, outcome, notes, reasons = [] }) {
-  const facts = [outcome !== "unknown" && outcome, duration && `${duration.toFixed(1)} s`].filter(Boolean);
-  const title = make("div", "head", make("b", "", `#${Number(name.slice(8))}`), make("span", "dim", facts.join(" · ")), make("span", "verdict", verdict));
+  const details = [outcome !== "unknown" && outcome, duration && `${duration.toFixed(1)} s`].filter(Boolean);
+  const title = make("div", "head", make("b", "", `#${Number(name.slice(8))}`), make("span", "dim", details.join(" · ")), make("span", "verdict", verdict));
   const lines = [["", task], ["dim", notes], ["why", reasons.join(" ")]].filter(([, text]) => text);
   return make("li", verdict, title, ...lines.map(([style, text]) => make("p", style, text)));
 }

@@ -15,7 +15,7 @@ export class Link {
     const scheme = location.protocol === "https:" ? "wss" : "ws";
     const socket = new WebSocket(`${scheme}://${location.host}/socket${location.search}`);
     socket.binaryType = "arraybuffer";
-    socket.onmessage = ({ data }) => this.hear(data);
+    socket.onmessage = ({ data }) => this.receive(data);
     socket.onclose = () => this.drop();
     this.socket = socket;
     this.deadline = performance.now() + OPENING;
@@ -36,12 +36,12 @@ export class Link {
     return true;
   }
 
-  async hear(data) {
+  async receive(data) {
     if (typeof data !== "string") {
       const bytes = new Uint8Array(data), end = bytes.indexOf(10);
       const device = new TextDecoder().decode(bytes.subarray(0, end));
       try {
-        await this.on.picture(device, new Blob([bytes.subarray(end + 1)], { type: "image/jpeg" }));
+        await this.on.image(device, new Blob([bytes.subarray(end + 1)], { type: "image/jpeg" }));
       } finally {
         this.send({ do: "shown", device });
       }

@@ -9,7 +9,7 @@ const STATES = { idle: "Idle", active: "Active", fallback: "Fallback", estopped:
 const BACKENDS = { sim: "Simulation", emulated: "Emulated", hardware: "Hardware" };
 let hello, video, updates = [], passing = "";
 
-const link = new Link({ hello: setUp, state: show, picture: (name, blob) => video.draw(name, blob), lost });
+const link = new Link({ hello: setUp, state: show, image: (name, blob) => video.draw(name, blob), lost });
 const jog = new Jog(link), episodes = new Episodes(link);
 
 function setUp(message) {

@@ -24,10 +24,10 @@ export function cameras(hello) {
       }
     },
     async draw(name, blob) {
-      const picture = await createImageBitmap(blob), { canvas } = views.get(name);
-      if (canvas.width !== picture.width) [canvas.width, canvas.height] = [picture.width, picture.height];
-      canvas.getContext("2d").drawImage(picture, 0, 0);
-      picture.close();
+      const image = await createImageBitmap(blob), { canvas } = views.get(name);
+      if (canvas.width !== image.width) [canvas.width, canvas.height] = [image.width, image.height];
+      canvas.getContext("2d").drawImage(image, 0, 0);
+      image.close();
     },
   };
 }

@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
 from msgspec import Struct
 
 from robot_io.geometry.vector import Vector
 from robot_io.hal.device import Device, End, Kind, ModelJoint
+from robot_io.hal.imperfections import Imperfections
 from robot_io.hal.samples import Sample
 from robot_io.hal.servo import ServoLaw
 
@@ -51,6 +52,22 @@ class Connection:
     seed: int = 0
     emulator: Any = None
     """The emulator, if it runs in this process."""
+    imperfections: Imperfections = field(default_factory=dict)
+    """For the simulator: what varies from one episode to the next."""
+
+
+class Remote(Struct, frozen=True, kw_only=True):
+    """A robot's own hand-held remote, which the station obeys with no teleoperation node.
+
+    Each act has the buttons that are held together for it. Axes 0, 1 and 2 steer `cmd_vel`: to the
+    left, forward, and turning.
+    """
+
+    device: str
+    """The `input` device that it is."""
+    disable: tuple[int, ...]
+    enable: tuple[int, ...]
+    start_policy: tuple[int, ...]
 
 
 class Review(Struct, frozen=True):
@@ -59,6 +76,7 @@ class Review(Struct, frozen=True):
     ranges: Mapping[str, tuple[float, float, str]] = {}
     """For a joint, its lowest and highest position, and where they come from."""
     notes: Sequence[str] = ()
+    remote: Remote | None = None
 
 
 class Report(Struct, frozen=True):

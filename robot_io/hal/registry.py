@@ -37,4 +37,7 @@ def load_driver(name: str) -> type[Driver]:
 
 
 def driver_options(driver: type[Driver], blocks: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    return {name: driver.Options and driver.Options(**block) for name, block in blocks.items()}
+    """Each device's `hardware` block as the driver's `Options`, or None if it declares none."""
+    if driver.Options is None:
+        return dict.fromkeys(blocks)
+    return {name: driver.Options(**block) for name, block in blocks.items()}

@@ -48,12 +48,17 @@ class Health:
         self.error = ""
         return True
 
+    @property
+    def is_frozen(self) -> bool:
+        latest = self.latest
+        return latest is not None and latest.stamp - self._changed_at > self._frozen_after * SECOND
+
     def problem(self, now: int) -> str:
         if self.latest is None:
             return self._silence("yet")
         if now - self.latest.stamp > self._timeout:
             return self._silence(f"for over {self._timeout // 1_000_000} ms")
-        if self.latest.stamp - self._changed_at > self._frozen_after * SECOND:
+        if self.is_frozen:
             repeated = f"it has repeated one sample for over {self._frozen_after:g} s"
             return f"{self.device.name} is frozen: {repeated}."
         return ""

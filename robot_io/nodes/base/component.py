@@ -66,12 +66,14 @@ class Component(ABC):
         self._heartbeat.publish(status)
         return status
 
-    def listen(
+    def subscribe(
         self, stream: streams.Stream, wakes: bool = False, depth: int | None = None
     ) -> Subscriber:
         """Subscribes to another node's stream, which must be there for this one to be ready."""
         self._sources[stream.topic] = subscriber = self.bus.subscriber(stream, wakes, depth)
         return subscriber
+
+    listen = subscribe
 
     def unready(self, now: int) -> str:
         """What it is still waiting for."""

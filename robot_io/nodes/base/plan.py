@@ -54,7 +54,15 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     """The user's own discovery settings join the hosts' ROS graphs."""
 
     @property
+    def metadata(self) -> dict[str, Any]:
+        return self.facts
+
+    @property
     def guards(self) -> list[str]:
+        return self.safety_nodes
+
+    @property
+    def safety_nodes(self) -> list[str]:
         """The nodes that safety rests on. They share a state, and watch each other."""
         nodes = [c.node for c in self.station.connections if self._is_guard(c)]
         nodes += map(link_node, self.station.hosts.computers)

@@ -151,6 +151,7 @@ class DeviceNode(SafetyNode):
             device = DeviceStatus(
                 name=name,
                 problem=problem,
+                frozen=sensing.health.is_frozen,
                 rate=sensing.measured_rate(now),
                 missed_ticks=sensing.rate.missed,
             )

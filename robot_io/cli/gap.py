@@ -39,7 +39,7 @@ def gap(
         raise InputError(f"{path}: a log has no twin of its own. Give --station.")
     twin = Twin.of_station(station) if station else Twin.of_bag(path)
     columns = Columns(time, commanded, measured, time_unit)
-    recording = read_recording(path, twin, columns, pictures=True)
+    recording = read_recording(path, twin, columns, images=True)
     source = recording.time_column
     differences = gap.compare(recording, twin)
     result = gap.summarise(recording, differences)

@@ -57,12 +57,12 @@ def replay(bag: str, words: tuple[str, ...], namespace: str | None, as_json: boo
 
 def _check_fit(robot: "Robot", bag: "Bag", devices: list[str]) -> None:
     for name in devices:
-        joints = bag.facts["devices"][name]["joints"]
+        joints = bag.metadata["devices"][name]["joints"]
         device = robot.devices.get(name)
         if not (device and device.actuated and set(device.joints) == set(joints)):
             raise InputError(
                 f"{bag.path} commands {name} ({', '.join(joints)}), and the station has no "
-                f"such device. It was recorded on {bag.facts['station']}."
+                f"such device. It was recorded on {bag.metadata['station']}."
             )
     if (status := robot.status())["state"] != "active":
         raise StationError(f"The station is {status['state']}. Run `robot-io enable` first.")

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from av.video.reformatter import VideoReformatter
 
 from robot_io.datasets.lerobot.features import Features
-from robot_io.datasets.lerobot.statistics import PictureStatistics, ValueStatistics
+from robot_io.datasets.lerobot.statistics import ImageStatistics, ValueStatistics
 from robot_io.errors import InputError
 from robot_io.recording.format.images import configure_h264
 from robot_io.recording.read.frames import Frame
@@ -183,7 +183,7 @@ class Dataset:
 
     def _no_statistics(self) -> dict[str, Any]:
         values = {key: ValueStatistics(f["shape"][0]) for key, f in self._columns.items()}
-        return {**values, **{key: PictureStatistics() for key in self.features.cameras}}
+        return {**values, **{key: ImageStatistics() for key in self.features.cameras}}
 
 
 def _arrow_type(feature: dict[str, Any]) -> Any:

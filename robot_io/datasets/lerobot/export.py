@@ -118,10 +118,10 @@ class _Export:
         summary = summary_of(bag)
         if summary["verdict"] == POOR and not options.include_poor:
             raise InputError(f"{' '.join(summary['reasons'][:3])} (--include-poor takes it.)")
-        fps = options.fps or max(round(bag.facts["sync"]["rate"]), 1)
+        fps = options.fps or max(round(bag.metadata["sync"]["rate"]), 1)
         fps = self._dataset.fps if self._dataset else fps
         features = Features(bag, fps, options.units, options.action)
-        self._dataset = self._dataset or Dataset(self._root, features, fps, bag.facts["station"])
+        self._dataset = self._dataset or Dataset(self._root, features, fps, bag.metadata["station"])
         ours = features.declared
         theirs = self._dataset.features.declared
         for key in sorted(ours.keys() | theirs.keys()):

@@ -30,7 +30,7 @@ class Features:
         self._fps = fps
         self._units = units
         self._action = action
-        devices = bag.facts["devices"]
+        devices = bag.metadata["devices"]
         self._actuated = [name for name, d in devices.items() if d["kind"] in ACTUATED]
         self._joints = {name: devices[name]["joints"] for name in self._actuated}
         self.cameras = {

@@ -50,7 +50,7 @@ class ValueStatistics:
         return {**{name: v.tolist() for name, v in figures.items()}, "count": [self._count]}
 
 
-class PictureStatistics:
+class ImageStatistics:
     """Per channel and from 0 to 1, over every fourth pixel of every fourth line."""
 
     def __init__(self) -> None:
@@ -65,7 +65,7 @@ class PictureStatistics:
         for channel in range(3):
             self._histogram[channel] += np.bincount(pixels[..., channel].ravel(), minlength=256)
 
-    def merge(self, other: "PictureStatistics") -> None:
+    def merge(self, other: "ImageStatistics") -> None:
         self._count += other._count
         self._histogram += other._histogram
 

@@ -11,4 +11,4 @@ def lerobot_scaling(bag: Bag, device: str) -> list[tuple[float, float]]:
     attached = (item for file in bag.files for item in file.attachments())
     item = next((a for a in attached if a.name.startswith(f"calibration/{device}/")), None)
     travels = read_travels(PurePosixPath(item.name).name, item.data) if item else {}
-    return joint_scaling(bag.facts["devices"][device], bag.facts["joints"], travels)
+    return joint_scaling(bag.metadata["devices"][device], bag.metadata["joints"], travels)

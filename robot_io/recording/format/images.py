@@ -59,15 +59,15 @@ class Encoder:
             codec.options = {"qmin": "3", "qmax": "3"}
         codec.open()
 
-    def encode(self, picture: np.ndarray | av.VideoFrame) -> bytes:
-        if isinstance(picture, np.ndarray):
+    def encode(self, image: np.ndarray | av.VideoFrame) -> bytes:
+        if isinstance(image, np.ndarray):
             # The conversion works in blocks, so other widths need a copy with padded rows.
-            as_it_is = picture.flags.c_contiguous and picture.shape[1] % 32 == 0
+            as_it_is = image.flags.c_contiguous and image.shape[1] % 32 == 0
             wrap = av.VideoFrame.from_numpy_buffer if as_it_is else av.VideoFrame.from_ndarray
-            picture = wrap(picture, "rgb24")
+            image = wrap(image, "rgb24")
         codec = self._codec
         frame = self._reformatter.reformat(
-            picture, codec.width, codec.height, codec.pix_fmt, **_ONE_THREAD
+            image, codec.width, codec.height, codec.pix_fmt, **_ONE_THREAD
         )
         frame.pts = self._count
         frame.time_base = codec.time_base

@@ -59,9 +59,9 @@ class _Strip:
 class _Figures:
     def __init__(self, bag: Bag) -> None:
         self._bag = bag
-        self._start = bag.facts.get("start")
-        self._decoding = Decoding(bag) if "devices" in bag.facts else None
-        self._roles = bag.facts["sync"]["topics"] if self._decoding else {}
+        self._start = bag.metadata.get("start")
+        self._decoding = Decoding(bag) if "devices" in bag.metadata else None
+        self._roles = bag.metadata["sync"]["topics"] if self._decoding else {}
         self._strips: dict[str, _Strip | None] = {}
         self._values: dict[str, Plot] = {}
         self._intervals: dict[str, Plot] = {}

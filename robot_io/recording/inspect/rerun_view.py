@@ -50,10 +50,10 @@ def _log(bag: Bag, stream: Any) -> None:
     said = ""
     encoders: dict[str, images.Encoder] = {}
     for message in bag.messages():
-        if (topic := message.topic) not in bag.facts["sync"]["topics"]:
+        if (topic := message.topic) not in bag.metadata["sync"]["topics"]:
             continue
         sample = decoding.sample(message)
-        stream.set_time("episode", duration=max(message.stamp - bag.facts["start"], 0) / 1e9)
+        stream.set_time("episode", duration=max(message.stamp - bag.metadata["start"], 0) / 1e9)
         if isinstance(sample, Image):  # as JPEG: for H.264 the viewer needs an ffmpeg program
             frame: Any = sample.image
             if topic not in encoders:

@@ -33,8 +33,8 @@ def summarize(path: Path) -> dict[str, Any]:
 
 def summary_of(bag: Bag, watch: Callable[[Message], None] | None = None) -> dict[str, Any]:
     """Durations are in seconds. `watch` is shown each message on the way."""
-    facts = bag.facts
-    station = _Station(bag) if "devices" in facts else None
+    metadata = bag.metadata
+    station = _Station(bag) if "devices" in metadata else None
     counts: Counter[str] = Counter()
     intervals: dict[str, Durations] = defaultdict(Durations)
     previous: dict[str, int] = {}
@@ -54,8 +54,8 @@ def summary_of(bag: Bag, watch: Callable[[Message], None] | None = None) -> dict
             station.add(message)
         if watch:
             watch(message)
-    start = facts.get("start", first or 0)
-    end = min(facts.get("end", NEVER), last or start)
+    start = metadata.get("start", first or 0)
+    end = min(metadata.get("end", NEVER), last or start)
     topics = {}
     for name, channel in sorted(bag.channels.items()):
         spacing = intervals[name]
@@ -77,7 +77,7 @@ def summary_of(bag: Bag, watch: Callable[[Message], None] | None = None) -> dict
         "discarded": bag.path.parent.name == DISCARDED,
         "missing_files": bag.missing_files(),
         "attachments": [a.name for file in bag.files for a in file.attachments()],
-        **{key: facts[key] for key in _SHOWN if key in facts},
+        **{key: metadata[key] for key in _SHOWN if key in metadata},
         "topics": topics,
     }
     if station:
@@ -90,12 +90,12 @@ class _Station:
     """What only our own bags can tell."""
 
     def __init__(self, bag: Bag) -> None:
-        self._metadata = bag.facts
+        self._metadata = bag.metadata
         self._decoding = Decoding(bag)
-        self.start = bag.facts["start"]
-        self._roles = bag.facts["sync"]["topics"]
+        self.start = bag.metadata["start"]
+        self._roles = bag.metadata["sync"]["topics"]
         self._start = self.start - self._decoding.offset
-        self._end = bag.facts.get("end", NEVER) - self._decoding.offset
+        self._end = bag.metadata.get("end", NEVER) - self._decoding.offset
         self._skews: dict[str, Durations] = defaultdict(Durations)
         self._latencies: dict[str, Durations] = defaultdict(Durations)
         self._flags: dict[str, Counter[str]] = defaultdict(Counter)
@@ -119,13 +119,13 @@ class _Station:
                 self._add_write(role["device"], message.stamp - self._decoding.offset)
 
     def complete(self, summary: dict[str, Any]) -> None:
-        facts = self._metadata
+        metadata = self._metadata
         for name, topic in summary["topics"].items():
             role = self._roles.get(name)
-            topic["dropped"] = facts.get("dropped", {}).get(name, 0)
-            topic["sent"] = facts.get("sent", {}).get(name)
+            topic["dropped"] = metadata.get("dropped", {}).get(name, 0)
+            topic["sent"] = metadata.get("sent", {}).get(name)
             if role and not role["held"]:
-                device = facts["devices"][role["device"]]
+                device = metadata["devices"][role["device"]]
                 topic["expected_rate"] = min(device["rate"], device.get("report_rate") or math.inf)
                 topic["skew"] = self._skews[name].summary()
                 topic |= {flag: self._flags[name][flag] for flag in ("stale", "repeated")}

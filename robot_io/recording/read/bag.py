@@ -81,7 +81,7 @@ def _bags_under(folder: Path, seen: set[Path]) -> list[Path]:
 
 
 class Bag(contextlib.ExitStack):
-    """`facts` is what our metadata says, and empty for another tool's bag."""
+    """`metadata` is what our metadata says, and empty for another tool's bag."""
 
     def __init__(self, path: Path, salvage: bool = False) -> None:
         super().__init__()
@@ -90,7 +90,7 @@ class Bag(contextlib.ExitStack):
         self.path = path
         self.in_use = False
         self.paths = _files_in(path) if path.is_dir() else [path]
-        self.facts: dict[str, Any] = {}
+        self.metadata: dict[str, Any] = {}
         try:
             self.files = [McapFile(self._open(file), str(file), salvage) for file in self.paths]
             self._read_metadata()
@@ -108,7 +108,7 @@ class Bag(contextlib.ExitStack):
         return not all(file.finished for file in self.files)
 
     def require_ours(self) -> None:
-        if "devices" not in self.facts:
+        if "devices" not in self.metadata:
             raise InputError(
                 f"{self.path}: this bag does not describe its station, so robot_io did not "
                 "record it, or it was cut at its very start."
@@ -170,9 +170,9 @@ class Bag(contextlib.ExitStack):
 
     def _read_metadata(self) -> None:
         for record in (r for file in self.files for r in file.metadata if r.name == RECORD):
-            self.facts |= {key: json.loads(text) for key, text in record.metadata.items()}
-        if self.facts.get("format", FORMAT_VERSION) not in range(1, FORMAT_VERSION + 1):
+            self.metadata |= {key: json.loads(text) for key, text in record.metadata.items()}
+        if self.metadata.get("format", FORMAT_VERSION) not in range(1, FORMAT_VERSION + 1):
             raise InputError(
-                f"{self.path}: this is format {self.facts['format']}, and this robot_io reads "
+                f"{self.path}: this is format {self.metadata['format']}, and this robot_io reads "
                 f"up to {FORMAT_VERSION}. Install a newer one."
             )

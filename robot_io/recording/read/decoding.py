@@ -25,7 +25,7 @@ class Decoding:
     def __init__(self, bag: Bag) -> None:
         bag.require_ours()
         self._bag = bag
-        self.offset = bag.facts["time_offset"]
+        self.offset = bag.metadata["time_offset"]
         self._decoders: dict[str, Converter | images.Decoder] = {}
 
     def sample(self, message: Message) -> Any:

@@ -46,7 +46,7 @@ def read_frames(
         raise InputError(f"rate: {rate} is not from 0.01 to 10000 frames a second.")
     with Bag(path := expand_path(os.fspath(bag))) as opened:
         opened.require_ours()
-        known = list(opened.facts["devices"])
+        known = list(opened.metadata["devices"])
     names = known if devices is None else [devices] if isinstance(devices, str) else list(devices)
     for name in names:
         if name not in known:
@@ -61,7 +61,7 @@ def read_frames(
 
 def frames_of(bag: Bag, rate: float | None, devices: list[str]) -> Iterator[Frame]:
     decoding = Decoding(bag)
-    sync = bag.facts["sync"]
+    sync = bag.metadata["sync"]
     camera = sync["camera"] and rate is None and f"/{sync['camera']}/image_raw"
     roles = {
         t: r for t, r in sync["topics"].items() if r["device"] in (*devices, "") or t == camera
@@ -70,8 +70,8 @@ def frames_of(bag: Bag, rate: float | None, devices: list[str]) -> Iterator[Fram
         topic: Track(nanoseconds(role["tolerance"]), role["held"], frames.HISTORY)
         for topic, role in roles.items()
     }
-    start = bag.facts["start"] - decoding.offset
-    end = bag.facts["end"] - decoding.offset if "end" in bag.facts else NEVER
+    start = bag.metadata["start"] - decoding.offset
+    end = bag.metadata["end"] - decoding.offset if "end" in bag.metadata else NEVER
     patience = nanoseconds(sync["patience"])
     maker = frames.FrameMaker(tracks, rate or sync["rate"], patience, start, camera or "")
     wanted = {topic: role["device"] for topic, role in roles.items() if role["device"] in devices}
@@ -90,11 +90,11 @@ def frames_of(bag: Bag, rate: float | None, devices: list[str]) -> Iterator[Fram
             if message.time - decoding.offset > now:  # so all of the last instant has been added
                 now = message.time - decoding.offset
                 yield from present(maker.make(now - 1, min(now - 1, end)))
-            joints = bag.facts["devices"].get(roles[message.topic]["device"], {}).get("joints", ())
+            joints = bag.metadata["devices"].get(roles[message.topic]["device"], {}).get("joints", ())
             if (sample := decoding.sample(message)) and (sample := frames.in_force(sample, joints)):
                 tracks[message.topic].add(sample)
             tracks[message.topic].forget(min(now, maker.needs_from))
-    if bag.torn or "recovered" in bag.facts:  # its streams were cut at different times
+    if bag.torn or "recovered" in bag.metadata:  # its streams were cut at different times
         ends = [t.samples[-1].stamp for t in tracks.values() if t.samples and not t.held]
         end = min(end, max(min(ends, default=now), now - patience))
     yield from present(maker.make(NEVER, min(end, now + patience)))

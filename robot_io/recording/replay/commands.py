@@ -17,9 +17,9 @@ def commands_of(bag: Bag) -> Iterator[tuple[str, JointCommand]]:
     would have run out.
     """
     decoding = Decoding(bag)
-    roles = bag.facts["sync"]["topics"]
-    start = bag.facts["start"] - decoding.offset
-    length = bag.facts.get("end", NEVER) - bag.facts["start"]
+    roles = bag.metadata["sync"]["topics"]
+    start = bag.metadata["start"] - decoding.offset
+    length = bag.metadata.get("end", NEVER) - bag.metadata["start"]
     planned: dict[str, deque[JointCommand]] = {}
 
     def due(now: int) -> Iterator[tuple[str, JointCommand]]:

@@ -22,8 +22,8 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _BLOCK = 4096
 
 
-def _as_json(facts: dict[str, Any]) -> dict[str, str]:
-    record = {key: msgspec.json.encode(value).decode() for key, value in facts.items()}
+def _as_json(metadata: dict[str, Any]) -> dict[str, str]:
+    record = {key: msgspec.json.encode(value).decode() for key, value in metadata.items()}
     return {**record, "crc32": checksum(record)}
 
 
@@ -74,8 +74,8 @@ class BagWriter:
         self.mcap.add_message(self._ids[topic], time, data, stamp, sequence % 2**32)
         self.contents.add(topic, time)
 
-    def describe(self, **facts: Any) -> None:
-        self.mcap.add_metadata(RECORD, _as_json(facts))
+    def describe(self, **metadata: Any) -> None:
+        self.mcap.add_metadata(RECORD, _as_json(metadata))
 
     def flush(self) -> None:
         self.mcap.flush()

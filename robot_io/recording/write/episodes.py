@@ -61,7 +61,7 @@ class Episodes:
         folder: Path,
         topics: dict[str, Topic],
         offset: int,
-        facts: Mapping[str, Any],
+        metadata: Mapping[str, Any],
         min_free: int,
         blocking: bool,
         metadata_of: Callable[[int], Mapping[str, Any]] = lambda number: {},
@@ -71,8 +71,8 @@ class Episodes:
         self._folder = folder
         self._topics = topics
         self._offset = offset
-        self._metadata = {key: value for key, value in facts.items() if key != "files"}
-        self._files = facts["files"]
+        self._metadata = {key: value for key, value in metadata.items() if key != "files"}
+        self._files = metadata["files"]
         self._min_free = min_free
         self._blocking = blocking
         self._recent: dict[str, deque[Timed]] = {name: deque() for name in topics}
@@ -144,10 +144,10 @@ class Episodes:
             raise StationError(str(error)) from None
         if episode:
             self.stop(start, {})
-        facts = {**self._metadata, "start": start + self._offset, **labels}
-        facts = {**facts, **self._metadata_of(self.started)}
+        metadata = {**self._metadata, "start": start + self._offset, **labels}
+        metadata = {**metadata, **self._metadata_of(self.started)}
         self.started = self.started + 1
-        recorder = Recorder(folder, self._topics, self._offset, facts, self._files, self._blocking)
+        recorder = Recorder(folder, self._topics, self._offset, metadata, self._files, self._blocking)
         self._open.append(episode := _Episode(recorder, start, start))
         self._unhealed = ""
         for topic in self._recent:

@@ -51,7 +51,7 @@ class Recorder:
         folder: Path,
         topics: Mapping[str, Topic],
         offset: int,
-        facts: dict[str, Any],
+        metadata: dict[str, Any],
         files: Mapping[str, bytes],
         blocking: bool = False,
     ) -> None:
@@ -64,7 +64,7 @@ class Recorder:
         self._queue: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._room = threading.Event()
         self._closing_metadata: dict[str, Any] = {}
-        # Each counter has one thread that writes it. The lists are [others, pictures].
+        # Each counter has one thread that writes it. The lists are [others, images].
         self._sent = dict.fromkeys(topics, 0)
         self._refused = dict.fromkeys(topics, 0)
         self._unwritten: Counter[str] = Counter()
@@ -76,7 +76,7 @@ class Recorder:
         self._first_lost = ""
         self._slow_until = 0
         self._finished = False
-        self._thread = threading.Thread(target=self._run, args=(facts, files), daemon=True)
+        self._thread = threading.Thread(target=self._run, args=(metadata, files), daemon=True)
         self._thread.start()
 
     def put_all(self, topic: str, timed: Sequence[Timed]) -> None:
@@ -93,9 +93,9 @@ class Recorder:
         self._refused[topic] += count
         self._first_lost = self._first_lost or f"{topic}: {why}"
 
-    def describe(self, **facts: Any) -> None:
-        self._closing_metadata |= facts
-        self._queue.put(facts)
+    def describe(self, **metadata: Any) -> None:
+        self._closing_metadata |= metadata
+        self._queue.put(metadata)
 
     def finish(self) -> None:
         self._queue.put(None)
@@ -135,11 +135,11 @@ class Recorder:
         self._queued[large] += (size := size_of_each * len(timed))
         self._queue.put(_Parcel(topic, timed, size, large, clock.now()))
 
-    def _run(self, facts: dict[str, Any], files: Mapping[str, bytes]) -> None:
+    def _run(self, metadata: dict[str, Any], files: Mapping[str, bytes]) -> None:
         bag = None
         try:
             bag = BagWriter(self.folder / f"{self.folder.name}_0.mcap")
-            bag.describe(format=FORMAT_VERSION, **facts)
+            bag.describe(format=FORMAT_VERSION, **metadata)
             for name, data in files.items():
                 bag.mcap.add_attachment(0, 0, name, "application/octet-stream", data)
             for name, topic in self._topics.items():
@@ -191,7 +191,7 @@ class Recorder:
                 self._give_memory_back()
 
     def _take(self, timeout: float | None) -> list[Any]:
-        """The samples that wait, up to about `_BATCH` bytes of the bag, or to the next facts."""
+        """The samples that wait, up to about `_BATCH` bytes of the bag, or to the next metadata."""
         batch = []
         stored = 0
         self._largest_backlog = max(self._largest_backlog, sum(self._queued) - sum(self._taken))

@@ -51,8 +51,8 @@ def _recover(bag: Bag) -> dict[str, Any]:
         mode = "FILE" if packed else "MESSAGE" if compressed else ""
         metadata.write_metadata(folder, bag.channels.values(), contents, mode)
     counts = {topic: sum(held.counts[topic] for held in contents) for topic in bag.channels}
-    sent = bag.facts.get("sent")
-    dropped = bag.facts.get("dropped", {})
+    sent = bag.metadata.get("sent")
+    dropped = bag.metadata.get("dropped", {})
     first = min(held.first for held in contents)
     last = max(held.last for held in contents)
     return {
@@ -76,7 +76,7 @@ def _rewrite(path: Path, file: McapFile, bag: Bag) -> tuple[Contents, dict[str, 
         holes = _copy(file, writer)
         losses = [loss._asdict() for _, loss in sorted(file.losses.items())]
         damaged = any(loss["cause"] for loss in losses)
-        if "format" in bag.facts:
+        if "format" in bag.metadata:
             lost = sum(loss["size"] for loss in losses)
             writer.describe(recovered={"lost_bytes": lost, "damaged": damaged})
         writer.close()

@@ -56,8 +56,8 @@ class _Camera:
         self._stills: list[np.ndarray] = []
         self._stride = 1
 
-    def add(self, picture: Any) -> None:
-        small = picture.image.reformat(*self._size, "rgb24", interpolation="AREA").to_image()
+    def add(self, image: Any) -> None:
+        small = image.image.reformat(*self._size, "rgb24", interpolation="AREA").to_image()
         if len(self._blurs) < MOST_IMAGES:
             channels = (
                 band.convert("F").resize(_BLUR, Image.Resampling.BILINEAR) for band in small.split()
@@ -68,7 +68,7 @@ class _Camera:
             if len(self._stills) > _MOST_STILLS:
                 self._stills = self._stills[::2]
                 self._stride = 2 * self._stride
-        self._stamps.append(picture.stamp)
+        self._stamps.append(image.stamp)
 
     def signals(self, start: int) -> dict[str, Signal]:
         times = (np.array(self._stamps) - start) / 1e9
@@ -78,18 +78,18 @@ class _Camera:
         }
 
 
-def read_bag(path: Path, pictures: bool = False) -> Recording:
+def read_bag(path: Path, images: bool = False) -> Recording:
     streams: dict[str, list] = defaultdict(list)
     cameras: dict[str, _Camera] = {}
     with Bag(path) as bag:
         decoding = Decoding(bag)
         devices = station_in(bag).devices
-        roles = bag.facts["sync"]["topics"]
-        start = bag.facts["start"] - decoding.offset
+        roles = bag.metadata["sync"]["topics"]
+        start = bag.metadata["start"] - decoding.offset
         recording = Recording(path, {}, devices=devices)
         recording.wrenches = {
             name: msgspec.convert(rules | {"carriers": ()}, WrenchRules)
-            for name, rules in bag.facts.get("wrenches", {}).items()
+            for name, rules in bag.metadata.get("wrenches", {}).items()
         }
         for message in bag.messages():
             name = roles.get(message.topic, {}).get("device")
@@ -97,9 +97,9 @@ def read_bag(path: Path, pictures: bool = False) -> Recording:
             if name and kind in ("sent", "joint_states", "wrench", "imu", "odom"):
                 streams[name + "/sent" * (kind == "sent")].append(decoding.sample(message))
             elif (
-                name and pictures and kind == "image_raw" and (picture := decoding.sample(message))
+                name and images and kind == "image_raw" and (image := decoding.sample(message))
             ):
-                cameras.setdefault(name, _Camera(devices[name])).add(picture)
+                cameras.setdefault(name, _Camera(devices[name])).add(image)
     for name, device in devices.items():
         if len(samples := streams[name]) > 1:
             recording.sensors[name] = fields_of(samples, _seconds(samples, start))

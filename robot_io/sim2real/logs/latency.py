@@ -64,7 +64,7 @@ def _of_joints(recording: Recording, longest: float) -> Iterator[Pair]:
 def _in_bag(path: Path, longest: float) -> list[Pair]:
     from robot_io.sim2real.logs.bag_reading import BLUR, read_bag
 
-    recording = read_bag(path, pictures=True)
+    recording = read_bag(path, images=True)
     pairs = list(_of_joints(recording, longest))
     tracks = recording.tracks.values()
     joints = [track.measured(index) for track in tracks for index in range(len(track.joints))]

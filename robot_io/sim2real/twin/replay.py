@@ -171,8 +171,8 @@ def _setpoint(track: Track, index: int, source: str) -> Setpoint:
 
 def _at(times: np.ndarray, samples: list, origin: float, actuated: bool) -> dict[str, Signal]:
     """The simulator's samples fall on its steps, and may come late."""
-    if pictures := [sample.image for sample in samples if isinstance(sample, Image)]:
-        return {IMAGE: Signal(times, np.array(pictures))}
+    if images := [sample.image for sample in samples if isinstance(sample, Image)]:
+        return {IMAGE: Signal(times, np.array(images))}
     stamps = origin + np.array([sample.stamp for sample in samples]) / 1e9
     fields = fields_of(samples, stamps)
     if actuated:

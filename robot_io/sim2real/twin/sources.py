@@ -58,10 +58,10 @@ def read_recording(
     twin: Twin | None,
     columns: Columns,
     bench: Pendulum | None = None,
-    pictures: bool = False,
+    images: bool = False,
 ) -> Recording:
     if is_bag(path):
-        return read_bag(path, pictures)
+        return read_bag(path, images)
     if path.suffix.lower() == ".json":
         return read_bam(path)
     if bench:

@@ -65,11 +65,11 @@ def test_rows_and_video_are_what_was_recorded(dataset, episode):
         np.testing.assert_allclose(rows[key], expected, atol=1e-6)
     assert rows["capture_time.arm"][:4] == pytest.approx([0, 0.03, 0.07, 0.1])
     with av.open(dataset / f"videos/{CAMERA}/chunk-000/file-000.mp4") as video:
-        pictures = list(video.decode(video=0))
-    assert [picture.time for picture in pictures] == pytest.approx(rows["timestamp"], abs=1e-5)
-    for picture, frame in zip(pictures, frames, strict=True):
+        images = list(video.decode(video=0))
+    assert [image.time for image in images] == pytest.approx(rows["timestamp"], abs=1e-5)
+    for image, frame in zip(images, frames, strict=True):
         assert (
-            np.abs(picture.to_ndarray(format="rgb24") - frame["wrist"].image.astype(int)).mean() < 3
+            np.abs(image.to_ndarray(format="rgb24") - frame["wrist"].image.astype(int)).mean() < 3
         )
 
 

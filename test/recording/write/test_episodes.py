@@ -75,14 +75,14 @@ def test_a_bag_stands_alone(write, tmp_path):
     with mcap_of(tmp_path / "r/episode_000000").open("rb") as file:
         reader = make_reader(file)
         files = {item.name: item.data for item in reader.iter_attachments()}
-        facts = {k: json.loads(v) for m in reader.iter_metadata() for k, v in m.metadata.items()}
+        metadata = {k: json.loads(v) for m in reader.iter_metadata() for k, v in m.metadata.items()}
     assert files["station/0/mine.yaml"] == text.encode() and "station/1/so101.yaml" in files
     assert files["calibration/gripper/arm.json"] == b'{"calibrated": true}'
     compiled = {"m.mjb": zstandard.decompress(files["model.mjb.zst"])}
     assert mujoco.MjModel.from_binary_path("m.mjb", compiled).joint("elbow_flex")
     policy = (config_folder() / "policies/so101_demo.onnx").read_bytes()
-    assert facts["policy_sha256"] == hashlib.sha256(policy).hexdigest()
-    assert (facts["format"], facts["versions"]["mujoco"]) == (1, mujoco.__version__)
+    assert metadata["policy_sha256"] == hashlib.sha256(policy).hexdigest()
+    assert (metadata["format"], metadata["versions"]["mujoco"]) == (1, mujoco.__version__)
 
 
 @pytest.mark.parametrize(
@@ -215,7 +215,7 @@ def test_an_idle_episode_that_lost_samples_is_not_taken_over(tmp_path):
     bag = episodes.start(2, {})
     episodes.close(3)
     with Bag(bag) as opened:
-        assert (bag.name, opened.facts["dropped"]) == ("episode_000001", {"/w": 0})
+        assert (bag.name, opened.metadata["dropped"]) == ("episode_000001", {"/w": 0})
 
 
 def test_an_idle_first_episode_is_taken_over_from_that_moment(blind_so101, tmp_path, cli):

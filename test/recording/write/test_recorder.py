@@ -51,7 +51,7 @@ def test_a_stalled_disk_holds_nobody_up_and_every_sample_is_accounted_for(
     written = [m.wrench.force.x for m in decoded(tmp_path)["/w"]]
     assert written == list(range(1, min(room, 2000) + 1))
     with Bag(tmp_path) as bag:
-        assert (bag.facts["sent"], bag.facts["dropped"]) == (
+        assert (bag.metadata["sent"], bag.metadata["dropped"]) == (
             {"/w": 2000},
             {"/w": 2000 - len(written)},
         )

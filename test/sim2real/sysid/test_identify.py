@@ -285,7 +285,7 @@ def test_the_gap_of_each_sensor(with_sensors, write, tmp_path):
 
 
 def test_a_camera_that_watches_something_else_cant_be_told(with_sensors):
-    recording = bag_reading.read_bag(with_sensors[1], pictures=True)
+    recording = bag_reading.read_bag(with_sensors[1], images=True)
     arm = recording.tracks["arm"]
     (times, blurs) = recording.sensors["wrist"]["blur"]
     flicker = np.random.default_rng(0).normal(size=blurs.shape)
@@ -298,9 +298,9 @@ def test_a_camera_that_stamps_late_is_found_and_written(with_sensors, write, mon
     station, bag = with_sensors
     add = bag_reading._Camera.add
 
-    def add_late(camera, picture):
-        picture.stamp += 70_000_000
-        add(camera, picture)
+    def add_late(camera, image):
+        image.stamp += 70_000_000
+        add(camera, image)
 
     monkeypatch.setattr(bag_reading._Camera, "add", add_late)
     result = robot_io_json("latency", bag, "--write", copy := write("a.yaml", station.read_text()))

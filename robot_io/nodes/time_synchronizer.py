@@ -6,7 +6,7 @@ from pathlib import Path
 from robot_io.errors import InputError, StationError
 from robot_io.hal.commands import JointCommand
 from robot_io.hal.samples import Sample
-from robot_io.hal.status import SafetyStatus
+from robot_io.hal.status import Cause, SafetyStatus
 from robot_io.ipc.episodes import NOT_RECORDING
 from robot_io.ipc.operator import SYNCHRONIZER
 from robot_io.ipc.sockets import Message
@@ -26,6 +26,8 @@ _LONGEST_CATCH_UP = 2 * SECOND  # as much as a stream keeps for a reader
 
 
 class Synchronizer(Component):
+    """The time-synchronizer node."""
+
     def __init__(self, plan: Plan, bus: Bus, now: int) -> None:
         super().__init__(SYNCHRONIZER, plan, bus)
         station = plan.station
@@ -40,7 +42,7 @@ class Synchronizer(Component):
                 Path(plan.record),
                 self._topics,
                 plan.time_offset,
-                plan.facts,
+                {**plan.metadata, "teleoperated": plan.teleop},
                 rules.min_free,
                 blocking=plan.lockstep,
                 metadata_of=plan.drawn,
@@ -59,7 +61,7 @@ class Synchronizer(Component):
 
                 self._episodes.put(name, Frames(station).static(now), now)
             elif name != FRAMES:
-                self._subscribers[name] = self.listen(topic.stream)
+                self._subscribers[name] = self.subscribe(topic.stream)
         self._timeout = layout.patience(station)
         # A device node tells of a command on its next tick, and a frame must not miss it.
         self._echo_time = max((round(SECOND / d.rate) for d in station.actuated), default=0)
@@ -82,7 +84,7 @@ class Synchronizer(Component):
         warnings = self._episodes.warnings if self._episodes else []
         if self._frames and not self.exiting_since:
             warnings += self._frames.complaints
-        cause = "exit" if self.exiting_since else ""
+        cause: Cause = "exit" if self.exiting_since else ""
         return SafetyStatus(
             stamp=now, state="idle", reason="", cause=cause, since=0, warnings=tuple(warnings)
         )
@@ -90,8 +92,8 @@ class Synchronizer(Component):
     def begin_exit(self, now: int) -> None:
         self._collect(now)
         super().begin_exit(now)
-        if self._episodes and self._episodes.current:
-            self._episodes.stop(now, {})
+        if self._episodes:
+            self._episodes.interrupt(now)
 
     def can_exit(self, now: int) -> bool:
         """It stays to record the stop."""

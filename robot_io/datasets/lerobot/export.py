@@ -15,8 +15,8 @@ from robot_io.datasets.lerobot.dataset import Dataset
 from robot_io.datasets.lerobot.features import Features
 from robot_io.errors import InputError
 from robot_io.files.atomic import abandoned_drafts, draft_folder
+from robot_io.recording.inspect.selection import why_left_out
 from robot_io.recording.inspect.summary import summary_of
-from robot_io.recording.inspect.verdict import POOR
 from robot_io.recording.read.bag import Bag
 from robot_io.recording.read.frames import Frame, frames_of
 from robot_io.recording.write.provenance import storable
@@ -116,8 +116,8 @@ class _Export:
         bag.require_ours()
         options = self._options
         summary = summary_of(bag)
-        if summary["verdict"] == POOR and not options.include_poor:
-            raise InputError(f"{' '.join(summary['reasons'][:3])} (--include-poor takes it.)")
+        if reason := why_left_out(summary, options.include_poor):
+            raise InputError(reason)
         fps = options.fps or max(round(bag.metadata["sync"]["rate"]), 1)
         fps = self._dataset.fps if self._dataset else fps
         features = Features(bag, fps, options.units, options.action)

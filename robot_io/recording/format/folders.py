@@ -57,6 +57,29 @@ def discard(episode: Path) -> None:
     episode.rename(discarded_path(episode))
 
 
+def is_moved_aside(episode: Path) -> bool:
+    return Path(os.path.abspath(episode)).parent.name == DISCARDED
+
+
+def restore(episode: Path) -> Path:
+    """Moves it back out of the folder of discarded ones. Returns where it is then."""
+    episode = Path(os.path.abspath(episode))
+    target = episode.parent.parent / episode.name
+    if os.path.lexists(target):
+        raise InputError(f"{episode} can't be restored, since {target} exists. Rename either.")
+    episode.rename(target)
+    sync_folder(target.parent)
+    return target
+
+
+def locate(episode: Path) -> Path:
+    """The episode is also found by the path that it had before it was moved aside."""
+    for path in (episode, discarded_path(episode)):
+        if os.path.lexists(path):
+            return path
+    raise InputError(f"{episode}: there is no such episode. Check the path.")
+
+
 def sync_folder(folder: Path) -> None:
     """Makes the names in it outlast a power cut."""
     descriptor = os.open(folder, os.O_RDONLY)

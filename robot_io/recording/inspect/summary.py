@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from robot_io.hal.commands import JointCommand
+from robot_io.hal.device import ACTUATED
 from robot_io.hal.status import SafetyStatus, SyncedFrame
-from robot_io.recording.format.folders import DISCARDED
+from robot_io.recording.format.labels import TEXTS, Labels, is_discarded, read_labels
 from robot_io.recording.format.layout import FRAMES, SAFETY
+from robot_io.recording.inspect.selection import layout_of, why_left_out
 from robot_io.recording.inspect.timings import Durations
 from robot_io.recording.inspect.verdict import judge
 from robot_io.recording.read.bag import Bag
@@ -20,10 +22,19 @@ from robot_io.timing.clock import NEVER, SECOND
 
 MOST_EVENTS = 1000
 _SHOWN = (
-    *("format", "station", "task", "outcome", "notes", "seed", "clock", "policy_sha256"),
-    *("stage", "stage_lifted", "imperfections"),
-    *("drivers", "versions", "recovered"),
+    "format",
+    "station",
+    "seed",
+    "clock",
+    "policy_sha256",
+    "stage",
+    "stage_lifted",
+    "imperfections",
+    "drivers",
+    "versions",
+    "recovered",
 )
+_RELABELLED = (*TEXTS, "unfinished")
 
 
 def summarize(path: Path) -> dict[str, Any]:
@@ -45,45 +56,81 @@ def summary_of(bag: Bag, watch: Callable[[Message], None] | None = None) -> dict
         time = message.time
         first = time if first is None else first
         last = max(time, last or 0)
+        if station:
+            station.add(message)
+        if bag.trim and not metadata["start"] <= time <= metadata["end"]:
+            continue
         counts[topic] += 1
         if not station or station.start <= message.stamp:
             if topic in previous:
                 intervals[topic].add(max(time - previous[topic], 0))
             previous[topic] = time
-        if station:
-            station.add(message)
         if watch:
             watch(message)
-    start = metadata.get("start", first or 0)
-    end = min(metadata.get("end", NEVER), last or start)
-    topics = {}
-    for name, channel in sorted(bag.channels.items()):
-        spacing = intervals[name]
-        topics[name] = {
-            "type": channel.type,
-            "count": counts[name],
-            "rate": spacing.rate,
-            "jitter": spacing.deviation,
-            "gaps": spacing.gaps,
-            "longest_interval": spacing.longest / SECOND if spacing.count else None,
-        }
+    start, duration = _span(metadata, first, last)
     summary = {
         "path": str(bag.path),
-        "start": start / SECOND,
-        "duration": max(end - start, 0) / SECOND,
+        "start": start,
+        "duration": duration,
+        "recorded_duration": _span(bag.recorded, first, last)[1],
+        "trim": bag.trim and list(bag.trim),
         "bytes": sum(file.size for file in bag.files),
         "torn": bag.torn and not bag.in_use,
         "recording": bag.torn and bag.in_use,
-        "discarded": bag.path.parent.name == DISCARDED,
         "missing_files": bag.missing_files(),
-        "attachments": [a.name for file in bag.files for a in file.attachments()],
+        "attachments": [item.name for item in bag.attachments()],
         **{key: metadata[key] for key in _SHOWN if key in metadata},
-        "topics": topics,
+        "as_recorded": {key: bag.recorded[key] for key in _RELABELLED if key in bag.recorded},
+        "layout": "",
+        "topics": {
+            name: _topic_figures(channel.type, counts[name], intervals[name])
+            for name, channel in sorted(bag.channels.items())
+        },
     }
     if station:
         station.complete(summary)
+    return _judged(summary, bag.path, bag.labels)
+
+
+def relabel(summary: dict[str, Any], path: Path) -> dict[str, Any] | None:
+    """An earlier summary under the episode's present labels, without reading the bag again.
+
+    None if the trim has changed, which needs `summarize`.
+    """
+    labels = read_labels(path)
+    if (labels.trim and list(labels.trim)) != summary["trim"]:
+        return None
+    return _judged(summary | {"path": str(path)}, path, labels)
+
+
+def _judged(summary: dict[str, Any], path: Path, labels: Labels) -> dict[str, Any]:
+    for key in TEXTS:
+        summary.pop(key, None)
+    summary |= summary["as_recorded"] | labels.texts
+    summary["discarded"] = is_discarded(path, labels)
+    has_outcome = summary.get("outcome") in ("success", "failure")
+    summary["unfinished"] = summary["as_recorded"].get("unfinished", False) and not has_outcome
     summary["verdict"], summary["reasons"] = judge(summary)
+    summary["left_out"] = why_left_out(summary)
     return summary
+
+
+def _span(metadata: dict[str, Any], first: int | None, last: int | None) -> tuple[float, float]:
+    """The start and the duration, given the times of the first and the last message."""
+    start = metadata.get("start", first or 0)
+    end = min(metadata.get("end", NEVER), last or start)
+    return start / SECOND, max(end - start, 0) / SECOND
+
+
+def _topic_figures(type_name: str, count: int, intervals: Durations) -> dict[str, Any]:
+    return {
+        "type": type_name,
+        "count": count,
+        "rate": intervals.rate,
+        "jitter": intervals.deviation,
+        "gaps": intervals.gaps,
+        "longest_interval": intervals.longest / SECOND if intervals.count else None,
+    }
 
 
 class _Station:
@@ -104,6 +151,9 @@ class _Station:
         self._warnings: dict[str, float] = {}
         self._interventions: Counter[str] = Counter()
         self._frames = 0
+        self._commands = 0
+        self._effort_controlled: set[str] = set()
+        self._trimmed = bool(bag.trim)
         self._control: dict[str, str] = {}
 
     def add(self, message: Message) -> None:
@@ -113,6 +163,8 @@ class _Station:
         elif topic == SAFETY:
             self._add_status(self._decoding.sample(message))
         elif (role := self._roles.get(topic)) and role["held"] and message.stamp >= self.start:
+            if self._trimmed and message.time > self._metadata["end"]:
+                return
             if topic.endswith("/command"):
                 self._add_request(topic, role["device"], self._decoding.sample(message))
             elif self._unsent[role["device"]]:
@@ -135,8 +187,14 @@ class _Station:
             if sporadic or "refused" in topic:  # these come when there is something to say
                 topic["jitter"] = None
                 topic["gaps"] = None
+        devices = metadata["devices"]
         summary |= {
             "frames": self._frames,
+            "commands": self._commands,
+            "teleoperated": metadata.get("teleoperated", False),
+            "actuated": [name for name, device in devices.items() if device["kind"] in ACTUATED],
+            "effort_controlled": sorted(self._effort_controlled),
+            "layout": layout_of(devices),
             "latency": {name: d.summary() for name, d in self._latencies.items()},
             "events": self._events,
             "warnings": [{"time": time, "text": text} for text, time in self._warnings.items()],
@@ -147,13 +205,17 @@ class _Station:
         if self._start <= frame.stamp <= self._end:
             self._frames += 1
             for part in frame.streams:
-                flags = self._flags[name := f"/{part.topic}"]
-                flags["stale"] += part.stale
-                flags["repeated"] += part.repeated
+                name = f"/{part.topic}"
+                if part.stale:
+                    self._flags[name]["stale"] += 1
+                if part.repeated:
+                    self._flags[name]["repeated"] += 1
                 if part.stamp:
                     self._skews[name].add(abs(part.stamp - frame.stamp))
 
     def _add_status(self, status: SafetyStatus) -> None:
+        if self._trimmed and status.since > self._end:
+            return
         time = max(status.since - self._start, 0) / SECOND
         events = self._events
         event = {"time": time, "state": status.state, "cause": status.cause}
@@ -173,15 +235,19 @@ class _Station:
             # At an exit, a device may stop a moment before the source and the recorder do.
             at_exit = command.received >= self._end - SECOND // 10
             # And a policy learns of a take-over only after it has happened.
-            displaced = (kind_of(command.source), self._control.get(device)) == (
-                "policy",
-                "teleop",
-            )
-            self._flags[topic]["refused"] += not (at_exit or displaced)
-        elif command.received:  # else it is a trajectory's point, which nobody sent
+            taken_over = self._control.get(device) == "teleop"
+            displaced = taken_over and kind_of(command.source) == "policy"
+            if not (at_exit or displaced):
+                self._flags[topic]["refused"] += 1
+            return
+        if command.received:  # else it is a trajectory's point, which nobody sent
             self._unsent[device].append(command)
-        if command.mode != "dropped":
-            self._control[device] = kind_of(command.source)
+        self._control[device] = kind_of(command.source)
+        if command.release or command.stamp > self._end:
+            return
+        self._commands += 1
+        if command.effort is not None and command.position is None and command.velocity is None:
+            self._effort_controlled.add(device)
 
     def _add_write(self, device: str, time: int) -> None:
         """A write carries the commands that are due, and had reached the device node."""

@@ -25,6 +25,8 @@ def _findings(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield POOR, "Its outcome is failure."
     if summary["recording"]:
         yield POOR, "It is still being recorded."
+    elif summary["unfinished"]:
+        yield POOR, "It is unfinished: nobody stopped it. `robot-io label` can give it an outcome."
     if summary["torn"]:
         yield FAIR, "It was never closed, so its end is missing. `robot-io recover` indexes it."
     if recovered := summary.get("recovered"):
@@ -42,6 +44,8 @@ def _station_findings(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
     frames = summary["frames"]
     if frames < 2:
         yield POOR, "It is too short to have two frames."
+    if summary["teleoperated"] and not summary["commands"]:
+        yield POOR, "Nothing was commanded in it, so it is no demonstration."
     for event in summary["events"]:
         if event["state"] in ("fallback", "estopped") and event["time"] <= summary["duration"]:
             yield POOR, f"At {event['time']:.1f} s, {event['state']}: {event['reason']}"

@@ -25,7 +25,12 @@ def headline(summary: Summary) -> str:
 
 def labels(summary: Summary) -> dict[str, str]:
     found = {key.title(): summary.get(key) for key in ("task", "outcome", "notes")}
-    return {key: text for key, text in found.items() if text and text != "unknown"}
+    if found["Outcome"] == "unknown":
+        del found["Outcome"]
+    if summary.get("trim"):
+        start, end = summary["trim"]
+        found["Trim"] = f"from {start:g} s to " + ("the end" if end is None else f"{end:g} s")
+    return {key: text for key, text in found.items() if text}
 
 
 def topic_table(summary: Summary) -> Table:

@@ -15,10 +15,12 @@ from typing import IO, Any
 
 import yaml
 import zstandard
+from mcap.records import Attachment
 
 from robot_io.errors import InputError
 from robot_io.recording.format import metadata
 from robot_io.recording.format.folders import folders_in
+from robot_io.recording.format.labels import read_labels
 from robot_io.recording.format.layout import FORMAT_VERSION, RECORD
 from robot_io.recording.format.metadata import Channel
 from robot_io.recording.read.mcap_file import McapFile, Message, inflate
@@ -81,19 +83,26 @@ def _bags_under(folder: Path, seen: set[Path]) -> list[Path]:
 
 
 class Bag(contextlib.ExitStack):
-    """`metadata` is what our metadata says, and empty for another tool's bag."""
+    """An open bag. `metadata` is what it says of itself, with its labels applied.
 
-    def __init__(self, path: Path, salvage: bool = False) -> None:
+    Another tool's bag has only its labels there. With `trimmed`, `start` and `end` obey a trim.
+    """
+
+    def __init__(self, path: Path, salvage: bool = False, trimmed: bool = True) -> None:
         super().__init__()
         if (found := find_bags(path))[0] != path:
             raise InputError(f"{path} is a folder of bags. Name one, such as {found[0]}.")
         self.path = path
         self.in_use = False
         self.paths = _files_in(path) if path.is_dir() else [path]
-        self.metadata: dict[str, Any] = {}
+        self.labels = read_labels(path)
+        self.trim = self.labels.trim if trimmed else None
+        self.recorded: dict[str, Any] = {}
+        """The metadata as it was recorded."""
         try:
             self.files = [McapFile(self._open(file), str(file), salvage) for file in self.paths]
             self._read_metadata()
+            self.metadata = self.facts = self._labelled()
         except BaseException:
             self.close()
             raise
@@ -107,12 +116,24 @@ class Bag(contextlib.ExitStack):
     def torn(self) -> bool:
         return not all(file.finished for file in self.files)
 
+    def attachments(self) -> Iterator[Attachment]:
+        for file in self.files:
+            yield from file.attachments()
+
     def require_ours(self) -> None:
         if "devices" not in self.metadata:
             raise InputError(
                 f"{self.path}: this bag does not describe its station, so robot_io did not "
                 "record it, or it was cut at its very start."
             )
+
+    def recorded_span(self) -> tuple[int, int]:
+        """Its start and end in nanoseconds, before any trim. It may have to read every message."""
+        if "start" in self.recorded and "end" in self.recorded:
+            return self.recorded["start"], self.recorded["end"]
+        times = (message.time for message in self.messages())
+        first = next(times, 0)
+        return self.recorded.get("start", first), max(times, default=first)
 
     def listing(self) -> dict[str, Any] | None:
         """What metadata.yaml says, if it is there and can be read."""
@@ -168,11 +189,19 @@ class Bag(contextlib.ExitStack):
         except (OSError, zstandard.ZstdError) as error:
             raise InputError(f"{path}: {getattr(error, 'strerror', error)}.") from None
 
+    def _labelled(self) -> dict[str, Any]:
+        labelled = self.recorded | self.labels.texts
+        if self.trim:
+            start, end = self.recorded_span()
+            first, last = self.labels.window(start)
+            labelled |= {"start": first, "end": max(min(end, last), first)}
+        return labelled
+
     def _read_metadata(self) -> None:
         for record in (r for file in self.files for r in file.metadata if r.name == RECORD):
-            self.metadata |= {key: json.loads(text) for key, text in record.metadata.items()}
-        if self.metadata.get("format", FORMAT_VERSION) not in range(1, FORMAT_VERSION + 1):
+            self.recorded |= {key: json.loads(text) for key, text in record.metadata.items()}
+        if self.recorded.get("format", FORMAT_VERSION) not in range(1, FORMAT_VERSION + 1):
             raise InputError(
-                f"{self.path}: this is format {self.metadata['format']}, and this robot_io reads "
+                f"{self.path}: this is format {self.recorded['format']}, and this robot_io reads "
                 f"up to {FORMAT_VERSION}. Install a newer one."
             )

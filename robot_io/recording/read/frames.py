@@ -90,7 +90,9 @@ def frames_of(bag: Bag, rate: float | None, devices: list[str]) -> Iterator[Fram
             if message.time - decoding.offset > now:  # so all of the last instant has been added
                 now = message.time - decoding.offset
                 yield from present(maker.make(now - 1, min(now - 1, end)))
-            joints = bag.metadata["devices"].get(roles[message.topic]["device"], {}).get("joints", ())
+            joints = (
+                bag.metadata["devices"].get(roles[message.topic]["device"], {}).get("joints", ())
+            )
             if (sample := decoding.sample(message)) and (sample := frames.in_force(sample, joints)):
                 tracks[message.topic].add(sample)
             tracks[message.topic].forget(min(now, maker.needs_from))

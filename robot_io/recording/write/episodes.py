@@ -35,6 +35,8 @@ def _accumulates(topic: Topic) -> bool:
 
 @dataclass
 class _Episode:
+    """One whose bag is still open."""
+
     recorder: Recorder
     start: int
     first: int
@@ -108,7 +110,8 @@ class Episodes:
         self._remember(topic, timed, now)
         for episode in self._open:
             episode.put(topic, timed)
-            episode.vacant &= topic not in self._commands
+            if topic in self._commands:
+                episode.vacant = False
 
     def latch(self, topic: str) -> None:
         """Another node's topic keeps its last message, so later episodes start with it."""
@@ -123,13 +126,25 @@ class Episodes:
 
     def start_unasked(self, start: int) -> None:
         try:
-            self.start(start, {})
+            self._begin(start, {})
             commands = self._commands.values()
             self._open[-1].vacant = not any(r and r[-1][1] >= start for r in commands)
         except StationError as refusal:
             self._note_failure("", f"Nothing is being recorded. {refusal}")
 
     def start(self, start: int, labels: Mapping[str, str]) -> Path:
+        """What someone starts is unfinished until someone stops it, even after a kill."""
+        return self._begin(start, {**labels, "unfinished": True})
+
+    def stop(self, now: int, labels: Mapping[str, str]) -> Path:
+        return self._end(now, {**labels, "unfinished": False})
+
+    def interrupt(self, now: int) -> None:
+        """Ends the running episode, if there is one, because the station is going down."""
+        if self.current:
+            self._end(now, {})
+
+    def _begin(self, start: int, labels: Mapping[str, Any]) -> Path:
         if (episode := self.current) and not episode.vacant:
             raise StationError(f"{episode.recorder.folder.name} is being recorded. Stop it first.")
         try:
@@ -146,15 +161,18 @@ class Episodes:
             self.stop(start, {})
         metadata = {**self._metadata, "start": start + self._offset, **labels}
         metadata = {**metadata, **self._metadata_of(self.started)}
-        self.started = self.started + 1
-        recorder = Recorder(folder, self._topics, self._offset, metadata, self._files, self._blocking)
-        self._open.append(episode := _Episode(recorder, start, start))
+        self.started += 1
+        recorder = Recorder(
+            folder, self._topics, self._offset, metadata, self._files, self._blocking
+        )
+        episode = _Episode(recorder, start, start)
+        self._open.append(episode)
         self._unhealed = ""
         for topic in self._recent:
             episode.put(topic, self._recall(topic, start))
         return folder
 
-    def stop(self, now: int, labels: Mapping[str, str]) -> Path:
+    def _end(self, now: int, labels: Mapping[str, Any]) -> Path:
         if not (episode := self.current):
             raise StationError("No episode is being recorded.")
         episode.end = now
@@ -189,8 +207,7 @@ class Episodes:
             self._put_away(self._open.pop(0))
 
     def close(self, now: int) -> None:
-        if self.current:
-            self.stop(now, {})
+        self.interrupt(now)
         self.advance(NEVER)
         deadline = clock.now() + CLOSING_TIME
         for episode in self._open:
@@ -212,11 +229,15 @@ class Episodes:
         has_refusals = self._topics[topic].stream.type is JointCommand
         while len(recent) > least and (second := recent[1][0]).stamp <= oldest:
             del recent[1 if has_refusals and _is_refused(second) else 0]
-        for sample, _ in timed if self._topics[topic].stream.type is SafetyStatus else ():
-            if isinstance(sample, SafetyStatus) and sample.state != "active":
-                for commands in self._commands.values():  # a stop voids them
-                    while commands and commands[0][1] <= sample.since:
-                        commands.popleft()
+        if self._topics[topic].stream.type is SafetyStatus:
+            for status, _ in timed:
+                if isinstance(status, SafetyStatus) and status.state != "active":
+                    self._void_commands(status.since)
+
+    def _void_commands(self, stopped_at: int) -> None:
+        for commands in self._commands.values():
+            while commands and commands[0][1] <= stopped_at:
+                commands.popleft()
 
     def _recall(self, name: str, start: int) -> list[Timed]:
         topic = self._topics[name]
@@ -243,4 +264,5 @@ class Episodes:
 
     def _note_failure(self, name: str, failure: str) -> None:
         if failure:
-            self.failures[name] = self._unhealed = failure
+            self.failures[name] = failure
+            self._unhealed = failure

@@ -96,9 +96,7 @@ def read_bag(path: Path, images: bool = False) -> Recording:
             kind = message.topic.split("/", 2)[-1]
             if name and kind in ("sent", "joint_states", "wrench", "imu", "odom"):
                 streams[name + "/sent" * (kind == "sent")].append(decoding.sample(message))
-            elif (
-                name and images and kind == "image_raw" and (image := decoding.sample(message))
-            ):
+            elif name and images and kind == "image_raw" and (image := decoding.sample(message)):
                 cameras.setdefault(name, _Camera(devices[name])).add(image)
     for name, device in devices.items():
         if len(samples := streams[name]) > 1:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from robot_io.errors import InputError
 from robot_io.files.yaml_file import expand_path
+from robot_io.recording.format import labels
 from robot_io.recording.format.folders import folders_in
 from robot_io.recording.read.bag import Bag, find_bags
 from robot_io.sim2real.logs.bag_reading import read_bag
@@ -50,7 +51,9 @@ def _logs_under(folder: Path, seen: set[Path]) -> list[Path]:
 
 
 def _is_log(path: Path) -> bool:
-    return path.suffix.lower() in _LOGS and not path.name.startswith(".") and path.is_file()
+    if path.name.startswith(".") or path.name.endswith(labels.NAME):
+        return False
+    return path.suffix.lower() in _LOGS and path.is_file()
 
 
 def read_recording(

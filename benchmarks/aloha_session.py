@@ -48,13 +48,14 @@ def collect(station: str, folder: Path, episodes: int, seconds: float) -> None:
 
         def wait_for(condition: Any) -> dict[str, Any]:
             deadline = robot.time + 60
-            while not condition(
-                session := operator.request(CONSOLE, {"action": "session"})["session"]
-            ):
-                if (status := robot.status())["state"] != "active" or robot.time > deadline:
+            while True:
+                session = operator.request(CONSOLE, {"action": "session"})["session"]
+                if condition(session):
+                    return session
+                status = robot.status()
+                if status["state"] != "active" or robot.time > deadline:
                     raise RuntimeError(f"{status['state']}: {status['reason']} {session}")
                 robot.sleep(0.1)
-            return session
 
         def press(act: str) -> None:
             operator.request(CONSOLE, {"action": "episode", "act": act})
@@ -134,5 +135,6 @@ if __name__ == "__main__":
     if given.only != "check":
         collect(given.station, given.folder, given.episodes, given.seconds)
     if given.only != "collect":
-        print(json.dumps(result := check(given.folder, given.episodes), indent=2))
-        raise SystemExit(not result["passed"])
+        result = check(given.folder, given.episodes)
+        print(json.dumps(result, indent=2))
+        raise SystemExit(0 if result["passed"] else 1)

@@ -16,7 +16,9 @@ from mcap_ros2.reader import read_ros2_messages
 
 from robot_io.bench.lockstep import write_go1
 
-REFERENCE, TOLERANCE, FALLEN = 4.96, 0.15, 0.2  # metres in 10 s; a share of it; metres high
+REFERENCE = 4.96  # metres in 10 s
+TOLERANCE = 0.15  # of that
+FALLEN = 0.2  # metres high
 
 
 def walk(folder: Path, transport: str, scratch: Path) -> bool:
@@ -37,4 +39,4 @@ if __name__ == "__main__":
     for name in ("shm", "ros"):
         with tempfile.TemporaryDirectory() as directory:
             passed.append(walk(Path(sys.argv[1]).resolve(), name, Path(directory)))
-    sys.exit(not all(passed))
+    sys.exit(0 if all(passed) else 1)

@@ -64,13 +64,14 @@ class Load:
         for n in range(self.arms):
             joints = [f"arm{n}_fr3_joint{joint}" for joint in range(1, 8)]
             home |= dict(zip(joints, _HOME, strict=True))
-            devices[f"arm{n}"] = arm = {"kind": "arm", "joints": joints, "rate": self.arm_rate}
+            arm: dict[str, Any] = {"kind": "arm", "joints": joints, "rate": self.arm_rate}
+            devices[f"arm{n}"] = arm
             arm["tool"] = {"link": f"arm{n}_fr3_hand", "xyz": [0, 0, 0.1034]}
-            arm["limits"] = limits = dict[str, Any](velocity=1.0, acceleration=4)
+            arm["limits"] = {"velocity": 1.0, "acceleration": 4}
             if self.filters != "all":
                 arm["avoid_collisions"] = False
             if self.filters == "joints":
-                limits["tool_speed"] = "off"
+                arm["limits"]["tool_speed"] = "off"
         for n in range(self.sensors):
             link = f"arm{n % self.arms}_fr3_hand" if self.arms else "world"
             sensor = {"kind": "force_torque", "rate": self.sensor_rate, "mount": {"link": link}}

@@ -14,7 +14,9 @@ import numpy as np
 
 import robot_io
 
-NEAR, FEWEST, DROPPED = 0.4, 8, -0.05  # radians; goals in all; metres high
+NEAR = 0.4  # radians
+FEWEST = 8  # goals in all
+DROPPED = -0.05  # metres high
 HAND = {"device": "hand"}
 IN_WORLD = {"term": "object_pose", "axes": "world"}
 TERMS = [
@@ -70,4 +72,4 @@ if __name__ == "__main__":
         ):
             counts.append(count_goals(robot, seed))
         print(f"seed {seed}: {counts[-1]} goals", flush=True)
-    sys.exit(sum(counts) < FEWEST)
+    sys.exit(0 if sum(counts) >= FEWEST else 1)

@@ -33,7 +33,8 @@ def soak(load: Load, seconds: float) -> Figures:
         script = Path(__file__).with_name("soak.py")
         command = [sys.executable, str(script), folder, f"--minutes={seconds / 60}", *options]
         ended = subprocess.run(command, capture_output=True, text=True)
-        if not (path := Path(folder) / "figures.json").exists():
+        path = Path(folder) / "figures.json"
+        if not path.exists():
             raise SystemExit(ended.stderr)
         return json.loads(path.read_text())
 
@@ -62,7 +63,8 @@ def show(load: Load, figures: Figures) -> bool:
         nodes = figures["processes"]
         total = figures["total"]
         missed = max(device["missed_share"] for device in figures["devices"].values())
-        troubles += [f"A device missed {missed:.0%} of its ticks."] * (missed > MOST_MISSED)
+        if missed > MOST_MISSED:
+            troubles.append(f"A device missed {missed:.0%} of its ticks.")
         cpu = [nodes.get(name, {}).get("cpu", 0) for name in ("station", "synchronizer")]
         line += f"{len(nodes):11}{figures['ready']:10.1f}{total['cpu']:8.0f}"
         line += f"{cpu[0]:10.0f}{cpu[1]:10.0f}{total['end']:14.0f}{figures['shared']['end']:10.0f}"

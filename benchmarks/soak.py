@@ -16,7 +16,9 @@ from load_station import Load
 from soak_checks import Figures, check
 from soak_run import LOG, run
 
-_BYTES_A_PIXEL, _BYTES_A_SAMPLE = 0.2, 400  # a little over what they take
+# A little over what they take.
+_BYTES_A_PIXEL = 0.2
+_BYTES_A_SAMPLE = 400
 
 
 def bytes_needed(load: Load, seconds: float) -> int:
@@ -71,14 +73,15 @@ def main() -> int:
     Load.add_options(parser)
     given: Any = parser.parse_args()
     if not given.check_only:
-        prepare(given.folder, load := Load.of(given), 60 * given.minutes)
+        load = Load.of(given)
+        prepare(given.folder, load, 60 * given.minutes)
         run(load, given.folder, 60 * given.minutes, **given.keys)
     elif not (given.folder / LOG).exists():
         raise SystemExit(f"{given.folder} has no {LOG}, so no soak has run there.")
     figures = check(given.folder)
     (given.folder / "figures.json").write_text(json.dumps(figures, indent=1))
     print(report(figures))
-    return int(bool(figures["failures"]))
+    return 1 if figures["failures"] else 0
 
 
 if __name__ == "__main__":

@@ -29,7 +29,8 @@ def check(folder: Path) -> Figures:
     """`failures` is empty if all is well. A part that can't be judged does not stop the others."""
     log = read_log(folder)
     figures: Figures = {k: log.get(k) for k in ("load", "keys", "seconds", "ready", "failures")}
-    figures["failures"] += [] if log.get("finished") else ["The run did not finish."]
+    if not log.get("finished"):
+        figures["failures"].append("The run did not finish.")
     parts: tuple[Callable[[Figures, Figures, Path], None], ...] = (_check_usage, _check_bag)
     for part in parts:
         try:
@@ -60,7 +61,8 @@ def _check_usage(figures: Figures, log: Figures, folder: Path) -> None:
     figures["total"] = ends(
         [m["shared"] + sum(used["private"] for used in m["processes"].values()) for m in moments]
     )
-    figures["processes"] = nodes = {}
+    nodes: Figures = {}
+    figures["processes"] = nodes
     for name, began in log["moments"][0]["processes"].items():
         series = [moment["processes"].get(name, {}) for moment in moments]
         if any(used.get("pid") != began["pid"] for used in series):
@@ -78,23 +80,25 @@ def _check_usage(figures: Figures, log: Figures, folder: Path) -> None:
 def _check_bag(figures: Figures, log: Figures, folder: Path) -> None:
     with Bag(folder / "episode_000000") as bag:
         reading = _Reading(bag)
-        facts = bag.facts
+        metadata = bag.facts
         failures = figures["failures"]
         figures["bag"] = {"bytes": bag.files[0].size, "messages": reading.counts.total()}
-        failures += ["The bag was not closed."] * bag.torn
+        if bag.torn:
+            failures.append("The bag was not closed.")
     figures["warnings"] = list(reading.warnings)
     figures["interventions"] = reading.interventions
     figures["stops"] = list(reading.stops.values())
     failures += [f"The station stopped: {reason}" for reason in figures["stops"]]
-    figures["lost"] = lost = {}
-    for topic in reading.counts | Counter(facts.get("sent", {})):
-        unwritten = facts.get("sent", {}).get(topic, 0) - reading.counts[topic]
-        if count := max(reading.gaps[topic], unwritten, facts.get("dropped", {}).get(topic, 0)):
-            lost[topic] = count
+    figures["lost"] = {}
+    for topic in reading.counts | Counter(metadata.get("sent", {})):
+        unwritten = metadata.get("sent", {}).get(topic, 0) - reading.counts[topic]
+        count = max(reading.gaps[topic], unwritten, metadata.get("dropped", {}).get(topic, 0))
+        if count:
+            figures["lost"][topic] = count
             failures.append(f"{topic} lost {count} samples.")
     figures["devices"] = {}
     times = [moment["time"] for moment in log["moments"]]
-    for name, device in facts["devices"].items():
+    for name, device in metadata["devices"].items():
         stamps = reading.seconds(f"/{name}/{_MAIN_STREAM[device['kind']]}")
         counted = log["moments"][-1]["missed"][name] - log["moments"][0]["missed"][name]
         figures["devices"][name] = {
@@ -141,8 +145,8 @@ class _Reading:
                 sequence = message.sequence
                 self.counts[topic] += 1
                 self._stamps[topic].append(message.stamp)
-                if topic.endswith("/command"):
-                    self.obeyed[topic] += self._decoding.sample(message).mode != "dropped"
+                if topic.endswith("/command") and self._decoding.sample(message).mode != "dropped":
+                    self.obeyed[topic] += 1
                 if topic == SAFETY:  # its publishers each count for themselves
                     self._add_status(self._decoding.sample(message))
                 else:

@@ -76,11 +76,13 @@ def _watch(
     while not is_last:
         is_last = done.wait(1)
         with contextlib.suppress(robot_io.StationError):  # the bag shows what became of it
-            note(moment=(moment := _moment(robot, pids)))
+            moment = _moment(robot, pids)
+            note(moment=moment)
             if moment["state"] in ("fallback", "idle") and not is_last:  # for the other figures
                 robot.reset()
                 robot.enable()
-        if (periods := int(robot.time - began) // _PROGRESS_PERIOD) > told:
+        periods = int(robot.time - began) // _PROGRESS_PERIOD
+        if periods > told:
             told = periods
             print(f"{robot.time - began:.0f} s of {seconds:.0f}", file=sys.stderr)
 

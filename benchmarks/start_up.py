@@ -58,4 +58,4 @@ if __name__ == "__main__":
         holds("--help", seconds_to_help, HELP_LIMIT, given.runs),
         holds(given.station, lambda: seconds_to_ready(given.station), READY_LIMIT, given.runs),
     ]
-    raise SystemExit(not all(passed))
+    raise SystemExit(0 if all(passed) else 1)

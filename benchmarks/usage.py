@@ -16,6 +16,8 @@ _PAGE = os.sysconf("SC_PAGE_SIZE")
 
 
 class Usage(NamedTuple):
+    """One process's use of CPU and memory."""
+
     pid: int
     cpu: float
     """Seconds so far, of all its threads."""

@@ -15,6 +15,8 @@ ROUNDS = 3
 
 
 class Figures(NamedTuple):
+    """The times that one side took, and its CPU."""
+
     times: Sequence[float]
     """In nanoseconds."""
     cpu: float | None = None
@@ -52,14 +54,20 @@ class CpuMeter:
     """The cores that some processes use, with all their threads, from now on. By default this."""
 
     def __init__(self, processes: Sequence[int] = ()) -> None:
-        self._clocks = [~process << 3 | 2 for process in processes or [os.getpid()]]
-        self._began, self._spent = clock.now(), self._total()
+        self._clocks = [_cpu_clock(process) for process in processes or [os.getpid()]]
+        self._began = clock.now()
+        self._spent = self._total()
 
     def read(self) -> float:
         return (self._total() - self._spent) / (clock.now() - self._began)
 
     def _total(self) -> int:
-        return sum(map(time.clock_gettime_ns, self._clocks))  # as clock_getcpuclockid names them
+        return sum(map(time.clock_gettime_ns, self._clocks))
+
+
+def _cpu_clock(process: int) -> int:
+    """As clock_getcpuclockid gives it."""
+    return ~process << 3 | 2
 
 
 def node_processes(supervisor: int | None = None) -> dict[str, int]:

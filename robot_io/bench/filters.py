@@ -4,6 +4,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -41,21 +42,23 @@ def cpu_per_tick(write_station: Callable[[Path], Path], seconds: float) -> Figur
     while spent < seconds * SECOND / 2:
         tick += 1
         now = tick * SECOND // RATE
-        for device, guard in ((guard.device, guard) for guard in guards if tick % RATE == 1):
-            goal = random.uniform(device.limits.lower, device.limits.upper)
-            guard.submit(
-                JointCommand(stamp=0, name=device.joints, position=goal, source="bench"), now
-            )
+        if tick % RATE == 1:
+            for guard in guards:
+                device = guard.device
+                goal = random.uniform(device.limits.lower, device.limits.upper)
+                command = JointCommand(stamp=0, name=device.joints, position=goal, source="bench")
+                guard.submit(command, now)
         began = time.thread_time_ns()
         for each in steering.values():
             for name, state in states.items():
                 each.kinematics.tell(name, state, 1 / RATE)
-        setpoints = []
+        setpoints: list[Any] = []
         for guard in guards:
             guard.watch(states[guard.device.name], now, now)
             setpoints.append(guard.output(states[guard.device.name], now, True))
         times.append(time.thread_time_ns() - began)
         spent += times[-1]
         for state, setpoint in zip(states.values(), setpoints, strict=True):
-            state.position, state.velocity = setpoint.position, setpoint.velocity  # type: ignore[union-attr, assignment]
+            state.position = setpoint.position
+            state.velocity = setpoint.velocity
     return Figures(times, spent / tick * RATE / SECOND)

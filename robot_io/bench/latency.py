@@ -101,9 +101,9 @@ def _endpoint(folder: Path, role: str, device: Device, route: Route) -> Any:
 
 def _write(folder: Path, device: Device, seconds: float, route: Route) -> float:
     random = np.random.default_rng(0)
-    picture = random.integers(256, size=(*device.size[::-1], 3), dtype=np.uint8)
+    image = random.integers(256, size=(*device.size[::-1], 3), dtype=np.uint8)
     with _endpoint(folder, "writer", device, route) as endpoint:
-        write = endpoint.writer(random.normal(size=7) if device.joints else picture)
+        write = endpoint.writer(random.normal(size=7) if device.joints else image)
         rate = Rate(device.rate)
         end = clock.now() + clock.nanoseconds(seconds) + _TIMEOUT
         meter = CpuMeter()

@@ -95,5 +95,6 @@ def bare(source: Path, _: float) -> Figures:
 
 
 def _require_walk(position: np.ndarray) -> None:
-    if (distance := float(np.hypot(*position[:2]))) < _LEAST_DISTANCE:
+    distance = float(np.hypot(*position[:2]))
+    if distance < _LEAST_DISTANCE:
         raise StationError(f"the benchmark's Go1 walked only {distance:.1f} m.")

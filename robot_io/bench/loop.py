@@ -100,7 +100,8 @@ def _sleep_loop(priority: int, seconds: float) -> tuple[np.ndarray, float]:
 
 
 def _require_active(robot: Robot) -> None:
-    if (status := robot.status())["state"] != "active":
+    status = robot.status()
+    if status["state"] != "active":
         raise StationError(f"the benchmark's station stopped. {status['reason']}")
 
 

@@ -27,6 +27,8 @@ Sides = Callable[[float], Sequence[Figures]]
 
 
 class Row(NamedTuple):
+    """A measurement, what it is compared against, and its target ratio."""
+
     measure: Sides
     against: str
     target: str

@@ -26,13 +26,15 @@ def read_times(driver: str, seconds: float) -> list[Figures]:
 
 
 def silence_cpu(bare: bool, seconds: float) -> Figures:
-    with _readers("dynamixel") as (rig, reads):
+    with _readers("dynamixel") as (rig, (read_ours, read_bare)):
+        read = read_bare if bare else read_ours
         rig.inject("silent_servo", 4)
         began = clock.now()
         meter = CpuMeter()
-        while (tick := clock.now()) - began < clock.nanoseconds(seconds):
+        while clock.now() - began < clock.nanoseconds(seconds):
+            tick = clock.now()
             with contextlib.suppress(DeviceError):
-                reads[bare]()
+                read()
             clock.sleep(_PERIOD - (clock.now() - tick) / clock.SECOND)
         cpu = meter.read()
     return Figures([cpu * clock.SECOND], cpu)
@@ -47,13 +49,14 @@ def _readers(driver: str) -> Iterator[tuple[Rig, list[Callable[[], object]]]]:
             import dynamixel_sdk as sdk
 
             port = sdk.PortHandler(path)
-            fields = ((126, 2), (128, 4), (132, 4))
+            fields = [(126, 2), (128, 4), (132, 4)]
             group = sdk.GroupSyncRead(port, sdk.PacketHandler(2.0), 126, 10)
             transfer = group.fastSyncRead
         else:
             from robot_io_drivers.feetech.bus import load_sdk
 
-            port, fields = load_sdk().PortHandler(path), ((56, 2), (58, 2))  # type: ignore[assignment]
+            port = load_sdk().PortHandler(path)
+            fields = [(56, 2), (58, 2)]
             group = load_sdk().GroupSyncRead(load_sdk().sms_sts(port), 56, 4)
             transfer = group.txRxPacket
         for servo in range(1, 7):

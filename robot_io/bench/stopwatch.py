@@ -28,7 +28,8 @@ class Stopwatch:
     def read(self) -> tuple[int, np.ndarray]:
         self._count = self._count % 1000 + 1
         position = np.full(JOINTS, self._count / 1024)
-        self._captured[self._count] = stamp = clock.now()
+        stamp = clock.now()
+        self._captured[self._count] = stamp
         return stamp, position
 
     def write(self, position: Sequence[float]) -> None:
@@ -38,9 +39,13 @@ class Stopwatch:
 
 
 class StopwatchDriver(Driver):
+    """Writes the stopwatch's delays to its log when it closes."""
+
     kinds = ("legs",)
 
     class Options(BaseModel):
+        """`log` is the file to write."""
+
         log: str
 
     def open(self) -> None:
@@ -64,7 +69,8 @@ class StopwatchDriver(Driver):
 @contextlib.contextmanager
 def stopwatch_driver(folder: Path) -> Iterator[None]:
     """The stopwatch is a driver for this station alone."""
-    (info := folder / "stopwatch-1.dist-info").mkdir(exist_ok=True)
+    info = folder / "stopwatch-1.dist-info"
+    info.mkdir(exist_ok=True)
     (info / "METADATA").write_text("Name: stopwatch\nVersion: 1\n")
     entry = f"[robot_io.drivers]\nstopwatch = {__name__}:{StopwatchDriver.__name__}\n"
     (info / "entry_points.txt").write_text(entry)

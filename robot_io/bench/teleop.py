@@ -29,7 +29,8 @@ def leader_to_follower(seconds: float) -> Figures:
     namespace = f"bench_{os.getpid()}"
     delays = []
     with tempfile.TemporaryDirectory() as folder:
-        (station := Path(folder) / "station.yaml").write_text(_STATION)
+        station = Path(folder) / "station.yaml"
+        station.write_text(_STATION)
         arguments = {"backend": "emulated", "teleop": True, "console": "off", "record": folder}
         with start(station, namespace=namespace, **arguments) as robot:
             arm = robot.devices["arm"]
@@ -50,9 +51,11 @@ def leader_to_follower(seconds: float) -> Figures:
                 written = setpoints.take()
                 for sample in samples.take():
                     captured.setdefault(sample.position[: len(arm.joints)].tobytes(), sample.stamp)
-                for request in requests.take() if written else ():
-                    if stamp := captured.pop(request.position.tobytes(), 0):
-                        delays.append(now - stamp)
+                if written:
+                    for request in requests.take():
+                        stamp = captured.pop(request.position.tobytes(), None)
+                        if stamp is not None:
+                            delays.append(now - stamp)
                 angle = 2 * now / clock.SECOND
                 circle = np.zeros(len(leader.joints))
                 circle[[0, 4]] = 0.2 * np.sin(angle), 0.2 * np.cos(angle)

@@ -10,13 +10,15 @@ from robot_io.station.spec.teleop import ToolRules
 
 DEAD_BAND = np.array([0.1, 0.01])  # N and N m
 FARTHEST_TURN = 0.5  # radians
-_SWING, _SWING_TIME = 1.0, 0.4  # N, s: a force that reverses this hard and this soon is ringing
-_MOST_CAUTION = 64.0
-_CALMING_TIME = 10.0
+# A force that reverses this hard and this soon is ringing.
+_SWING = 1.0  # N
+_SWING_TIME = 0.4  # seconds
+_MOST_DAMPING_GAIN = 64.0
+_RECOVERY_TIME = 10.0  # seconds
 
 
 class Admittance:
-    """M a + D v + K offset = felt + press, with no spring along the press.
+    """M a + D v + K offset = wrench + press, with no spring along the press.
 
     So a press comes to rest where the world pushes back just as hard. No one damping suits every
     surface: it doubles whenever the contact rings, and eases back slowly.
@@ -26,7 +28,8 @@ class Admittance:
         self._period = period
         self._reach = np.array([rules.travel, FARTHEST_TURN])
         turns = rules.turn_stiffness < math.inf
-        self._mobility = np.repeat([1 / rules.damping, turns / rules.turn_damping], 3)
+        turn_mobility = 1 / rules.turn_damping if turns else 0.0
+        self._mobility = np.repeat([1 / rules.damping, turn_mobility], 3)
         self._stiffness = np.repeat([rules.stiffness, rules.turn_stiffness if turns else 0], 3)
         self._response = 1 - math.exp(-period * rules.damping / rules.mass)
         self._pressing = rules.damping / rules.press_damping
@@ -37,19 +40,20 @@ class Admittance:
         self._velocity = np.zeros(6)
         self._along = np.zeros(6)
         self._swing = np.zeros(3)
-        self._caution = 1.0
+        self._damping_gain = 1.0
         self._since_swing = math.inf
 
-    def step(self, felt: Vector, press: Vector) -> None:
-        """`felt` is the world's force and torque on the tool, and `press` the force to exert."""
+    def step(self, wrench: Vector, press: Vector) -> None:
+        """`wrench` is the world's force and torque on the tool, and `press` the force to exert."""
         self._along[:3] = press / (math.hypot(*press) or 1)
         stretch = self.offset - self._along * (self._along @ self.offset)
-        load = felt.copy()
+        load = wrench.copy()
         load[:3] += press
-        self._watch(load[:3])
+        self._detect_ringing(load[:3])
         load -= shortened(load, DEAD_BAND)
-        mobility = self._mobility / self._caution
-        mobility[:3] *= self._pressing if press.any() else 1
+        mobility = self._mobility / self._damping_gain
+        if press.any():
+            mobility[:3] *= self._pressing
         # Implicit in the spring, which is then stable however stiff it is.
         mobility = mobility / (1 + mobility * self._stiffness * self._period)
         wanted = mobility * (load - self._stiffness * stretch)
@@ -58,9 +62,8 @@ class Admittance:
 
     def give_up(self, excess: Vector) -> Vector:
         """Takes the part of a blocked motion that is the press's doing, and returns the rest."""
-        own = self._along * max(
-            min(float(self._along @ excess), float(self._along @ self.offset)), 0
-        )
+        depth = min(float(self._along @ excess), float(self._along @ self.offset))
+        own = self._along * max(depth, 0)
         self.offset = self.offset - own
         return excess - own
 
@@ -68,12 +71,12 @@ class Admittance:
     def speeds(self) -> Vector:
         return sizes(self._velocity)
 
-    def _watch(self, force: Vector) -> None:
+    def _detect_ringing(self, force: Vector) -> None:
         self._since_swing += self._period
-        self._caution = max(self._caution * (1 - self._period / _CALMING_TIME), 1)
+        self._damping_gain = max(self._damping_gain * (1 - self._period / _RECOVERY_TIME), 1)
         if math.hypot(*force) > _SWING:
             if force @ self._swing < 0:
                 if self._since_swing < _SWING_TIME:
-                    self._caution = min(2 * self._caution, _MOST_CAUTION)
+                    self._damping_gain = min(2 * self._damping_gain, _MOST_DAMPING_GAIN)
                 self._since_swing = 0
             self._swing = force.copy()

@@ -11,33 +11,37 @@ from robot_io.station.spec.teleop import ToolRules
 
 SLACK = np.array([0.005, 0.05])
 """Metres and radians by which the path may lead an arm that stands still."""
-_LAG, _SLACK_TIME = 0.1, 0.3  # seconds
-_NEAR_OBSTACLE, _BACKING_TIME = 0.001, 0.02  # metres of lead, seconds
+_LAG = 0.1  # seconds
+_SLACK_TIME = 0.3  # seconds
+_NEAR_OBSTACLE = 0.001  # metres of lead
+_BACKING_TIME = 0.02  # seconds
 _RAMP = 0.25  # seconds for a goal to reach its speed
 _FASTEST_STREAM = np.array([2.0, 8.0])
-_MOST_OWED = np.array([0.1, 0.5])
+_MOST_BACKLOG = np.array([0.1, 0.5])
 
 
 class ToolPath:
     """A straight line, which waits for an arm that is slow, blocked or out of reach.
 
-    What the arm could not do of a stream of steps is forgotten, so that it turns back at once.
+    Of a stream of steps, those that the arm could not follow are dropped, so that it can turn back
+    at once.
     """
 
     def __init__(self, rules: ToolRules, period: float, start: Placement) -> None:
         self._period = period
         self._top = np.array([rules.speed, rules.turn_speed])
-        self.pose = self._goal = start
+        self.pose = start
+        self._goal = start
         self._speeds = np.zeros(2)
         self._slack = SLACK
         self._pace: Vector | None = None
-        self.forgets = False
+        self.drops_backlog = False
         self._room = 1.0
         self._joining = np.ones(2, bool)
 
     def aim(self, command: ToolCommand, measured: Placement) -> None:
         goal = self._goal
-        self.forgets = command.relative_to == "target" and command.period > 0
+        self.drops_backlog = command.relative_to == "target" and command.period > 0
         if not command.relative_to:
             position = goal.position if command.position is None else command.position
             turned = goal.orientation if command.orientation is None else command.orientation
@@ -45,8 +49,8 @@ class ToolPath:
         else:
             if command.relative_to == "measured":
                 goal = measured
-            elif self.forgets:
-                goal = self.pose.moved(shortened(self.pose.step_to(goal), _MOST_OWED))
+            elif self.drops_backlog:
+                goal = self.pose.moved(shortened(self.pose.step_to(goal), _MOST_BACKLOG))
             step = np.zeros(6)
             if command.position is not None:
                 step[:3] = command.position
@@ -64,7 +68,7 @@ class ToolPath:
             self._pace = np.minimum(distance / command.period, fastest)
 
     def is_slow(self, since: Placement) -> bool:
-        """Whether it has all but stood still for the tick since that pose."""
+        """Whether it has hardly moved in the tick since it was at that pose."""
         return bool((sizes(since.step_to(self.pose)) < 0.2 * self._top * self._period).all())
 
     def advance(self) -> None:
@@ -93,5 +97,5 @@ class ToolPath:
 
     def shift(self, step: Vector) -> None:
         self.pose = self.pose.moved(step)
-        if self.forgets:
+        if self.drops_backlog:
             self._goal = self._goal.moved(step)

@@ -25,7 +25,8 @@ from robot_io.station.spec.station import Rules, Station
 if TYPE_CHECKING:
     from robot_io.cartesian.ik import InverseKinematics
 
-_STILL, _STILL_TIME = 0.02, 0.1  # rad/s, and for how many seconds
+_STILL = 0.02  # rad/s
+_STILL_TIME = 0.1  # seconds
 FIRM_TOUCH = 0.2
 """Of the sensor's limit. A stream of steps pushes no harder, and so does not trip it."""
 _ARRIVED = np.array([0.0005, 0.005])  # metres and radians
@@ -75,7 +76,7 @@ class ArmSolver(ToolSolver):
 
     def aim(self, command: ToolCommand, afresh: bool) -> None:
         if afresh:
-            self._take_up(np.array(self._guard.position))
+            self._resume_from(np.array(self._guard.position))
             self._path = ToolPath(self.rules, 1 / self._device.rate, self.tool_at(self._joints))
         elif not command.yields:  # it goes on from where it has given way to
             self._path.shift(self._admittance.offset)
@@ -98,13 +99,13 @@ class ArmSolver(ToolSolver):
             return self._setpoint(), False
         pose = path.pose
         path.advance()
-        felt = self._felt(now) if self._command.yields or path.forgets else None
+        load = self._tool_wrench(now) if self._command.yields or path.drops_backlog else None
         if self._command.yields:
-            self._give_way(felt)
-        reached = self.tool_at(self._guard.position - self._beyond)
+            self._give_way(load)
+        reached = self.tool_at(self._guard.position - self._offset)
         lead = reached.step_to(path.pose.moved(admittance.offset))
         path.shift(-admittance.give_up(path.excess(lead, admittance.speeds, self._is_steered)))
-        if felt is not None and not self._command.yields and self._is_pushing(felt, lead):
+        if load is not None and not self._command.yields and self._is_pushing(load, lead):
             path.shift(path.pose.step_to(reached))
         before = self._joints
         self._joints = self._ik.step(before, path.pose.moved(admittance.offset))
@@ -120,20 +121,20 @@ class ArmSolver(ToolSolver):
     def _is_steered(self) -> bool:
         return not self._guard.interventions.filters.keys().isdisjoint(_BARRIERS)
 
-    def _take_up(self, held: Vector) -> None:
+    def _resume_from(self, held: Vector) -> None:
         """Goes on from the setpoint that is held, with no step in it."""
         if self._sent is None or not np.allclose(held, self._sent, rtol=0, atol=_SAME):
             self._trim.keep()
             self._joints = held
             for _ in range(3):
                 self._joints = held - self._guard.tracking.sag(self._joints)
-        self._beyond = held - self._joints
-        self._trim.offset = self._beyond - self._guard.tracking.sag(self._joints)
+        self._offset = held - self._joints
+        self._trim.offset = self._offset - self._guard.tracking.sag(self._joints)
 
     def _setpoint(self) -> Vector:
         wanted = self._joints + self._guard.tracking.sag(self._joints) + self._trim.offset
         self._sent = self._guard.within_range(wanted)
-        self._beyond = self._sent - self._joints
+        self._offset = self._sent - self._joints
         return self._sent
 
     def _settle(self) -> tuple[Vector, bool]:
@@ -149,7 +150,7 @@ class ArmSolver(ToolSolver):
         trim.step(self._joints, measured, self._guard.tracking.servos is not None)
         return self._setpoint(), False
 
-    def _felt(self, now: int) -> Vector | None:
+    def _tool_wrench(self, now: int) -> Vector | None:
         """The wrench about the tool, in world axes, if it is fresh."""
         sensor = self._sensor
         wrench = self.wrench
@@ -157,22 +158,22 @@ class ArmSolver(ToolSolver):
             return None
         tool = self.tool_at(self.kinematics.measured)
         mount = self._site(self.kinematics.model.site(sensor.data_frame).id)
-        felt = rotate_both(mount.orientation, np.concatenate([wrench.force, wrench.torque]))
-        felt[3:] += np.cross(mount.position - tool.position, felt[:3])
-        return felt
+        load = rotate_both(mount.orientation, np.concatenate([wrench.force, wrench.torque]))
+        load[3:] += np.cross(mount.position - tool.position, load[:3])
+        return load
 
-    def _give_way(self, felt: Vector | None) -> None:
-        if felt is None:
+    def _give_way(self, load: Vector | None) -> None:
+        if load is None:
             self.problem = f"admittance has no fresh data from {self.rules.sensor}."
             return
         press = np.zeros(3) if self._command.force is None else self._command.force
         if self._command.frame == "tool":
             press = rotate(self.tool_at(self.kinematics.measured).orientation, press)
-        self._admittance.step(felt, press)
+        self._admittance.step(load, press)
 
-    def _is_pushing(self, felt: Vector, lead: Vector) -> bool:
+    def _is_pushing(self, load: Vector, lead: Vector) -> bool:
         """Whether steps lead further into a contact. A pull downward may be the tool's weight."""
-        force = np.maximum(felt[:3], [-np.inf, -np.inf, 0])
+        force = np.maximum(load[:3], [-np.inf, -np.inf, 0])
         return bool(np.linalg.norm(force) > self._firm_touch and force @ lead[:3] < 0)
 
     def _site(self, site: int) -> Placement:

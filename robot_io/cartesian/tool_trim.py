@@ -6,7 +6,8 @@ from robot_io.geometry.vector import Vector
 
 _RATE = 4.0  # per second; slow beside a servo's own response, so that it does not ring
 _MOST = 0.2  # radians
-_SOFT_PUSH, _STIFF_PUSH = 0.05, 0.002  # radians
+_SOFT_PUSH = 0.05  # radians
+_STIFF_PUSH = 0.002  # radians
 _PROGRESS = 0.9
 _STALLED_AFTER = 0.6  # seconds
 _CREEP = 0.01  # rad/s
@@ -27,11 +28,11 @@ class ToolTrim:
         self.restart()
 
     def keep(self) -> None:
-        """The whole offset is the load's: the tool has arrived, or another has set the joints."""
+        """Counts the whole offset as carrying load: the tool has arrived, or was placed anew."""
         self._push = np.zeros(len(self._push))
 
     def restart(self) -> None:
-        """For a new goal. The load's offset stays. A push in vain goes, or goals would add up."""
+        """For a new goal. The part of the offset that moved nothing is dropped, or it builds up."""
         self.offset = self.offset - self._push
         self.keep()
         self._last: Vector | None = None

@@ -18,6 +18,8 @@ START = SECOND  # not zero: a stamp of zero means "now"
 
 @dataclass(slots=True)
 class _Turn:
+    """A component, its bus, and when it must next run."""
+
     component: Component
     bus: LocalBus
     deadline: int = 0
@@ -37,7 +39,7 @@ class Lockstep:
         self.countdown = Countdown(plan)
         self.components: dict[str, Component] = {}
         self.operator = Operator(
-            self._ask, lambda: self.now, plan.nodes, plan.guards, plan.device_nodes
+            self._ask, lambda: self.now, plan.nodes, plan.safety_nodes, plan.device_nodes
         )
         self._turns: list[_Turn] = []
         try:
@@ -51,7 +53,7 @@ class Lockstep:
 
     def start(self) -> None:
         self._sense()
-        for component in self.components.values():  # so that each has heard of the others
+        for component in self.components.values():  # so that each knows of the others
             component.send_heartbeat(self.now)
         if self.plan.enable:
             self.operator.enable()

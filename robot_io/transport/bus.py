@@ -57,6 +57,8 @@ def drain(queue: deque) -> list[Any]:
 
 
 class Bus(ABC):
+    """A node's access to the station's streams, and its way to wait for them."""
+
     @abstractmethod
     def publisher(self, stream: Stream) -> Publisher: ...
 

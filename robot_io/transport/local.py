@@ -10,6 +10,8 @@ from robot_io.transport.streams import Stream
 
 
 class _Topic:
+    """A stream's subscribers, and the buses that it wakes."""
+
     def __init__(self) -> None:
         self.queues: list[deque] = []
         self.waking: list[Bus] = []
@@ -17,6 +19,8 @@ class _Topic:
 
 
 class _Publisher(Publisher):
+    """Hands the sample itself to every subscriber."""
+
     def __init__(self, topic: _Topic) -> None:
         self._topic = topic
         topic.published = True
@@ -33,6 +37,8 @@ class _Publisher(Publisher):
 
 
 class _Subscriber(Subscriber):
+    """A bounded queue."""
+
     def __init__(self, topic: _Topic, depth: int) -> None:
         self._topic = topic
         self._queue: deque = deque(maxlen=depth)
@@ -47,10 +53,12 @@ class _Subscriber(Subscriber):
 
 
 class LocalBus(Bus):
+    """Passes samples by reference."""
+
     def __init__(self, beside: "LocalBus | None" = None) -> None:
         """One made `beside` another has the same streams, and is woken by itself."""
         self._topics: dict[str, _Topic] = beside._topics if beside else defaultdict(_Topic)
-        self._bell = None if beside else threading.Event()
+        self._event = None if beside else threading.Event()
         self.woken = True
 
     def publisher(self, stream: Stream) -> Publisher:
@@ -59,18 +67,20 @@ class LocalBus(Bus):
     def subscriber(
         self, stream: Stream, wakes: bool = False, depth: int | None = None
     ) -> Subscriber:
-        self._topics[stream.topic].waking += [self] * wakes
-        return _Subscriber(self._topics[stream.topic], depth or stream.depth)
+        topic = self._topics[stream.topic]
+        if wakes:
+            topic.waking.append(self)
+        return _Subscriber(topic, depth or stream.depth)
 
     def wait(self, deadline: int) -> None:
-        if self._bell:
-            self._bell.wait(min((deadline - clock.now()) / clock.SECOND, 3600))
-            self._bell.clear()
+        if self._event:
+            self._event.wait(min((deadline - clock.now()) / clock.SECOND, 3600))
+            self._event.clear()
 
     def wake(self) -> None:
         self.woken = True
-        if self._bell and not self._bell.is_set():
-            self._bell.set()
+        if self._event and not self._event.is_set():
+            self._event.set()
 
     def close(self) -> None:
         self._topics.clear()

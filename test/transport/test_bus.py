@@ -185,7 +185,7 @@ def test_a_restarted_publisher_that_outgrows_its_room_keeps_its_order():
 
 def test_an_image_is_whole_though_it_is_read_between_its_halves():
     run = RunFolder.claim("transports")
-    stream = Stream("picture", Image, size=PIXELS.size)
+    stream = Stream("image", Image, size=PIXELS.size)
     bus = SharedMemoryBus(run)
     halves = itertools.count(1)
     taken = []
@@ -199,8 +199,8 @@ def test_an_image_is_whole_though_it_is_read_between_its_halves():
     publisher._notifier = SimpleNamespace(notify=read_now_and_then)
     for number in range(1, 5):
         publisher.publish(Image(stamp=number, image=PIXELS + number))
-    assert [picture.stamp for picture in taken] == [1, 4]
-    assert all((picture.image == PIXELS + picture.stamp).all() for picture in taken)
+    assert [image.stamp for image in taken] == [1, 4]
+    assert all((image.image == PIXELS + image.stamp).all() for image in taken)
     bus.close()
     del bus, publisher
     subscriber.close()
@@ -208,8 +208,8 @@ def test_an_image_is_whole_though_it_is_read_between_its_halves():
 
 
 def test_a_slow_reader_gets_whole_images_or_none(buses):
-    publisher, subscriber = connect(buses, Stream("picture", Image, size=45 * 63 * 3), depth=2)
+    publisher, subscriber = connect(buses, Stream("image", Image, size=45 * 63 * 3), depth=2)
     for number in range(1, 41):
         publisher.publish(Image(stamp=number, image=PIXELS[:45, :63] + number))
     taken = take_until(subscriber, 40)
-    assert all((picture.image == PIXELS[:45, :63] + picture.stamp).all() for picture in taken)
+    assert all((image.image == PIXELS[:45, :63] + image.stamp).all() for image in taken)

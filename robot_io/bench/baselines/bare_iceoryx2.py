@@ -7,12 +7,14 @@ import iceoryx2 as iox
 import numpy as np
 
 from robot_io.ipc.run_folder import RunFolder
-from robot_io.transport.shm.bus import open_node, patiently
+from robot_io.transport.shm.bus import open_node, with_retries
 
 _STAMP = ctypes.sizeof(ctypes.c_int64)
 
 
 class BareIceoryx2:
+    """One end of a stream, through iceoryx2's public API alone."""
+
     def __init__(self, run: RunFolder) -> None:
         self._node = open_node(run)
 
@@ -20,8 +22,8 @@ class BareIceoryx2:
             return self._node.service_builder(iox.ServiceName.new("bare"))
 
         payload = iox.Slice[ctypes.c_uint8]
-        self._service = patiently(lambda: named().publish_subscribe(payload).open_or_create())
-        self._events = patiently(lambda: named().event().open_or_create())
+        self._service = with_retries(lambda: named().publish_subscribe(payload).open_or_create())
+        self._events = with_retries(lambda: named().event().open_or_create())
 
     def writer(self, payload: np.ndarray) -> Callable[[int], None]:
         size = _STAMP + payload.nbytes
@@ -41,9 +43,9 @@ class BareIceoryx2:
     def read(self, arrived: Callable[[int], None], done: Callable[[], bool]) -> None:
         subscriber = self._service.subscriber_builder().create()
         listener = self._events.listener_builder().create()
-        patience = iox.Duration.from_secs(1)
+        timeout = iox.Duration.from_secs(1)
         while not done():
-            listener.timed_wait(patience)
+            listener.timed_wait(timeout)
             while (sample := subscriber.receive()) is not None:
                 arrived(ctypes.c_int64.from_address(sample.payload_ptr).value)
                 sample.delete()

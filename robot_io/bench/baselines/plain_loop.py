@@ -17,7 +17,7 @@ def run_loop(namespace: str, rate: int, joints: int, commanded: Any) -> None:
     names = [f"j{n}" for n in range(joints)]
     target = [0.0] * joints
     publisher = node.create_publisher(JointState, "joint_states", 10)
-    unheard = [commanded]
+    is_first = True
 
     def tick() -> None:
         message = JointState(name=names, position=target, velocity=[0.0] * joints)
@@ -25,9 +25,11 @@ def run_loop(namespace: str, rate: int, joints: int, commanded: Any) -> None:
         publisher.publish(message)
 
     def obey(message: Any) -> None:
+        nonlocal is_first
         target[:] = message.position
-        if unheard:
-            unheard.pop().set()
+        if is_first:
+            is_first = False
+            commanded.set()
 
     node.create_subscription(JointState, "command", obey, 10)
     node.create_timer(1 / rate, tick)

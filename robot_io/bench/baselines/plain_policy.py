@@ -42,9 +42,11 @@ def run_device(
         publish(states[0])
 
     def write(command: Any) -> None:
-        guard.submit(command, now := clock.now())
+        now = clock.now()
+        guard.submit(command, now)
         guard.watch(states[0], now, now)
-        if isinstance(setpoint := guard.output(states[0], now, False), Setpoint):
+        setpoint = guard.output(states[0], now, False)
+        if isinstance(setpoint, Setpoint):
             driver.write(setpoint.position)
 
     with _node(namespace, "device") as node:
@@ -70,9 +72,9 @@ def run_policy(namespace: str, station: Station, manifest: Path) -> float:
     def act(state: JointState) -> None:
         nonlocal last, end
         if next(count) % round(device.rate / policy.rate) == 0:
-            situation = Observation({device.name: state}, values={"last_action": last})
-            rows = policy.infer([situation], {}).rows
-            publish(action.command(policy.targets(rows, situation)[0][0], 0, 1 / policy.rate))
+            observation = Observation({device.name: state}, values={"last_action": last})
+            rows = policy.infer([observation], {}).rows
+            publish(action.command(policy.targets(rows, observation)[0][0], 0, 1 / policy.rate))
             last = rows[0]
             end = clock.now() + SECOND // 4
 

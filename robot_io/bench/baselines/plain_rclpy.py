@@ -48,11 +48,13 @@ def tune_fast_dds(profile: Path) -> None:
 
 
 class PlainRclpy:
-    def __init__(self, namespace: str, role: str, pictures: bool) -> None:
+    """One end of a topic of joint states or images."""
+
+    def __init__(self, namespace: str, role: str, images: bool) -> None:
         with discovery.as_chosen():
             rclpy.init(args=[])
             self._node = rclpy.create_node(role, namespace=f"/{namespace}")
-        self._type = Image if pictures else JointState
+        self._type = Image if images else JointState
 
     def writer(self, payload: np.ndarray) -> Callable[[int], None]:
         publisher = self._node.create_publisher(self._type, "plain", 10)

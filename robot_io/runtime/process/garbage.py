@@ -2,7 +2,9 @@
 
 import gc
 
-_YOUNG, _OLDER = 700, 10  # Python's own thresholds
+# Python's own thresholds.
+_YOUNG = 700
+_OLDER = 10
 
 
 def take_over_collection() -> None:
@@ -13,5 +15,11 @@ def take_over_collection() -> None:
 
 def collect_if_due() -> None:
     young, middle, old = gc.get_count()
-    if young > _YOUNG:
-        gc.collect(2 if old > _OLDER else int(middle > _OLDER))
+    if young <= _YOUNG:
+        return
+    if old > _OLDER:
+        gc.collect(2)
+    elif middle > _OLDER:
+        gc.collect(1)
+    else:
+        gc.collect(0)

@@ -9,6 +9,9 @@ from robot_io.timing.rate import Rate
 from robot_io.transport import streams
 
 _MILLISECOND = SECOND / 1000
+_OK = 0
+_WARN = 1
+_PHASE = 0.487  # of a period; between the ticks of the usual rates
 
 
 class LoopTiming:
@@ -19,7 +22,7 @@ class LoopTiming:
         self._scheduling = scheduling
         stream = streams.loop_timing(component.name)
         self._publisher = component.bus.publisher(stream)
-        self._rate = Rate(stream.rate, 0.487)
+        self._rate = Rate(stream.rate, _PHASE)
         self._rate.restart(now)
         self._late: list[int] = []
         self._longest = 0
@@ -52,7 +55,7 @@ class LoopTiming:
         missed = self._missed - before
         message = f"It has just missed {missed} ticks." if missed else "OK"
         name = f"robot_io: loop of {self._component.name}"
-        entry = Diagnostic(name, int(missed > 0), message, values | self._scheduling)
+        entry = Diagnostic(name, _WARN if missed else _OK, message, values | self._scheduling)
         self._publisher.publish(Diagnostics(stamp=now, entries=[entry]))
         self._late = []
         self._longest = 0

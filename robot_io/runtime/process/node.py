@@ -4,12 +4,12 @@ import contextlib
 import os
 import signal
 import sys
-import threading
 from collections import deque
 from concurrent.futures import Future
 
 from robot_io.errors import InputError, StationError
 from robot_io.ipc.operator import COORDINATOR, Operator
+from robot_io.ipc.parent import when_ended
 from robot_io.ipc.run_folder import RunFolder
 from robot_io.ipc.sockets import Message, Server
 from robot_io.nodes.base.component import Component
@@ -20,7 +20,7 @@ from robot_io.ros_api.services import add_services
 from robot_io.runtime.assembly import make_component
 from robot_io.runtime.process.garbage import collect_if_due, take_over_collection
 from robot_io.runtime.process.loop_timing import LoopTiming
-from robot_io.runtime.process.realtime import Breather, apply_scheduling, raise_above_loop
+from robot_io.runtime.process.realtime import Throttle, apply_scheduling, raise_above_loop
 from robot_io.timing import clock
 from robot_io.transport.bus import Bus, drain
 from robot_io.transport.ros.bus import RosBus
@@ -44,13 +44,10 @@ class Loop:
         self._requests: deque[tuple[Message, Future]] = deque()
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, self._exit)
-        self._undertaker = threading.Thread(
-            target=self._outlive_nobody, args=(supervisor,), daemon=True
-        )
-        self._undertaker.start()
+        self._parent_watcher = when_ended(supervisor, self._exit_as_orphan)
 
     def answer(self, request: Message) -> Message:
-        if request.get("action") == "estop" and not self._is_guard:  # it is passed on to them
+        if request.get("action") == "estop" and not self._is_safety_node:  # it is passed on to them
             with contextlib.suppress(StationError):
                 return {"message": Operator.of(self._run).estop(request["reason"])}
             return {"error": "The e-stop is latched, but not every node has answered."}
@@ -62,22 +59,24 @@ class Loop:
     def run(self, component: Component, bus: Bus, restarted: bool) -> None:
         self._bus = bus
         latched = False
-        self._is_guard = component.name in component.plan.guards
+        self._is_safety_node = component.name in component.plan.safety_nodes
         Server(self._run.socket(component.name), self.answer)
         if isinstance(component, SafetyNode):  # after the socket is up, so no e-stop falls between
             component.resume(self._run.latch, restarted, clock.now())
         wanted = component.station.scheduling(component.name)
         scheduling = apply_scheduling(wanted, component.priority, self._run.path)
-        raise_above_loop(self._undertaker.native_id or 0)
+        raise_above_loop(self._parent_watcher.native_id or 0)
         timing = LoopTiming(component, scheduling, clock.now())
-        breather = Breather()
+        throttle = Throttle()
         deadline = 0
         lag = 0 if component.name in component.plan.device_nodes.values() else _GIVE_WAY
         while True:
-            component.sense(woke := clock.now())
+            woke = clock.now()
+            component.sense(woke)
             now = clock.now()
-            for request, reply in drain(self._requests) if self._requests else ():
-                reply.set_result(component.handle(request, now))
+            if self._requests:
+                for request, reply in drain(self._requests):
+                    reply.set_result(component.handle(request, now))
             if self._exiting and component.exiting_since is None:
                 component.begin_exit(now)
             component.step(now)
@@ -90,16 +89,16 @@ class Loop:
             if since and (component.can_exit(now) or now - since > LONGEST_EXIT):
                 return
             collect_if_due()
-            timing.note(deadline, woke, done := clock.now())
-            breather.before_waiting(done, deadline := component.deadline + lag)
+            done = clock.now()
+            timing.note(deadline, woke, done)
+            deadline = component.deadline + lag
+            throttle.before_waiting(done, deadline)
             bus.wait(deadline)
 
     def _exit(self, *_: object) -> None:
         self._exiting = True
 
-    def _outlive_nobody(self, supervisor: int) -> None:
-        while os.getppid() == supervisor:
-            clock.sleep(0.1)
+    def _exit_as_orphan(self) -> None:
         self._exiting = True
         clock.sleep(_GIVE_UP)  # the main thread is hung
         self._run.leave()

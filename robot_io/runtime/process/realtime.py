@@ -18,12 +18,12 @@ from robot_io.timing.priority import (
 
 _NOW_LATER_AND_ON_FIRST_USE = 1 | 2 | 4  # the last keeps sparse segments and stacks sparse
 _ADVICE = "`robot-io doctor` says how to allow it."
-_LONGEST_SPRINT = clock.SECOND // 100
-_BREATH = 0.001
+_LONGEST_BUSY = clock.SECOND // 100
+_PAUSE = 0.001  # seconds
 
 
-class Breather:
-    """A loop with a priority that never catches up would keep its equals off its CPU for good."""
+class Throttle:
+    """Pauses a real-time loop that never catches up. It would starve others of equal priority."""
 
     def __init__(self) -> None:
         self._has_priority = os.sched_getparam(0).sched_priority > 0
@@ -34,26 +34,33 @@ class Breather:
             self._behind_since = 0
         elif not self._behind_since:
             self._behind_since = now
-        elif self._has_priority and now - self._behind_since > _LONGEST_SPRINT:
-            clock.sleep(_BREATH)
+        elif self._has_priority and now - self._behind_since > _LONGEST_BUSY:
+            clock.sleep(_PAUSE)
             self._behind_since = 0
 
 
-def apply_scheduling(wanted: Scheduling, usual_priority: int, said: Path) -> dict[str, str]:
-    """Call it from the loop's thread, once the node has started. Returns what is in force."""
+def apply_scheduling(wanted: Scheduling, usual_priority: int, markers: Path) -> dict[str, str]:
+    """Call it from the loop's thread, once the node has started. Returns what is in force.
+
+    A file in the folder `markers` notes each refusal that has been printed.
+    """
     priority = usual_priority if wanted.priority is None else wanted.priority
-    if wanted.cpus and (missing := _pin(wanted.cpus)):
+    missing = _pin(wanted.cpus) if wanted.cpus else []
+    if missing:
         listed = ", ".join(map(str, missing))
-        _say_once(said / f"cpus {missing[0]}.said", f"CPU {listed} can't be used on this computer.")
+        _say_once(
+            markers / f"cpus {missing[0]}.said", f"CPU {listed} can't be used on this computer."
+        )
     granted = _raise_priority(priority) if priority else 0
     if granted < priority:
         outcome = f"only up to {highest_priority()}" if granted else "not permitted"
         text = f"Real-time priority is {outcome}, so other programs can delay the control loops."
-        _say_once(said / "priority.said", f"{text} {_ADVICE}")
+        _say_once(markers / "priority.said", f"{text} {_ADVICE}")
     locked = bool(priority) if wanted.lock_memory is None else wanted.lock_memory
-    if locked and not (locked := _lock_memory()):
+    if locked and not _lock_memory():
+        locked = False
         text = "Locking memory is not permitted, so swapping can delay the control loops."
-        _say_once(said / "memory.said", f"{text} {_ADVICE}")
+        _say_once(markers / "memory.said", f"{text} {_ADVICE}")
     cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))))
     return {"priority": str(granted), "cpus": cpus, "memory_locked": str(locked).lower()}
 

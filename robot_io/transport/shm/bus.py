@@ -23,7 +23,7 @@ from robot_io.transport.shm.ports import (
 from robot_io.transport.streams import Stream
 
 MOST_NODES = 80
-_LEAVE_SIGNALS = iox.SignalHandlingMode.Disabled  # or iceoryx2 takes over SIGINT and SIGTERM
+_NO_SIGNAL_HANDLING = iox.SignalHandlingMode.Disabled  # or iceoryx2 takes over SIGINT and SIGTERM
 
 
 def open_node(run: RunFolder) -> Any:
@@ -31,16 +31,18 @@ def open_node(run: RunFolder) -> Any:
     config = iox.config.default()
     config.global_cfg.prefix = iox.FileName.new(run.segment_prefix)
     config.global_cfg.root_path = iox.Path.new(str(run.path))
-    builder = iox.NodeBuilder.new().config(config).signal_handling_mode(_LEAVE_SIGNALS)
+    builder = iox.NodeBuilder.new().config(config).signal_handling_mode(_NO_SIGNAL_HANDLING)
     return builder.create(iox.ServiceType.Ipc)
 
 
 class SharedMemoryBus(Bus):
+    """One process's ports into the streams of a run."""
+
     def __init__(self, run: RunFolder) -> None:
         self._node = open_node(run)
         self._waitset = (
             iox.WaitSetBuilder.new()
-            .signal_handling_mode(_LEAVE_SIGNALS)
+            .signal_handling_mode(_NO_SIGNAL_HANDLING)
             .create(iox.ServiceType.Ipc)
         )
         self._alarm = Alarm()
@@ -50,9 +52,9 @@ class SharedMemoryBus(Bus):
         self._guards = [self._waitset.attach_notification_fd(fd) for fd in self._descriptors]
         self._on_event: dict[Any, Callable[[], bool]] = {}
         self._fired: list[Any] = []
-        self._rung = False
+        self._wake_requested = False
         self._waking: dict[Subscriber, Any] = {}
-        self._handle(self._guards[1], self._alarm.silence, lambda: self._rung)
+        self._handle(self._guards[1], self._alarm.silence, lambda: self._wake_requested)
 
     def publisher(self, stream: Stream) -> Publisher:
         kind = ImageWriter if stream.is_image else Writer
@@ -79,7 +81,7 @@ class SharedMemoryBus(Bus):
             subscriber.close()
 
     def wait(self, deadline: int) -> None:
-        """What woke it is cleared only at the next wait, when no sample is waiting on that."""
+        """The last wake-up's events are cleared only now, so that no sample waited for that."""
         fired = self._fired
         self._fired = []
         missed = False
@@ -92,10 +94,10 @@ class SharedMemoryBus(Bus):
                 self._fired = self._waitset.wait_and_process()[0]
             except iox.WaitSetRunError:  # a signal
                 return
-        self._rung = False
+        self._wake_requested = False
 
     def wake(self) -> None:
-        self._rung = True
+        self._wake_requested = True
         self._alarm.ring()
 
     def close(self) -> None:
@@ -106,16 +108,23 @@ class SharedMemoryBus(Bus):
         self._waking.clear()
         self._alarm.close()
 
-    def _handle(self, guard: Any, silence: Callable[[], Any], has_news: Callable[[], bool]) -> None:
+    def _handle(
+        self, guard: Any, silence: Callable[[], Any], is_pending: Callable[[], bool]
+    ) -> None:
         def clear() -> bool:
             silence()
-            return has_news()
+            return is_pending()
 
         self._on_event[iox.WaitSetAttachmentId.from_guard(guard)] = clear
 
     def _service(self, stream: Stream) -> Any:
-        publishers = MOST_NODES if stream.latched else 2 + 2 * stream.is_input
-        return patiently(
+        if stream.latched:
+            publishers = MOST_NODES
+        elif stream.is_input:
+            publishers = 4
+        else:
+            publishers = 2
+        return with_retries(
             lambda: (
                 self._node.service_builder(iox.ServiceName.new(stream.topic))
                 .publish_subscribe(iox.Slice[ctypes.c_uint8])
@@ -129,7 +138,7 @@ class SharedMemoryBus(Bus):
         )
 
     def _events(self, stream: Stream) -> Any:
-        return patiently(
+        return with_retries(
             lambda: (
                 self._node.service_builder(iox.ServiceName.new(stream.topic))
                 .event()
@@ -141,7 +150,7 @@ class SharedMemoryBus(Bus):
         )
 
 
-def patiently(open_service: Callable[[], Any]) -> Any:
+def with_retries(open_service: Callable[[], Any]) -> Any:
     """Opening fails now and then while another process is creating the same service."""
     for _ in range(40):
         try:

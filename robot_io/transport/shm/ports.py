@@ -12,19 +12,18 @@ from robot_io.errors import StationError
 from robot_io.hal.samples import Depth, Image
 from robot_io.timing import clock
 from robot_io.transport.bus import Publisher, Subscriber
+from robot_io.transport.shm.internals import assume_init, loan_slice
 from robot_io.transport.streams import Stream
 
 MOST_READERS = 16
-_GROWTH, MOST_PORTS = 8, 6  # of one publisher: from 1 kB to 32 MB
+_GROWTH = 8
+MOST_PORTS = 6  # of one publisher: from 1 kB to 32 MB
 HALVES = 2
 """An image goes in halves, so that its reader wakes and copies one while the other is written."""
 _HALF = struct.Struct("qqiiq")  # stamp, sequence, height, width, first byte; the bytes follow
 _SENT = struct.Struct(">Q")  # before any other sample; big-endian, so that the bytes sort by it
 _FLOAT = np.dtype(np.float64)
 _memory_at: Any = (ctypes.c_char * 2**30).from_address  # several times quicker than a foreign call
-# The public forms only add a check of the payload's type, which takes longer than these do.
-_loan = getattr(iox.Publisher, "__loan_slice_uninit")
-_seal = getattr(iox.SampleMutUninit, "__assume_init")
 
 
 def _as_bytes(array: np.ndarray) -> bytes:
@@ -50,11 +49,12 @@ class Writer(Publisher):
         self._add_port(size + _HALF.size)
 
     def send(self, sample: Any) -> None:
-        if len(data := _SENT.pack(clock.now()) + _encode(sample)) > self._size:
+        data = _SENT.pack(clock.now()) + _encode(sample)
+        if len(data) > self._size:
             self._add_port(max(2 * len(data), _GROWTH * self._size))
-        loan = _loan(self._port, len(data))
+        loan = loan_slice(self._port, len(data))
         _memory_at(loan.payload_ptr).raw = data
-        _seal(loan).send()
+        assume_init(loan).send()
         self._notifier.notify()
 
     @property
@@ -69,24 +69,28 @@ class Writer(Publisher):
 
 
 class ImageWriter(Writer):
+    """Sends raw pixels, in two halves."""
+
     def __init__(self, service: Any, events: Any, size: int) -> None:
         super().__init__(service, events, size // HALVES + 1)
 
     def send(self, sample: Any) -> None:
         pixels = sample.image if type(sample) is Image else sample.depth
         data = pixels.ravel().view(np.uint8)
-        (height, width) = pixels.shape[:2]
+        height, width = pixels.shape[:2]
         middle = len(data) // HALVES
         for first, half in ((0, data[:middle]), (middle, data[middle:])):
-            loan = _loan(self._port, _HALF.size + len(half))
+            loan = loan_slice(self._port, _HALF.size + len(half))
             memory = _memory_at(loan.payload_ptr)
             _HALF.pack_into(memory, 0, sample.stamp, sample.sequence, height, width, first)
             np.frombuffer(memory, np.uint8, len(half), _HALF.size)[:] = half
-            _seal(loan).send()
+            assume_init(loan).send()
             self._notifier.notify()
 
 
 class Reader(Subscriber):
+    """Decodes copies of the samples, in the order in which they were sent."""
+
     def __init__(self, service: Any, stream: Stream, depth: int) -> None:
         self._service = service
         self._type = stream.type
@@ -124,32 +128,32 @@ class ImageReader(Reader):
     def __init__(self, service: Any, stream: Stream, depth: int) -> None:
         # With room for the half on its way, which would else push out the newest whole image.
         super().__init__(service, stream, min(HALVES * depth + 1, HALVES * stream.depth))
-        self._begun: Any = None
+        self._partial: Any = None
 
     def receive(self) -> list[Any]:
-        pictures = []
+        images = []
         while (received := self._port.receive()) is not None:
             memory = _memory_at(received.payload_ptr)
             stamp, sequence, height, width, first = _HALF.unpack_from(memory)
             if not first:
                 self._begin(stamp, sequence, height, width)
-            begun = self._begun
-            if begun and (begun.stamp, begun.sequence) == (stamp, sequence):
+            partial = self._partial
+            if partial and (partial.stamp, partial.sequence) == (stamp, sequence):
                 count = received.header.number_of_elements - _HALF.size
                 half = np.frombuffer(memory, np.uint8, count, _HALF.size)
                 self._bytes[first : first + count] = half
                 if first:
-                    pictures.append(begun)
-                    self._begun = None
+                    images.append(partial)
+                    self._partial = None
             received.delete()
-        return pictures
+        return images
 
     def _begin(self, stamp: int, sequence: int, height: int, width: int) -> None:
         pixels: np.ndarray
         if self._type is Depth:
             pixels = np.empty((height, width), np.float32)
-            self._begun = Depth(stamp=stamp, sequence=sequence, depth=pixels)
+            self._partial = Depth(stamp=stamp, sequence=sequence, depth=pixels)
         else:
             pixels = np.empty((height, width, 3), np.uint8)
-            self._begun = Image(stamp=stamp, sequence=sequence, image=pixels)
+            self._partial = Image(stamp=stamp, sequence=sequence, image=pixels)
         self._bytes = pixels.ravel().view(np.uint8)

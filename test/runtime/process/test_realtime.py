@@ -95,13 +95,13 @@ def test_a_loop_that_never_catches_up_rests_a_tenth_of_the_time(monkeypatch):
     naps = []
     monkeypatch.setattr(realtime.os, "sched_getparam", lambda _: os.sched_param(40))
     monkeypatch.setattr(realtime.clock, "sleep", naps.append)
-    breather = realtime.Breather()
+    throttle = realtime.Throttle()
     millisecond = 1_000_000
     for now in range(millisecond, 100 * millisecond, millisecond):
-        breather.before_waiting(now, now + millisecond // 2)
+        throttle.before_waiting(now, now + millisecond // 2)
     assert not naps
     for now in range(100 * millisecond, 220 * millisecond, millisecond):
-        breather.before_waiting(now, now - 1)
+        throttle.before_waiting(now, now - 1)
     assert naps == [0.001] * 10
 
 

@@ -16,15 +16,21 @@ class DeviceError(RuntimeError):
     """A driver can't reach or use its device. The message says what to check."""
 
 
-def suggest(word: object, choices: Iterable[str]) -> str:
-    """The sentence that follows a wrong name: the nearest right one, or else all of them."""
-    names = list(choices)
-    by_lower_case = {name.lower(): name for name in names}
+def nearest(word: object, choices: Iterable[str]) -> str | None:
+    """The choice that `word` is probably a slip for."""
+    by_lower_case = {name.lower(): name for name in choices}
     typed = str(word).lower()
     swapped = [name for name in by_lower_case if sorted(name) == sorted(typed)]
     close = swapped or difflib.get_close_matches(typed, by_lower_case, n=1, cutoff=0.6)
-    if close:
-        return f'Did you mean "{by_lower_case[close[0]]}"?'
+    return by_lower_case[close[0]] if close else None
+
+
+def suggest(word: object, choices: Iterable[str]) -> str:
+    """The sentence that follows a wrong name: the nearest right one, or else all of them."""
+    names = list(choices)
+    close = nearest(word, names)
+    if close is not None:
+        return f'Did you mean "{close}"?'
     if not names:
         return "There are none."
     return f"Choose from: {', '.join(names[:30])}{', ...' if len(names) > 30 else '.'}"

@@ -50,7 +50,7 @@ DOUBTS: dict[str, dict[str, Doubt]] = {
     "Constrained": {"tool_speed": _PLACE, "tracking_error": Doubt(DEGREES, math.pi)},
     "Pairing": {"rpy": _ANGLE},
     "Offset": {"roll": _ANGLE, "pitch": _ANGLE, "yaw": _ANGLE},
-    "ActuatorFlaws": {"backlash": Doubt(DEGREES, 1, refused=True)},
+    "ActuatorImperfections": {"backlash": Doubt(DEGREES, 1, refused=True)},
     "Start": {"joints": _ANGLE},
     "ServoOptions": {"offset": Doubt(DEGREES, TURN), "old_zero": Doubt(DEGREES, TURN)},
 }

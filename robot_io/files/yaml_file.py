@@ -24,7 +24,15 @@ _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,30})")
 _FLOAT = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?")
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _WORDS_AS_NUMBERS = (".inf", "+.inf", "-.inf", ".nan")
-_ANGLE_TAGS = {"!degrees": math.pi / 180, "!radians": 1.0}  # as xacro reads them
+_UNIT_TAGS = {  # as xacro reads them
+    "!degrees": math.pi / 180,
+    "!radians": 1.0,
+    "!meters": 1.0,
+    "!millimeters": 0.001,
+    "!inches": 0.0254,
+    "!foot": 0.3048,
+}
+_FACTOR = rf"\s*[-+]?\s*(?:pi|{_FLOAT.pattern}|[0-9]+)\s*"
 
 
 @dataclass
@@ -155,11 +163,11 @@ class _Builder:
         self._values += 1
         if self._values > MAX_VALUES or depth > MAX_DEPTH:  # through aliases
             raise self._document.error(key[:3], _TOO_MUCH)
-        if node.tag in _ANGLE_TAGS:
-            angle = _plain_scalar(node.value) if isinstance(node.value, str) else None
-            if isinstance(angle, bool) or not isinstance(angle, int | float):
-                raise self._document.error(key, f"{node.tag} takes one number.")
-            return angle * _ANGLE_TAGS[node.tag]
+        if node.tag in _UNIT_TAGS:
+            number = _product(node.value) if isinstance(node.value, str) else None
+            if number is None:
+                raise self._document.error(key, f"{node.tag} takes one number, such as 2 or pi/2.")
+            return number * _UNIT_TAGS[node.tag]
         if not node.tag.startswith("tag:yaml.org,2002:") or "python/" in node.tag:
             raise self._document.error(key, f"the tag {node.tag} is not supported; remove it.")
         if isinstance(node, yaml.MappingNode):
@@ -216,6 +224,22 @@ def lone_word(name: str) -> str:
     if name.isdecimal():
         return "unknown key. If this is part of a number, write it with a point, such as 0.5."
     return ""
+
+
+def _product(text: str) -> float | None:
+    """A number, or numbers and `pi` that are joined by `*` and `/`."""
+    if text.lower() in _WORDS_AS_NUMBERS:
+        return float(text.replace(".", ""))
+    result = 1.0
+    parts = re.split(r"([*/])", f"*{text}")[1:]
+    for operator, factor in zip(parts[::2], parts[1::2], strict=True):
+        if not re.fullmatch(_FACTOR, factor):
+            return None
+        value = float("".join(factor.split()).replace("pi", str(math.pi)))
+        if operator == "/" and not value:
+            return None
+        result = result * value if operator == "*" else result / value
+    return result
 
 
 def _plain_scalar(text: str) -> object:

@@ -40,3 +40,8 @@ def slerp(start: Vector, end: Vector, fraction: float) -> Vector:
 def xyzw(wxyz: Vector) -> Vector:
     """From MuJoCo's order."""
     return wxyz[[1, 2, 3, 0]]
+
+
+def wxyz(orientation: Vector) -> Vector:
+    """To MuJoCo's order."""
+    return orientation[[3, 0, 1, 2]]

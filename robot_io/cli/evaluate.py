@@ -51,7 +51,7 @@ def evaluate(
     TASK is a task file, or a built-in task such as so101_place. Run the same command again to go on
     after an interruption. The exit status is 1 while trials are missing.
     """
-    from robot_io.files.yaml_file import expand_path
+    from robot_io.files.paths import expand_path
     from robot_io.sim2real.evaluation import page as evaluation_page
     from robot_io.sim2real.evaluation import runner, summary
     from robot_io.sim2real.evaluation.task import Task

@@ -41,14 +41,14 @@ class Scene:
         """Its position and its rotation matrix, in the world."""
         kind, index = self._find(name)
         view = getattr(self.data, kind)(index)
-        (positions, rotations) = self._start[kind]
+        positions, rotations = self._start[kind]
         if at_start:
             return positions[index].copy(), rotations[index].reshape(3, 3).copy()
         return view.xpos.copy(), view.xmat.reshape(3, 3).copy()
 
     def velocity(self, name: str) -> np.ndarray:
         """Linear, in the world."""
-        (kind, index) = self._find(name)
+        kind, index = self._find(name)
         twist = np.empty(6)
         of = mujoco.mjtObj.mjOBJ_XBODY if kind == "body" else mujoco.mjtObj.mjOBJ_SITE
         mujoco.mj_objectVelocity(self.model, self.data, of, index, twist, 0)

@@ -8,7 +8,8 @@ from typing import Any
 import msgspec
 
 from robot_io.errors import InputError, suggest
-from robot_io.files.yaml_file import expand_path, read_text
+from robot_io.files.paths import expand_path
+from robot_io.files.text import read_text
 from robot_io.sim2real.evaluation import statistics
 from robot_io.sim2real.evaluation.statistics import SIGNIFICANT, Tally
 
@@ -17,6 +18,8 @@ _LARGEST_REPORT = 64 << 20
 
 
 class _Row(msgspec.Struct):
+    """What a comparison reads of one condition."""
+
     condition: str
     value: float | None
     successes: int
@@ -25,6 +28,8 @@ class _Row(msgspec.Struct):
 
 
 class _Report(msgspec.Struct):
+    """What a comparison reads of report.json."""
+
     task: str
     policy_sha256: str
     backend: str
@@ -36,13 +41,16 @@ class _Report(msgspec.Struct):
 
 
 def compare(first: str, second: str) -> dict[str, Any]:
-    (a, about_a) = _read(first)
-    (b, about_b) = _read(second)
+    a, about_a = _read(first)
+    b, about_b = _read(second)
     p_value = statistics.fisher(a, b)
     gap = a.rate - b.rate
     # A tally does not say where it is from: it is from the other world, and A is the simulator's.
     a_is_real = about_a.get("real", not about_b.get("real", True))
     b_is_real = about_b.get("real", not a_is_real)
+    drop = None
+    if a_is_real != b_is_real:
+        drop = -gap if a_is_real else gap
     return {
         "a": {**about_a, **_figures(a)},
         "b": {**about_b, **_figures(b)},
@@ -50,7 +58,7 @@ def compare(first: str, second: str) -> dict[str, Any]:
         "significant": p_value < SIGNIFICANT,
         "difference": gap,
         "difference_interval": list(statistics.difference(a, b)),
-        "drop": None if a_is_real == b_is_real else -gap if a_is_real else gap,
+        "drop": drop,
         "trials_needed": statistics.trials_needed(a.rate, b.rate),
     }
 
@@ -58,7 +66,7 @@ def compare(first: str, second: str) -> dict[str, Any]:
 def in_words(result: dict[str, Any]) -> list[str]:
     a = result["a"]
     b = result["b"]
-    (low, high) = result["difference_interval"]
+    low, high = result["difference_interval"]
     better = "A" if result["difference"] > 0 else "B"
     verdict = f"{better} is better" if result["significant"] else "This does not tell them apart"
     lines = [
@@ -96,8 +104,10 @@ def _read(given: str) -> tuple[Tally, dict[str, Any]]:
     if match := re.fullmatch(r"\s*([0-9]{1,20})\s*/\s*([0-9]{1,20})\s*", given):
         tally = Tally(*map(int, match.groups()))
     else:
-        is_whole = ":" not in given or os.path.isdir(expand_path(given))
-        folder, _, name = (given, "", "") if is_whole else given.rpartition(":")
+        folder = given
+        name = ""
+        if ":" in given and not os.path.isdir(expand_path(given)):
+            folder, _, name = given.rpartition(":")
         report = _report(expand_path(folder))
         if not report.ended:
             raise InputError(

@@ -23,8 +23,12 @@ _OFTEN = 0.25
 
 
 class TrialLog:
+    """Follows the nodes' heartbeats through one trial."""
+
     def __init__(self, plan: Plan, bus: Bus) -> None:
-        self._nodes = {n: bus.subscriber(streams.heartbeat(n)) for n in (*plan.guards, POLICY)}
+        self._nodes = {
+            n: bus.subscriber(streams.heartbeat(n)) for n in (*plan.safety_nodes, POLICY)
+        }
         # A gait asks for more than its motors have all the time, and is none the worse for it.
         self._smoothed = {
             d.name for d in plan.station.actuated if plan.station.rules[d.name].smooth
@@ -41,20 +45,20 @@ class TrialLog:
         self._beats: Counter[str] = Counter()
         self._held_back: Counter[str] = Counter()
 
-    def listen(self) -> None:
+    def receive(self) -> None:
         for node, subscriber in self._nodes.items():
             for status in subscriber.receive():
                 if status.stamp >= self._since:
-                    self._hear(node, status)
+                    self._note(node, status)
 
     def kind(self) -> str:
-        """Of a failure; empty if the log can't tell."""
+        """The kind of failure, or empty if the log can't tell."""
         if self.stop:
             return _BY_CAUSE.get(self.stop.cause, "")
         often = any(count > _OFTEN * self._beats[node] for node, count in self._held_back.items())
         return "safety-induced" if often else ""
 
-    def _hear(self, node: str, status: SafetyStatus) -> None:
+    def _note(self, node: str, status: SafetyStatus) -> None:
         is_first = status.since >= self._since and not (
             self.stop and self.stop.since <= status.since
         )
@@ -67,7 +71,8 @@ class TrialLog:
         for each in status.interventions:
             self.interventions[each.filter] += each.count
         self._beats[node] += 1
-        self._held_back[node] += any(
-            i.device in self._smoothed and abs(i.requested - i.sent) > _FAR
-            for i in status.interventions
-        )
+        if any(
+            each.device in self._smoothed and abs(each.requested - each.sent) > _FAR
+            for each in status.interventions
+        ):
+            self._held_back[node] += 1

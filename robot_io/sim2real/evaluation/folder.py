@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from robot_io.errors import InputError
+from robot_io.files.atomic import write_whole
 from robot_io.runtime.planning.releases import append_line
 from robot_io.sim2real.evaluation.trial_setup import Result, Trial
 
@@ -37,7 +38,7 @@ def claim(folder: Path, definition: dict[str, Any]) -> Iterator[dict[Trial, Resu
                 _require_same(folder, definition)
             else:
                 (folder / REPORT).unlink(missing_ok=True)
-                (folder / DEFINITION).write_text(json.dumps(definition, indent=2))
+                write_whole(folder / DEFINITION, json.dumps(definition, indent=2).encode())
         except BlockingIOError:
             raise InputError(f"--out: another evaluation is running in {folder}.") from None
         except OSError as error:
@@ -63,7 +64,7 @@ def begin(folder: Path, result: Result | None) -> None:
 
 
 def count_unjudged(folder: Path, results: dict[Trial, Result]) -> None:
-    """Or trials that go so wrong that the operator pulls the plug would leave no trace."""
+    """Adds a trial that began and got no verdict, as when the operator had to cut the power."""
     with contextlib.suppress(FileNotFoundError):
         for result in _parse((folder / _BEGUN).read_bytes().splitlines()):
             if result.trial not in results:

@@ -20,11 +20,13 @@ _BOTTOM = 22
 def save_report(folder: Path, report: Row) -> None:
     rows = report["conditions"]
     failed = report["failed"][:_MOST_FAILURES]
-    figures = [
-        _rates(f"{name}, by {report['parameter']}", own, "value", report["threshold"])
-        for name in report["sweeps"]
-        for own in [[row for row in rows if row["condition"] == name]]
-    ] or [_rates("By condition", rows, "condition", report["threshold"])]
+    figures = []
+    for name in report["sweeps"]:
+        own = [row for row in rows if row["condition"] == name]
+        title = f"{name}, by {report['parameter']}"
+        figures.append(_rates(title, own, "value", report["threshold"]))
+    if not figures:
+        figures.append(_rates("By condition", rows, "condition", report["threshold"]))
     body = f"<h1>{escape(report['task'])}</h1>"
     body += paragraphs([*summary.headline(report), *summary.findings(report)])
     body += f"<h3>Success</h3>{grid(figures)}{table(*summary.table(report))}"
@@ -53,7 +55,7 @@ def _rates(title: str, rows: list[Row], label: str, threshold: float) -> str:
     )
     for index, row in enumerate(rows):
         x = _LEFT + (index + 0.5) / len(rows) * (_WIDTH - _LEFT)
-        (low, high) = row["interval"]
+        low, high = row["interval"]
         colour = "#15803d" if row["meets_threshold"] else "#dc2626"
         parts.append(
             f'<path stroke="{colour}" d="M{x:.1f} {y(low)}V{y(high)}"/>'

@@ -25,8 +25,9 @@ def choose_trials(
 ) -> list[Trial]:
     """Seed by seed, so that an interrupted evaluation has tried every condition alike."""
     known = bench.task.conditions
-    for name in (name for name in conditions if name not in known):
-        raise InputError(f'--condition: the task has no "{name}". {suggest(name, known)}')
+    for name in conditions:
+        if name not in known:
+            raise InputError(f'--condition: the task has no "{name}". {suggest(name, known)}')
     chosen = dict.fromkeys(conditions or (known[:1] if bench.attended else known))
     if len(chosen) * max(len(values), 1) * len(seeds) > MOST_TRIALS:
         raise InputError(f"this is more than the limit of {MOST_TRIALS} trials. Ask for fewer.")
@@ -68,7 +69,7 @@ def _save(folder: Path, report: dict[str, Any]) -> None:
 
 
 def _release(
-    bench: Bench, report: dict[str, Any], planned: Sequence[Trial], has_news: bool
+    bench: Bench, report: dict[str, Any], planned: Sequence[Trial], has_new_trials: bool
 ) -> bool | None:
     """Whether the policy starts `full` from now on; None if this evaluation can't decide that."""
     station = bench.plan.station
@@ -88,7 +89,9 @@ def _release(
         return None
     # Showing an old pass again must not undo a later failure.
     results = releases.fingerprint([Path(bench.setup.out, evaluation_folder.TRIALS)])
-    if has_news or all(v.get("results") != results for v in releases.verdicts(bench.identity)):
+    if has_new_trials or all(
+        v.get("results") != results for v in releases.verdicts(bench.identity)
+    ):
         releases.record(
             "failed" if failed else "passed",
             bench.identity,

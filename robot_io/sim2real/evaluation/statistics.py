@@ -1,15 +1,17 @@
-"""Statistics of success rates. Intervals are 95%, and tests two-sided."""
+"""Statistics of success rates. Intervals are 95%, and tests are two-sided."""
 
 import math
-from statistics import NormalDist
 from typing import NamedTuple
 
-Z = NormalDist().inv_cdf(0.975)
-_Z_POWER = NormalDist().inv_cdf(0.8)
+from scipy import stats
+
 SIGNIFICANT = 0.05
+POWER = 0.8
 
 
 class Tally(NamedTuple):
+    """How many of some trials succeeded."""
+
     successes: int
     trials: int
 
@@ -19,16 +21,16 @@ class Tally(NamedTuple):
 
 
 def wilson(tally: Tally) -> tuple[float, float]:
-    hits, count = tally
-    centre = (hits + Z**2 / 2) / (count + Z**2)
-    half = Z * math.sqrt(hits * (count - hits) / count + Z**2 / 4) / (count + Z**2)
-    return centre - half if hits else 0.0, centre + half if hits < count else 1.0
+    """Wilson's interval for the rate."""
+    test = stats.binomtest(tally.successes, tally.trials)
+    low, high = test.proportion_ci(1 - SIGNIFICANT, method="wilson")
+    return float(low), float(high)
 
 
 def difference(a: Tally, b: Tally) -> tuple[float, float]:
     """Newcombe's interval for a's rate minus b's, from their Wilson intervals."""
-    (a_low, a_high) = wilson(a)
-    (b_low, b_high) = wilson(b)
+    a_low, a_high = wilson(a)
+    b_low, b_high = wilson(b)
     gap = a.rate - b.rate
     return (
         gap - math.hypot(a.rate - a_low, b_high - b.rate),
@@ -37,24 +39,18 @@ def difference(a: Tally, b: Tally) -> tuple[float, float]:
 
 
 def fisher(a: Tally, b: Tally) -> float:
-    """The chance, at equal rates, of a split of the successes that is no likelier than this one."""
-    total = a.successes + b.successes
-
-    def log_weight(hits: int) -> float:
-        cells = (hits, a.trials - hits, total - hits, b.trials - total + hits)
-        return -math.fsum(math.lgamma(cell + 1) for cell in cells)
-
-    logs = [log_weight(hits) for hits in range(max(total - b.trials, 0), min(total, a.trials) + 1)]
-    peak, seen = max(logs), log_weight(a.successes) + 1e-7  # rounding must not break a tie
-    as_rare = math.fsum(math.exp(log - peak) for log in logs if log <= seen)
-    return as_rare / math.fsum(math.exp(log - peak) for log in logs)
+    """The p-value of Fisher's exact test that the two rates are equal."""
+    table = [[tally.successes, tally.trials - tally.successes] for tally in (a, b)]
+    return float(stats.fisher_exact(table).pvalue)
 
 
 def trials_needed(a: float, b: float) -> int | None:
-    """Of each, for an 80% chance of telling these rates apart: Fleiss's corrected formula."""
-    if not (gap := abs(a - b)):
+    """How many trials of each tell these rates apart with `POWER`: Fleiss's corrected formula."""
+    gap = abs(a - b)
+    if not gap:
         return None
     mean = (a + b) / 2
-    spread = Z * math.sqrt(2 * mean * (1 - mean)) + _Z_POWER * math.sqrt(a * (1 - a) + b * (1 - b))
-    plain = (spread / gap) ** 2
+    if_equal = stats.norm.ppf(1 - SIGNIFICANT / 2) * math.sqrt(2 * mean * (1 - mean))
+    if_apart = stats.norm.ppf(POWER) * math.sqrt(a * (1 - a) + b * (1 - b))
+    plain = ((if_equal + if_apart) / gap) ** 2
     return math.ceil(plain / 4 * (1 + math.sqrt(1 + 4 / (plain * gap))) ** 2)

@@ -26,8 +26,8 @@ def summarise(bench: Bench, results: Sequence[Result]) -> Row:
     return {
         "task": task.name,
         "station": station.name,
-        "policy": bench.plan.facts["policy"],
-        "policy_sha256": bench.plan.facts["policy_sha256"],
+        "policy": bench.plan.metadata["policy"],
+        "policy_sha256": bench.plan.metadata["policy_sha256"],
         "backend": bench.definition["backend"],
         "real": bool(real_movers(station)),
         "stage": station.stage.name or None,
@@ -126,7 +126,7 @@ def table(report: Row) -> tuple[list[str], list[list[str]]]:
             "failures": counts(row["failures"]),
             "failed after": "" if row["failed_after"] is None else f"{row['failed_after']:.2f} s",
             "safety stops": counts(row["safety_stops"]),
-            "interventions": counts(row["interventions"]),
+            "filter interventions": counts(row["interventions"]),
             **{n: f"{row['measures'][n]:.3g}" if n in row["measures"] else "" for n in labels},
         }
         for row in report["conditions"]
@@ -137,10 +137,8 @@ def table(report: Row) -> tuple[list[str], list[list[str]]]:
 def findings(report: Row) -> list[str]:
     lines = []
     for name, sweep in report["sweeps"].items():
-        meets, fails = (
-            ", ".join(f"{value:g}" for value in sweep[key]) or "no value"
-            for key in ("meets_at", "fails_at")
-        )
+        meets = _listed(sweep["meets_at"])
+        fails = _listed(sweep["fails_at"])
         lines.append(f"{name}: it meets the threshold at {meets}, and misses it at {fails}.")
         for key, what in (("rate", "success rate"), ("failed_after", "time to failure")):
             if turns := "; ".join(_turn(turn) for turn in sweep["turns"] if turn["of"] == key):
@@ -149,11 +147,12 @@ def findings(report: Row) -> list[str]:
         lines.append("Some trials were all alike, so their interval means nothing. Vary `start`.")
     if report["sweeps"] and any(row["trials"] == 1 for row in report["conditions"]):
         lines.append("Near where a policy breaks, one trial is luck. Vary `start`, and add more.")
-    for row in report["conditions"] if not report["parameter"] else ():
-        verdict = "meets" if row["meets_threshold"] else "misses"
-        doubt = row["interval"][0] < report["threshold"] < row["interval"][1]
-        but = ", but the interval includes it" * doubt
-        lines.append(f"{row['condition']} {verdict} the threshold{but}.")
+    if not report["parameter"]:
+        for row in report["conditions"]:
+            verdict = "meets" if row["meets_threshold"] else "misses"
+            in_doubt = row["interval"][0] < report["threshold"] < row["interval"][1]
+            but = ", but the interval includes it" if in_doubt else ""
+            lines.append(f"{row['condition']} {verdict} the threshold{but}.")
     if report["released"] is not None:
         stage = "at stage full" if report["released"] else "constrained"
         lines.append(f"From now on this policy starts {stage} on this station.")
@@ -162,6 +161,10 @@ def findings(report: Row) -> list[str]:
     if not report["complete"]:
         lines.append("Some trials are missing. Run the same command again to go on.")
     return lines
+
+
+def _listed(values: Sequence[float]) -> str:
+    return ", ".join(f"{value:g}" for value in values) or "no value"
 
 
 def _turn(turn: Row) -> str:

@@ -11,9 +11,10 @@ import numpy as np
 from pydantic import BeforeValidator, ConfigDict, Field
 
 from robot_io.errors import InputError, suggest
+from robot_io.files.paths import expand_path, missing_file
 from robot_io.files.units import DEGREES, TURN
 from robot_io.files.validation import Number, Positive, Section, as_list, validate
-from robot_io.files.yaml_file import Document, Key, expand_path, missing_file, read_yaml
+from robot_io.files.yaml_file import Document, Key, read_yaml
 from robot_io.hal.imperfections import Imperfections
 from robot_io.sim2real.evaluation.checks import Scene, load_check
 from robot_io.station.resolve.files import config_folder
@@ -25,6 +26,8 @@ NOMINAL = "nominal"
 
 
 class CheckEntry(Section):
+    """The keys of one check."""
+
     model_config = ConfigDict(extra="allow")
     check: str
     """A [built-in check](docs/evaluation.md#tasks), or one of your own. Its other keys stand beside
@@ -46,8 +49,10 @@ Checks = Annotated[list[CheckEntry], Field(max_length=64), BeforeValidator(as_li
 
 
 class TaskFile(Section):
+    """The keys of a task file."""
+
     name: Annotated[str, Field(max_length=1000)] = ""
-    """Stored in each bag, and given to a policy that takes a `task`."""
+    """The task description. It is stored in each bag, and given to a policy that takes a `task`."""
     station: str | None = None
     """A built-in one, or a path from this file. `--station` replaces it."""
     policy: str | None = None
@@ -55,7 +60,7 @@ class TaskFile(Section):
     time_limit: Annotated[Positive, Field(le=3600)]
     """Seconds from the policy's first command."""
     trials: Annotated[int, Field(ge=1, le=MOST_TRIALS)] = 20
-    """Of each condition."""
+    """How many trials each condition gets."""
     threshold: Annotated[Positive, Field(le=1)] = 0.8
     """The success rate to meet."""
     start: Any = None
@@ -73,6 +78,8 @@ class TaskFile(Section):
 
 
 class Check:
+    """One check of a task file, ready to measure a scene."""
+
     def __init__(self, entry: CheckEntry, document: Document, key: Key) -> None:
         self._entry = entry
         self._options = entry.model_extra or {}
@@ -118,12 +125,15 @@ class Check:
         _, *taken = inspect.signature(self._function).parameters.values()
         named = [p for p in taken if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
         known = [*(p.name for p in named), "above", "below", "not"]
-        for name in self._options if len(named) == len(taken) else ():
-            if name not in known:
+        takes_any = len(named) < len(taken)
+        for name in self._options:
+            if name not in known and not takes_any:
                 problem = f"unknown key. {suggest(name, known)}"
                 raise self._document.error((*self._key, name), problem)
-        for needed in (p for p in named if p.default is p.empty and p.name not in self._options):
-            raise self._document.error((*self._key, needed.name), "this key is required; add it.")
+        for parameter in named:
+            if parameter.default is parameter.empty and parameter.name not in self._options:
+                key = (*self._key, parameter.name)
+                raise self._document.error(key, "this key is required; add it.")
         above = self._entry.above
         below = self._entry.below
         if above is not None and below is not None and above >= below:
@@ -131,21 +141,26 @@ class Check:
 
 
 class Task:
+    """A task file that has been read and validated."""
+
     def __init__(self, name: str) -> None:
         built_in = {path.stem: path for path in config_folder().glob("tasks/*.yaml")}
         self.path = path = built_in.get(name) or expand_path(name)
         if not path.is_file():
             hint = f"Or name a built-in task: {', '.join(built_in)}."
             raise InputError(f"task: {missing_file(path)} {hint}")
-        self._document = document = read_yaml(path, sets=("conditions",))
+        document = read_yaml(path, sets=("conditions",))
+        self._document = document
         given = {key: value for key, value in document.data.items() if value is not None}
-        self.file = file = validate(TaskFile, given, document)
+        file = validate(TaskFile, given, document)
+        self.file = file
         self.name = file.name or path.stem
         self.files = [path]
         self.conditions = list(file.conditions) or [NOMINAL]
-        for condition in (c for c in self.conditions if not re.fullmatch(r"\w[\w .-]{0,39}", c)):
-            problem = "bags are named after this, so use up to 40 letters, digits and spaces."
-            raise document.error(("conditions", condition), problem)
+        for condition in self.conditions:
+            if not re.fullmatch(r"\w[\w .-]{0,39}", condition):
+                problem = "bags are named after this, so use up to 40 letters, digits and spaces."
+                raise document.error(("conditions", condition), problem)
         if file.time_limit < file.hold < math.inf:
             raise document.error(("hold",), "this is longer than the `time_limit`.")
         if file.hold and not file.success:
@@ -154,10 +169,8 @@ class Task:
             problem = "with no check, every trial that lasts would succeed. For that, write `[]`."
             raise document.error(("success",), problem)
         self.notes = document.notes
-        self.success, self.failure = (
-            [Check(entry, document, (key, index)) for index, entry in enumerate(entries)]
-            for key, entries in (("success", file.success), ("failure", file.failure))
-        )
+        self.success = [Check(e, document, ("success", i)) for i, e in enumerate(file.success)]
+        self.failure = [Check(e, document, ("failure", i)) for i, e in enumerate(file.failure)]
 
     def named(self, key: str, given: str | None) -> str:
         """The station or the policy: a built-in one's name, or a whole path."""

@@ -32,10 +32,12 @@ def run_trial(bench: Bench, trial: Trial) -> Result:
     if not result.success:
         starts = {name: v for name, v in imperfections.items() if name.startswith(START)}
         if result.kind in ("", "safety-induced") and starts != imperfections:
-            if (key := (trial.seed, repr(starts))) not in bench.flawless:
+            key = (trial.seed, repr(starts))
+            if key not in bench.succeeds_unimpaired:
                 plan = bench.plan_for(trial.seed, starts, None)
-                bench.flawless[key] = _run(plan, bench.task, trial).success
-            result.kind = "domain shift" if bench.flawless[key] else result.kind
+                bench.succeeds_unimpaired[key] = _run(plan, bench.task, trial).success
+            if bench.succeeds_unimpaired[key]:
+                result.kind = "domain shift"
         result.kind = result.kind or "policy"
         result.kind_from = "log"
         if keep == "failures":
@@ -99,7 +101,7 @@ def _judge(run: Lockstep, task: Task, log: TrialLog) -> tuple[bool, str, float, 
     deadline = run.now + LONGEST_START
     while log.began is None and not log.stop and run.now < deadline:
         run.run_until(run.now + _PERIOD)
-        log.listen()
+        log.receive()
     if log.began is None:
         return False, log.stop.reason if log.stop else "The policy never started.", 0.0, {}
     scene = Scene(node._driver.model, node._driver.data)
@@ -109,7 +111,7 @@ def _judge(run: Lockstep, task: Task, log: TrialLog) -> tuple[bool, str, float, 
     end = log.began + round(limit * SECOND)
     while True:
         run.run_until(min(run.now - run.now % _PERIOD + _PERIOD, end))
-        log.listen()
+        log.receive()
         scene.time = time = (run.now - log.began) / SECOND
         found = {check: check.measure(scene) for check in (*task.success, *task.failure)}
         measures = {check.label: value for check, (value, _) in found.items()}

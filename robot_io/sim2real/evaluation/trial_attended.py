@@ -34,19 +34,21 @@ def run_attended(bench: Bench, trials: Sequence[Trial]) -> Generator[Result, Non
         return
     session = Supervised(replace(bench.plan, attended=True))
     with Robot(session) as robot, contextlib.suppress(EOFError):
-        sitting = _Sitting(
+        attended = _AttendedTrials(
             bench, robot, TrialLog(bench.plan, session.bus), partial(ask_beside, robot)
         )
         for count, trial in enumerate(trials):
             if refusal := bench.plan.station.stage.refusal(count):
                 return say(refusal)
             say(f"\nTrial {count + 1} of {len(trials)}: {trial.condition}, seed {trial.seed}.")
-            yield sitting.run(trial)
+            yield attended.run(trial)
     with contextlib.suppress(OSError):  # it holds the bag of a trial that was cut short
         (bench.bags / "unjudged").rmdir()
 
 
-class _Sitting:
+class _AttendedTrials:
+    """Leads the operator through one trial after another on a running station."""
+
     def __init__(self, bench: Bench, robot: Robot, log: TrialLog, ask: Ask) -> None:
         self._bench = bench
         self._robot = robot
@@ -77,7 +79,8 @@ class _Sitting:
         if log.stop:
             say(f"[{log.stop.state}] {log.stop.reason}")
         success = not log.stop and self._choose("Did it succeed? y or n", ("yes", "no")) == "yes"
-        kind, source = ("", "") if success else (log.kind(), "log")
+        kind = "" if success else log.kind()
+        source = "" if success else "log"
         if not (success or kind):
             menu = ", ".join(f"{number} {name}" for number, name in enumerate(KINDS, 1))
             kind = self._choose(f"What kind of failure? {menu}", KINDS)
@@ -103,7 +106,11 @@ class _Sitting:
     def _prepare(self, drawn: dict[str, float]) -> None:
         robot = self._robot
         state = self._robot.status()["state"]
-        acts = "resets, enables and " if state in STOPPED else "enables and " * (state == "idle")
+        acts = ""
+        if state in STOPPED:
+            acts = "resets, enables and "
+        elif state == "idle":
+            acts = "enables and "
         self._wait(f"Stand clear. Enter {acts}moves the robot to its start; q quits")
         with estop_key(robot):
             if state in STOPPED:
@@ -113,8 +120,9 @@ class _Sitting:
             self._go_to_start(drawn)
         with contextlib.suppress(StationError):
             shutil.rmtree(robot.stop_episode())  # the one that began by itself, with the enable
+        prefix = f"{START}bodies."
         for name, value in drawn.items():
-            if name.startswith(prefix := f"{START}bodies."):
+            if name.startswith(prefix):
                 say(f"  {name.removeprefix(prefix)}: {value:+.3f} from its usual place")
         self._wait("Set the scene, and stand clear. Enter starts the policy; q quits")
 
@@ -144,7 +152,7 @@ class _Sitting:
         deadline = now() + LONGEST_START
         while now() < deadline:
             sleep(_SETTLING)
-            self._log.listen()
+            self._log.receive()
             if not self._log.ramping:
                 return
 
@@ -154,12 +162,12 @@ class _Sitting:
         log = self._log
         limit = self._bench.task.file.time_limit
         with estop_key(robot, "Any other key ends the trial.") as ended:
-            log.listen()
+            log.receive()
             log.clear(asked := now())
             robot.start_episode()
             robot.start_policy()
             while not (log.stop or ended.wait(0.02)):
-                log.listen()
+                log.receive()
                 if now() > (log.began + limit * SECOND if log.began else asked + LONGEST_START):
                     break
             time = (now() - log.began) / SECOND if log.began else 0.0

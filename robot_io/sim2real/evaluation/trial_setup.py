@@ -34,6 +34,8 @@ class Setup(NamedTuple):
 
 
 class Trial(NamedTuple):
+    """One trial: its condition, the value of a sweep, and its seed."""
+
     condition: str
     value: float | None
     seed: int
@@ -44,6 +46,8 @@ class Trial(NamedTuple):
 
 
 class Result(Struct, kw_only=True):
+    """How one trial ended: a line of trials.jsonl."""
+
     condition: str
     value: float | None
     seed: int
@@ -84,13 +88,14 @@ class Bench:
         station = load_station(arguments.station, arguments.backend)
         button = station.stop_button if self.attended else None  # lockstep has nobody to press it
         plan = make_plan(arguments, replace(station, stop_button=button))
-        self.plan = plan = replace(plan, station=replace(plan.station, stop_button=button))
+        plan = replace(plan, station=replace(plan.station, stop_button=button))
+        self.plan = plan
         self.policy = load_policy(Path(plan.policy), plan.station, arguments.backend)
         self.policy.engine.close()
         self.conditions = self.task.imperfections(plan.station)
         if not self.attended:
             self.task.try_checks(plan.station.model())
-        self.flawless: dict[tuple[int, str], bool] = {}
+        self.succeeds_unimpaired: dict[tuple[int, str], bool] = {}
         """Whether a seed succeeds from its starts, with no other imperfection."""
         self.identity = releases.identity(plan.station, self.policy)
         self.definition: dict[str, Any] = {
@@ -130,5 +135,5 @@ class Bench:
             ),
             seed=seed,
             record=str(record or ""),
-            facts=plan.facts | {"seed": seed},
+            facts=plan.metadata | {"seed": seed},
         )

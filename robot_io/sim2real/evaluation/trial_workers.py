@@ -4,12 +4,12 @@ import contextlib
 import multiprocessing
 import os
 import signal
-import threading
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, as_completed
 
 from robot_io.errors import InputError, StationError
 from robot_io.hal.extras import require
+from robot_io.ipc.parent import when_ended
 from robot_io.sim2real.evaluation.trial import run_elsewhere, run_trial
 from robot_io.sim2real.evaluation.trial_setup import Bench, Result, Trial
 
@@ -40,21 +40,17 @@ def run_all(
 @contextlib.contextmanager
 def _pool(workers: int) -> Iterator[Executor]:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _end_with_parent)
+    context = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(workers, context, _end_with, (os.getpid(),))
     try:
         yield pool
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _end_with_parent() -> None:
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
+def _end_with(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    threading.Thread(target=watch, daemon=True).start()
+    when_ended(parent, lambda: os._exit(1))
 
 
 @contextlib.contextmanager

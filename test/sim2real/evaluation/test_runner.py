@@ -66,8 +66,8 @@ conditions:
     ]
     result = json.loads(lines(out)[-1])
     with Bag(out / result["bag"]) as bag:
-        assert (bag.facts["imperfections"], bag.facts["seed"]) == (result["drawn"], 1)
-        assert bag.facts["outcome"] == "failure" and "otherwise" not in result["reason"]
+        assert (bag.metadata["imperfections"], bag.metadata["seed"]) == (result["drawn"], 1)
+        assert bag.metadata["outcome"] == "failure" and "otherwise" not in result["reason"]
     page = (out / "report.html").read_text()
     assert "&lt;b&gt;go" in page and "<b>go" not in page and "0.342 to 1.000" in page
     compared = compare(str(out), f"{out}:weak")
@@ -162,13 +162,10 @@ def test_it_resumes_after_being_killed(evaluate, write, tmp_path):
         evaluate(TASK)
 
 
-def test_the_go1_under_delay_is_the_same_everywhere(evaluate, write, data, tmp_path):
+def evaluate_everywhere(evaluate, tmp_path, task, *words):
+    """In this process, in two others and on Dask. Returns the report, which must be the same."""
     from distributed import LocalCluster
 
-    station, policy = walker("go1", data, write)
-    task = write("walk_task.yaml", next(t for t in MANUAL if "travel" in t).replace("10", "5"))
-    words = ["--station", station, "--policy", policy, "--bags", "none"]
-    words += ["--sweep", "devices.legs.actuation_delay=0.02,0.05,0.06,0.1"]
     one = evaluate(str(task), *words, out="one")
     assert run_json("evaluate", task, *words, "--workers", 2, "--out", tmp_path / "two") == one
     alone = {"dashboard_address": None, "worker_dashboard_address": None}
@@ -182,7 +179,36 @@ def test_the_go1_under_delay_is_the_same_everywhere(evaluate, write, data, tmp_p
     ) as cluster:
         assert evaluate(str(task), *words, "--dask", cluster.scheduler_address, out="dask") == one
     assert lines(tmp_path / "one") == lines(tmp_path / "two") == lines(tmp_path / "dask")
-    walking, *_, falling = one["conditions"]
+    return one
+
+
+def go1_under_delay(write, data, seconds, delays):
+    station, policy = walker("go1", data, write)
+    text = next(text for text in MANUAL if "travel" in text).replace("10", str(seconds))
+    words = ["--station", station, "--policy", policy, "--bags", "none"]
+    return (
+        write("walk_task.yaml", text),
+        *words,
+        "--sweep",
+        f"devices.legs.actuation_delay={delays}",
+    )
+
+
+def test_trials_are_the_same_everywhere(evaluate, write, tmp_path):
+    report = evaluate_everywhere(evaluate, tmp_path, write("task.yaml", TASK), "--bags", "none")
+    assert report["conditions"][0]["successes"] == 2
+
+
+def test_the_go1_walks_with_a_short_delay_and_falls_with_a_long_one(evaluate, write, data):
+    task, *words = go1_under_delay(write, data, 3, "0.02,0.1")
+    walking, falling = evaluate(str(task), *words)["conditions"]
+    assert (walking["rate"], falling["rate"], falling["safety_stops"]) == (1, 0, {"tilt": 1})
+
+
+@pytest.mark.long
+def test_the_go1_under_delay_is_the_same_everywhere(evaluate, write, data, tmp_path):
+    words = go1_under_delay(write, data, 5, "0.02,0.05,0.06,0.1")
+    walking, *_, falling = evaluate_everywhere(evaluate, tmp_path, *words)["conditions"]
     assert walking["measures"]["travel of trunk"] == pytest.approx(4.73 / 2, rel=0.15)
     assert (walking["rate"], falling["rate"], falling["safety_stops"]) == (1, 0, {"tilt": 1})
     assert "not monotonic" in (tmp_path / "one/report.html").read_text()

@@ -15,7 +15,8 @@ _station = click.option("--station", required=True, help="The station that it wi
 
 def _bound(text: str) -> float:
     with contextlib.suppress(ValueError):
-        if (bound := math.inf if text.lower() in ("none", "null") else float(text)) > 0:
+        bound = math.inf if text.lower() in ("none", "null") else float(text)
+        if bound > 0:
             return bound
     raise ValueError("give a positive number, or none.")
 
@@ -64,7 +65,8 @@ def import_(
     LeRobot ACT checkpoint.
     """
     from robot_io.cli.policy_report import print_policy, report_policy
-    from robot_io.files.yaml_file import expand_path, parse_yaml
+    from robot_io.files.paths import expand_path
+    from robot_io.files.yaml_file import parse_yaml
     from robot_io.policy.importers import import_policy
     from robot_io.policy.importers.job import Job
     from robot_io.station.resolve.load import load_station
@@ -100,13 +102,14 @@ def import_(
 @json_option
 def pack(manifest: str, station: str, out: Path, force: bool, as_json: bool) -> None:
     """Put a manifest and a sample input and output inside the model, so that one file deploys."""
-    from robot_io.files.yaml_file import expand_path
+    from robot_io.files.paths import expand_path
     from robot_io.policy import packing
     from robot_io.policy.loading import load_policy
     from robot_io.policy.source import find_manifest, is_model, sha256
     from robot_io.station.resolve.load import load_station
 
-    if not is_model(out := expand_path(out)):
+    out = expand_path(out)
+    if not is_model(out):
         raise InputError(f"--out: {out.name} must end in .onnx.")
     _refuse_overwriting(out, force)
     packing.pack(load_policy(find_manifest(manifest), load_station(station)), out)
@@ -122,9 +125,13 @@ def _refuse_overwriting(path: Path, force: bool) -> None:
 
 
 def _pairs(option: str, words: tuple[str, ...]) -> dict[str, str]:
-    for word in (word for word in words if "=" not in word):
-        raise InputError(f'{option}: write "{word}" as NAME=VALUE.')
-    return {name.strip(): value.strip() for name, _, value in (w.partition("=") for w in words)}
+    pairs = {}
+    for word in words:
+        name, equals, value = word.partition("=")
+        if not equals:
+            raise InputError(f'{option}: write "{word}" as NAME=VALUE.')
+        pairs[name.strip()] = value.strip()
+    return pairs
 
 
 policy.add_command(verify)

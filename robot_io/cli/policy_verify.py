@@ -22,7 +22,7 @@ def verify(bag: Path, policy: str | None, tolerance: float, as_json: bool) -> No
     POLICY defaults to the one that ran. Where none did, it is compared with whoever drove.
     The exit status is 1 if they differ.
     """
-    from robot_io.files.yaml_file import expand_path
+    from robot_io.files.paths import expand_path
     from robot_io.recording.replay.policy_verification import verify_policy
 
     report = verify_policy(expand_path(bag), policy, tolerance)
@@ -36,11 +36,12 @@ def verify(bag: Path, policy: str | None, tolerance: float, as_json: bool) -> No
                 for s in spans[:20]
             )
             print_table(("from (s)", "to (s)", "largest", "where"), rows)
+        if len(spans) > 20:
+            click.echo(f"And {len(spans) - 20} more.")
         lines = [
-            *[f"And {len(spans) - 20} more."] * (len(spans) > 20),
             *(f"Note: {note}" for note in report["notes"]),
             f"{report['differing']} of {report['steps']} steps differ from {report['against']} "
             f"by over {tolerance:g}. The largest difference is {report['largest']:.3g}.",
         ]
         click.echo("\n".join(map(printable, lines)))
-    raise SystemExit(int(bool(report["differing"])))
+    raise SystemExit(1 if report["differing"] else 0)

@@ -18,9 +18,13 @@ SIZES = {
     "6d_rows": 6,
 }
 
+JUMPING = ("quaternion", "quaternion_wxyz", "rotation_vector", "euler")
+"""The forms for which `to_form` jumps at half a turn."""
+
 
 def pose_size(part: str, form: str) -> int:
-    return 3 * (part != "rotation") + SIZES[form] * (part != "position")
+    """How many numbers a pose's `position`, its `rotation` or `both` take."""
+    return {"position": 3, "rotation": SIZES[form], "both": 3 + SIZES[form]}[part]
 
 
 def to_form(matrix: np.ndarray, form: str) -> Vector:
@@ -43,6 +47,33 @@ def to_form(matrix: np.ndarray, form: str) -> Vector:
         mujoco.mju_quat2Vel(vector, quat, 1)
         return vector
     return xyzw(quat) if form == "quaternion" else quat
+
+
+def nearest_form(matrix: np.ndarray, form: str, near: Vector) -> Vector:
+    """Of the ways to write this rotation in this form, the one that is nearest to `near`.
+
+    Given each time the result before, it follows a rotation with no jump. A quaternion's w may then
+    be negative, and angles may pass ±π.
+    """
+    values = to_form(matrix, form)
+    if form in ("quaternion", "quaternion_wxyz"):
+        return values if values @ near >= 0 else -values
+    if form == "rotation_vector":
+        angle = np.linalg.norm(values)
+        direction = values if angle > 1e-9 else near  # no turn is a whole turn about any axis
+        if not direction.any():
+            return values
+        axis = _unit(direction)
+        return values + axis * math.tau * round((axis @ near - angle) / math.tau)
+    if form == "euler":
+        roll, pitch, yaw = values
+        if math.cos(pitch) < 1e-9:  # only the sum or difference of roll and yaw is fixed
+            yaw = near[2]
+            roll += math.copysign(1, pitch) * yaw
+        both = np.array([[roll, pitch, yaw], [roll + math.pi, math.pi - pitch, yaw + math.pi]])
+        both += math.tau * np.round((near - both) / math.tau)
+        return both[np.linalg.norm(both - near, axis=1).argmin()]
+    return values
 
 
 def from_form(values: Vector, form: str) -> np.ndarray:

@@ -27,6 +27,9 @@ from robot_io.station.spec.station import Station
 from robot_io.transport import streams
 from robot_io.transport.streams import Stream
 
+Tracker = Callable[[Any, Any], None]
+"""Called at every tick with the new observation and the one before it, or None."""
+
 
 def widened(bounds: np.ndarray, value: Vector | float) -> np.ndarray:
     """The lower bounds, then the upper, of the least ranges that also hold `value`."""
@@ -83,15 +86,17 @@ class Needs:
     """What was taken for `gripper_ends`, if that is missing and it matters."""
     samples: dict[str, tuple[Device, Stream]] = field(default_factory=dict)
     fields: set[tuple[str, str]] = field(default_factory=set)
-    """Of devices' samples, those that a driver may leave out."""
+    """The observed fields that a driver may leave out, as (device, field)."""
     sent: set[str] = field(default_factory=set)
+    """The devices whose last sent position is observed."""
+    trackers: list[Tracker] = field(default_factory=list)
     topics: dict[str, Topic] = field(default_factory=dict)
     commanded: dict[str, str] = field(default_factory=dict)
     """Each device's mode."""
     actions: int = 0
     """The values in one step of the outputs."""
     velocity_command: Callable[[Any], Vector] | None = None
-    """Reads the manifest's `command` term from a situation, if it has one."""
+    """Reads the manifest's `command` term from an observation, if it has one."""
 
     @cached_property
     def model(self) -> Any:
@@ -100,6 +105,8 @@ class Needs:
 
 @dataclass(frozen=True)
 class Binding:
+    """One entry's place in its manifest, and its access to the station."""
+
     needs: Needs
     document: Document
     key: Key
@@ -137,7 +144,7 @@ class Binding:
         return devices[name]
 
     def observe(self, name: str, kinds: Sequence[str]) -> Device:
-        """Has the device's samples put in `Situation.samples`, under its name."""
+        """Has the device's samples put in `Observation.samples`, under its name."""
         device = self.device(name, kinds)
         if device.kind == "pose" and name not in devices_on_hardware(self.station):
             self.require_simulator("device", f"{name} is simulated")
@@ -180,7 +187,7 @@ class Binding:
             problem = str(error).replace("--units si", "`units: si`")
             raise self.document.error(("units",), problem) from None
         offset, scale = np.array(pairs)[joints].T
-        return Scaling(offset * absolute, scale)
+        return Scaling(offset if absolute else np.zeros_like(offset), scale)
 
     def travel(self, device: Device, joints: np.ndarray, closed: float, opened: float) -> Scaling:
         """From SI to a gripper's own numbers."""

@@ -19,14 +19,14 @@ from robot_io.station.spec.station import Station
 def load_policy(
     source: Path | Document, station: Station, backends: Mapping[str, str] | None = None
 ) -> Policy:
-    """Its `needs.station` has a simulated `pose` device more for each object that it watches."""
+    """The policy's `needs.station` gains a simulated `pose` device for each object it observes."""
     document = read_manifest(source) if isinstance(source, Path) else source
     tracked: dict[str, dict[str, Any]] = {}
     while True:
         try:
             return _with_notes(_within_modes(Policy(document, station), station))
-        except Untracked as thing:
-            tracked[thing.name] = thing.device
+        except Untracked as untracked:
+            tracked[untracked.name] = untracked.device
             station = load_station(station.files[0], backends, tracked)
 
 
@@ -59,8 +59,8 @@ def _with_notes(policy: Policy) -> Policy:
 
 def _within_modes(policy: Policy, station: Station) -> Policy:
     modes = {name: rules.modes for name, rules in station.rules.items()}
-    for problem in lacking_modes(policy, modes):
+    if problems := lacking_modes(policy, modes):
         policy.engine.close()
         fix = "Change the output's `mode` or gains, or the device's `hardware`."
-        raise policy.document.error(("outputs",), f"{problem} {fix}")
+        raise policy.document.error(("outputs",), f"{problems[0]} {fix}")
     return policy

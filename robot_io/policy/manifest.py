@@ -65,6 +65,8 @@ Entries = Annotated[list[Any], Field(min_length=1, max_length=256), BeforeValida
 
 
 class Scaled(Section):
+    """The keys that scale values."""
+
     offset: Annotated[Numbers | None, BeforeValidator(_home_as_none)] = [0.0]
     """Subtracted from a term, and added to an output. `home` is for joint positions."""
     scale: Numbers = [1.0]
@@ -74,6 +76,8 @@ class Scaled(Section):
 
 
 class TermEntry(Scaled):
+    """The keys that every term has. Subclass it to add your own."""
+
     term: str
     """Its name."""
     pick: Annotated[list[Index], Field(min_length=1), BeforeValidator(as_list)] | None = None
@@ -83,6 +87,8 @@ class TermEntry(Scaled):
 
 
 class InputEntry(Section):
+    """An input with a history of whole frames."""
+
     terms: Entries
     """They are concatenated. Takes a list of [terms](#terms)."""
     history: Count = 1
@@ -99,6 +105,8 @@ class Travel(Section):
 
 
 class OutputEntry(Scaled):
+    """The keys that every output has."""
+
     device: str
     """The device that it commands."""
     mode: str = "position"
@@ -106,12 +114,16 @@ class OutputEntry(Scaled):
 
 
 class JointOutput(OutputEntry):
+    """An output with a value for each joint."""
+
     joints: Names | None = None
     """Picks and orders the joints. The others stay at the starting pose, or get zero velocity or
     effort. Default: all."""
 
 
 class PositionOutput(JointOutput):
+    """An output of joint positions."""
+
     kp: Gains | None = None
     """Stiffness to send with each position. `pd` needs it and `kd`."""
     kd: Gains | None = None
@@ -120,17 +132,23 @@ class PositionOutput(JointOutput):
 
 
 class DeltaOutput(PositionOutput):
+    """An output of steps in joint position."""
+
     relative_to: Literal["measured", "latest", "requested", "sent"]
     """What each step is from. `measured` is the position that the policy observed, and `latest` is
     the one measured when the step is played. They differ only in a chunk."""
 
 
 class GripperOutput(PositionOutput, Travel):
+    """An output of a gripper's opening."""
+
     binary: bool = False
     """It goes to the nearer end."""
 
 
 class PoseOutput(OutputEntry):
+    """An output of the tool's pose."""
+
     part: PosePart = "both"
     """Which of position and rotation it gives."""
     rotation: RotationForm = "quaternion"
@@ -141,6 +159,8 @@ class PoseOutput(OutputEntry):
 
 
 class PoseDeltaOutput(PoseOutput):
+    """An output of steps of the tool."""
+
     relative_to: Literal["measured", "requested"]
     """What each step is from."""
     rotation: RotationForm = "rotation_vector"
@@ -149,6 +169,8 @@ class PoseDeltaOutput(PoseOutput):
 
 
 class Statistics(Section):
+    """How one input or output is normalised."""
+
     mean: Numbers | None = None
     """With `std`, it gives `(value - mean) / std`."""
     std: Numbers | None = None
@@ -166,6 +188,8 @@ class Statistics(Section):
 
 
 class Chunks(Section):
+    """How chunks of actions are requested and joined."""
+
     join: Literal["blend", "ensemble", "replace"] = "blend"
     """`blend` steers onto the new chunk, from the present position and velocity. `ensemble`
     averages all that overlap, as ACT does. `replace` jumps."""
@@ -183,6 +207,8 @@ class Chunks(Section):
 
 
 class Server(Section):
+    """Where a policy server is."""
+
     url: str
     """Such as `ws://localhost:8000`, or `wss://…`. One on another computer must also be listed in
     the environment variable `ROBOT_IO_POLICY_SERVERS`."""
@@ -192,6 +218,8 @@ class Server(Section):
 
 
 class Manifest(Section):
+    """A whole manifest."""
+
     model: str | None = None
     """The ONNX file. Give this or `server`."""
     sha256: str | None = None

@@ -1,14 +1,15 @@
-"""What a policy carries from tick to tick: recent situations, and its recurrent state."""
+"""What a policy carries from tick to tick: recent observations, and its recurrent state."""
 
 import re
 from collections import deque
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from robot_io.errors import suggest
 from robot_io.files.yaml_file import Document
+from robot_io.policy.binding import Tracker
 from robot_io.policy.engines.engine import Engine
 from robot_io.policy.term import Observation
 
@@ -16,19 +17,26 @@ State = Mapping[str, np.ndarray]
 
 
 class Result(NamedTuple):
+    """What one inference gives."""
+
     rows: np.ndarray
     """[step, value]: the raw outputs, side by side in the manifest's order."""
     state: State
 
 
 class Memory:
-    def __init__(self, depth: int, state: State) -> None:
+    """The last `depth` observations of one run, and its recurrent state."""
+
+    def __init__(self, depth: int, state: State, trackers: Sequence[Tracker] = ()) -> None:
+        self._trackers = trackers
         self.window: deque[Observation] = deque(maxlen=depth)
         self.state = state
         self.ticks = 0
 
-    def add(self, situation: Observation) -> None:
-        self.window.append(situation)
+    def add(self, observation: Observation) -> None:
+        for track in self._trackers:
+            track(observation, self.window[-1] if self.window else None)
+        self.window.append(observation)
         self.ticks += 1
 
 

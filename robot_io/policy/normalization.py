@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from robot_io.errors import suggest
+from robot_io.files.text import read_text
 from robot_io.files.validation import validate
-from robot_io.files.yaml_file import Document, read_text
+from robot_io.files.yaml_file import Document
 from robot_io.policy.binding import Binding, Scaling
 from robot_io.policy.manifest import Statistics
 
@@ -16,7 +17,7 @@ _FIELDS = {"mean_std": ("mean", "std"), "min_max": ("min", "max"), "quantiles": 
 
 
 def inline(name: str, entry: Statistics, document: Document) -> Statistics:
-    """With the numbers of its file, a LeRobot dataset's meta/stats.json, in place of that."""
+    """The entry with the numbers from its `file`, a LeRobot dataset's meta/stats.json."""
     if not entry.file:
         return entry
     key = ("normalize", name, "file")

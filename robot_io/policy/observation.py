@@ -12,7 +12,7 @@ from robot_io.policy.manifest import InputEntry, Statistics
 from robot_io.policy.normalization import normalization
 from robot_io.policy.term import MissingData, Observation
 from robot_io.policy.terms import TERMS, find_term
-from robot_io.policy.terms.images import Picture
+from robot_io.policy.terms.images import CameraTerm
 from robot_io.policy.terms.program import Command
 
 MOST_VALUES = 1 << 26
@@ -27,17 +27,19 @@ class Part:
         self.name = str(data["term"])
         kind = find_term(self.name, binding)
         entry = validate(kind.Entry, data, binding.document, binding.key)
-        self.term = term = kind(entry, binding)
+        term = kind(entry, binding)
+        self.term = term
+        self._read = term.read if self.name in TERMS else self._read_plugin
         self.history = entry.history
         self._pick = entry.pick
         self.source = getattr(entry, "device", None) or getattr(entry, "object", "")
-        self.picture = term if isinstance(term, Picture) else None
-        if entry.pick and (self.picture or max(entry.pick) >= term.size):
-            allowed = "no picture" if self.picture else f"0 to {term.size - 1}"
+        self.image = term if isinstance(term, CameraTerm) else None
+        if entry.pick and (self.image or max(entry.pick) >= term.size):
+            allowed = "no image" if self.image else f"0 to {term.size - 1}"
             raise binding.error("pick", f"this can pick from {allowed}.")
         self.width = len(entry.pick or ()) or term.size
         """Its values, or an image's channels."""
-        self.shape = self.picture.shape if self.picture else (self.width,)
+        self.shape = self.image.shape if self.image else (self.width,)
         self.size = math.prod(self.shape) * self.history
         home = term.home if term.home is None or not entry.pick else term.home[entry.pick]
         scaling = binding.scaling(entry, self.width, home) if term.size else None
@@ -45,21 +47,22 @@ class Part:
             scaling = scaling.keeping_zero()
         self.scalings = [scaling] if scaling and not scaling.changes_nothing else []
 
-    def read(self, situation: Observation) -> np.ndarray:
-        if (value := situation.read.get(self)) is None:
-            value = self.term.read(situation) if self.name in TERMS else self._foreign(situation)
+    def read(self, observation: Observation) -> np.ndarray:
+        value = observation.read.get(self)
+        if value is None:
+            value = self._read(observation)
             if self._pick:
                 value = value[self._pick]
             for scaling in self.scalings:
                 value = scaling.apply(value)
-            if self.picture and self.picture.layout == "chw":
+            if self.image and self.image.layout == "chw":
                 value = value.transpose(2, 0, 1)
-            situation.read[self] = value
+            observation.read[self] = value
         return value
 
-    def _foreign(self, situation: Observation) -> np.ndarray:
+    def _read_plugin(self, observation: Observation) -> np.ndarray:
         try:
-            return np.array(self.term.read(situation), float).reshape(self.term.size)
+            return np.array(self.term.read(observation), float).reshape(self.term.size)
         except MissingData:
             raise
         except Exception as error:  # a user's code can raise anything, and the robot must stop
@@ -67,7 +70,7 @@ class Part:
 
 
 class Input:
-    """Histories run from the oldest, and reach back no farther than the first situation."""
+    """One input of the model. A history is oldest first, and repeats the first observation."""
 
     def __init__(self, name: str, data: Any, binding: Binding, stats: Statistics | None) -> None:
         self.frames = 1
@@ -77,7 +80,8 @@ class Input:
             self.frames = validate(InputEntry, data, binding.document, binding.key).history
             data = data["terms"]
             terms = binding.at("terms")
-        self.parts = parts = [Part(entry, place) for entry, place in terms.each(data)]
+        parts = [Part(entry, place) for entry, place in terms.each(data)]
+        self.parts = parts
         self.is_text = any(not part.term.size for part in parts)
         if not parts or (self.is_text and len(parts) > 1):
             raise binding.error("", "give one or more terms of numbers, or `task` alone.")
@@ -98,6 +102,7 @@ class Input:
         self._tensor = binding.tensor
         self._axis = None
         self.shape, self.dtype = self._fit()
+        self._is_float = self.dtype.kind == "f"
 
     def read(self, window: Sequence[Observation]) -> Any:
         first = -len(window)
@@ -107,7 +112,7 @@ class Input:
         pieces = [
             part.read(window[index if index > first else first]) for part, index in self._reads
         ]
-        if self.dtype.kind == "f":
+        if self._is_float:
             return np.concatenate(pieces, self._axis, dtype=self.dtype).reshape(self.shape)
         values = np.concatenate(pieces, self._axis)
         if self.dtype.kind in "iu" and values.dtype.kind == "f":
@@ -122,8 +127,9 @@ class Input:
     def _normalize(self, scaling: Scaling) -> None:
         start = 0
         for part in self.parts:
-            own = slice(start, start := start + part.width)
-            kind = "f4" if part.picture else "f8"
+            own = slice(start, start + part.width)
+            start += part.width
+            kind = "f4" if part.image else "f8"
             offset = scaling.offset[own].astype(kind)
             scale = scaling.scale[own].astype(kind)
             part.scalings.append(Scaling(offset, scale))
@@ -132,18 +138,18 @@ class Input:
         """The shape and type to hand over: the model's, or for a server the terms' own."""
         tensor = self._tensor
         shapes = [part.shape for part, _ in self._reads]
-        pictures = [part.picture for part in self.parts if part.picture]
+        images = [part.image for part in self.parts if part.image]
         natural: tuple[int, ...] = (self.size,)
         if self.frames > 1:
             natural = (self.frames, self.size // self.frames)
-        if len(pictures) == len(self.parts):
-            natural = self._join(shapes, pictures[0].layout)
+        if len(images) == len(self.parts):
+            natural = self._join(shapes, images[0].layout)
         if tensor is None:
             scaled = any(part.scalings for part in self.parts)
-            is_bytes = len(natural) > 2 and not scaled and all(p.dtype == "u1" for p in pictures)
+            is_bytes = len(natural) > 2 and not scaled and all(p.dtype == "u1" for p in images)
             return natural, np.dtype("u1" if is_bytes else "f4")
         if self.is_text != (tensor.dtype.kind == "O") or (
-            tensor.dtype == "u1" and any(picture.dtype != "u1" for picture in pictures)
+            tensor.dtype == "u1" and any(image.dtype != "u1" for image in images)
         ):
             raise self._binding.error(
                 "", f"the model takes {tensor}; these terms give another type."
@@ -154,10 +160,10 @@ class Input:
         shape = [1 if size is None else size for size in tensor.shape]
         is_image = len(natural) > 2 and len(shape) > 2
         if is_image:
-            sides = (-3, -2) if pictures[0].layout == "hwc" else (-2, -1)
+            sides = (-3, -2) if images[0].layout == "hwc" else (-2, -1)
             for axis in sides:
                 if tensor.shape[axis] not in (None, natural[axis]):
-                    given = f"{pictures[0].layout} {list(natural)}"
+                    given = f"{images[0].layout} {list(natural)}"
                     problem = f"the model takes {tensor}, but the terms give {given}."
                     raise self._binding.error("", f"{problem} Check `size` and `layout`.")
                 shape[axis] = natural[axis]
@@ -175,10 +181,10 @@ class Input:
         return tuple(shape), tensor.dtype
 
     def _join(self, shapes: Sequence[tuple[int, ...]], layout: str) -> tuple[int, ...]:
-        """Pictures are stacked, or become channels of one where the model takes it so."""
+        """Images are stacked, or become channels of one where the model takes it so."""
         axis = 2 if layout == "hwc" else 0
         if len({shape[:axis] + shape[axis + 1 :] for shape in shapes}) > 1:
-            raise self._binding.error("", "the pictures of one input need one size and layout.")
+            raise self._binding.error("", "the images of one input need one size and layout.")
         channels = sum(shape[axis] for shape in shapes)
         first = shapes[0]
         dims = self._tensor.shape if self._tensor else ()

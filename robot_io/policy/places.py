@@ -15,7 +15,7 @@ from robot_io.station.spec.station import tool_site
 
 
 class Untracked(Exception):
-    """The simulator knows where it is, once the station has this `pose` device."""
+    """Nothing measures this object, but the simulator can once it has this `pose` device."""
 
     def __init__(self, name: str, device: dict[str, Any]) -> None:
         self.name = name
@@ -32,12 +32,14 @@ class Place:
         if self._measured:
             binding.observe(name, ("pose",))
             return
-        self._model = model = binding.needs.model
+        model = binding.needs.model
+        self._model = model
         self._data = mujoco.MjData(model)
         mujoco.mj_resetDataKeyframe(model, self._data, 0)
         sites = [model.site(index).name for index in range(model.nsite)]
         links = [model.body(index).name for index in range(model.nbody)]
-        name = name if device is None else tool_site(device) if device.actuated else device.frame
+        if device is not None:
+            name = tool_site(device) if device.actuated else device.frame
         if not name or name not in (*links, *sites):
             hint = suggest(name, filter(None, [*binding.station.devices, *links, *sites]))
             raise binding.error(field, f'there is no device, link or site "{name}". {hint}')

@@ -19,7 +19,6 @@ from robot_io.policy.manifest import Chunks, Manifest
 from robot_io.policy.memory import Memory, Result, State, pair_state
 from robot_io.policy.observation import Input
 from robot_io.policy.sample import check_sample
-from robot_io.policy.source import find_manifest as find_manifest
 from robot_io.policy.source import packed_manifest, read_manifest, sha256
 from robot_io.policy.term import Observation
 from robot_io.station.spec.station import Station
@@ -29,11 +28,16 @@ MODEL_TIMEOUT = 10.0
 
 
 class Policy:
-    """It keeps nothing between ticks, so that it can run on any thread; a `Memory` does."""
+    """A model with the inputs and outputs that its manifest gives it on one station.
+
+    It keeps nothing between ticks, so it can run on any thread. A `Memory` holds that state.
+    """
 
     def __init__(self, source: Path | Document, station: Station) -> None:
-        self.document = document = read_manifest(source) if isinstance(source, Path) else source
-        self.manifest = manifest = validate(Manifest, document.data, document)
+        document = read_manifest(source) if isinstance(source, Path) else source
+        manifest = validate(Manifest, document.data, document)
+        self.document = document
+        self.manifest = manifest
         self.rate = manifest.rate
         self.latency = manifest.latency
         self.timeout = manifest.timeout or (SERVER_TIMEOUT if manifest.server else MODEL_TIMEOUT)
@@ -58,32 +62,37 @@ class Policy:
         return sha256(self.model_path) if self.model_path else ""
 
     def new_memory(self) -> Memory:
-        return Memory(max((i.depth for i in self.inputs.values()), default=1), self._no_state)
+        depth = max((entry.depth for entry in self.inputs.values()), default=1)
+        return Memory(depth, self._no_state, self.needs.trackers)
 
     def blank_inputs(self) -> dict[str, Any]:
         return {name: i.blank() for name, i in self.inputs.items()} | self._no_state
 
     def infer(self, window: Sequence[Observation], state: State) -> Result:
-        self.observation = inputs = {name: i.read(window) for name, i in self.inputs.items()}
-        return self._result(self.engine.infer(inputs | state, self.fetched))  # type: ignore[operator]
+        """Runs the model on recent observations, oldest first."""
+        self.observation = {name: entry.read(window) for name, entry in self.inputs.items()}
+        inputs = {**self.observation, **state} if state else self.observation
+        return self._result(self.engine.infer(inputs, self.fetched))
 
     def slices(self, rows: np.ndarray) -> Iterator[np.ndarray]:
         """The columns of each of `actions`, no longer normalised."""
         start = 0
         for output in self.outputs.values():
-            values = rows[:, start : (start := start + output.size)]
+            values = rows[:, start : start + output.size]
+            start += output.size
             first = 0
             if output.normalization:
                 values = output.normalization.undo(values)
             for action in output.actions:
-                yield values[:, first : (first := first + action.size)]
+                yield values[:, first : first + action.size]
+                first += action.size
 
-    def targets(self, rows: np.ndarray, situation: Observation) -> list[np.ndarray]:
-        """For each of `actions`."""
+    def targets(self, rows: np.ndarray, observation: Observation) -> list[np.ndarray]:
+        """The targets of each of `actions`, as [step, value]."""
         if self._is_one_slice:
-            return [self.actions[0].targets(rows, situation)]
+            return [self.actions[0].targets(rows, observation)]
         return [
-            a.targets(v, situation) for a, v in zip(self.actions, self.slices(rows), strict=True)
+            a.targets(v, observation) for a, v in zip(self.actions, self.slices(rows), strict=True)
         ]
 
     def _result(self, results: list[np.ndarray]) -> Result:
@@ -105,7 +114,8 @@ class Policy:
         if not (manifest.server or manifest.model):
             raise document.error(("model",), "this key is required; add it, or a `server`.")
         if manifest.model:
-            self.model_path = path = document.file_at(("model",), manifest.model)
+            path = document.file_at(("model",), manifest.model)
+            self.model_path = path
             if manifest.sha256 and manifest.sha256.lower() != sha256(path):
                 raise document.error(
                     ("sha256",),
@@ -133,13 +143,15 @@ class Policy:
         engine = self.engine
         stats = self.manifest.normalize
         for section, known in (("inputs", engine.inputs), ("outputs", engine.outputs)):
-            for name in root.document.data[section] if known is not None else ():
+            for name in root.document.data[section]:
                 if known is not None and name not in known:
                     problem = f"the model has no such {section[:-1]}. {suggest(name, known)}"
                     raise root.at(section).error(name, problem)
-        for name in stats.keys() - (names := [*manifest.inputs, *manifest.outputs]):
-            problem = f"there is no such input or output. {suggest(name, names)}"
-            raise root.at("normalize").error(name, problem)
+        names = [*manifest.inputs, *manifest.outputs]
+        for name in stats:
+            if name not in names:
+                problem = f"there is no such input or output. {suggest(name, names)}"
+                raise root.at("normalize").error(name, problem)
         self.outputs = {
             name: Output(name, data, root.at("outputs", name), stats.get(name))
             for name, data in root.document.data["outputs"].items()
@@ -147,7 +159,7 @@ class Policy:
         self.actions = [action for output in self.outputs.values() for action in output.actions]
         self.needs.actions = sum(action.size for action in self.actions)
         self.start = self._starting_pose(root.at("start"))
-        """Of each device that has one."""
+        """The starting pose of each device that has one."""
         tensors = engine.inputs or {}
         self.inputs = {}
         for name, data in manifest.inputs.items():
@@ -164,19 +176,21 @@ class Policy:
         given = self.manifest.start
         if "start" not in self.manifest.model_fields_set:
             return {a.device.name: a.start for a in self.actions if a.start is not None}
+        if given is None:
+            return {}
         joints = [joint for action in self.actions for joint in action.device.joints]
-        for joint in (joint for joint in given or () if joint not in joints):
-            raise binding.error(
-                joint, f"the policy commands no such joint. {suggest(joint, joints)}"
-            )
+        for joint in given:
+            if joint not in joints:
+                problem = f"the policy commands no such joint. {suggest(joint, joints)}"
+                raise binding.error(joint, problem)
         poses = {}
-        for action in self.actions if given is not None else ():
+        for action in self.actions:
             device = action.device
             limits = action.device.limits
             pose = dict(zip(device.joints, device.home, strict=True))
             for joint, low, high in zip(device.joints, limits.lower, limits.upper, strict=True):
-                pose[joint] = (given or {}).get(joint, pose[joint])
-                if joint in (given or {}) and not low - 0.01 <= pose[joint] <= high + 0.01:
+                pose[joint] = given.get(joint, pose[joint])
+                if joint in given and not low - 0.01 <= pose[joint] <= high + 0.01:
                     raise binding.error(joint, f"this is outside {low:g} to {high:g}, in SI units.")
             poses[device.name] = np.clip(list(pose.values()), limits.lower, limits.upper)
             if isinstance(action, Position):
@@ -201,10 +215,8 @@ class Policy:
         except InferenceError as error:
             raise self._engine_error(error) from None
         for name, value in result.state.items():
-            if (value.shape, value.dtype) != (
-                self._no_state[name].shape,
-                self._no_state[name].dtype,
-            ):
+            blank = self._no_state[name]
+            if value.shape != blank.shape or value.dtype != blank.dtype:
                 given = f"{self.state[name]} is {value.dtype} {list(value.shape)}"
                 raise document.error(("state", name), f"{given}, which does not fit this input.")
         self.horizon = len(result.rows)
@@ -212,14 +224,19 @@ class Policy:
         self.chunks = self.manifest.chunks or (Chunks() if is_chunked else None)
         if self.chunks and (self.chunks.every or 1) > self.horizon:
             raise document.error(("chunks", "every"), f"a chunk has only {self.horizon} steps.")
-        if self.model_path and (packed := packed_manifest(self.model_path, engine.metadata)):
-            for name, data in packed.data.get("inputs", {}).items():
-                if _order(data) != _order(document.data["inputs"].get(name)):
-                    raise document.error(
-                        ("inputs", name),
-                        "these terms, joints or histories are not those packed in the model. "
-                        "Use the model alone as the policy, or pack it again with this manifest.",
-                    )
+        self._require_packed_order()
+
+    def _require_packed_order(self) -> None:
+        packed = self.model_path and packed_manifest(self.model_path, self.engine.metadata)
+        if not packed:
+            return
+        for name, data in packed.data.get("inputs", {}).items():
+            if _order(data) != _order(self.document.data["inputs"].get(name)):
+                raise self.document.error(
+                    ("inputs", name),
+                    "these terms, joints or histories are not those packed in the model. "
+                    "Use the model alone as the policy, or pack it again with this manifest.",
+                )
 
 
 def _order(data: Any) -> Any:

@@ -24,8 +24,9 @@ def make_sample(engine: Engine, blanks: Mapping[str, np.ndarray], outputs: list[
         values = {"f": levels / 256, "u": levels}.get(blank.dtype.kind, blank)
         inputs[name] = np.asarray(values, blank.dtype)
     results = dict(zip(outputs, engine.infer(inputs, outputs), strict=True))
-    for name in (name for name, values in results.items() if not np.isfinite(values).all()):
-        raise InferenceError(f"its output {name} is not finite.")
+    for name, values in results.items():
+        if not np.isfinite(values).all():
+            raise InferenceError(f"its output {name} is not finite.")
     return json.dumps({"inputs": _encode(inputs), "outputs": _encode(results)})
 
 

@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from robot_io.errors import InputError
-from robot_io.files.yaml_file import MAX_BYTES, Document, expand_path, missing_file, read_yaml
+from robot_io.files.paths import expand_path, missing_file
+from robot_io.files.text import MAX_BYTES
+from robot_io.files.yaml_file import Document, read_yaml
 from robot_io.policy.engines.onnx import read_metadata
 from robot_io.station.resolve.files import config_folder
 

@@ -18,10 +18,11 @@ class Observation:
     """What the policy knows at one of its ticks."""
 
     samples: dict[str, Any]
-    """Those of the observed devices, by name."""
+    """The sample of each observed device, by its name."""
     elapsed: float = 0.0
     """Seconds since the policy's first tick."""
     task: str = ""
+    """The task description."""
     values: dict[str, Vector] = field(default_factory=dict)
     """Private: `last_action`, `cmd_vel`, `DEVICE/requested`, `DEVICE/sent` and topics' fields."""
     read: dict[object, Any] = field(default_factory=dict)
@@ -29,11 +30,11 @@ class Observation:
 
 
 class MissingData(Exception):
-    """Raise it from `read`, with a sentence; the station falls back."""
+    """Raise it from `read`, with the reason, to make the station fall back."""
 
 
 class Term(ABC):
-    """Reads some numbers from a situation. Offset, scale, clip and history are done for it."""
+    """Reads numbers from an observation. The runner applies offset, scale, clip and history."""
 
     Entry: ClassVar[type[TermEntry]] = TermEntry
     """Its keys in a manifest: a pydantic model."""
@@ -47,5 +48,5 @@ class Term(ABC):
         """Asks for devices with `binding.observe`, and refuses with `binding.error`."""
 
     @abstractmethod
-    def read(self, situation: Observation) -> np.ndarray:
-        """`size` numbers. It is called at most once for each situation, from any one thread."""
+    def read(self, observation: Observation) -> np.ndarray:
+        """`size` numbers. It is called at most once an observation, by one thread at a time."""

@@ -9,7 +9,8 @@ from world import components, listen, world
 import robot_io
 from robot_io import InputError, StationError
 from robot_io.launch_args.arguments import parse_arguments
-from robot_io.policy.policy import Policy, find_manifest
+from robot_io.policy.policy import Policy
+from robot_io.policy.source import find_manifest
 from robot_io.station.resolve.load import load_station
 from robot_io.transport import streams
 

@@ -16,9 +16,11 @@ from robot_io.transport.streams import Stream
 
 
 class Action(ABC):
+    """The part of an output that commands one device."""
+
     Entry: ClassVar[type[manifest.OutputEntry]]
     names: tuple[str, ...]
-    """Of the values that it takes."""
+    """The names of the values that it takes."""
     start: Vector | None = None
     """The starting pose that the entry implies."""
     gains: dict[str, Vector]
@@ -31,7 +33,7 @@ class Action(ABC):
         self.stream: Stream = streams.command(self.device)
         self.gains = {}
         self.requested = f"{entry.device}/requested"
-        """The name of its latest target in a situation."""
+        """The name of its latest target in an observation."""
         if entry.device in binding.needs.commanded:
             raise binding.error("device", f"{entry.device} is commanded twice; give it one slice.")
         binding.needs.commanded[entry.device] = entry.mode
@@ -41,7 +43,7 @@ class Action(ABC):
         return len(self.names)
 
     def in_si(self, rows: np.ndarray) -> np.ndarray:
-        """From [step, value] as the model gives them."""
+        """Converts the model's [step, value] to SI units."""
         scaling = self._scaling
         values = rows.copy() if scaling.changes_nothing else scaling.offset + scaling.scale * rows
         # Clipping must not make an infinity look like a sound target.
@@ -50,14 +52,14 @@ class Action(ABC):
         return self._units.undo(values) if self._units else values
 
     @abstractmethod
-    def targets(self, rows: np.ndarray, situation: Observation) -> np.ndarray:
+    def targets(self, rows: np.ndarray, observation: Observation) -> np.ndarray:
         """[step, value], in a form that can be interpolated."""
 
     @abstractmethod
     def command(self, target: Vector, stamp: int, period: float) -> Any: ...
 
     @abstractmethod
-    def at_rest(self, held: Vector, situation: Observation) -> Vector | None:
+    def at_rest(self, held: Vector, observation: Observation) -> Vector | None:
         """The target that keeps the device at these joint positions, if there is one."""
 
     def stopping(self, target: Vector) -> Vector | None:
@@ -80,6 +82,8 @@ class Action(ABC):
 
 
 class _JointAction(Action):
+    """An action with a value for some or all of a device's joints."""
+
     def __init__(self, entry: Any, binding: Binding) -> None:
         super().__init__(entry, binding)
         self.joints = binding.joints(self.device, entry.joints)
@@ -87,7 +91,7 @@ class _JointAction(Action):
         self._rest = np.zeros(len(self.device.joints))
         self._is_whole = self.names == self.device.joints
 
-    def targets(self, rows: np.ndarray, situation: Observation) -> np.ndarray:
+    def targets(self, rows: np.ndarray, observation: Observation) -> np.ndarray:
         return self._spread(self.in_si(rows))
 
     def _spread(self, values: np.ndarray) -> np.ndarray:
@@ -122,7 +126,7 @@ class Rate(_JointAction):
         setattr(command, self.mode, target)
         return command
 
-    def at_rest(self, held: Vector, situation: Observation) -> Vector | None:
+    def at_rest(self, held: Vector, observation: Observation) -> Vector | None:
         return self.stopping(held)
 
     def stopping(self, target: Vector) -> Vector | None:
@@ -145,7 +149,9 @@ class Position(_JointAction):
         if entry.mode == "pd" or entry.kp or entry.kd:
             self.gains = {name: self._gain(name, entry, binding) for name in ("kp", "kd")}
             if not (self.gains["kp"].all() or binding.station.rules[entry.device].allow_rate_modes):
-                raise binding.error("kp", f"zero is as an effort, and {_no_watchdog(entry.device)}")
+                raise binding.error(
+                    "kp", f"zero makes it an effort command, and {_no_watchdog(entry.device)}"
+                )
 
     def rest_at(self, pose: Vector) -> None:
         self._rest = pose
@@ -153,7 +159,7 @@ class Position(_JointAction):
     def command(self, target: Vector, stamp: int, period: float) -> JointCommand:
         return self.to_joints(target, stamp, period)
 
-    def at_rest(self, held: Vector, situation: Observation) -> Vector:
+    def at_rest(self, held: Vector, observation: Observation) -> Vector:
         return held
 
     def _find_units(self, entry: Any, binding: Binding) -> Scaling | None:
@@ -188,16 +194,17 @@ class Delta(Position):
         elif self._base == "sent":
             binding.needs.sent.add(entry.device)
 
-    def targets(self, rows: np.ndarray, situation: Observation) -> np.ndarray:
+    def targets(self, rows: np.ndarray, observation: Observation) -> np.ndarray:
         name = self.device.name
         steps = self.in_si(rows)
         if self._base in ("measured", "latest"):
-            return self._spread(situation.samples[name].position[self.joints] + steps)
-        target = situation.values[f"{name}/{self._base}"][self.joints]
+            return self._spread(observation.samples[name].position[self.joints] + steps)
+        target = observation.values[f"{name}/{self._base}"][self.joints]
         if self._base == "sent" or not np.isfinite(steps).all():
             return self._spread(target + steps)
         for row in steps:  # kept in range, or the sum would wind up against a limit
-            row[:] = target = np.clip(target + row, *self._range)
+            target = np.clip(target + row, *self._range)
+            row[:] = target
         return self._spread(steps)
 
     def origin(self, position: Vector) -> Vector | None:
@@ -220,9 +227,9 @@ class Gripper(Position):
 
     def in_si(self, rows: np.ndarray) -> np.ndarray:
         values = super().in_si(rows)
-        (closed, opened) = self._ends
+        lower, upper = self._ends
         if self._binary and np.isfinite(values).all():
-            return closed + (opened - closed) * (values > (closed + opened) / 2)
+            values = np.asarray(np.where(values > (lower + upper) / 2, upper, lower))
         return values
 
     def _find_units(self, entry: manifest.GripperOutput, binding: Binding) -> Scaling:

@@ -26,6 +26,8 @@ _MODES: dict[str, type[joints.Action]] = {
 
 
 class Output:
+    """The actions that share one output, in order."""
+
     def __init__(self, name: str, data: Any, binding: Binding, stats: Statistics | None) -> None:
         self.actions = [_action(entry, place) for entry, place in binding.each(data)]
         self.size = sum(action.size for action in self.actions)

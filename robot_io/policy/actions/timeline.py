@@ -11,7 +11,8 @@ from robot_io.geometry.vector import Vector
 from robot_io.policy.manifest import Chunks
 from robot_io.timing.clock import SECOND, nanoseconds
 
-SHORTEST_BLEND, LONGEST_BLEND = 0.3, 1.0  # seconds
+SHORTEST_BLEND = 0.3  # seconds
+LONGEST_BLEND = 1.0
 GENTLE = 1.0
 """An acceleration, in a target's units per s², that a blend may add to the smoothest chunk."""
 
@@ -23,7 +24,7 @@ def ease(fraction: float) -> float:
 
 
 class _Path(NamedTuple):
-    """Straight between its targets, and still before and after them."""
+    """Targets in time: linear between them, and constant before and after."""
 
     times: np.ndarray
     targets: np.ndarray
@@ -38,7 +39,7 @@ class _Path(NamedTuple):
 
 
 class Played:
-    """The targets that were sent, by when they take effect. It is asked of ever later times."""
+    """The targets that were sent, by when they take effect. `at` must be called in time order."""
 
     def __init__(self) -> None:
         self._targets: deque[tuple[int, Vector]] = deque()
@@ -56,7 +57,7 @@ class Played:
 
 
 class Timeline(ABC):
-    """Times are those at which a target takes effect, and never go back."""
+    """Joins chunks. Times are those at which a target takes effect, and never go back."""
 
     def __init__(self, settings: Chunks, period: int) -> None:
         self._settings = settings
@@ -65,10 +66,15 @@ class Timeline(ABC):
 
     def add(self, targets: np.ndarray, start: int, now: int, rest: Vector | None) -> None:
         """`rest` is the target to leave from smoothly, if the device has run out of others."""
-        if (end := start + len(targets) * self._period) > now:
-            chunk = _Path(np.arange(start, end, self._period), targets)
-            self._join(chunk, now) if self._end > now else self._resume(chunk, now, rest)
-            self._end = end
+        end = start + len(targets) * self._period
+        if end <= now:
+            return
+        chunk = _Path(np.arange(start, end, self._period), targets)
+        if self._end > now:
+            self._join(chunk, now)
+        else:
+            self._resume(chunk, now, rest)
+        self._end = end
 
     def at(self, time: int) -> Vector | None:
         """None once it has run out."""
@@ -135,7 +141,8 @@ class Blend(Timeline):
             gap = gap + drift
             targets[index] += gap
             was_held_back = np.abs(allowed - push).max() > 1e-12
-            if not (steps := max(steps, 3) if was_held_back else steps - 1):
+            steps = max(steps, 3) if was_held_back else steps - 1
+            if not steps:
                 break
         kept = (old.times > now - 3 * period) & (old.times < times[0])
         return _Path(np.append(old.times[kept], times), np.vstack([old.targets[kept], targets]))
@@ -143,14 +150,14 @@ class Blend(Timeline):
     def _duration(
         self, gap: Vector, drift: Vector, allowance: float, start: int
     ) -> tuple[int, float]:
-        """In steps, and the most that closing the gap in these adds to the acceleration."""
+        """The blend's length in steps, and the most acceleration that it adds."""
         seconds = self._period / SECOND
         fixed = self._settings.blend
-        least, most = (
-            max(round((fixed or time) / seconds), 2) for time in (SHORTEST_BLEND, LONGEST_BLEND)
-        )
+        least = max(round((fixed or SHORTEST_BLEND) / seconds), 2)
+        most = max(round((fixed or LONGEST_BLEND) / seconds), 2)
         # One that is under way keeps its pace and its end, or each new chunk would put that off.
-        if not fixed and (left := round((self._until - start) / self._period)) > 0:
+        left = round((self._until - start) / self._period)
+        if not fixed and left > 0:
             least = min(least, max(left, 2))
             allowance = max(allowance, self._added)
         for steps in range(least, most + 1):
@@ -162,6 +169,8 @@ class Blend(Timeline):
 
 
 class _Member(NamedTuple):
+    """A chunk in an ensemble, and how long it takes to fade in and out."""
+
     chunk: _Path
     joined: int
     fade_in: int

@@ -36,25 +36,27 @@ class ToolTarget(Action):
         self._tool = Place(name, binding, "device")
         self._moves = entry.part != "rotation"
         self._turns = entry.part != "position"
-        turns = [f"{entry.rotation}[{index}]" for index in range(SIZES[entry.rotation])]
-        self.names = (*["x", "y", "z"] * self._moves, *turns * self._turns)
+        self.names = ("x", "y", "z") if self._moves else ()
+        if self._turns:
+            self.names += tuple(f"{entry.rotation}[{i}]" for i in range(SIZES[entry.rotation]))
         self._scaling = binding.scaling(entry, self.size)
         self.stream = streams.tool_command(self.device)
         self.requested = f"{name}/requested_tool"
 
-    def targets(self, rows: np.ndarray, situation: Observation) -> np.ndarray:
-        last = situation.values.get(self.requested)
+    def targets(self, rows: np.ndarray, observation: Observation) -> np.ndarray:
+        last = observation.values.get(self.requested)
         if last is None:
-            last = self.at_rest(situation.values[f"{self.device.name}/requested"], situation)
-        measured = self._tool.pose(situation.samples)
+            last = self.at_rest(observation.values[f"{self.device.name}/requested"], observation)
+        measured = self._tool.pose(observation.samples)
         targets = []
         for values in self.in_si(rows):
             shift = values[:3] if self._moves else None
-            turn = (
-                from_form(values[3 * self._moves :], self._entry.rotation) if self._turns else None
-            )
+            turn = None
+            if self._turns:
+                turn = from_form(values[3:] if self._moves else values, self._entry.rotation)
             before = last[:3], from_form(last[3:], "quaternion")
-            targets.append(last := _target(self._next(shift, turn, before, measured), last))
+            last = _target(self._next(shift, turn, before, measured), last)
+            targets.append(last)
             if not np.isfinite(values).all() or (turn is not None and not np.isfinite(turn).all()):
                 last[:] = np.nan  # it must not pass for a sound pose
         return np.array(targets)
@@ -69,10 +71,10 @@ class ToolTarget(Action):
             period=period,
         )
 
-    def at_rest(self, held: Vector, situation: Observation) -> Vector:
+    def at_rest(self, held: Vector, observation: Observation) -> Vector:
         name = self.device.name
-        there = msgspec.structs.replace(situation.samples[name], position=held)
-        return _target(self._tool.pose({**situation.samples, name: there}), None)
+        there = msgspec.structs.replace(observation.samples[name], position=held)
+        return _target(self._tool.pose({**observation.samples, name: there}), None)
 
     def _next(self, shift: Any, turn: Any, before: _Pose, measured: _Pose) -> _Pose:
         return before[0] if shift is None else shift, before[1] if turn is None else turn
@@ -85,8 +87,8 @@ class ToolStep(ToolTarget):
     Entry = manifest.PoseDeltaOutput
 
     def _next(self, shift: Any, turn: Any, before: _Pose, measured: _Pose) -> _Pose:
-        (position, rotation) = before
-        (origin, axes) = measured
+        position, rotation = before
+        origin, axes = measured
         if self._entry.relative_to == "requested":
             origin = origin + np.clip(position - origin, -LONGEST_LEAD, LONGEST_LEAD)
             axes = rotation if turn is None else _within_reach(rotation, axes)
@@ -100,7 +102,8 @@ class ToolStep(ToolTarget):
 
 def _within_reach(rotation: np.ndarray, measured: np.ndarray) -> np.ndarray:
     lead = to_form(rotation @ measured.T, "rotation_vector")
-    if not (angle := np.linalg.norm(lead)) > WIDEST_LEAD:
+    angle = np.linalg.norm(lead)
+    if not angle > WIDEST_LEAD:  # also for NaN
         return rotation
     return from_form(lead * WIDEST_LEAD / angle, "rotation_vector") @ measured
 

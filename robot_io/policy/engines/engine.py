@@ -8,10 +8,12 @@ import numpy as np
 
 
 class InferenceError(Exception):
-    pass
+    """The model or its server failed. The message completes "The policy failed: "."""
 
 
 class Tensor(NamedTuple):
+    """The shape and type of one of a model's inputs or outputs."""
+
     shape: tuple[int | None, ...]
     """None where the model takes any size."""
     dtype: np.dtype
@@ -22,6 +24,8 @@ class Tensor(NamedTuple):
 
 
 class Engine(ABC):
+    """Runs a model, in this process or elsewhere."""
+
     inputs: dict[str, Tensor] | None = None
     """None if it does not say, as a server does not."""
     outputs: dict[str, Tensor] | None = None

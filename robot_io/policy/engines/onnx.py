@@ -23,10 +23,12 @@ _PACKAGES = {
 
 
 class ProviderError(InputError):
-    pass
+    """An execution provider is missing, or does no work."""
 
 
 class OnnxEngine(Engine):
+    """One onnxruntime session."""
+
     inputs: dict[str, Tensor]
     outputs: dict[str, Tensor]
 
@@ -44,11 +46,13 @@ class OnnxEngine(Engine):
         if self._profile:  # only a profile tells where the work was done
             options.enable_profiling = True
             options.profile_file_prefix = f"{self._profile.name}/profile"
-        self._session = session = _open(path, options, list(chosen.items()) or [_CPU])
-        for name in set(self._wanted) - set(session.get_providers()):
-            raise ProviderError(
-                f"{name} is installed, but did not start. Check its driver and libraries."
-            )
+        session = _open(path, options, list(chosen.items()) or [_CPU])
+        self._session = session
+        for name in self._wanted:
+            if name not in session.get_providers():
+                raise ProviderError(
+                    f"{name} is installed, but did not start. Check its driver and libraries."
+                )
         self._running = onnxruntime.RunOptions()
         self._running.log_severity_level = 4
         self.where = ", ".join(name.removesuffix(_SUFFIX) for name in chosen or [_CPU])

@@ -10,7 +10,8 @@ import yaml
 
 from robot_io.errors import InputError
 from robot_io.files.atomic import write_whole
-from robot_io.files.yaml_file import Document, missing_file
+from robot_io.files.paths import missing_file
+from robot_io.files.yaml_file import Document
 from robot_io.policy.importers import act, isaac_lab, mjlab, unitree
 from robot_io.policy.importers.job import Job
 from robot_io.policy.importers.python_yaml import read_python_yaml
@@ -44,6 +45,8 @@ def import_policy(job: Job) -> Policy:
 
 
 class _Dumper(yaml.SafeDumper):
+    """Writes a manifest that people can read."""
+
     def ignore_aliases(self, data: Any) -> bool:
         """A list of joints is written once, and later named."""
         return not (isinstance(data, list) and len(data) > 6 and isinstance(data[0], str))

@@ -12,7 +12,7 @@ import numpy as np
 
 from robot_io.errors import InputError
 from robot_io.files.atomic import write_whole
-from robot_io.files.yaml_file import read_text
+from robot_io.files.text import read_text
 from robot_io.policy.engines.engine import InferenceError
 from robot_io.policy.engines.onnx import OnnxEngine
 from robot_io.policy.importers.job import Job

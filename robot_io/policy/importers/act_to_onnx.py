@@ -19,7 +19,8 @@ def convert(checkpoint: str, folder: Path, names: list[str]) -> None:
     if not Path(checkpoint, "policy_preprocessor.json").is_file():
         sys.exit("it is older than LeRobot 0.4; run LeRobot's migrate_policy_normalization first.")
     config = PreTrainedConfig.from_pretrained(checkpoint)
-    config.device, config.pretrained_backbone_weights = "cpu", None  # the checkpoint has them all
+    config.device = "cpu"
+    config.pretrained_backbone_weights = None  # the checkpoint has them all
     policy = ACTPolicy.from_pretrained(checkpoint, config=config).eval()
     on_cpu = {"device_processor": {"device": "cpu"}}
     before, after = make_pre_post_processors(
@@ -27,6 +28,8 @@ def convert(checkpoint: str, folder: Path, names: list[str]) -> None:
     )
 
     class Whole(torch.nn.Module):
+        """The policy between its two processors."""
+
         def __init__(self) -> None:
             super().__init__()
             self.policy = policy

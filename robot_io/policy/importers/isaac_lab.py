@@ -36,7 +36,8 @@ def read(job: Job, data: dict[str, Any]) -> dict[str, Any]:
         if isinstance(term, dict) and "func" in term
     ]
     default = _by_joint(robot["init_state"]["joint_pos"], joints, 0)
-    kp, kd = gains.values()
+    kp = gains["stiffness"]
+    kd = gains["damping"]
     bound = action_bound(job, job.file.with_name("agent.yaml"))
     training = Training(job, joints, default, kp, kd, _ranges(observed, commands), bound)
     output = []

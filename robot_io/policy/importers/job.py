@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from robot_io.errors import InputError, suggest
-from robot_io.files.yaml_file import missing_file
+from robot_io.files.paths import missing_file
 from robot_io.hal.device import ACTUATED, Device
 from robot_io.station.spec.station import Station
 
@@ -53,9 +53,10 @@ class Job:
             ("term", self.terms, terms),
             ("device", self.devices, devices),
         ):
-            for name in (name for name in given if name not in known):
-                problem = f'{self.file.name} has no "{name}". {suggest(name, known)}'
-                raise InputError(f"--{option}: {problem}")
+            for name in given:
+                if name not in known:
+                    problem = f'{self.file.name} has no "{name}". {suggest(name, known)}'
+                    raise InputError(f"--{option}: {problem}")
 
     def model_file(self) -> Path:
         if self.model is None:

@@ -36,9 +36,8 @@ def read(job: Job) -> dict[str, Any]:
         job.ask(f"Which {count} of its joints have actuators? Add: --joints NAME,NAME,...")
         job.require_answers()
     default = dict(zip(joints, numbers["default_joint_pos"], strict=True))
-    kp, kd = (
-        dict(zip(driven, numbers[f"joint_{g}"], strict=True)) for g in ("stiffness", "damping")
-    )
+    kp = dict(zip(driven, numbers["joint_stiffness"], strict=True))
+    kd = dict(zip(driven, numbers["joint_damping"], strict=True))
     bound = action_bound(job, job.file.parent / "params/agent.yaml")
     training = Training(job, joints, default, kp, kd, bound=bound)
     functions = dict(_FUNCTIONS)

@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from robot_io.files.yaml_file import parse_yaml, read_text
+from robot_io.files.text import read_text
+from robot_io.files.yaml_file import parse_yaml
 
 ALL = [None, None, None]
 """What is left of `slice(None)`."""

@@ -54,16 +54,10 @@ def read(job: Job, data: dict[str, Any]) -> dict[str, Any]:
         output += training.output(chosen(action.get("joint_ids")), *keys)
     terms = dict(data["observations"])
     by_frame = bool(terms.pop("use_gym_history", False))
-    observed = [
-        Observed(
-            name,
-            name,
-            term["scale"],
-            term["clip"],
-            term["history_length"] or 1,
-            chosen(((params := term.get("params") or {}).get("asset_cfg") or {}).get("joint_ids")),
-            params,
-        )
-        for name, term in terms.items()
-    ]
+    observed = []
+    for name, term in terms.items():
+        params = term.get("params") or {}
+        own = chosen((params.get("asset_cfg") or {}).get("joint_ids"))
+        history = term["history_length"] or 1
+        observed.append(Observed(name, name, term["scale"], term["clip"], history, own, params))
     return training.manifest(1 / data["step_dt"], observed, output, by_frame)

@@ -15,7 +15,9 @@ Resampling = Literal["bilinear", "bicubic", "box", "nearest"]
 _CHANNELS = (1, 3, 4)
 
 
-class PictureEntry(TermEntry):
+class CameraEntry(TermEntry):
+    """The keys that `image` and `depth` share."""
+
     device: str
     """A camera."""
     crop: tuple[Index, Index, Side, Side] | None = None
@@ -33,10 +35,10 @@ class PictureEntry(TermEntry):
     """Of each value. Default: the model's; for a server, `uint8`."""
 
 
-class Picture(Term):
-    """`size` counts its channels, each of which may have its own offset and scale."""
+class CameraTerm(Term):
+    """An image or a depth map. `size` counts its channels, each with its own offset and scale."""
 
-    def __init__(self, entry: PictureEntry, binding: Binding) -> None:
+    def __init__(self, entry: CameraEntry, binding: Binding) -> None:
         self._entry = entry
         self._device = binding.device(entry.device, ("camera",))
         left, top, width, height = entry.crop or (0, 0, *self._device.size)
@@ -47,12 +49,10 @@ class Picture(Term):
         tensor = binding.tensor
         dims = tensor.shape if tensor else ()
         self.layout = entry.layout or (self._layout_of(dims) if tensor else "hwc")
-        rows, columns = (
-            (None, None, None, *dims)[-3:][:2] if self.layout == "hwc" else (None, None, *dims)[-2:]
-        )
-        if len(dims) < 3:  # flat, so it says nothing of the image
-            rows = None
-            columns = None
+        rows = None
+        columns = None
+        if len(dims) >= 3:  # a flat input says nothing of the image's size
+            rows, columns = dims[-3:-1] if self.layout == "hwc" else dims[-2:]
         self._size = entry.size or (columns or width, rows or height)
         is_bytes = tensor.dtype == np.uint8 if tensor else self.size == 3
         self.dtype = np.dtype(entry.type or ("uint8" if is_bytes else "float32"))
@@ -70,31 +70,32 @@ class Picture(Term):
         from PIL import Image as Pillow
 
         pixels = pixels[self._crop]
-        (width, height) = self._size
+        width, height = self._size
         fit = self._entry.fit
         rows, columns = pixels.shape[:2]
         if (columns, rows) != self._size:
-            picture = Pillow.fromarray(pixels)
+            image = Pillow.fromarray(pixels)
             size = self._size
             if fit != "stretch":
                 ratio = (max if fit == "pad" else min)(columns / width, rows / height)
                 size = (max(int(columns / ratio), 1), max(int(rows / ratio), 1))
                 size = (max(size[0], width), max(size[1], height)) if fit == "crop" else size
-            picture = picture.resize(size, Pillow.Resampling[self._entry.resample.upper()])
+            image = image.resize(size, Pillow.Resampling[self._entry.resample.upper()])
             left = int((size[0] - width) / 2)
             top = int((size[1] - height) / 2)
-            pixels = np.asarray(
-                picture.crop((left, top, left + width, top + height))
-            )  # pads with 0
+            # Cropping past the edges pads with zeros.
+            pixels = np.asarray(image.crop((left, top, left + width, top + height)))
         return pixels.reshape(height, width, self.size)
 
 
-class ImageEntry(PictureEntry):
+class ImageEntry(CameraEntry):
+    """The keys of `image`."""
+
     channels: Literal["rgb", "bgr"] = "rgb"
     """Their order."""
 
 
-class Image(Picture):
+class Image(CameraTerm):
     """A camera's image: from 0 to 255 as `uint8`, and from 0 to 1 as floats."""
 
     Entry = ImageEntry
@@ -105,12 +106,14 @@ class Image(Picture):
         binding.observe(entry.device, ("camera",))
         self._order = 1 if entry.channels == "rgb" else -1
 
-    def read(self, situation: Observation) -> Any:
-        pixels = self._fitted(situation.samples[self._device.name].image)[..., :: self._order]
+    def read(self, observation: Observation) -> Any:
+        pixels = self._fitted(observation.samples[self._device.name].image)[..., :: self._order]
         return pixels if self.dtype == np.uint8 else pixels / np.float32(255)
 
 
-class DepthEntry(PictureEntry):
+class DepthEntry(CameraEntry):
+    """The keys of `depth`."""
+
     resample: Resampling = "nearest"
     type: Literal["uint8", "float32"] | None = None
     """Of each value. Default: the model's; for a server, `float32`."""
@@ -118,7 +121,7 @@ class DepthEntry(PictureEntry):
     """The depth where there is none."""
 
 
-class Depth(Picture):
+class Depth(CameraTerm):
     """A camera's depth, in metres."""
 
     Entry = DepthEntry
@@ -134,6 +137,6 @@ class Depth(Picture):
         self._unknown = np.float32(entry.unknown)
         binding.needs.samples[self._key] = self._device, streams.measured_by(self._device)[-1]
 
-    def read(self, situation: Observation) -> Any:
-        depth = situation.samples[self._key].depth
+    def read(self, observation: Observation) -> Any:
+        depth = observation.samples[self._key].depth
         return self._fitted(np.where(np.isfinite(depth), depth, self._unknown))

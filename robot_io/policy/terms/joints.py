@@ -10,8 +10,12 @@ from robot_io.policy.manifest import Travel
 from robot_io.policy.term import Binding, MissingData, Observation, Term, TermEntry
 from robot_io.station.schema.station import Names
 
+_POSITION_MODES = ("position", "delta", "pd", "gripper")
+
 
 class JointEntry(TermEntry):
+    """The keys of a term of joints."""
+
     device: str
     """An actuated device or a leader."""
     joints: Names | None = None
@@ -24,7 +28,8 @@ class Joints(Term):
     Entry = JointEntry
 
     def __init__(self, entry: JointEntry, binding: Binding) -> None:
-        self._device = device = binding.observe(entry.device, (*ACTUATED, "leader"))
+        device = binding.observe(entry.device, (*ACTUATED, "leader"))
+        self._device = device
         self._index = binding.joints(device, entry.joints)
         self.joints = tuple(device.joints[index] for index in self._index)
         self.size = len(self.joints)
@@ -38,8 +43,8 @@ class Joints(Term):
         if absolute:
             self.home = self._convert(np.array(device.home))
 
-    def read(self, situation: Observation) -> Vector:
-        values = getattr(situation.samples[self._device.name], self._field)
+    def read(self, observation: Observation) -> Vector:
+        values = getattr(observation.samples[self._device.name], self._field)
         if values is None:
             raise MissingData(f"{self._device.name} does not measure {self._field}.")
         return self._convert(values)
@@ -50,7 +55,7 @@ class Joints(Term):
 
 
 class GripperEntry(JointEntry, Travel):
-    pass
+    """The keys of `gripper`."""
 
 
 class Gripper(Joints):
@@ -64,6 +69,8 @@ class Gripper(Joints):
 
 
 class TrackingEntry(JointEntry):
+    """The keys of `tracking_error`."""
+
     target: Literal["requested", "sent"] = "requested"
     """The policy's own target, or what reached the driver."""
 
@@ -78,15 +85,10 @@ class TrackingError(Joints):
         self._target = f"{binding.device(entry.device, ACTUATED).name}/{entry.target}"
         if entry.target == "sent":
             binding.needs.sent.add(entry.device)
-        elif binding.needs.commanded.get(entry.device) not in (
-            "position",
-            "delta",
-            "pd",
-            "gripper",
-        ):
+        elif binding.needs.commanded.get(entry.device) not in _POSITION_MODES:
             problem = f"the policy requests no joint positions of {entry.device}. Use `sent`."
             raise binding.error("target", problem)
 
-    def read(self, situation: Observation) -> Vector:
-        position = situation.samples[self._device.name].position
-        return self._convert(position - situation.values[self._target])
+    def read(self, observation: Observation) -> Vector:
+        position = observation.samples[self._device.name].position
+        return self._convert(position - observation.values[self._target])

@@ -17,21 +17,23 @@ class LastAction(Term):
     def __init__(self, entry: TermEntry, binding: Binding) -> None:
         self.size = binding.needs.actions
 
-    def read(self, situation: Observation) -> Vector:
-        return situation.values["last_action"]
+    def read(self, observation: Observation) -> Vector:
+        return observation.values["last_action"]
 
 
 class CommandEntry(TermEntry):
+    """The keys of `command`."""
+
     default: Triple = (0, 0, 0)
-    """Until `cmd_vel` is heard."""
+    """The command until the first `cmd_vel` arrives."""
     ranges: Ranges | None = None
     """It is clamped to these. They and `clip` are widened to take in zero, so the policy is never
     told to go faster than was asked, or the other way."""
 
 
 class Command(Term):
-    """Forward, left and yaw rate. It follows `cmd_vel`, and is zero once that has been heard and
-    then silent for 0.5 s."""
+    """Forward, left and yaw rate. It follows `cmd_vel`, and is zero from 0.5 s after the last
+    message."""
 
     Entry = CommandEntry
 
@@ -43,14 +45,16 @@ class Command(Term):
         stage = binding.station.stage
         self._most = np.array(stage.constraints.cmd_vel) if stage.constrained else None
 
-    def read(self, situation: Observation) -> Vector:
-        command = situation.values.get("cmd_vel", self._default)
+    def read(self, observation: Observation) -> Vector:
+        command = observation.values.get("cmd_vel", self._default)
         if self._ranges is not None:
             command = np.clip(command, *self._ranges)
         return command if self._most is None else np.clip(command, -self._most, self._most)
 
 
 class PhaseEntry(TermEntry):
+    """The keys of `phase`."""
+
     frequency: Positive
     """In Hz."""
     offsets: Numbers = [0.0]  # noqa: RUF012 - pydantic copies it
@@ -71,16 +75,16 @@ class Phase(Term):
         self._zero_below = entry.zero_below
         self._needs = binding.needs
 
-    def read(self, situation: Observation) -> Vector:
-        if self._zero_below and np.linalg.norm(self._command(situation)) < self._zero_below:
+    def read(self, observation: Observation) -> Vector:
+        if self._zero_below and np.linalg.norm(self._command(observation)) < self._zero_below:
             return np.zeros(self.size)
-        angles = self._offsets + self._speed * situation.elapsed
+        angles = self._offsets + self._speed * observation.elapsed
         return np.concatenate([np.cos(angles), np.sin(angles)])
 
-    def _command(self, situation: Observation) -> Vector:
+    def _command(self, observation: Observation) -> Vector:
         if self._needs.velocity_command:
-            return self._needs.velocity_command(situation)
-        return situation.values.get("cmd_vel", np.zeros(3))
+            return self._needs.velocity_command(observation)
+        return observation.values.get("cmd_vel", np.zeros(3))
 
 
 class Time(Term):
@@ -88,11 +92,13 @@ class Time(Term):
 
     size = 1
 
-    def read(self, situation: Observation) -> Vector:
-        return np.array([situation.elapsed])
+    def read(self, observation: Observation) -> Vector:
+        return np.array([observation.elapsed])
 
 
 class ConstantEntry(TermEntry):
+    """The keys of `constant`."""
+
     value: Numbers
     """The numbers."""
     size: Count | None = None
@@ -108,17 +114,19 @@ class Constant(Term):
         self.size = entry.size or len(entry.value)
         self._value = binding.sized("value", entry.value, self.size)
 
-    def read(self, situation: Observation) -> Vector:
+    def read(self, observation: Observation) -> Vector:
         return self._value
 
 
 class TaskEntry(TermEntry):
+    """The keys of `task`."""
+
     default: str = ""
-    """For when there is none."""
+    """The text to give when there is no task description."""
 
 
 class Task(Term):
-    """The episode's task, or the launch's, as text. It is alone in its input."""
+    """The episode's task description, or else the launch's. It must be alone in its input."""
 
     Entry = TaskEntry
     size = 0
@@ -126,5 +134,5 @@ class Task(Term):
     def __init__(self, entry: TaskEntry, binding: Binding) -> None:
         self.default = entry.default
 
-    def read(self, situation: Observation) -> Any:
-        return situation.task or self.default
+    def read(self, observation: Observation) -> Any:
+        return observation.task or self.default

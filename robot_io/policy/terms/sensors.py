@@ -10,6 +10,8 @@ from robot_io.policy.term import Binding, Observation, Term, TermEntry
 
 
 class DeviceEntry(TermEntry):
+    """The keys of a term that reads one sensor."""
+
     device: str
     """The sensor."""
 
@@ -30,8 +32,8 @@ class BodyVector(Term):
         self._name = binding.observe(entry.device, self.KINDS[entry.term]).name
         self._field = entry.term
 
-    def read(self, situation: Observation) -> Vector:
-        sample = situation.samples[self._name]
+    def read(self, observation: Observation) -> Vector:
+        sample = observation.samples[self._name]
         if self._field == "gravity":
             return to_local(sample.orientation, (0, 0, -1))
         return getattr(sample, self._field)
@@ -46,6 +48,6 @@ class Wrench(Term):
     def __init__(self, entry: DeviceEntry, binding: Binding) -> None:
         self._name = binding.observe(entry.device, ("force_torque",)).name
 
-    def read(self, situation: Observation) -> Vector:
-        sample = situation.samples[self._name]
+    def read(self, observation: Observation) -> Vector:
+        sample = observation.samples[self._name]
         return np.concatenate([sample.force, sample.torque])

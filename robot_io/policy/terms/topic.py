@@ -18,6 +18,8 @@ from robot_io.transport import streams
 
 
 class TopicEntry(TermEntry):
+    """The keys of `topic`."""
+
     topic: str
     """Its name."""
     type: str
@@ -29,7 +31,7 @@ class TopicEntry(TermEntry):
     default: Numbers | None = None
     """The value after `timeout`. With none, the station then falls back."""
     timeout: Threshold = 0.5
-    """Seconds of silence that are borne."""
+    """Seconds for which a message stays valid."""
 
 
 class TopicField(Term):
@@ -61,10 +63,10 @@ class TopicField(Term):
         required = entry.default is None
         binding.needs.topics[self._key] = Topic(stream, self._decode, entry.timeout, required)
 
-    def read(self, situation: Observation) -> Vector:
-        values = situation.values.get(self._key, self._default)
+    def read(self, observation: Observation) -> Vector:
+        values = observation.values.get(self._key, self._default)
         if values is None:
-            raise MissingData(f"nothing has been heard of {self._key}.")
+            raise MissingData(f"no message has arrived for {self._key}.")
         if len(values) != self.size or not math.isfinite(np.sum(values)):
             raise MissingData(f"{self._key} does not hold {self.size} finite numbers.")
         return np.asarray(values)

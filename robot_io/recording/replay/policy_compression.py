@@ -43,11 +43,11 @@ def _flat(pixels: np.ndarray) -> np.ndarray:
 
 
 # Any one may by chance leave an output as it was, which at the first step would be a false alarm.
-_IMPERFECTIONS = (_blocky, _grainy, _sharp, _blurred, _flat)
+_DISTORTIONS = (_blocky, _grainy, _sharp, _blurred, _flat)
 
 
 class CompressionAllowance:
-    """What the policy saw is lost. So this spoils the stored images in several ways, each by more
+    """What the policy saw is lost. So this distorts the stored images in several ways, each by more
     than a bag does, and allows a multiple of the most that this has changed each output by."""
 
     def __init__(self, policy: Policy, cameras: Collection[str]) -> None:
@@ -58,7 +58,7 @@ class CompressionAllowance:
         self.restart()
 
     def restart(self) -> None:
-        self._states = [self._policy.new_memory().state for _ in _IMPERFECTIONS]
+        self._states = [self._policy.new_memory().state for _ in _DISTORTIONS]
 
     def nearest(
         self, window: Sequence[Observation], rows: np.ndarray, recorded: np.ndarray
@@ -67,19 +67,19 @@ class CompressionAllowance:
         kept = rows[: len(recorded)]
         # A recurrent state gathers the changes of all steps, so then none can be skipped.
         if self._policy.state or (np.abs(kept - recorded) > self._allowed).any():
-            for index, flaw in enumerate(_IMPERFECTIONS):
-                spoilt = [self._spoilt(situation, flaw) for situation in window]
-                changed, self._states[index] = self._policy.infer(spoilt, self._states[index])
+            for index, distort in enumerate(_DISTORTIONS):
+                distorted = [self._distorted(observation, distort) for observation in window]
+                changed, self._states[index] = self._policy.infer(distorted, self._states[index])
                 count = min(len(changed), len(rows))
                 change = np.abs(changed[:count] - rows[:count]).max(axis=0)
                 self._allowed = np.fmax(self._allowed, _MARGIN * change)
         return np.clip(kept, recorded - self._allowed, recorded + self._allowed)
 
-    def _spoilt(
-        self, situation: Observation, flaw: Callable[[np.ndarray], np.ndarray]
+    def _distorted(
+        self, observation: Observation, distort: Callable[[np.ndarray], np.ndarray]
     ) -> Observation:
-        samples = dict(situation.samples)
+        samples = dict(observation.samples)
         for name in self._cameras:
-            pixels = np.clip(np.rint(flaw(samples[name].image)), 0, 255).astype(np.uint8)
+            pixels = np.clip(np.rint(distort(samples[name].image)), 0, 255).astype(np.uint8)
             samples[name] = Image(stamp=samples[name].stamp, image=pixels)
-        return replace(situation, samples=samples, read={})
+        return replace(observation, samples=samples, read={})

@@ -1,4 +1,4 @@
-"""A policy's situations, rebuilt from a recording by the aligner that made them live."""
+"""A policy's observations, rebuilt from a recording by the aligner that made them live."""
 
 import math
 from collections import deque
@@ -32,7 +32,7 @@ STEPS = f"/{streams.POLICY_STEPS.topic}"
 
 def recorded_station(bag: Bag, scratch: Path) -> Station:
     """As much of it as a policy needs. Its calibrations are written to `scratch`."""
-    devices = msgspec.convert(_with_infinities(bag.facts["devices"]), dict[str, Device])
+    devices = msgspec.convert(_with_infinities(bag.metadata["devices"]), dict[str, Device])
     model = b""
     calibrations = dict[str, str]()
     for item in (item for file in bag.files for item in file.attachments()):
@@ -40,10 +40,11 @@ def recorded_station(bag: Bag, scratch: Path) -> Station:
         if item.name == "model.mjb.zst":
             model = zstandard.decompress(item.data)
         elif len(parts) == 3 and parts[0] == "calibration":
-            (file := scratch / f"calibration_{len(calibrations)}.json").write_bytes(item.data)
+            file = scratch / f"calibration_{len(calibrations)}.json"
+            file.write_bytes(item.data)
             calibrations[parts[1]] = str(file)
     return Station(
-        name=bag.facts["station"],
+        name=bag.metadata["station"],
         devices=devices,
         rules=dict.fromkeys(devices, Rules()),
         connections=(),
@@ -79,14 +80,14 @@ def _with_infinities(value: Any, key: str = "") -> Any:
 
 
 class Playback:
-    """Times are seconds from the episode's start."""
+    """A bag as one policy would observe it. Times are seconds from the episode's start."""
 
     def __init__(self, bag: Bag, policy: Policy) -> None:
         self._bag = bag
         self._policy = policy
         self._decoding = Decoding(bag)
         self._topics = {name: f"/{s.topic}" for name, (_, s) in policy.needs.samples.items()}
-        self._start = bag.facts["start"] - self._decoding.offset
+        self._start = bag.metadata["start"] - self._decoding.offset
         self.has_steps = STEPS in bag.channels
 
     @property
@@ -100,8 +101,8 @@ class Playback:
         ]
 
     def steps(self) -> Iterator[tuple[float, int, Observation | None, np.ndarray | None]]:
-        """What the runner told of each tick: its number, and its situation or output or both."""
-        roles = self._bag.facts["sync"]["topics"]
+        """Each recorded step: its time, its tick, and its observation or output or both."""
+        roles = self._bag.metadata["sync"]["topics"]
         if missing := [topic for topic in self._topics.values() if topic not in roles]:
             raise InputError(f"{self._bag.path}: {missing[0]} was not recorded.")
         tracks = {
@@ -112,7 +113,8 @@ class Playback:
 
         def due(time: int) -> Iterator[Any]:
             while waiting and waiting[0].stamp < time - SECOND // 2:  # so its samples have come
-                if (step := waiting.popleft()).stamp >= self._start:
+                step = waiting.popleft()
+                if step.stamp >= self._start:
                     yield self._step(step, tracks)
 
         for message in self._bag.messages():
@@ -126,7 +128,7 @@ class Playback:
     def ticks(self) -> Iterator[tuple[float, Observation, dict[str, Any]]]:
         """At the policy's rate, with each device's command in force."""
         needs = self._policy.needs
-        task = self._bag.facts.get("task", "")
+        task = self._bag.metadata.get("task", "")
         moved = list(needs.commanded.keys() | needs.sent)
         devices = list({*(device.name for device, _ in needs.samples.values()), *moved})
         before: dict[str, np.ndarray] = {}
@@ -139,8 +141,8 @@ class Playback:
                 value = frame[name].position if position is None else position
                 now[f"{name}/{key.replace('command', 'requested')}"] = value
             samples = {name: frame[device.name] for name, (device, _) in needs.samples.items()}
-            situation = Observation(samples, frame.time, task, dict(before or now))
-            yield frame.time, situation, {name: frame[name].command for name in moved}
+            observation = Observation(samples, frame.time, task, dict(before or now))
+            yield frame.time, observation, {name: frame[name].command for name in moved}
             before = now
 
     def _step(self, step: SyncedFrame, tracks: dict[str, Track]) -> tuple:
@@ -148,15 +150,15 @@ class Playback:
         values = {part.topic: part.values for part in step.streams if part.values is not None}
         time = (step.stamp - self._start) / SECOND
         output = values.pop(OUTPUT, None)
-        situation = None
+        observation = None
         if ELAPSED in values:
             latest = max(stamps.values(), default=step.stamp)  # for what that policy did not use
             found = {n: tracks[t].at(stamps.get(t, latest)) for n, t in self._topics.items()}
             if all(part and not part.stale for part in found.values()):
                 samples = {name: _with_pixels(part.value) for name, part in found.items() if part}
-                task = self._bag.facts.get("task", "")
-                situation = Observation(samples, float(values.pop(ELAPSED)[0]), task, values)
-        return time, step.index, situation, output
+                task = self._bag.metadata.get("task", "")
+                observation = Observation(samples, float(values.pop(ELAPSED)[0]), task, values)
+        return time, step.index, observation, output
 
 
 def _with_pixels(sample: Any) -> Any:

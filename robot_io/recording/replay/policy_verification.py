@@ -1,4 +1,4 @@
-"""Runs a policy again on a recording, and compares its actions with those of then."""
+"""Runs a policy again on a recording, and compares its actions with the recorded ones."""
 
 import math
 import tempfile
@@ -35,15 +35,16 @@ def verify_policy(path: Path, name: str | None, tolerance: float) -> dict[str, A
     bags = find_bags(path)
     with Bag(bags[0] if len(bags) == 1 else path) as bag, tempfile.TemporaryDirectory() as scratch:
         bag.require_ours()
-        if not (name := name or bag.facts.get("policy")):
+        name = name or bag.metadata.get("policy")
+        if not name:
             raise InputError(f"{path}: this bag names no policy. Add one: policy verify BAG POLICY")
         try:
             policy = Policy(find_manifest(name), recorded_station(bag, Path(scratch)))
-        except Untracked as thing:
-            raise InputError(f"{path}: the pose of {thing.name} was not recorded.") from None
+        except Untracked as untracked:
+            raise InputError(f"{path}: the pose of {untracked.name} was not recorded.") from None
         playback = Playback(bag, policy)
-        ran = "policy_sha256" in bag.facts and playback.has_steps
-        weights = bag.facts.get("policy_weights", bag.facts.get("policy_sha256"))
+        ran = "policy_sha256" in bag.metadata and playback.has_steps
+        weights = bag.metadata.get("policy_weights", bag.metadata.get("policy_sha256"))
         is_another = ran and policy.model_path and weights_checksum(policy) != weights
         # Other weights could hide in the allowance, so only those that ran have one.
         is_allowed = playback.lossy and not is_another
@@ -64,7 +65,7 @@ def verify_policy(path: Path, name: str | None, tolerance: float) -> dict[str, A
                 "if it has a history or a state; or position commands for the same joints."
             )
         notes = []
-        if is_another and policy.sha256() == bag.facts["policy_sha256"]:
+        if is_another and policy.sha256() == bag.metadata["policy_sha256"]:
             notes.append("The weights beside the model file may not be those that ran.")
         elif is_another:
             notes.append("This is not the model file that ran.")
@@ -81,23 +82,23 @@ def verify_policy(path: Path, name: str | None, tolerance: float) -> dict[str, A
 def _against_itself(
     playback: Playback, policy: Policy, allowance: CompressionAllowance | None
 ) -> Iterator[_Step]:
-    """It is given the last actions of then, so that one difference does not spoil all after it."""
+    """The policy is given the recorded last actions, so one difference does not spread."""
     fresh = policy.new_memory()
     remembers = bool(policy.state) or fresh.window.maxlen != 1
     memory: Memory | None = None
     windows: dict[int, list] = {}
-    for time, tick, situation, output in playback.steps():
-        if situation:
+    for time, tick, observation, output in playback.steps():
+        if observation:
             if tick == 0 or not remembers:
                 memory = policy.new_memory()
                 if allowance:
                     allowance.restart()
             if memory:
-                memory.add(situation)
+                memory.add(observation)
                 windows[tick] = [time, *memory.window]
                 windows.pop(tick - math.ceil(policy.timeout * policy.rate) - 1, None)
         if output is not None and memory and tick in windows:
-            (observed, *window) = windows[tick]
+            observed, *window = windows[tick]
             windows = {t: w for t, w in windows.items() if t > tick}
             rows, memory.state = policy.infer(window, memory.state)
             if output.size % rows.shape[1]:
@@ -118,13 +119,15 @@ def _apart(policy: Policy, first: np.ndarray, second: np.ndarray) -> dict[str, n
 def _against_driver(playback: Playback, policy: Policy) -> Iterator[_Step]:
     memory = policy.new_memory()
     last = np.zeros(policy.needs.actions)
-    for time, situation, commands in playback.ticks():
-        situation.values["last_action"] = last
-        memory.add(situation)
+    for time, observation, commands in playback.ticks():
+        observation.values["last_action"] = last
+        memory.add(observation)
         rows, memory.state = policy.infer(memory.window, memory.state)
         last = rows[0]
         errors = {}
-        for action, target in zip(policy.actions, policy.targets(rows[:1], situation), strict=True):
+        for action, target in zip(
+            policy.actions, policy.targets(rows[:1], observation), strict=True
+        ):
             field = action.mode if action.mode in ("velocity", "effort") else "position"
             wanted = getattr(commands.get(action.device.name), field, None)
             if wanted is not None and (joints := getattr(action, "joints", None)) is not None:
@@ -157,8 +160,9 @@ def _summarize(steps: Iterator[_Step], policy: Policy, tolerance: float) -> dict
             if largest > spans[-1]["largest"]:
                 spans[-1] |= {"largest": largest, "where": where}
         in_span = largest > tolerance
-        count = count + 1
-        differing = differing + in_span
+        count += 1
+        if in_span:
+            differing += 1
     largest = max(worst.values(), default=0.0)
     return {
         "steps": count,

@@ -90,7 +90,7 @@ def test_turns_do_not_wind_up_ahead_of_a_tool_that_does_not_follow(manifest, net
     output = {"device": "arm", "mode": "pose_delta", "relative_to": "requested", "part": "rotation"}
     with run(stiff_so101, manifest(TIME, output), shadow=True) as robot:
         robot.sleep(0.5)
-        target = components(robot)["policy_runner"]._senses.requested["arm/requested_tool"]
+        target = components(robot)["policy_runner"]._reader.requested["arm/requested_tool"]
         tool = Rotation.from_quat(robot.observe()["arm"].tool_orientation)
     lead = (Rotation.from_quat(target[3:]) * tool.inv()).as_rotvec()
     assert lead == pytest.approx([0, 0, 1.1], abs=0.01)
@@ -172,7 +172,7 @@ def test_lerobots_units_and_statistics_work_in_both_directions(
     ("arm", "keys", "expected"),
     [
         ({"allow_without_watchdog": True}, {"mode": "effort"}, "needs limits.effort"),
-        ({}, {"mode": "pd", "kp": 0, "kd": 1}, "kp: zero is as an effort"),
+        ({}, {"mode": "pd", "kp": 0, "kd": 1}, "kp: zero makes it an effort"),
     ],
 )
 def test_commands_that_the_station_would_drop_are_refused_first(

@@ -23,11 +23,11 @@ def remote(manifest, server):
 
 def test_it_speaks_openpis_protocol(remote, server, turntable, monkeypatch):
     monkeypatch.setenv("ROBOT_IO_API_KEY", "sesame")
-    picture = {"term": "image", "device": "eye", "size": [32, 32], "fit": "pad"}
+    image = {"term": "image", "device": "eye", "size": [32, 32], "fit": "pad"}
     inputs = {
         "observation/state": ANGLE,
-        "observation/image": picture,
-        "images[top]": picture | {"layout": "chw"},
+        "observation/image": image,
+        "images[top]": image | {"layout": "chw"},
         "prompt": {"term": "task"},
     }
     path = remote(inputs=inputs, server={"url": server.url, "api_key_env": "ROBOT_IO_API_KEY"})

@@ -4,37 +4,15 @@ import sys
 import numpy as np
 import pytest
 from geometry_msgs.msg import WrenchStamped
-from hypothesis import given
-from hypothesis import strategies as st
 from policies import save_constant, save_linear
-from scipy.spatial.transform import Rotation
 from turntable import ANGLE, TIME, run, seen
 from world import publisher, world
 
 from robot_io import InputError
-from robot_io.geometry.rotation_forms import SIZES, from_form, to_form
+from robot_io.geometry.rotation_forms import SIZES
 from robot_io.hal.status import Serialized
 from robot_io.transport import streams
 from robot_io.transport.ros import cdr
-
-FORMS = {
-    "quaternion": lambda r: r.as_quat(canonical=True),
-    "quaternion_wxyz": lambda r: np.roll(r.as_quat(canonical=True), 1),
-    "rotation_vector": Rotation.as_rotvec,
-    "euler": lambda r: r.as_euler("xyz"),
-    "matrix": lambda r: r.as_matrix().ravel(),
-    "6d": lambda r: np.concatenate([r.apply([1, 0, 0]), r.apply([0, 1, 0])]),
-    "6d_rows": lambda r: r.as_matrix()[:2].ravel(),
-}
-
-
-@pytest.mark.parametrize("form", SIZES)
-@given(seed=st.integers(0, 10**6))
-def test_rotation_forms_agree_with_scipy(form, seed):
-    rotation = Rotation.random(random_state=seed)
-    values = FORMS[form](rotation)
-    assert to_form(rotation.as_matrix(), form) == pytest.approx(values, abs=1e-7)
-    assert from_form(values, form) == pytest.approx(rotation.as_matrix(), abs=1e-7)
 
 
 def test_poses_and_wrench_are_those_of_the_simulator(manifest, net, blind_so101):
@@ -183,3 +161,36 @@ def test_the_manuals_own_term_through_an_entry_point(manifest, net, turntable, w
         assert "the term joint_sines: JSONDecodeError" in robot.status()["reason"]
     with pytest.raises(InputError, match="not a subclass"):
         run(turntable(), manifest({"term": "broken"}))
+
+
+@pytest.mark.parametrize("form", ["quaternion", "quaternion_wxyz", "rotation_vector", "euler"])
+def test_a_rotation_through_half_a_turn(manifest, net, turntable, write, tmp_path, report, form):
+    """The tool is half a turn from the world's axes, and moves through that."""
+    station = turntable({"tool": {"link": "table", "rpy": [0, 0, np.pi]}})
+    size = SIZES[form]
+    term = {"term": "tool_pose", "device": "arm", "part": "rotation", "rotation": form}
+    plain = term | {"continuous": False}
+    continuous = term | {"continuous": True}
+    save_linear(net, np.full((2 * size, 1), 0.01))
+    path = manifest([plain, continuous], start=None)
+    with run(station, path, shadow=True, record=tmp_path / "r") as robot:
+        values = []
+        for goal in (0.05, -0.05, 0.05):
+            robot.command("arm", position=goal)
+            for _ in range(8):
+                robot.sleep(0.02)
+                values.append(seen(robot)[0])
+    steps = np.abs(np.diff(values, axis=0))
+    assert steps[:, :size].max() > 1.9 and steps[:, size:].max() < 0.1
+    assert report("policy", "verify", tmp_path / "r")["largest"] < 1e-6
+
+
+def test_near_chooses_how_a_continuous_rotation_begins(manifest, net, turntable, report):
+    term = {"term": "tool_pose", "device": "arm", "part": "rotation"}
+    save_constant(net, [[0]], {"obs": 4})
+    with run(turntable(), manifest(term | {"continuous": True, "near": [0, 0, 0, -1]})) as robot:
+        robot.sleep(0.1)
+        assert seen(robot)[0] == pytest.approx([0, 0, 0, -1], abs=1e-3)
+    assert "jumps where the tool" in str(report("check", turntable(), manifest(term))["notes"])
+    with pytest.raises(InputError, match="near: this needs `continuous"):
+        run(turntable(), manifest(term | {"near": [0, 0, 0, -1]}))

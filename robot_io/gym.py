@@ -113,8 +113,8 @@ class StationEnv(gymnasium.Env):
 
     def render(self) -> Any:
         """The first camera's image."""
-        pictures = (d.image for d in self.robot.observe().values() if hasattr(d, "image"))
-        return next(pictures, None) if self.render_mode else None
+        images = (d.image for d in self.robot.observe().values() if hasattr(d, "image"))
+        return next(images, None) if self.render_mode else None
 
     def close(self) -> None:
         self.robot.close()

@@ -1,6 +1,5 @@
 """Publishes a policy's commands, and the record of its ticks."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,74 +10,68 @@ from robot_io.nodes.base.plan import Plan
 from robot_io.policy.policy import Policy
 from robot_io.policy.term import Observation
 from robot_io.recording.format.layout import ELAPSED, OUTPUT
+from robot_io.safety.policy_ownership import PolicyOwnership
 from robot_io.transport import streams
-from robot_io.transport.bus import Bus
+from robot_io.transport.bus import Bus, Publisher
 
 
 class ActionPublisher:
-    def __init__(self, policy: Policy, plan: Plan, bus: Bus) -> None:
-        self._shadow = plan.shadow
+    """A shadow's joint commands go to `DEVICE/shadow`, which no device obeys."""
+
+    def __init__(self, policy: Policy, ownership: PolicyOwnership, plan: Plan, bus: Bus) -> None:
+        self._is_shadow = plan.shadow
         self._needs = policy.needs
-        used = {s.topic: s for a in policy.actions for s in (streams.command(a.device), a.stream)}
+        self._ownership = ownership
+        self._joints: dict[str, Publisher] = {}
+        self._tools: dict[str, Publisher] = {}
         if plan.shadow:
-            used = {s.topic: s for s in map(streams.shadow, plan.station.actuated)}
-        self._publishers = {topic: bus.publisher(stream) for topic, stream in used.items()}
+            for device in plan.station.actuated:
+                self._joints[device.name] = bus.publisher(streams.shadow(device))
+        else:
+            for action in policy.actions:
+                joints = streams.command(action.device)
+                self._joints[action.device.name] = bus.publisher(joints)
+                if action.stream.topic != joints.topic:
+                    self._tools[action.device.name] = bus.publisher(action.stream)
         self._steps = bus.publisher(streams.POLICY_STEPS)
-        self.claiming: set[str] = set()
-        """Devices that the next command takes from their owner."""
-        self._owned: dict[str, tuple[str, int]] = {}
-        """As which source it holds each device, and since when."""
 
     @property
     def connected(self) -> bool:
-        return self._shadow or all(publisher.readers for publisher in self._publishers.values())
+        publishers = (*self._joints.values(), *self._tools.values())
+        return self._is_shadow or all(publisher.readers for publisher in publishers)
 
     def send(self, device: str, command: Any) -> None:
-        self._owned.setdefault(device, (command.source, command.stamp))
-        if device in self.claiming:
-            self.claiming.remove(device)
+        """Sends a `JointCommand` or a `ToolCommand`."""
+        if self._ownership.note_command(device, command.source, command.stamp):
             command.takeover = True
-        self._publish(device, command)
+        if isinstance(command, JointCommand):
+            self._joints[device].publish(command)
+        elif not self._is_shadow:
+            self._tools[device].publish(command)
 
-    def held_for(self, device: str, now: int) -> int:
-        return now - self._owned.get(device, ("", now))[1]
+    def send_releases(self, now: int) -> None:
+        releases = self._ownership.releases
+        while releases:
+            device, source = releases.pop()
+            if not self._is_shadow:
+                self._joints[device].publish(JointCommand(stamp=now, source=source, release=True))
 
-    def release(self, now: int) -> None:
-        while self._owned:
-            device, (source, _) = self._owned.popitem()
-            self._publish(device, JointCommand(stamp=now, source=source, release=True))
-
-    def forget(self, devices: Iterable[str]) -> None:
-        """These are no longer its own."""
-        for device in devices:
-            self._owned.pop(device, None)
-
-    def tell(
-        self, now: int, tick: int, situation: Observation | None, rows: np.ndarray | None
+    def record_step(
+        self, now: int, tick: int, observation: Observation | None, rows: np.ndarray | None
     ) -> None:
-        """Which samples a tick used, or what the model made of that tick, or both."""
+        """Publishes which samples a tick used, or the model's output for that tick, or both."""
         if not self._steps.readers:
             return
         values = {} if rows is None else {OUTPUT: rows.ravel()}
         parts = []
-        if situation:
-            values |= {ELAPSED: np.array([situation.elapsed]), **situation.values}
-            for name, sample in situation.samples.items():
+        if observation:
+            values |= {ELAPSED: np.array([observation.elapsed]), **observation.values}
+            for name, sample in observation.samples.items():
                 topic = self._needs.samples[name][1].topic
                 stamp = sample.stamp
                 parts.append(
                     AlignedStream(topic=topic, stamp=stamp, sequence=sample.sequence, stale=False)
                 )
-        parts += [
-            AlignedStream(topic=k, stamp=now, values=v, stale=False) for k, v in values.items()
-        ]
+        for name, value in values.items():
+            parts.append(AlignedStream(topic=name, stamp=now, values=value, stale=False))
         self._steps.publish(SyncedFrame(stamp=now, index=tick, streams=parts))
-
-    def _publish(self, device: str, command: Any) -> None:
-        is_joints = isinstance(command, JointCommand)
-        if not self._shadow:
-            self._publishers[f"{device}/{'command' if is_joints else 'tool_command'}"].publish(
-                command
-            )
-        elif is_joints and not command.release:
-            self._publishers[f"{device}/shadow"].publish(command)

@@ -1,10 +1,5 @@
 """A run of a policy that predicts chunks: inference goes on beside control."""
 
-import contextlib
-import os
-import queue
-import threading
-from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,6 +9,7 @@ import numpy as np
 from robot_io.nodes.policy_runner.action_publisher import ActionPublisher
 from robot_io.nodes.policy_runner.observation_reader import ObservationReader
 from robot_io.nodes.policy_runner.rollout import Rollout
+from robot_io.nodes.policy_runner.worker import Worker
 from robot_io.policy.actions.joints import Action
 from robot_io.policy.actions.timeline import Blend, Ensemble, Played
 from robot_io.policy.engines.engine import InferenceError
@@ -21,7 +17,7 @@ from robot_io.policy.manifest import Chunks
 from robot_io.policy.memory import Memory
 from robot_io.policy.policy import Policy
 from robot_io.policy.term import Observation
-from robot_io.safety.admission import PLAUSIBLE
+from robot_io.safety.policy_checks import check_chunk, check_wait
 from robot_io.timing.clock import NEVER, SECOND, nanoseconds
 from robot_io.timing.rate import Rate
 
@@ -29,47 +25,13 @@ FASTEST_SENDING = 250.0
 RAN_OUT = "The policy ran out of actions, and held: inference is too slow for its chunks."
 
 
-class Worker:
-    """Runs one job at a time on a thread of its own, or in lockstep at once."""
-
-    def __init__(self, lockstep: bool, wake: Callable[[], None]) -> None:
-        self._jobs: queue.SimpleQueue[tuple[Callable, Future] | None] = queue.SimpleQueue()
-        self._wake = wake
-        self._thread = None if lockstep else threading.Thread(target=self._work, daemon=True)
-        if self._thread:
-            self._thread.start()
-
-    def submit(self, job: Callable[[], Any]) -> Future:
-        future: Future = Future()
-        self._jobs.put((job, future)) if self._thread else self._run(job, future)
-        return future
-
-    def close(self) -> None:
-        if self._thread:
-            self._jobs.put(None)
-            self._thread.join(1)
-
-    def _work(self) -> None:
-        with contextlib.suppress(OSError):  # inference must yield to control
-            own = threading.get_native_id()
-            os.setpriority(os.PRIO_PROCESS, own, os.getpriority(os.PRIO_PROCESS, own) + 5)
-        while item := self._jobs.get():
-            self._run(*item)
-            self._wake()
-
-    @staticmethod
-    def _run(job: Callable[[], Any], future: Future) -> None:
-        try:
-            future.set_result(job())
-        except Exception as error:
-            future.set_exception(error)
-
-
 class _Request(NamedTuple):
+    """An inference that is under way, and the observation that it is for."""
+
     reply: Future
     memory: Memory
     tick: int
-    situation: Observation
+    observation: Observation
     captured: int
     made: int
 
@@ -80,20 +42,23 @@ class ChunkedRollout(Rollout):
     def __init__(
         self,
         policy: Policy,
-        senses: ObservationReader,
-        outlet: ActionPublisher,
+        reader: ObservationReader,
+        publisher: ActionPublisher,
         lockstep: bool,
         worker: Worker,
     ) -> None:
-        super().__init__(policy, senses, outlet, lockstep)
+        super().__init__(policy, reader, publisher, lockstep)
         self._worker = worker
-        self._settings = policy.chunks or Chunks()
-        settings = self._settings
+        settings = policy.chunks or Chunks()
+        self._settings = settings
         devices = [action.device for action in policy.actions]
         usual = 1 if settings.join == "ensemble" else max(policy.horizon // 3, 1)
         self._every = settings.every or usual
         self._sending = Rate(min(max(device.rate for device in devices), FASTEST_SENDING))
-        self._early = [nanoseconds(d.actuation_latency) * settings.compensate for d in devices]
+        self._early = [
+            nanoseconds(device.actuation_latency) if settings.compensate else 0
+            for device in devices
+        ]
         join = Ensemble if settings.join == "ensemble" else Blend
         self._timelines = [join(settings, self._period) for _ in devices]
         self._sent: list[Any] = [None] * len(devices)
@@ -105,8 +70,11 @@ class ChunkedRollout(Rollout):
         self._ticks_since = NEVER
         self._rows = np.array([self.last_action])
         self._start = 0
+        """When the first step of the newest chunk takes effect."""
         self._end = 0
+        """When the actions run out."""
         self._took = 0
+        """How long the last inference took."""
         self._ran_out = 0
 
     @property
@@ -116,17 +84,18 @@ class ChunkedRollout(Rollout):
             return min(sending, self._request.made + self._latency)
         return sending
 
-    def tick(self, situation: Observation, captured: int, now: int) -> None:
+    def tick(self, observation: Observation, captured: int, now: int) -> None:
         memory = self.memory
         step = (self._effect(now) - self._start) // self._period
-        situation.values["last_action"] = self._rows[min(max(step, 0), len(self._rows) - 1)]
+        observation.values["last_action"] = self._rows[min(max(step, 0), len(self._rows) - 1)]
         for action, played in zip(self._policy.actions, self._played, strict=True):
             # Later targets are sent already, but the next chunk has their steps again.
-            if (target := played.at(captured - self._period)) is not None and self._runs_on(now):
-                situation.values[action.requested] = target
+            target = played.at(captured - self._period)
+            if target is not None and self._runs_on(now):
+                observation.values[action.requested] = target
         self._origins = [self._origin(action) for action in self._policy.actions]
-        memory.add(situation)
-        self._outlet.tell(now, memory.ticks - 1, situation, None)
+        memory.add(observation)
+        self._publisher.record_step(now, memory.ticks - 1, observation, None)
         self._ticks_since += 1
         self.step(now)
         needed = self._took * 5 // 4 + 3 * self._period + max(self._early) - min(self._early)
@@ -136,7 +105,7 @@ class ChunkedRollout(Rollout):
             is_due = left <= 0
         if is_due and not self._request:
             reply = self._worker.submit(partial(self._policy.infer, [*memory.window], memory.state))
-            self._request = _Request(reply, memory, memory.ticks - 1, situation, captured, now)
+            self._request = _Request(reply, memory, memory.ticks - 1, observation, captured, now)
             self._ticks_since = 0
 
     def step(self, now: int) -> None:
@@ -144,13 +113,13 @@ class ChunkedRollout(Rollout):
             if request.reply.done() and now >= request.made + self._latency:
                 self._request = None
                 self._join(request, now)
-            elif now - request.made > nanoseconds(self._policy.timeout):
-                raise InferenceError(f"it gave no answer within {self._policy.timeout:g} s.")
+            elif problem := check_wait(now - request.made, self._policy.timeout):
+                raise InferenceError(problem)
         if self.commanding and self._sending.due(now):
             self._send(self._sending.deadline, now)
 
     def _origin(self, action: Action) -> np.ndarray | None:
-        state = self._senses.joints(action.device.name)
+        state = self._reader.joints(action.device.name)
         return None if state is None else action.origin(state.position)
 
     def _effect(self, now: int) -> int:
@@ -164,11 +133,11 @@ class ChunkedRollout(Rollout):
     def _join(self, request: _Request, now: int) -> None:
         rows, request.memory.state = request.reply.result()
         if request.memory is self.memory:
-            self._outlet.tell(now, request.tick, None, rows)
-        targets = self._policy.targets(rows, request.situation)
+            self._publisher.record_step(now, request.tick, None, rows)
+        targets = self._policy.targets(rows, request.observation)
         for values in targets:
-            if not (largest := float(np.abs(values).max())) < PLAUSIBLE:
-                raise InferenceError(f"a chunk holds {largest:g}.")
+            if problem := check_chunk(values):
+                raise InferenceError(problem)
         # Only actions that were played are skipped. While the robot held, the world waited for it.
         effect = self._effect(now)
         if self._runs_on(request.made):
@@ -182,9 +151,10 @@ class ChunkedRollout(Rollout):
         for index, action in enumerate(self._policy.actions):
             rest = self._sent[index]
             if not self.commanding:
-                rest = action.at_rest(self._senses.held(action.device.name), request.situation)
-            if (origin := self._origins[index]) is not None:  # the timeline holds the steps alone
-                observed = request.situation.samples[action.device.name].position
+                rest = action.at_rest(self._reader.held(action.device.name), request.observation)
+            origin = self._origins[index]
+            if origin is not None:  # the timeline holds the steps alone
+                observed = request.observation.samples[action.device.name].position
                 targets[index] = targets[index] - action.origin(observed)
                 rest = rest if self.commanding else rest - origin
             self._timelines[index].add(targets[index], start, effect + self._lead(index), rest)
@@ -207,7 +177,7 @@ class ChunkedRollout(Rollout):
                 origin = self._origins[index]
                 target = target if origin is None else origin + target
                 self._played[index].add(stamp + self._early[index], target)
-            self._outlet.send(action.device.name, self._command(action, target, stamp, period))
+            self._publisher.send(action.device.name, self._command(action, target, stamp, period))
         self.warning = RAN_OUT if self._ran_out and now - self._ran_out < 2 * SECOND else ""
 
     def _command(self, action: Action, target: Any, stamp: int, period: float) -> Any:
@@ -217,5 +187,5 @@ class ChunkedRollout(Rollout):
             self._note(action, target)
             return action.command(target, stamp, period)
         if name not in self._holding:
-            self._holding[name] = self._senses.held(name)
+            self._holding[name] = self._reader.held(name)
         return action.to_joints(self._holding[name], stamp, period)

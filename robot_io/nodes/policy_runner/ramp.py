@@ -8,14 +8,13 @@ from robot_io.nodes.policy_runner.observation_reader import ObservationReader
 from robot_io.policy.actions.timeline import ease
 from robot_io.policy.policy import Policy
 from robot_io.policy.term import MissingData
-from robot_io.timing.clock import SECOND, nanoseconds
+from robot_io.safety.policy_checks import check_ramp
+from robot_io.timing.clock import nanoseconds
 from robot_io.timing.rate import Rate
 
 SPEED = 0.5
-"""The mean, in rad/s, and never over a quarter of a joint's limit."""
+"""The mean speed in rad/s. It is never over a quarter of a joint's limit."""
 NEAR = 0.02  # radians
-TIMEOUT = 3 * SECOND
-"""For the safety filters to let it through, once the ramp is over."""
 RATE = 100.0
 
 
@@ -23,13 +22,13 @@ class Ramp:
     """A straight line in joint space, with the policy's own gains."""
 
     def __init__(
-        self, policy: Policy, senses: ObservationReader, outlet: ActionPublisher, now: int
+        self, policy: Policy, reader: ObservationReader, publisher: ActionPublisher, now: int
     ) -> None:
         self._goals = policy.start
-        self._senses = senses
-        self._outlet = outlet
+        self._reader = reader
+        self._publisher = publisher
         self._actions = [a for a in policy.actions if a.device.name in policy.start]
-        self._from = {name: senses.held(name) for name in policy.start}
+        self._from = {name: reader.held(name) for name in policy.start}
         self._scale = {n: np.array(policy.needs.station.rules[n].per_radian) for n in policy.start}
         seconds = 0.5
         for device in (action.device for action in self._actions):
@@ -56,16 +55,16 @@ class Ramp:
             position = self._from[name] + share * (self._goals[name] - self._from[name])
             command = action.to_joints(position, now, 1 / RATE)
             command.source = STARTING_SOURCE
-            self._outlet.send(name, command)
+            self._publisher.send(name, command)
         if share == 1:
-            self.done = not (astray := self._astray())
-            if astray and now - self._began > self._length + TIMEOUT:
-                raise MissingData(
-                    f"{astray} can't reach the starting pose. Is something in the way?"
-                )
+            astray = self._astray()
+            self.done = not astray
+            if problem := check_ramp(astray, now - self._began - self._length):
+                raise MissingData(problem)
 
     def _astray(self) -> str:
+        """A device that is not at its starting pose."""
         for name, goal in self._goals.items():
-            if (np.abs(self._senses.held(name) - goal) > NEAR * self._scale[name]).any():
+            if (np.abs(self._reader.held(name) - goal) > NEAR * self._scale[name]).any():
                 return name
         return ""

@@ -165,11 +165,11 @@ def test_compensation_halves_the_error_of_tracking_a_ball_through_delays(manifes
     late = {"simulate_latency": True}
     eye = {"kind": "camera", "size": [160, 48], "fovy": 0.4, "latency": 0.1, **late}
     station = turntable({"actuation_latency": 0.1, **late}, eye=eye)
-    picture = {"term": "image", "device": "eye", "history": 8}
+    image = {"term": "image", "device": "eye", "history": 8}
 
     def error(compensate):
         chunks = {"every": 2, "blend": 0.066, "compensate": compensate}
-        with run(station, manifest(picture, rate=30, chunks=chunks)) as robot:
+        with run(station, manifest(image, rate=30, chunks=chunks)) as robot:
             errors = []
             data = world(robot)[1]
             began = robot.time

@@ -115,7 +115,7 @@ def test_a_shadow_is_recorded_while_another_drives(manifest, net, turntable, tmp
     with Bag(tmp_path / "r/episode_000000") as bag:
         decoding = Decoding(bag)
         shadow = [decoding.sample(m) for m in bag.messages() if m.topic == "/arm/shadow"]
-        assert bag.facts["shadow"]
+        assert bag.metadata["shadow"]
     assert len(shadow) == 50 and shadow[-1].position == pytest.approx([-0.5], abs=1e-3)
     assert report("policy", "verify", tmp_path / "r")["steps"] == 50
     with pytest.raises(InputError, match="shadow: this needs a policy"):
@@ -169,5 +169,5 @@ def test_it_is_not_ready_for_what_a_driver_does_not_measure(manifest, net, turnt
         runner = components(robot)[POLICY]
         now = round(robot.time * 1e9)
         assert not runner.unready(now)
-        runner._senses._tracks["arm"].samples[-1].effort = None
+        runner._reader._tracks["arm"].samples[-1].effort = None
         assert "the effort of arm, which does not measure it" in runner.unready(now)

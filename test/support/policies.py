@@ -76,6 +76,11 @@ def save_lstm(path, size, actions, hidden=8):
     return save_network(path, nodes, constants | {"zero": np.array([0])}, inputs, outputs)
 
 
+def roughness(values):
+    """The largest second difference."""
+    return np.abs(np.diff(values, 2, axis=0)).max()
+
+
 _BODY = """
     - {term: linear_velocity, device: base}
     - {term: angular_velocity, device: imu}

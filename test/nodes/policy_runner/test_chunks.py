@@ -1,14 +1,10 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from onnx import helper
-from policies import save_chunker, save_constant, save_network
+from policies import roughness, save_chunker, save_constant, save_network
 from turntable import TIME, requests, run, series
 from world import components, listen, sent, world
 
-from robot_io.policy.actions.timeline import Blend, Ensemble
-from robot_io.policy.manifest import Chunks
 from robot_io.station.resolve.files import config_folder
 from robot_io.transport import streams
 
@@ -17,10 +13,6 @@ STEPS = np.arange(30) / 30
 
 def joints(robot):
     return listen(robot, streams.measured_by(robot.devices["arm"])[0])
-
-
-def roughness(values):
-    return np.abs(np.diff(values, 2, axis=0)).max()
 
 
 def test_with_slow_inference_the_arm_never_pauses_and_chunks_that_disagree_are_joined(
@@ -98,35 +90,6 @@ def test_running_out_of_actions_brakes_and_holds(manifest, net, turntable, mode,
         assert status["state"] == "active" and "ran out of actions" in status["warnings"][0]
         robot.sleep(0.8)
         assert abs(robot.observe()["arm"].position - stopped) > 1e-4, "the next chunk is played"
-
-
-def test_ensembling_at_every_step_is_acts_own():
-    chunks = np.random.default_rng(0).normal(size=(12, 5, 2))
-    timeline = Ensemble(Chunks(join="ensemble", decay=0.3), 10)
-    for step, chunk in enumerate(chunks):
-        timeline.add(chunk, 10 * step, 10 * step, None)
-        covering = [chunks[first, step - first] for first in range(max(step - 4, 0), step + 1)]
-        weights = np.exp(-0.3 * np.arange(len(covering)))
-        assert timeline.at(10 * step) == pytest.approx(np.average(covering, 0, weights))
-
-
-@given(st.integers(0, 10**6))
-def test_a_blend_is_no_rougher_than_its_chunks_and_ends_on_the_last(seed):
-    """Chunks of one swing, each shifted by up to 0.03 rad, and joined 10 steps late."""
-    random = np.random.default_rng(seed)
-    period = 10**9 // 30
-    swing = 0.4 * np.sin(np.arange(200)[:, None] / 30 * random.uniform(3, 6, 2))
-    timeline = Blend(Chunks(), period)
-    played = []
-    for step in range(10, 150):
-        if step % 10 == 0:
-            shift = random.uniform(-0.03, 0.03, 2) * (step < 110)
-            timeline.add(
-                swing[step - 10 : step + 20] + shift, (step - 10) * period, step * period, None
-            )
-        played.append(timeline.at(step * period))
-    assert roughness(played) <= roughness(swing) + 1e-9
-    assert played[-1] == pytest.approx(swing[149], abs=1e-3)
 
 
 def test_a_chunk_with_a_nan_is_never_played(manifest, net, turntable):

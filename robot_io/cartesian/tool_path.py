@@ -31,7 +31,7 @@ class ToolPath:
         self._period = period
         self._top = np.array([rules.speed, rules.turn_speed])
         self.pose = start
-        self._goal = start
+        self.goal = start
         self._speeds = np.zeros(2)
         self._slack = SLACK
         self._pace: Vector | None = None
@@ -40,12 +40,12 @@ class ToolPath:
         self._joining = np.ones(2, bool)
 
     def aim(self, command: ToolCommand, measured: Placement) -> None:
-        goal = self._goal
+        goal = self.goal
         self.drops_backlog = command.relative_to == "target" and command.period > 0
         if not command.relative_to:
             position = goal.position if command.position is None else command.position
             turned = goal.orientation if command.orientation is None else command.orientation
-            self._goal = Placement(position, turned / math.hypot(*turned))
+            self.goal = Placement(position, turned / math.hypot(*turned))
         else:
             if command.relative_to == "measured":
                 goal = measured
@@ -57,10 +57,10 @@ class ToolPath:
             if command.orientation is not None:
                 step[3:] = rotation_vector(command.orientation)
             in_tool = command.frame == "tool"
-            self._goal = goal.moved(rotate_both(goal.orientation, step) if in_tool else step)
+            self.goal = goal.moved(rotate_both(goal.orientation, step) if in_tool else step)
         self._pace = None
         if command.period:  # it arrives as the next command does
-            distance = sizes(self.pose.step_to(self._goal))
+            distance = sizes(self.pose.step_to(self.goal))
             # A stream that begins far away is joined at a goal's speed.
             far = distance > SLACK + self._top * command.period
             self._joining &= far & (not command.relative_to)
@@ -72,7 +72,7 @@ class ToolPath:
         return bool((sizes(since.step_to(self.pose)) < 0.2 * self._top * self._period).all())
 
     def advance(self) -> None:
-        step = self.pose.step_to(self._goal)
+        step = self.pose.step_to(self.goal)
         distance = sizes(step)
         if self._pace is None:
             gain = self._top / _RAMP
@@ -98,4 +98,4 @@ class ToolPath:
     def shift(self, step: Vector) -> None:
         self.pose = self.pose.moved(step)
         if self.drops_backlog:
-            self._goal = self._goal.moved(step)
+            self.goal = self.goal.moved(step)

@@ -113,6 +113,11 @@ class ArmSolver(ToolSolver):
         self._still = self._still + 1 if still else 0
         return self._setpoint(), False
 
+    def distance_to_goal(self) -> tuple[float, float]:
+        distance, angle = sizes(self.tool_at(self.kinematics.measured).step_to(self._path.goal))
+        # An arm with few joints gives up an orientation that nobody asked for.
+        return float(distance), 0.0 if self._command.orientation is None else float(angle)
+
     def tool_at(self, joints: Vector | list[float]) -> Placement:
         self.kinematics.place(joints)  # type: ignore[arg-type]
         return self._site(self.kinematics.tool)

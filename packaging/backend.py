@@ -11,7 +11,7 @@ _ROS_BUILD_TOOLS = (
 
 
 def get_requires_for_build_wheel(config_settings: object = None) -> list[str]:
-    tools = ["cmake<4", "numpy", "catkin_pkg"]
+    tools = ["cmake<4", "numpy", "nanobind>=3,<4", "catkin_pkg"]
     if has_ros_installation():
         return [*tools, "empy<4", "lark"]
     return tools + [f"ros-jazzy-{name}" for name in _ROS_BUILD_TOOLS.split()]

@@ -6,7 +6,8 @@ unexport ROS_DISTRO AMENT_PREFIX_PATH CMAKE_PREFIX_PATH PYTHONPATH LD_LIBRARY_PA
 unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
 # Without cached bytecode, each node would compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
-BUILD_INPUTS := setup.py requirements.txt constraints.txt $(wildcard packaging/*.py msg/*.*)
+BUILD_INPUTS := setup.py requirements.txt constraints.txt $(wildcard packaging/*.py msg/*.*) \
+	$(wildcard robot_io/kernel/*.h robot_io/kernel/*.cpp)
 
 .PHONY: demo test test-long lint reference
 

@@ -10,6 +10,7 @@ HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE / "packaging"))
 
 import interfaces  # noqa: E402
+import kernel  # noqa: E402
 
 ROS_WHEELS = [
     "ros-jazzy-rclpy[fastrtps]",
@@ -35,6 +36,12 @@ EXTRAS = {
     "piper": ["piper_sdk>=0.6.2,<0.7", "python-can>=4.3,<5"],
     "yam": ["python-can>=4.3,<5"],
     "unitree": ["cyclonedds>=11"],
+    "bench": [
+        "onnx",
+        "eclipse-zenoh>=1.10,<2",
+        'dora-rs>=1.1,<2; python_version >= "3.11"',
+        'dora-rs-cli>=1.1,<2; python_version >= "3.11"',
+    ],
     "handeye": ["opencv-python-headless>=4.8"],
 }
 DRIVERS = {
@@ -98,7 +105,11 @@ setup(
         *(f"robot_io_drivers.{name}" for name in find_packages("drivers")),
     ],
     package_dir={"robot_io_drivers": "drivers"},
-    package_data={"robot_io": ["py.typed"], "robot_io.nodes.console": ["page/*"]},
+    package_data={
+        "robot_io": ["py.typed"],
+        "robot_io.kernel": ["*.pyi"],
+        "robot_io.nodes.console": ["page/*"],
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/robot_io"]),
         ("share/robot_io", ["package.xml"]),
@@ -114,6 +125,7 @@ setup(
             f"{name} = robot_io_drivers.{name}.driver:{driver}" for name, driver in DRIVERS.items()
         ],
     },
-    cmdclass={"install_data": InstallWithInterfaces},
+    ext_modules=[kernel.KERNEL],
+    cmdclass={"install_data": InstallWithInterfaces, "build_ext": kernel.BuildKernel},
     distclass=CompiledDistribution,
 )

@@ -37,7 +37,7 @@ def _has_serial_number(port: Path) -> bool:
 
 
 def latency_timer(port: Path) -> int | None:
-    """Milliseconds for which an FTDI adapter may sit on a reply. Other adapters have none."""
+    """Milliseconds for which an FTDI adapter may hold a reply back. Other adapters have none."""
     with contextlib.suppress(OSError, ValueError):
         return int((USB_SERIAL / port.resolve().name / "latency_timer").read_text())
     return None
@@ -53,11 +53,11 @@ class SerialLink:
         self.baud = baud
         self._path = stable_path(port)
         self.openings = 0
-        """Whatever was set up before this last rose may have lost power since."""
+        """How often it has been opened. A device may have lost power before each."""
         self.latency = 0.001
-        """Seconds."""
+        """Seconds for which the adapter may delay what it receives."""
         self._serial: serial.Serial | None = None
-        self._tried = -_RETRY
+        self._tried_at = -_RETRY
         self._problem = ""
         self._log = wire_log_of(port.name)
         self.connect()
@@ -65,9 +65,9 @@ class SerialLink:
     def connect(self) -> int:
         """Returns the file descriptor. While the device is away, this fails at once."""
         if self._serial is None:
-            if clock.now() - self._tried < _RETRY:
+            if clock.now() - self._tried_at < _RETRY:
                 raise DeviceError(self._problem)
-            self._tried = clock.now()
+            self._tried_at = clock.now()
             try:
                 self._serial = serial.Serial(str(self._path), self.baud, timeout=0, exclusive=True)
             except _FAILURES as error:
@@ -88,11 +88,12 @@ class SerialLink:
             wait = max(until - clock.now(), 0) / clock.SECOND
             if not select.select([descriptor], [], [], wait)[0]:
                 return b""
-            if data := os.read(descriptor, size):
-                if self._log:
-                    self._log.add("received", data)
-                return data
-            raise OSError(errno.ENODEV, "end of file")
+            data = os.read(descriptor, size)
+            if not data:
+                raise OSError(errno.ENODEV, "end of file")
+            if self._log:
+                self._log.add("received", data)
+            return data
         except _FAILURES as error:
             raise self._fail(error) from None
 
@@ -118,10 +119,10 @@ class SerialLink:
     def set_baud(self, baud: int) -> None:
         self.close()
         self.baud = baud
-        self._tried = -_RETRY
+        self._tried_at = -_RETRY
 
     def seconds_for(self, size: int) -> float:
-        """On the wire, at 8N1."""
+        """The time that `size` bytes take on the wire, at 8N1."""
         return size * 10 / self.baud
 
     def close(self) -> None:

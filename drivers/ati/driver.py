@@ -13,13 +13,13 @@ from robot_io_drivers.ati import protocol
 from robot_io_drivers.common.force_stream import ForceStream, Reading
 
 _Port = Annotated[int, Field(ge=1, le=65535)]
-_MOST_DATAGRAMS = 2000
-_LONGEST_PAGE = 200_000
+_MAX_DATAGRAMS = 2000
+_MAX_PAGE_BYTES = 200_000
 _HTTP_TIMEOUT = 1.0
 
 
 class AtiDriver(ForceStream):
-    """It changes none of the sensor's settings."""
+    """Reads the sensor's RDT stream, and changes none of its settings."""
 
     addresses = ("host",)
     emulator = "robot_io_drivers.ati.emulator:AtiEmulator"
@@ -27,6 +27,8 @@ class AtiDriver(ForceStream):
     opening_time = 3.0
 
     class Options(BaseModel):
+        """The `hardware` keys of an ATI sensor."""
+
         host: Annotated[str, Field(min_length=1)] | None = None
         """The sensor's address or name."""
         udp_port: _Port = 49152
@@ -40,13 +42,13 @@ class AtiDriver(ForceStream):
         if self.options.host is None:
             raise DeviceError("no `host` is given")
         self.period = 0
-        self._trouble = ""
+        self._problem = ""
         self._socket: socket.socket | None = None
         self._fetcher: threading.Thread | None = None
         self._fetched: tuple[protocol.Settings, str] | None = None
 
     def restart(self) -> None:
-        """With the settings read anew: it may come back with another calibration."""
+        """Reads the settings again, since it may come back with another calibration."""
         if not (self._fetcher and self._fetcher.is_alive()):
             self._fetcher = threading.Thread(target=self._fetch, daemon=True)
             self._fetcher.start()
@@ -58,10 +60,11 @@ class AtiDriver(ForceStream):
                 fetched = self._fetched
                 self._fetched = None
                 self._start(*fetched)
-            for _ in range(_MOST_DATAGRAMS):
+            for _ in range(_MAX_DATAGRAMS):
                 if self._socket is None:
                     break
-                if not (parsed := self._records.parse(self._socket.recv(2048))):
+                parsed = self._records.parse(self._socket.recv(2048))
+                if not parsed:
                     self.lost["bad_packets"] += 1
                 readings += parsed
         return readings
@@ -70,11 +73,11 @@ class AtiDriver(ForceStream):
         return [self._identity]
 
     def silence(self) -> str:
-        trouble = self._trouble or (
+        problem = self._problem or (
             "it sends no data. Check its cable, that RDT is on in its communication settings, "
             "and that no other program reads it"
         )
-        return f"the ATI sensor at {self.options.host}: {trouble}"
+        return f"the ATI sensor at {self.options.host}: {problem}"
 
     def close(self) -> None:
         if self._socket:
@@ -89,7 +92,8 @@ class AtiDriver(ForceStream):
         self._records = protocol.Records(settings)
         self._identity = settings.identity
         self.warning = ""
-        if (rate := clock.SECOND / max(self.period, 1)) < 0.99 * self.device.rate:
+        rate = clock.SECOND / max(self.period, 1)
+        if rate < 0.99 * self.device.rate:
             self.warning = f"the sensor's RDT output rate is only {rate:.0f} Hz; raise it."
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 20)
@@ -106,14 +110,14 @@ class AtiDriver(ForceStream):
             web = http.client.HTTPConnection(address, self.options.http_port, _HTTP_TIMEOUT)
             with contextlib.closing(web):
                 web.request("GET", protocol.SETTINGS_PAGE)
-                page = web.getresponse().read(_LONGEST_PAGE).decode(errors="replace")
+                page = web.getresponse().read(_MAX_PAGE_BYTES).decode(errors="replace")
             settings = protocol.parse_settings(page, self.options.tool_transform)
             self._fetched = (settings, address)
-            self._trouble = ""
+            self._problem = ""
         except DeviceError as error:
-            self._trouble = str(error)
+            self._problem = str(error)
         except (OSError, ValueError, http.client.HTTPException) as error:
-            self._trouble = (
+            self._problem = (
                 f"it does not answer ({getattr(error, 'strerror', None) or type(error).__name__}). "
                 "Check its power, its cable, and that this computer is on its subnet"
             )

@@ -30,7 +30,7 @@ _PAGE = (
 
 
 class AtiEmulator(Emulator):
-    """It streams to whoever asked last."""
+    """Serves the settings page, and streams to the client that asked last."""
 
     faults_known: ClassVar[Mapping[str, str]] = {
         **Emulator.faults_known,
@@ -47,31 +47,30 @@ class AtiEmulator(Emulator):
         self._sequence = 0
         self._count = 0
         self._due = 0
-        (host, udp_port) = self._udp.getsockname()
-        (_, http_port) = self._web.getsockname()
+        host, udp_port = self._udp.getsockname()
+        _, http_port = self._web.getsockname()
         return {"host": host, "udp_port": udp_port, "http_port": http_port}
 
     def step(self) -> None:
         wait = max(self._due - clock.now(), 0) / clock.SECOND if self._client else 0.02
         ready = select.select([self._udp, self._web], [], [], wait)[0]
-        is_there = not ("unplug" in self.faults or "silence" in self.faults)
+        is_online = not ("unplug" in self.faults or "silence" in self.faults)
         if self._web in ready:
-            with self._web.accept()[0] as visitor, contextlib.suppress(OSError):
-                if is_there:
-                    self._serve_page(visitor)
+            with self._web.accept()[0] as client, contextlib.suppress(OSError):
+                if is_online:
+                    self._serve_page(client)
         if self._udp in ready:
-            self._obey(*self._udp.recvfrom(64), is_there)
+            self._handle_request(*self._udp.recvfrom(64), is_online)
         if "unplug" in self.faults:  # it is powered over that cable, and forgets its client
             self._client = None
         if self._client and clock.now() >= self._due:
             self._due = max(self._due + clock.SECOND // self._rate, clock.now())
             record = self._record()
-            if is_there and not self.faults.strikes("drop", self._sequence, 200):
+            if is_online and not self.faults.strikes("drop", self._sequence, 200):
                 # Damage to the bytes themselves would not get past UDP's checksum.
-                self._udp.sendto(
-                    record[1:] if self.faults.strikes("garbage", self._sequence, 1) else record,
-                    self._client,
-                )
+                if self.faults.strikes("garbage", self._sequence, 1):
+                    record = record[1:]
+                self._udp.sendto(record, self._client)
             if self._sequence == self._count:
                 self._client = None
 
@@ -79,14 +78,18 @@ class AtiEmulator(Emulator):
         self._udp.close()
         self._web.close()
 
-    def _serve_page(self, visitor: socket.socket) -> None:
-        visitor.settimeout(0.1)
-        is_known = visitor.recv(4096).startswith(b"GET /netftapi2.xml")
-        status, page = ("200 OK", _PAGE.format(rate=self._rate)) if is_known else ("404 No", "")
-        visitor.sendall(f"HTTP/1.0 {status}\r\nContent-Length: {len(page)}\r\n\r\n{page}".encode())
+    def _serve_page(self, client: socket.socket) -> None:
+        client.settimeout(0.1)
+        if client.recv(4096).startswith(b"GET /netftapi2.xml"):
+            status = "200 OK"
+            page = _PAGE.format(rate=self._rate)
+        else:
+            status = "404 Not Found"
+            page = ""
+        client.sendall(f"HTTP/1.0 {status}\r\nContent-Length: {len(page)}\r\n\r\n{page}".encode())
 
-    def _obey(self, request: bytes, sender: Any, is_there: bool) -> None:
-        if is_there and len(request) == _REQUEST.size:
+    def _handle_request(self, request: bytes, sender: Any, is_online: bool) -> None:
+        if is_online and len(request) == _REQUEST.size:
             header, command, count = _REQUEST.unpack(request)
             if header == _HEADER and command in (_STREAM, _STOP):
                 self._client = sender if command == _STREAM else None
@@ -97,9 +100,14 @@ class AtiEmulator(Emulator):
     def _record(self) -> bytes:
         values, saturated = self._gauges.measure()
         self._sequence += 1
+        status = 0
+        if saturated:
+            status |= _SATURATED
+        if "error" in self.faults:
+            status |= _BROKEN
         return _RECORD.pack(
             self._sequence % 2**32,
             clock.now() * _INTERNAL_RATE // clock.SECOND % 2**32,
-            _SATURATED * saturated | _BROKEN * ("error" in self.faults),
+            status,
             *map(round, values * _COUNTS),
         )

@@ -50,19 +50,24 @@ def parse_settings(page: str, may_transform: bool = False) -> Settings:
 
     def positive(tag: str, default: str = "") -> float:
         try:
-            if 1e-6 < (value := float(fields.get(tag, default))) < math.inf:
-                return value
+            value = float(fields.get(tag, default))
         except ValueError:
-            pass
-        raise DeviceError(f"its settings have no usable `{tag}`. Is it an ATI sensor?")
+            value = math.nan
+        if not 1e-6 < value < math.inf:
+            raise DeviceError(f"its settings have no usable `{tag}`. Is it an ATI sensor?")
+        return value
 
     def unit(tag: str, known: dict[str, float]) -> float:
-        if factor := known.get(re.sub("[^a-z]", "", fields.get(tag, "").lower())):
-            return factor
-        given = fields.get(tag, "")[:20]
-        raise DeviceError(f"its unit {given!r} is not known. Choose N and Nm on its web page")
+        given = fields.get(tag, "")
+        name = re.sub("[^a-z]", "", given.lower())
+        if name not in known:
+            raise DeviceError(
+                f"its unit {given[:20]!r} is not known. Choose N and Nm on its web page"
+            )
+        return known[name]
 
-    counts = positive("cfgcpf"), positive("cfgcpt")
+    force_counts = positive("cfgcpf")
+    torque_counts = positive("cfgcpt")
     force = unit("scfgfu", _FORCE_UNITS)
     torque = unit("scfgtu", _TORQUE_UNITS)
     if re.search("[1-9]", fields.get("cfgtfx", "")) and not may_transform:
@@ -73,7 +78,7 @@ def parse_settings(page: str, may_transform: bool = False) -> Settings:
     rate_tag = _AXIA_RATE if _AXIA_RATE in fields else "comrdtrate"
     is_axia = rate_tag == _AXIA_RATE or "axia" in fields.get("prodname", "").lower()
     return Settings(
-        scales=(force / counts[0],) * 3 + (torque / counts[1],) * 3,
+        scales=(force / force_counts,) * 3 + (torque / torque_counts,) * 3,
         period=clock.nanoseconds(1 / positive(rate_tag, "7000")),
         saturation_bits=_AXIA_SATURATED if is_axia else _NET_FT_SATURATED,
         identity=Identity(
@@ -92,7 +97,7 @@ class Records:
         self._sequence: int | None = None
 
     def parse(self, datagram: bytes) -> list[Reading]:
-        """Nothing, for one that is of the wrong size, repeated or overtaken."""
+        """Gives nothing for a datagram that is of the wrong size, repeated or out of order."""
         if len(datagram) % RECORD.size:
             return []
         readings = []

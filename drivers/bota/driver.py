@@ -14,12 +14,16 @@ _MICROSECOND = 1000
 
 
 class BotaDriver(ForceStream):
+    """Sets the sensor's filter up, and reads its binary stream."""
+
     addresses = ("port",)
     emulator = "robot_io_drivers.bota.emulator:BotaEmulator"
     fastest = protocol.SINC_RATE / _SINC_LENGTHS[-1]
     opening_time = 4.0  # opening the port may reboot it
 
     class Options(BaseModel):
+        """The `hardware` keys of a Bota sensor."""
+
         port: Path | None = None
         """The serial port."""
         temperature_compensation: bool = False
@@ -34,7 +38,7 @@ class BotaDriver(ForceStream):
         self._begin()
 
     def _begin(self) -> None:
-        """No command saves anything in the sensor."""
+        """Queues the set-up commands. None of them saves anything in the sensor."""
         compensated = self.options.temperature_compensation
         self._commands = [
             b"C",
@@ -73,9 +77,11 @@ class BotaDriver(ForceStream):
         return readings
 
     def silence(self) -> str:
-        what = f"does not take the command {self._commands[0].decode()}" if self._commands else ""
+        problem = "sends no data"
+        if self._commands:
+            problem = f"does not take the command {self._commands[0].decode()}"
         return (
-            f"the Bota sensor on {self._link.port} {what or 'sends no data'}. "
+            f"the Bota sensor on {self._link.port} {problem}. "
             "Check its cable and power; it must be of the first serial generation, at 460800 baud"
         )
 

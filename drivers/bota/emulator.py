@@ -11,12 +11,15 @@ from robot_io_drivers.common.force_gauges import Gauges
 from robot_io_drivers.common.framing import crc16
 
 _SINC_STEP = 19_531.25  # nanoseconds of a frame, for each unit of the filter's length
+_OVER_RANGE = 1 << 1
+_INVALID = 1 << 2
+_RAW = 1 << 3
 _x25 = crc16(0x8408, 0xFFFF)
 _COMMAND = re.compile(rb"C|R|c,\d,(\d),\d,\d|f,([1-9]\d{1,3}),\d,\d,\d")
 
 
 class BotaEmulator(SerialEmulator):
-    """One of the first serial generation."""
+    """A sensor of the first serial generation."""
 
     baud = 460_800
     faults_known: ClassVar[Mapping[str, str]] = {
@@ -34,7 +37,8 @@ class BotaEmulator(SerialEmulator):
         self._is_running = True
         self._is_calibrated = True
         self._sinc = 512
-        self._start = self._due = clock.now()
+        self._start = clock.now()
+        self._due = self._start
 
     def receive(self, data: bytes) -> None:
         self._text = self._text[-32:] + data
@@ -44,8 +48,10 @@ class BotaEmulator(SerialEmulator):
             if self._is_running and command != b"C":
                 continue
             self._is_running = command == b"R"
-            self._is_calibrated = match[1] == b"1" if match[1] else self._is_calibrated
-            self._sinc = int(match[2] or self._sinc)
+            if match[1]:
+                self._is_calibrated = match[1] == b"1"
+            if match[2]:
+                self._sinc = int(match[2])
             self.send(b"r,0," + command[:1] + b",0\n")
 
     def tick(self, now: int) -> int:
@@ -66,8 +72,12 @@ class BotaEmulator(SerialEmulator):
 
     def _frame(self, microseconds: int) -> bytes:
         values, saturated = self._gauges.measure()
-        is_invalid = "error" in self.faults
-        is_raw = not self._is_calibrated
-        status = saturated << 1 | is_invalid << 2 | is_raw << 3
+        status = 0
+        if saturated:
+            status |= _OVER_RANGE
+        if "error" in self.faults:
+            status |= _INVALID
+        if not self._is_calibrated:
+            status |= _RAW
         body = struct.pack("<H6fLf", status, *values, microseconds, 30)
         return b"\xaa" + body + _x25(body)

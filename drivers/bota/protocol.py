@@ -8,7 +8,8 @@ from robot_io_drivers.common.framing import Framer, crc16
 
 BAUD = 460800
 BAUD_CODE = 4
-HEADER, BODY = b"\xaa", struct.Struct("<H6fIf")
+HEADER = b"\xaa"
+BODY = struct.Struct("<H6fIf")
 """The body is the status, the wrench, microseconds, and the temperature."""
 FRAME_SIZE = len(HEADER) + BODY.size + 2
 OVER_RANGE = 2
@@ -29,7 +30,7 @@ def acknowledgement(command: bytes) -> bytes:
 
 
 def parse(frame: bytes) -> tuple[Reading, int]:
-    """Also gives the sensor's own time."""
+    """The reading, and the sensor's own time in microseconds."""
     status, *values, microseconds, _ = BODY.unpack(frame[1:-2])
     problem = ""
     if status & UNCALIBRATED:

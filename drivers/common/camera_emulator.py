@@ -23,9 +23,11 @@ def yield_to_control() -> None:
 
 
 class CameraEmulator(Emulator):
+    """The base of camera emulators. It renders the world, and adds noise as a sensor does."""
+
     faults_known: ClassVar[Mapping[str, str]] = {
         **Emulator.faults_known,
-        "freeze": "It sends its last picture again and again, with new stamps.",
+        "freeze": "It sends its last image again and again, with new stamps.",
     }
 
     @abstractmethod
@@ -35,9 +37,9 @@ class CameraEmulator(Emulator):
     def unplug(self) -> None: ...
 
     @abstractmethod
-    def send(self, picture: Image, depth: Depth | None, damaged: bool) -> None: ...
+    def send(self, color: Image, depth: Depth | None, damaged: bool) -> None: ...
 
-    def watched(self) -> bool:
+    def has_reader(self) -> bool:
         """Whether anybody would get an image."""
         return True
 
@@ -58,15 +60,17 @@ class CameraEmulator(Emulator):
         return {}
 
     def step(self) -> None:
-        if self._plugged == ("unplug" in self.faults):
-            self._plugged = not self._plugged
-            self.plug() if self._plugged else self.unplug()
+        should_be_plugged = "unplug" not in self.faults
+        if should_be_plugged and not self._plugged:
+            self.plug()
+        elif self._plugged and not should_be_plugged:
+            self.unplug()
+        self._plugged = should_be_plugged
         clock.sleep(min((self._rate.deadline - clock.now()) / clock.SECOND, 0.02))
-        if self._rate.due(clock.now()) and self._plugged and self.watched():
+        if self._rate.due(clock.now()) and self._plugged and self.has_reader():
             self.exposures += 1
-            if "silence" not in self.faults and not self.faults.strikes(
-                "drop", self.exposures, 200
-            ):
+            is_dropped = self.faults.strikes("drop", self.exposures, 200)
+            if "silence" not in self.faults and not is_dropped:
                 self._expose()
 
     def close(self) -> None:
@@ -79,9 +83,9 @@ class CameraEmulator(Emulator):
             clean = samples[-1].image
             top = self.exposures % 7 * _BLOCK
             self._pixels = clean ^ self._noise[top : top + len(clean)]
-        picture = Image(stamp=samples[-1].stamp, image=self._pixels)
+        color = Image(stamp=samples[-1].stamp, image=self._pixels)
         self.send(
-            picture,
+            color,
             samples[1] if self.device.depth else None,
             self.faults.strikes("garbage", self.exposures, 1),
         )

@@ -15,8 +15,11 @@ _IDLE = clock.SECOND // 50
 
 
 class CanEmulator(Emulator):
-    """The four common faults are done here. A CAN controller checks each frame's CRC, so garbage
-    reaches a host only as error frames, or as frames of the wrong length or kind."""
+    """The base of CAN emulators, with the four common faults.
+
+    A CAN controller checks each frame's CRC, so garbage reaches a host only as error frames, or
+    as frames of the wrong length or kind.
+    """
 
     in_process = True
 
@@ -35,9 +38,10 @@ class CanEmulator(Emulator):
     def step(self) -> None:
         frames = []
         wait = min(max(self._due - clock.now(), 0), _IDLE) / clock.SECOND
-        while message := self._bus.recv(wait):
+        message = self._bus.recv(wait)
+        while message is not None:
             frames.append((message.arbitration_id, bytes(message.data)))
-            wait = 0
+            message = self._bus.recv(0)
         self._due = self.receive(frames if self._connected() else [], clock.now())
 
     def send(self, identifier: int, data: bytes) -> None:

@@ -1,4 +1,4 @@
-"""The host's end of a CAN bus: sound frames, stamped on arrival, and reconnection."""
+"""The host's end of a CAN bus: valid frames, stamped on arrival, and reconnection."""
 
 import contextlib
 from collections import Counter
@@ -16,31 +16,35 @@ if TYPE_CHECKING:
 Channel = Annotated[str, Field(pattern=r"^[\w.-]{1,15}$")]
 """A SocketCAN interface's name."""
 SILENCE = clock.SECOND // 10
-"""After this, a device that should have been heard is missing."""
+"""A device that sends nothing for this long is missing."""
 _RETRY = clock.SECOND // 4
-_MOST_REFUSED = 3  # setpoints; one or two may only mean that this process was held up
-_MOST_FRAMES = 2000  # in one call, so that a flood can't hold the loop
+_MAX_REFUSED = 3  # setpoints; one or two may only mean that this process was held up
+_MAX_FRAMES = 2000  # in one call, so that a flood can't hold the loop
 
 
 class Frame(NamedTuple):
+    """A CAN data frame, and when it arrived."""
+
     id: int
     data: bytes
     stamp: int
 
 
-def require_arm_and_gripper(devices: Sequence[Device], most_rate: float) -> None:
+def require_arm_and_gripper(devices: Sequence[Device], max_rate: float) -> None:
     shape = sorted((device.kind, len(device.joints)) for device in devices)
     if shape not in ([("arm", 6)], [("arm", 6), ("gripper", 1)]):
         raise DeviceError("its bus has one arm of six joints, and at most one gripper of one joint")
     if any(joint.closed_at == "upper" for d in devices for joint in d.model_joints if joint.grips):
         raise DeviceError("it gives a finger's opening, so it must be closed at the lower end")
-    if any(device.rate > most_rate for device in devices):
-        raise DeviceError(f"its bus carries at most {most_rate:g} Hz. Lower `rate`")
+    if any(device.rate > max_rate for device in devices):
+        raise DeviceError(f"its bus carries at most {max_rate:g} Hz. Lower `rate`")
 
 
 class CanLine:
+    """A CAN interface that never blocks, and that is opened again after it fails."""
+
     def __init__(self, channel: str, connect: Callable[[], Sequence["can.BusABC"]]) -> None:
-        """`connect` opens the sockets. The first is the one that is listened to."""
+        """`connect` opens the sockets. Frames are taken from the first."""
         import can
 
         self.channel = channel
@@ -49,55 +53,65 @@ class CanLine:
         self.lost: Counter[str] = Counter()
         self._refused: Counter[FaultLatch] = Counter()
         self._buses: Sequence[can.BusABC] = ()
-        self._tried = 0
-        self._drained = 0
+        self._tried_at = 0
+        self._drained_at = 0
         self._problem = ""
-        self._plug()
+        self._ensure_open()
 
     def receive(self) -> list[Frame]:
         """All that has come, without waiting. Only data frames of 8 bytes with 11-bit IDs."""
-        self._plug()
+        self._ensure_open()
         began = clock.now()
         offset = clock.wall_offset()
         frames = []
         try:
-            for _ in range(_MOST_FRAMES):
-                if (message := self._buses[0].recv(0)) is None:
+            for _ in range(_MAX_FRAMES):
+                message = self._buses[0].recv(0)
+                if message is None:
                     break
-                is_odd = message.is_error_frame or message.is_remote_frame or message.is_extended_id
-                if is_odd or len(message.data) != 8:
+                is_foreign = (
+                    message.is_error_frame or message.is_remote_frame or message.is_extended_id
+                )
+                if is_foreign or len(message.data) != 8:
                     self.lost["bad_packets"] += 1
                     continue
                 # The kernel stamps by the wall clock, which may have stepped since.
                 stamp = clock.nanoseconds(message.timestamp) - offset
-                stamp = min(max(stamp, self._drained), clock.now())
+                stamp = min(max(stamp, self._drained_at), clock.now())
                 frames.append(Frame(message.arbitration_id, bytes(message.data), stamp))
             for sender in self._buses[1:]:
-                while sender.recv(0):  # it hears everything too
+                while sender.recv(0):  # it receives every frame too
                     pass
         except (self._can.CanError, OSError) as error:
             self.close()
             raise self._failure(error) from None
-        self._drained = began
+        self._drained_at = began
         return frames
 
     def send(self, identifier: int, data: bytes) -> None:
         """A frame that finds the queue full is counted, and shows as a missing reply."""
-        self._plug()
+        self._ensure_open()
         message = self._can.Message(arbitration_id=identifier, data=data, is_extended_id=False)
         try:
             self._buses[0].send(message, 0)
         except (self._can.CanError, OSError):
             self.lost["unsent"] += 1
 
-    def require_fit(self, absence: str, latch: FaultLatch, setpoint: Setpoint) -> None:
-        """A motion that was cut off is not taken up again, for that would be a jump."""
+    def require_ready(self, absence: str, latch: FaultLatch, setpoint: Setpoint) -> None:
+        """Raises DeviceError unless the device can take a setpoint.
+
+        `absence` says why it is missing, if it is. A motion that was cut off latches a fault,
+        since resuming it would be a jump.
+        """
         is_moving = setpoint.velocity is not None and setpoint.velocity.any()
-        self._refused[latch] = self._refused[latch] + 1 if absence and is_moving else 0
-        if self._refused[latch] > _MOST_REFUSED:
+        if absence and is_moving:
+            self._refused[latch] += 1
+        else:
+            self._refused[latch] = 0
+        if self._refused[latch] > _MAX_REFUSED:
             latch.trip("it was cut off in a motion. Check its cables, and run `robot-io reset`")
-        if problem := absence or latch.fault:
-            raise DeviceError(problem)
+        if absence or latch.fault:
+            raise DeviceError(absence or latch.fault)
 
     def close(self) -> None:
         buses = self._buses
@@ -106,12 +120,13 @@ class CanLine:
             with contextlib.suppress(self._can.CanError, OSError):
                 bus.shutdown()
 
-    def _plug(self) -> None:
+    def _ensure_open(self) -> None:
         if self._buses:
             return
-        if clock.now() - self._tried < _RETRY:
+        if clock.now() - self._tried_at < _RETRY:
             raise DeviceError(self._problem)
-        self._tried = self._drained = clock.now()
+        self._tried_at = clock.now()
+        self._drained_at = self._tried_at
         try:
             self._buses = self._connect()
             tap_can(self.channel, self._buses)

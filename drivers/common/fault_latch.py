@@ -1,4 +1,4 @@
-"""Keeps a device's complaint until an operator's reset, even if the device forgets it."""
+"""Keeps a device's fault until an operator's reset, even if the device forgets it."""
 
 from robot_io.hal import clock
 
@@ -6,19 +6,24 @@ _SETTLING = clock.SECOND // 2
 
 
 class FaultLatch:
+    """Holds the first fault since the last reset. An empty `fault` means none."""
+
     def __init__(self) -> None:
         self.fault = ""
         self._cleared_at = -clock.NEVER
 
-    def note(self, complaint: str, stamp: int) -> str:
-        """Just after a reset, the device may still repeat what it is about to forget."""
+    def note(self, fault: str, stamp: int) -> str:
+        """Takes what the device reports at `stamp`, and returns the latched fault.
+
+        Nothing latches just after a reset, when the device may still repeat its old fault.
+        """
         if not self.fault or stamp < self._cleared_at + _SETTLING:
-            self.fault = complaint
+            self.fault = fault
         return self.fault
 
-    def trip(self, complaint: str) -> None:
-        """For what the device itself does not repeat."""
-        self.fault = self.fault or complaint
+    def trip(self, fault: str) -> None:
+        """Latches a fault that the device itself does not report."""
+        self.fault = self.fault or fault
         self._cleared_at = -clock.NEVER
 
     def clear(self) -> None:

@@ -9,6 +9,8 @@ _NOISE = np.repeat([0.02, 0.001], 3)  # at most, in N and N m
 
 
 class Gauges:
+    """Measures the world's wrench, with noise and a limited range."""
+
     def __init__(self, world: World, device: Device, force: float, torque: float) -> None:
         """`force` and `torque` are the most that an axis can show."""
         self._world = world
@@ -17,7 +19,7 @@ class Gauges:
         self._random = np.random.default_rng(0)
 
     def measure(self) -> tuple[np.ndarray, bool]:
-        """Six values, and whether any is cut off."""
+        """Six values, and whether any is saturated."""
         truth = self._world.read(self._device)
         assert isinstance(truth, Wrench)
         values = np.concatenate([truth.force, truth.torque]) + self._random.uniform(-_NOISE, _NOISE)

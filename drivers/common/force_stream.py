@@ -26,6 +26,8 @@ _RESTART = clock.SECOND // 2
 
 
 class Reading(NamedTuple):
+    """One wrench, as the sensor sent it."""
+
     values: Sequence[float]
     """N, then N m."""
     saturated: bool = False
@@ -38,17 +40,19 @@ class Reading(NamedTuple):
 
 
 class ForceStream(Driver):
-    """`read` takes what has come and never waits. A stream that has ended is started again.
+    """The base of streaming force sensors' drivers.
 
-    Of a sensor that is faster than the device's rate, it gives the newest reading.
+    `read` takes what has arrived and never waits. A stream that has ended is started again. If the
+    sensor is faster than the device's rate, only the newest reading is given.
     """
 
     kinds = ("force_torque",)
     fastest: ClassVar[float]
+    """The highest rate that a station may ask for, in Hz."""
     opening_time: ClassVar[float] = 2.0
     """Seconds that the first reading may take."""
     period: int
-    """Between the sensor's readings."""
+    """Nanoseconds between the sensor's readings."""
 
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection)
@@ -74,10 +78,10 @@ class ForceStream(Driver):
 
     @abstractmethod
     def silence(self) -> str:
-        """Names the sensor, and what to check."""
+        """The error for a silent sensor: its name, and what to check."""
 
     def frames(self, framer: Framer, data: bytes) -> list[bytes]:
-        """For a serial stream. It counts the damaged ones."""
+        """The valid frames in a serial stream. Damaged ones are counted."""
         before = framer.damaged
         frames = framer.feed(data)
         if framer.damaged > before:
@@ -91,7 +95,8 @@ class ForceStream(Driver):
     def open(self) -> None:
         self.connect()
         self._read_at = clock.now()
-        self._heard_at = self._restarted_at = self._read_at - _RESTART
+        self._received_at = self._read_at - _RESTART
+        self._restarted_at = self._received_at
         deadline = self._read_at + clock.nanoseconds(self.opening_time)
         while True:
             try:
@@ -107,19 +112,22 @@ class ForceStream(Driver):
         before = self._read_at
         self._read_at = clock.now()
         readings = self.receive()
-        now = self._read_at = clock.now()
+        now = clock.now()
+        self._read_at = now
         if not readings:
-            if now - max(self._heard_at, self._restarted_at) >= _RESTART:
+            if now - max(self._received_at, self._restarted_at) >= _RESTART:
                 self.postpone_restart()
                 self.restart()
-            if now - self._heard_at > _QUIET + self.period:
+            if now - self._received_at > _QUIET + self.period:
                 raise DeviceError(self.silence())
             return []
-        self._heard_at = now
-        if missing := sum(reading.periods - 1 for reading in readings):
+        self._received_at = now
+        missing = sum(reading.periods - 1 for reading in readings)
+        if missing:
             self.lost["lost_packets"] += missing
-        if refused := sum(bool(reading.problem) for reading in readings):
-            self.lost["invalid_readings"] += refused
+        for reading in readings:
+            if reading.problem:
+                self.lost["invalid_readings"] += 1
         if readings[-1].problem:
             raise DeviceError(readings[-1].problem)
         return self._samples(readings, before, now)
@@ -128,19 +136,23 @@ class ForceStream(Driver):
         return Report(lost=dict(self.lost), warning=self.warning)
 
     def _samples(self, readings: list[Reading], before: int, now: int) -> list[Sample]:
-        """They came between the read `before` and `now`, a period apart. After a stall, a full
-        buffer holds the oldest, so their time is counted from the start."""
-        count = len(readings)
+        """Stamps readings that arrived between `before` and `now`, a period apart.
+
+        After a stall, a full buffer holds the oldest, so their time is counted from `before`.
+        """
         span = sum(reading.periods for reading in readings) * self.period
-        takes_all = self.period * self.device.rate >= clock.SECOND
-        spacing = min(span, now - before) // count
+        spacing = min(span, now - before) // len(readings)
+        numbered = list(enumerate(readings, 1))
+        if self.period * self.device.rate < clock.SECOND:  # the sensor is the faster
+            saturated = any(reading.saturated for reading in readings)
+            numbered = [(len(readings), readings[-1]._replace(saturated=saturated))]
         return [
             Wrench(
-                stamp=reading.stamp or before + (index + 1) * spacing,
+                stamp=reading.stamp or before + number * spacing,
                 force=np.array(reading.values[:3], float),
                 torque=np.array(reading.values[3:], float),
-                saturated=reading.saturated if takes_all else any(r.saturated for r in readings),
+                saturated=reading.saturated,
             )
-            for index, reading in enumerate(readings)
-            if (takes_all or index == count - 1) and not reading.problem
+            for number, reading in numbered
+            if not reading.problem
         ]

@@ -8,7 +8,7 @@ def crc16(polynomial: int, final_xor: int = 0) -> Callable[[bytes], bytes]:
     table = []
     for value in range(256):
         for _ in range(8):
-            value = value >> 1 ^ polynomial * (value & 1)
+            value = (value >> 1) ^ polynomial if value & 1 else value >> 1
         table.append(value)
 
     def crc(data: bytes) -> bytes:
@@ -21,20 +21,21 @@ def crc16(polynomial: int, final_xor: int = 0) -> Callable[[bytes], bytes]:
 
 
 class Framer:
-    """A header can occur inside a frame, so after a failed check it moves on by one byte only."""
+    """Splits a stream into frames. A header can occur inside a frame, so after a failed check
+    the search moves on by one byte only."""
 
     def __init__(
-        self, header: bytes, size: int | Callable[[bytes], int], is_sound: Callable[[bytes], bool]
+        self, header: bytes, size: int | Callable[[bytes], int], is_valid: Callable[[bytes], bool]
     ) -> None:
         """A `size` function gets the bytes from the header on, and says how many it needs."""
         self._header = header
         self._size = size
-        self._is_sound = is_sound
+        self._is_valid = is_valid
         self._buffer = b""
         self._skipped = 0
-        self._is_in_step = False
+        self._is_synchronized = False
         self.damaged = 0
-        """About how many frames were passed over, between one sound frame and the next."""
+        """About how many frames were passed over, between one valid frame and the next."""
 
     def feed(self, data: bytes) -> list[bytes]:
         buffer = self._buffer + data
@@ -45,13 +46,14 @@ class Framer:
                 size = self._size if isinstance(self._size, int) else self._size(buffer[start:])
                 if start + size > len(buffer):
                     break
-                if self._is_sound(frame := buffer[start : start + size]):
+                frame = buffer[start : start + size]
+                if self._is_valid(frame):
                     frames.append(frame)
-                    if self._is_in_step and self._skipped:
+                    if self._is_synchronized and self._skipped:
                         self.damaged += max(self._skipped // size, 1)
-                    start = start + size
+                    start += size
                     self._skipped = 0
-                    self._is_in_step = True
+                    self._is_synchronized = True
                     continue
             start += 1
             self._skipped += 1

@@ -9,7 +9,7 @@ from robot_io.hal import Vector
 
 
 class Gravity:
-    """From a MuJoCo model. Its other joints stay at home."""
+    """Gravity torques from a MuJoCo model, whose other joints stay at home."""
 
     def __init__(self, model: Any, joints: Sequence[str]) -> None:
         import mujoco

@@ -14,7 +14,7 @@ _PERIOD = 0.008  # seconds between two polls of a USB device
 
 
 class InputEmulator(Emulator):
-    """The device reports its whole state, so the next report makes up for a lost one."""
+    """The base of inputs' emulators. A report has the whole state, so it replaces a lost one."""
 
     in_process = True
     faults_known: ClassVar[Mapping[str, str]] = {
@@ -22,18 +22,18 @@ class InputEmulator(Emulator):
         "garbage": "One report in VALUE (default 1) is of a kind that means nothing here.",
     }
     foreign: ClassVar[bytes]
-    """Such a report. USB lets no damaged one through."""
+    """A report for the `garbage` fault. USB lets no damaged report through."""
 
     @abstractmethod
     def encode(self, joy: Joy, before: Joy | None) -> bytes:
-        """What the kernel passes on. `before` is the last that it did, since it was plugged in."""
+        """The kernel's bytes for a state. `before` is the last state sent since plugging in."""
 
     def ioctl(self, request: int) -> bytes:
         """The kernel's answer, which a pipe can't give."""
         raise OSError(errno.ENOTTY, "Inappropriate ioctl for device")
 
     def attribute(self, name: str) -> str:
-        """A file of the device's in sysfs."""
+        """The text of one of the device's files in sysfs."""
         return ""
 
     def open(self) -> dict[str, Any]:
@@ -51,9 +51,8 @@ class InputEmulator(Emulator):
         elif self._pipe is None:
             self._plug()
         elif "silence" not in self.faults and not self.faults.strikes("drop", self._reports, 200):
-            self._report(
-                self._pipe, self.foreign * self.faults.strikes("garbage", self._reports, 1)
-            )
+            is_garbage = self.faults.strikes("garbage", self._reports, 1)
+            self._report(self._pipe, self.foreign if is_garbage else b"")
 
     def close(self) -> None:
         self._path.unlink(missing_ok=True)
@@ -62,7 +61,8 @@ class InputEmulator(Emulator):
         self._pipe = None
 
     def _plug(self) -> None:
-        os.mkfifo(new := self._path.with_suffix(".new"))
+        new = self._path.with_suffix(".new")
+        os.mkfifo(new)
         self._pipe = os.open(new, os.O_RDWR | os.O_NONBLOCK)
         self._before: Joy | None = None
         self._report(self._pipe, b"")

@@ -12,33 +12,36 @@ import numpy as np
 
 from robot_io.hal import Device, DeviceError, Driver, Identity, Joy
 
-_MOST_READS = 256
+_MAX_READS = 256
 
 
 class InputFile(Driver):
-    """Each read gives the state as it is then. A press that was over by then still shows once."""
+    """The base of inputs' drivers. Each read gives the present state, and a press that has ended
+    since the last read still shows once."""
 
     kinds = ("input",)
     noiseless = True
-    what: ClassVar[str]
+    noun: ClassVar[str]
+    """What messages call the device."""
     advice: ClassVar[str] = "Add yourself to the group `input`"
+    """What to do if the file may not be read."""
     subsystem: ClassVar[str] = "input"
-    record: ClassVar[int]
-    """The size of an event; or zero, where each read gives one report."""
+    event_size: ClassVar[int]
+    """In bytes; or zero, where each read gives one report."""
     axes: list[float]
     buttons: list[bool]
     _pressed: set[int]
-    _rest: bytes
+    _unparsed: bytes
 
     def open(self) -> None:
         if len(self.connection.devices) > 1:
-            raise DeviceError(f"a {self.what} is one device, and shares its connection with none")
+            raise DeviceError(f"a {self.noun} is one device, and shares its connection with none")
         self.options = self.connection.options[self.connection.devices[0].name]
         self._file: int | None = None
         self._connect()
 
     def find(self) -> list[Path]:
-        """Those that are plugged in."""
+        """The device files of all such devices that are plugged in."""
         return []
 
     @abstractmethod
@@ -54,8 +57,8 @@ class InputFile(Driver):
     def ask(self, request: int, argument: int | None = None) -> bytes | None:
         """An ioctl's answer. None from a pipe, which only passes events on."""
         try:
-            if emulator := self.connection.emulator:
-                return emulator.ioctl(request)
+            if self.connection.emulator:
+                return self.connection.emulator.ioctl(request)
             if self._file is None or self._path.is_fifo():
                 return None
             answer = bytearray(request >> 16 & 0x3FFF)
@@ -63,15 +66,15 @@ class InputFile(Driver):
             return bytes(answer)
         except OSError as error:
             if error.errno == errno.EBUSY:
-                raise DeviceError(f"another program has the {self.what}. End that one") from None
+                raise DeviceError(f"another program has the {self.noun}. End that one") from None
             raise DeviceError(
-                f"{self._path} does not answer as a {self.what}: {error.strerror}. Correct `port`"
+                f"{self._path} does not answer as a {self.noun}: {error.strerror}. Correct `port`"
             ) from None
 
     def attribute(self, name: str) -> str:
         """What sysfs says of the device, or nothing."""
-        if emulator := self.connection.emulator:
-            return emulator.attribute(name)
+        if self.connection.emulator:
+            return self.connection.emulator.attribute(name)
         file = Path("/sys/class", self.subsystem, self._path.resolve().name, "device", name)
         try:
             return file.read_text(errors="replace").strip()
@@ -84,24 +87,27 @@ class InputFile(Driver):
     def press(self, button: int, down: bool) -> None:
         if button < len(self.buttons):
             self.buttons[button] = down
-            self._pressed |= {button} if down else set()
+            if down:
+                self._pressed.add(button)
 
     def read(self, device: Device, now: int) -> Sequence[Joy]:
         file = self._connect() if self._file is None else self._file
         try:
-            for _ in range(_MOST_READS):
-                if not (data := os.read(file, 64 * self.record or 64)):
+            for _ in range(_MAX_READS):
+                data = os.read(file, 64 * self.event_size or 64)
+                if not data:
                     raise OSError(errno.ENODEV, "")
-                data, size = self._rest + data, self.record or len(data)
+                size = self.event_size or len(data)
+                data = self._unparsed + data
                 whole = len(data) - len(data) % size
-                self._rest = data[whole:]
+                self._unparsed = data[whole:]
                 for start in range(0, whole, size):
                     self.parse(data[start : start + size], now)
         except BlockingIOError:
             self.caught_up()
         except OSError:
             self.close()
-            raise DeviceError(f"the {self.what} on {self._path} is gone. Plug it in") from None
+            raise DeviceError(f"the {self.noun} on {self._path} is gone. Plug it in") from None
         pressed = self._pressed
         self._pressed = set()
         buttons = tuple(int(down or n in pressed) for n, down in enumerate(self.buttons))
@@ -114,7 +120,7 @@ class InputFile(Driver):
 
     def _connect(self) -> int:
         self._pressed = set()
-        self._rest = b""
+        self._unparsed = b""
         # Found anew each time, since the kernel gives a free number to the next device.
         self._path = self.options.port or self._only(self.find())
         try:
@@ -122,7 +128,7 @@ class InputFile(Driver):
         except PermissionError:
             raise DeviceError(f"{self._path} may not be read. {self.advice}") from None
         except OSError as error:
-            problem = f"there is no {self.what} on {self._path}: {error.strerror}"
+            problem = f"there is no {self.noun} on {self._path}: {error.strerror}"
             raise DeviceError(f"{problem}. Plug it in, or correct `port`") from None
         try:
             self.begin()
@@ -132,7 +138,9 @@ class InputFile(Driver):
         return self._file
 
     def _only(self, found: list[Path]) -> Path:
-        if len(found) != 1:
-            seen = f"{len(found)} are plugged in: {', '.join(map(str, found))}" if found else ""
-            raise DeviceError(f"{seen or f'no {self.what} is plugged in'}. Name one with `port`")
+        if not found:
+            raise DeviceError(f"no {self.noun} is plugged in. Name one with `port`")
+        if len(found) > 1:
+            paths = ", ".join(map(str, found))
+            raise DeviceError(f"{len(found)} are plugged in: {paths}. Name one with `port`")
         return found[0]

@@ -1,4 +1,4 @@
-"""The little of Modbus RTU that Robotiq's devices use, for both ends of the line."""
+"""The part of Modbus RTU that Robotiq's devices use, for both ends of the line."""
 
 import struct
 from collections.abc import Callable
@@ -22,19 +22,19 @@ def sealed(body: bytes) -> bytes:
     return body + crc(body)
 
 
-def is_sound(frame: bytes) -> bool:
+def is_valid(frame: bytes) -> bool:
     return crc(frame[:-2]) == frame[-2:]
 
 
 def read(unit: int, address: int, count: int) -> Request:
     """The registers are bytes 3 to -2 of the reply."""
     request = sealed(struct.pack(">BBHH", unit, READ_HOLDING, address, count))
-    return Request(request, bytes([unit, READ_HOLDING, 2 * count]), 5 + 2 * count, is_sound)
+    return Request(request, bytes([unit, READ_HOLDING, 2 * count]), 5 + 2 * count, is_valid)
 
 
 def write(unit: int, address: int, data: bytes) -> Request:
     head = struct.pack(">BBHH", unit, WRITE, address, len(data) // 2)
-    return Request(sealed(head + bytes([len(data)]) + data), head, 8, is_sound)
+    return Request(sealed(head + bytes([len(data)]) + data), head, 8, is_valid)
 
 
 class Server:
@@ -45,7 +45,7 @@ class Server:
     ) -> None:
         self._read = read
         self._write = write
-        self._framer = Framer(bytes([unit]), _request_size, is_sound)
+        self._framer = Framer(bytes([unit]), _request_size, is_valid)
 
     def replies(self, data: bytes) -> list[bytes]:
         return [sealed(request[:1] + self._answer(request)) for request in self._framer.feed(data)]

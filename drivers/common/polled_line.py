@@ -9,54 +9,62 @@ from robot_io_drivers.common.framing import Framer
 from robot_io_drivers.serial_link import SerialLink
 
 _ATTEMPTS = 2
-_THINKING = 0.02  # seconds that a device, and the kernel, may take over a reply
-_PROBE_EVERY = clock.SECOND // 20
-_OPENING = clock.SECOND
+_REPLY_TIMEOUT = 0.02  # seconds that a device, and the kernel, may take over a reply
+_PROBE_PERIOD = clock.SECOND // 20
+_OPEN_TIMEOUT = clock.SECOND
 
 
 class Request(NamedTuple):
+    """The bytes to send, and how to recognize the reply."""
+
     data: bytes
     reply_start: bytes
     reply_size: int
-    is_sound: Callable[[bytes], bool]
+    is_valid: Callable[[bytes], bool]
 
     def framer(self) -> Framer:
-        return Framer(self.reply_start, self.reply_size, self.is_sound)
+        return Framer(self.reply_start, self.reply_size, self.is_valid)
 
 
 class PolledLine:
-    """A request that fails twice marks the device as away. From then on every request fails at
-    once, and `probe`, which must change nothing, is sent until it is answered."""
+    """A serial device that answers requests.
 
-    def __init__(self, link: SerialLink, probe: Request, what: str, spacing: float = 0.0) -> None:
-        """`what` names the device. `spacing` is the fewest seconds from one request to the next."""
+    A request that fails twice marks the device as absent. From then on every request fails at
+    once, and `probe`, which must change nothing, is sent until it is answered.
+    """
+
+    def __init__(self, link: SerialLink, probe: Request, name: str, spacing: float = 0.0) -> None:
+        """`name` is for errors. `spacing` is the fewest seconds from one request to the next."""
         self._link = link
         self._probe = probe
-        self._what = what
+        self._name = name
         self._spacing = clock.nanoseconds(spacing)
         self._probing: Framer | None = probe.framer()
         self.lost: Counter[str] = Counter()
         self.absences = 0
-        """What the device was told before this last rose, it may have forgotten."""
+        """How often it has gone absent. It may have forgotten its settings each time."""
         self.asked_at = 0
-        deadline = clock.now() + _OPENING
+        deadline = clock.now() + _OPEN_TIMEOUT
         try:
-            while not self._is_back(clock.now() + _PROBE_EVERY):
+            while not self._is_back(clock.now() + _PROBE_PERIOD):
                 if clock.now() > deadline:
-                    raise self._silence()
+                    raise self._silence_error()
         except DeviceError:
             link.close()
             raise
 
     def ask(self, request: Request) -> bytes:
         try:
-            for _ in range(_ATTEMPTS if self._is_back() else 0):
-                if reply := self._exchange(request):
-                    return reply
-            raise self._silence()
+            if self._is_back():
+                for _ in range(_ATTEMPTS):
+                    reply = self._exchange(request)
+                    if reply:
+                        return reply
+            raise self._silence_error()
         except DeviceError:
             if self._probing is None:
-                self._probing, self.absences = self._probe.framer(), self.absences + 1
+                self._probing = self._probe.framer()
+                self.absences += 1
             raise
 
     def close(self) -> None:
@@ -65,25 +73,26 @@ class PolledLine:
     def _exchange(self, request: Request) -> bytes:
         link = self._link
         framer = request.framer()
-        heard = False
+        received_any = False
         clock.sleep((self.asked_at + self._spacing - clock.now()) / clock.SECOND)
         link.discard_input()  # a late reply to an earlier request
         self._send(request)
         wire = link.seconds_for(len(request.data) + request.reply_size)
-        deadline = self.asked_at + clock.nanoseconds(wire + link.latency + _THINKING)
+        deadline = self.asked_at + clock.nanoseconds(wire + link.latency + _REPLY_TIMEOUT)
         while data := link.read(until=deadline):
-            if replies := framer.feed(data):
+            replies = framer.feed(data)
+            if replies:
                 return replies[0]
-            heard = True
+            received_any = True
             if clock.now() > deadline:
                 break
-        self.lost["bad_packets" if heard else "lost_packets"] += 1
+        self.lost["bad_packets" if received_any else "lost_packets"] += 1
         return b""
 
     def _is_back(self, until: int = 0) -> bool:
         if self._probing and self._probing.feed(self._link.read(until=until)):
             self._probing = None
-        elif self._probing and clock.now() - self.asked_at >= _PROBE_EVERY:
+        elif self._probing and clock.now() - self.asked_at >= _PROBE_PERIOD:
             self._send(self._probe)
         return self._probing is None
 
@@ -91,9 +100,9 @@ class PolledLine:
         self._link.write(request.data)
         self.asked_at = clock.now()
 
-    def _silence(self) -> DeviceError:
+    def _silence_error(self) -> DeviceError:
         link = self._link
         return DeviceError(
-            f"{self._what} on {link.port} does not answer at {link.baud} baud. "
+            f"{self._name} on {link.port} does not answer at {link.baud} baud. "
             "Check its power, its RS-485 wires, and `id` and `baud`"
         )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from robot_io.hal import DeviceError
-from robot_io_drivers.common.servo.bus import Motion, Replies, ServoBus, Survey
+from robot_io_drivers.common.servo.bus import Motion, Replies, ServoBus, Snapshot
 from robot_io_drivers.dynamixel import table
 
 _MOTION = struct.Struct("<hii")
@@ -22,6 +22,8 @@ _REFUSALS = (
 
 
 class DynamixelBus(ServoBus):
+    """A bus of X-series servos."""
+
     BAUDS = table.BAUDS
     ID = table.ID
     BAUD = table.BAUD
@@ -34,7 +36,7 @@ class DynamixelBus(ServoBus):
     _failed = False
 
     def model_of(self, servo: int) -> table.Model:
-        return table.MODELS[table.NUMBERS[self.surveys[servo].model]]
+        return table.MODELS[table.NUMBERS[self.snapshots[servo].model]]
 
     def reboot(self, servo: int) -> None:
         self._call("reboot", servo)
@@ -49,7 +51,8 @@ class DynamixelBus(ServoBus):
     def _read_fast(self, ids: Sequence[int], address: int, size: int) -> Replies:
         self._call("syncReadTx", address, size, ids, len(ids), True)
         packet, result = self._call("rxPacket", True)
-        data, step = bytes(packet[8:]), size + 4  # the error byte, the ID, the data and a CRC
+        data = bytes(packet[8:])
+        step = size + 4  # the error byte, the ID, the data and a CRC
         if result or len(data) != step * len(ids) or data[1::step] != bytes(ids):
             self.lost["failed_reads"] += 1
             return {}
@@ -84,7 +87,7 @@ class DynamixelBus(ServoBus):
         torque = current * self.model_of(servo).torque_unit
         return Motion(position, velocity * table.SPEED_UNIT, torque, error >= table.ALERT)
 
-    def _survey(self, servo: int, data: bytes) -> Survey:
+    def _parse_snapshot(self, servo: int, data: bytes) -> Snapshot:
         number = table.MODEL.decode(data)
         code = table.MODE.decode(data)
         if number not in table.MODELS:
@@ -95,12 +98,12 @@ class DynamixelBus(ServoBus):
         bits = table.HARDWARE_ERROR.decode(data)
         noted = bits & table.INPUT_VOLTAGE & ~table.SHUTDOWN.decode(data)  # until it restarts
         errors = [text for bit, text in table.ERRORS.items() if bits & ~noted & bit]
-        complaint = f"has a hardware error: {', '.join(errors)}" if errors else ""
+        fault = f"has a hardware error: {', '.join(errors)}" if errors else ""
         if errors and powered:
-            complaint += ". Support the arm, and switch its power off and on"
+            fault += ". Support the arm, and switch its power off and on"
         elif not errors and table.WATCHDOG.decode(data) < 0:
-            complaint = "was stopped by its bus watchdog. Run `robot-io reset`"
-        return Survey(
+            fault = "was stopped by its bus watchdog. Run `robot-io reset`"
+        return Snapshot(
             table=data,
             model=table.MODELS[number].name,
             mode=mode,
@@ -112,7 +115,8 @@ class DynamixelBus(ServoBus):
             temperature=table.TEMPERATURE.decode(data),
             supply=table.VOLTAGE.decode(data) / 10,
             firmware=str(table.FIRMWARE.decode(data)),
-            complaint=complaint,
+            fault=fault,
+            has_encoder_error=bool(bits & table.ENCODER_ERROR),
             warning="has had an input voltage outside its limits" if noted else "",
             seam=table.effective_offset(data),  # an offset does not move the encoder's
             counts_on=True,

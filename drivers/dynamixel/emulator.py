@@ -38,12 +38,12 @@ class DynamixelEmulator(ServoEmulator[XSeries]):
 
     def open(self) -> dict[str, Any]:
         self._parser = packets.Parser()
-        self._fed = clock.now()
+        self._received_at = clock.now()
         return super().open()
 
     def tick(self, now: int) -> int:
         for servo in self.servos:
-            servo.silent_for = (now - self._fed) / clock.SECOND
+            servo.silent_for = (now - self._received_at) / clock.SECOND
         return super().tick(now)
 
     def _build(self, joint: ServoJoint, number: int, true: TrueServo) -> XSeries:
@@ -61,12 +61,12 @@ class DynamixelEmulator(ServoEmulator[XSeries]):
             is_reversed = not is_reversed
             servo[Item.HOMING_OFFSET] = -servo[Item.HOMING_OFFSET]
             servo[Item.SECONDARY_ID] = joint.id
-        servo[Item.DRIVE_MODE] = firmware.REVERSE * is_reversed
+        servo[Item.DRIVE_MODE] = firmware.REVERSE if is_reversed else 0
         usual = "multi_turn" if abs(servo[Item.HOMING_OFFSET]) > 1024 else "position"
         servo[Item.MODE] = _MODES[options.wanted_mode or usual]
         return servo
 
-    def _change_hands(self, servo: XSeries, joint: ServoJoint) -> None:
+    def _apply_history(self, servo: XSeries, joint: ServoJoint) -> None:
         """LeRobot stores nothing in a Dynamixel that `calibrate servos` does not."""
         if self.truth.registers == "factory":
             new = XSeries(servo.sheet, servo.id, servo[Item.VERSION])
@@ -77,12 +77,13 @@ class DynamixelEmulator(ServoEmulator[XSeries]):
     def _packets(self, data: bytes) -> Iterator[tuple[int, int, bytes]]:
         return self._parser.feed(data)
 
-    def _obey(self, address: int, instruction: int, parameters: bytes) -> None:
-        self._fed = clock.now()
+    def _handle_packet(self, address: int, instruction: int, parameters: bytes) -> None:
+        self._received_at = clock.now()
         start, size = struct.unpack("<HH", parameters[:4].ljust(4, b"\0"))
-        servos = self.listening()
+        servos = self.responsive()
         if address != packets.BROADCAST:
-            if servo := servos.get(address):
+            servo = servos.get(address)
+            if servo:
                 self.reply([(servo, self._single(servos, address, instruction, parameters))])
         elif instruction == SYNC_WRITE:
             for at in range(4, len(parameters), size + 1):
@@ -136,5 +137,5 @@ class DynamixelEmulator(ServoEmulator[XSeries]):
             self.reply([(s, packets.packet(s.id, packets.STATUS, body)) for s, body in bodies])
         elif asked:
             parts = [bytes([servo.alert, servo.id]) + servo.read(start, size) for servo in asked]
-            slowest = next((s for s in self.struck("late_servo") if s in asked), asked[0])
+            slowest = next((s for s in self.affected_by("late_servo") if s in asked), asked[0])
             self.reply([(slowest, packets.fast_reply(parts, 1 + len(ids) * (size + 4)))])

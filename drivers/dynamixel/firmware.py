@@ -82,7 +82,8 @@ class Refusal(IntEnum):
 
 
 BAUDS = (9600, 57600, 115200, 1_000_000, 2_000_000, 3_000_000, 4_000_000, 4_500_000)
-REVERSE, TIME_BASED = 1, 4  # bits of DRIVE_MODE
+REVERSE = 1  # these two are bits of DRIVE_MODE
+TIME_BASED = 4
 BAD_VOLTAGE = 1
 OVERHEATED = 4
 OVERLOADED = 32
@@ -102,29 +103,38 @@ _VELOCITY_LOOP = 10.0  # times the back-EMF, in the place of its PI controller
 
 
 class XSeries(Firmware):
-    """It counts in reverse as a whole, so that there a homing offset lowers what it reports."""
+    """One servo. In reverse, its whole count is mirrored, so a homing offset lowers its reports."""
 
     def __init__(self, sheet: Sheet, number: int, version: int = 52) -> None:
         super().__init__(sheet.motor, sheet.volts)
         self.sheet = sheet
         self.memory = bytearray(_END)
         lowest, highest = {5: (35, 70), 24: (110, 300)}.get(round(sheet.volts), (60, 160))
-        largest_current = min(1.2 * sheet.stall_amperes / sheet.amperes_per_count, 1750)
-        for item, value in {
+        largest_current = 0
+        if sheet.senses_current:
+            largest_current = round(min(1.2 * sheet.stall_amperes / sheet.amperes_per_count, 1750))
+        if sheet.is_330:
+            temperature_limit = 70
+        elif "XL" in sheet.name:
+            temperature_limit = 72
+        else:
+            temperature_limit = 80
+        factory_settings = {
             Item.MODEL: sheet.number,
             Item.VERSION: version,
             Item.ID: number,
             Item.MODE: Mode.POSITION,
             Item.SECONDARY_ID: 255,
-            Item.TEMPERATURE_LIMIT: 70 if sheet.is_330 else 72 if "XL" in sheet.name else 80,
+            Item.TEMPERATURE_LIMIT: temperature_limit,
             Item.MAX_VOLTAGE: highest,
             Item.MIN_VOLTAGE: lowest,
             Item.PWM_LIMIT: _FULL_PWM,
-            Item.CURRENT_LIMIT: round(largest_current) * sheet.senses_current,
+            Item.CURRENT_LIMIT: largest_current,
             Item.VELOCITY_LIMIT: round(sheet.rpm / 0.229),
             Item.MAX_POSITION: STEPS - 1,
             Item.SHUTDOWN: 53 if sheet.is_330 else 52,
-        }.items():
+        }
+        for item, value in factory_settings.items():
             self[item] = value
         self._integral: float = 0.0
         self._has_new_goal: bool = False
@@ -154,7 +164,7 @@ class XSeries(Firmware):
         return 0x80 if self.memory[Item.HARDWARE_ERROR.address] else 0
 
     def encoder_at(self, reading: float) -> float:
-        self._take_up_settings()
+        self._apply_settings()
         return (reading - self._bias) * self._direction
 
     def boot(self) -> None:
@@ -175,20 +185,22 @@ class XSeries(Firmware):
     def write(self, start: int, data: bytes) -> Refusal:
         was_on = self[Item.TORQUE]
         mode = self._mode
-        if refusal := self._judge(start, data):
+        refusal = self._check_write(start, data)
+        if refusal != Refusal.NONE:
             return refusal
         self.memory[start : start + len(data)] = data
         if self[Item.HARDWARE_ERROR] & self[Item.SHUTDOWN]:
             self[Item.TORQUE] = 0
         if start < _RAM:
-            self._take_up_settings()
+            self._apply_settings()
         if self._mode != mode:
             self._start_mode()
         elif self[Item.TORQUE] and not was_on:
             if mode == Mode.POSITION:
                 self._fold()
-            self._stay()
-        self._has_new_goal |= start <= Item.GOAL_POSITION.address < start + len(data)
+            self._hold_position()
+        if start <= Item.GOAL_POSITION.address < start + len(data):
+            self._has_new_goal = True
         return Refusal.NONE
 
     def control(self, seconds: float) -> Drive | None:
@@ -196,11 +208,11 @@ class XSeries(Firmware):
         if not self[Item.TORQUE]:
             self.profile = Profile(0, 0)
             return None
-        self.profile = self.profile.after(seconds, *self._pace)
+        self.profile = self.profile.after(seconds, *self._profile_limits)
         if 0 < 0.02 * self[Item.WATCHDOG] < self.silent_for:
-            self._give_up()
+            self._trip_watchdog()
         if self._has_new_goal:
-            self._take_up_goal()
+            self._apply_goal()
         stall = self.stall_torque * abs(self[Item.GOAL_PWM]) / _FULL_PWM
         back_emf = self.motor.back_emf
         direction = self._direction
@@ -212,7 +224,7 @@ class XSeries(Firmware):
         if self._mode == Mode.CURRENT:  # until its back-EMF leaves it too little voltage
             torque = direction * self[Item.GOAL_CURRENT] * self._torque_per_count
             return Drive(abs(torque), kd=back_emf, push=math.copysign(stall, torque))
-        return self._steer(stall, seconds)
+        return self._control_position(stall, seconds)
 
     def trip_overload(self) -> None:
         self.memory[Item.HARDWARE_ERROR.address] |= OVERLOADED
@@ -228,30 +240,31 @@ class XSeries(Firmware):
             return sheet.stall_torque / 1000
         return sheet.amperes_per_count * sheet.stall_torque / sheet.stall_amperes
 
-    def _steer(self, stall: float, seconds: float) -> Drive:
+    def _control_position(self, stall: float, seconds: float) -> Drive:
         """The PID's output is a PWM, or in the current-based mode a current."""
         profile = self.profile
         back_emf = self.motor.back_emf
         if self._mode == Mode.CURRENT_BASED_POSITION:
             unit = self._torque_per_count
-            most = min(abs(self[Item.GOAL_CURRENT]) * unit, stall)
-            kd, back_emf = back_emf, 0.0  # at its limit, the current loop makes up for it
+            max_torque = min(abs(self[Item.GOAL_CURRENT]) * unit, stall)
+            kd = back_emf
+            back_emf = 0.0  # at its limit, the current loop makes up for it
         else:
             # Real XL330s give half the PWM that the e-Manual's formula does.
             unit = self.stall_torque / _FULL_PWM / (2 if self.sheet.is_330 else 1)
-            most = stall
+            max_torque = stall
             kd = 0.0
         error = profile.position - self._count
         self._integral += unit * self[Item.I_GAIN] / 65536 * error * seconds / _CONTROL_PERIOD
-        self._integral = min(max(self._integral, -most), most)
+        self._integral = min(max(self._integral, -max_torque), max_torque)
         derivative = unit * self[Item.D_GAIN] / 16 * _CONTROL_PERIOD * STEPS_PER_RADIAN
         speed = 0.0
         if derivative:  # it acts on the error, so the profile's own speed is no cause to brake
-            step = profile.after(UPDATE_PERIOD, *self._pace).position - profile.position
+            step = profile.after(UPDATE_PERIOD, *self._profile_limits).position - profile.position
             speed = step / UPDATE_PERIOD * derivative / (kd + derivative)
-        ahead = profile.after(UPDATE_PERIOD / 2, *self._pace).position
+        ahead = profile.after(UPDATE_PERIOD / 2, *self._profile_limits).position
         return Drive(
-            most=most,
+            max_torque=max_torque,
             goal=(ahead - self._bias) * self._direction + STEPS * self.forgotten_turns,
             speed=speed * self._direction,
             kp=unit * self[Item.P_GAIN] / 128 * STEPS_PER_RADIAN,
@@ -260,7 +273,7 @@ class XSeries(Firmware):
             back_emf=back_emf,
         )
 
-    def _judge(self, start: int, data: bytes) -> Refusal:
+    def _check_write(self, start: int, data: bytes) -> Refusal:
         end = start + len(data)
         if start < Item.ID.address or end > _READ_ONLY or (self[Item.TORQUE] and start < _RAM):
             return Refusal.ACCESS
@@ -273,11 +286,12 @@ class XSeries(Firmware):
                 return Refusal.LENGTH
             field = data[item.address - start : item.span.stop - start]
             value = int.from_bytes(field, "little", signed=item.signed)
-            if refusal := self._judge_value(item, value):
+            refusal = self._check_value(item, value)
+            if refusal != Refusal.NONE:
                 return refusal
         return Refusal.NONE
 
-    def _judge_value(self, item: Item, value: int) -> Refusal:
+    def _check_value(self, item: Item, value: int) -> Refusal:
         if item is Item.GOAL_POSITION and self._mode == Mode.POSITION:
             is_within = self[Item.MIN_POSITION] <= value <= self[Item.MAX_POSITION]
             return Refusal.NONE if is_within else Refusal.LIMIT
@@ -291,7 +305,7 @@ class XSeries(Firmware):
             return Refusal.ACCESS
         return Refusal.RANGE if abs(value) > _LARGEST.get(item, math.inf) else Refusal.NONE
 
-    def _take_up_settings(self) -> None:
+    def _apply_settings(self) -> None:
         self._mode = self[Item.MODE]
         offset = self[Item.HOMING_OFFSET]
         if self._mode == Mode.POSITION and abs(offset) > 1024:
@@ -300,31 +314,33 @@ class XSeries(Firmware):
         self._bias = offset if self._direction > 0 else STEPS - 1 - offset
 
     def _start_mode(self) -> None:
-        self._take_up_settings()
+        self._apply_settings()
         has_sensor = self.sheet.senses_current
-        is_330 = self.sheet.is_330
-        self[Item.P_GAIN] = 400 if is_330 else 800 if has_sensor else 640
+        if self.sheet.is_330:
+            self[Item.P_GAIN] = 400
+        else:
+            self[Item.P_GAIN] = 800 if has_sensor else 640
         self[Item.I_GAIN] = 0
         self[Item.D_GAIN] = 0 if has_sensor else 4000
         self[Item.PROFILE_VELOCITY] = 0
         self[Item.PROFILE_ACCELERATION] = 0
         self[Item.GOAL_PWM] = self[Item.PWM_LIMIT]
-        self[Item.GOAL_CURRENT] = self[Item.CURRENT_LIMIT] * (self._mode != Mode.CURRENT)
+        self[Item.GOAL_CURRENT] = 0 if self._mode == Mode.CURRENT else self[Item.CURRENT_LIMIT]
         self._fold()
-        self._stay()
+        self._hold_position()
 
     def _fold(self) -> None:
-        """It is the encoder's count that comes back into one turn; the offset is applied after."""
+        """Brings the encoder's count back into one turn. The offset is applied after that."""
         self.forgotten_turns = round(self.encoder) // STEPS
 
-    def _stay(self) -> None:
+    def _hold_position(self) -> None:
         self[Item.GOAL_POSITION] = self._count
         self.profile = Profile(self._count, self._count)
-        self._pace = (math.inf, math.inf)
+        self._profile_limits = (math.inf, math.inf)
         self._integral = 0.0
         self._has_new_goal = False
 
-    def _give_up(self) -> None:
+    def _trip_watchdog(self) -> None:
         self[Item.WATCHDOG] = -1
         self[Item.GOAL_VELOCITY] = 0
         if self._mode == Mode.CURRENT:
@@ -332,18 +348,18 @@ class XSeries(Firmware):
         if self._mode == Mode.CURRENT_BASED_POSITION or not self.profile.has_arrived:
             self.profile = Profile(self._count, self._count)
 
-    def _take_up_goal(self) -> None:
+    def _apply_goal(self) -> None:
         self._has_new_goal = False
         goal = self[Item.GOAL_POSITION]
         velocity = self[Item.PROFILE_VELOCITY]
         self.profile = self.profile._replace(goal=goal)
         if not velocity:
-            self._pace = (math.inf, math.inf)
+            self._profile_limits = (math.inf, math.inf)
         elif self[Item.DRIVE_MODE] & TIME_BASED:
-            self._pace = (1000 * abs(goal - self.profile.position) / velocity, math.inf)
+            self._profile_limits = (1000 * abs(goal - self.profile.position) / velocity, math.inf)
         else:
             acceleration = self[Item.PROFILE_ACCELERATION] * _ACCELERATION_UNIT
-            self._pace = (velocity * _VELOCITY_UNIT, acceleration or math.inf)
+            self._profile_limits = (velocity * _VELOCITY_UNIT, acceleration or math.inf)
 
     def _check_health(self, seconds: float) -> None:
         errors = self[Item.HARDWARE_ERROR]

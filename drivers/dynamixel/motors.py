@@ -9,11 +9,13 @@ from robot_io_drivers.common.servo.firmware import Motor
 _XL330_M288 = Motor(0.3867 / 4.017, 0.3867**2 / 4.017, 0.00366, 0.01283, 0.00181, rated_volts=5.0)
 _VISCOUS_SHARE = 0.09  # of all its damping
 _FRICTION_SHARE = 0.025  # of its stall torque
-_CORED_TIME, _CORELESS_TIME = 0.05, 0.015  # seconds: armature over damping, as in BAM's MX servos
+# Armature over damping, in seconds, as in BAM's MX servos.
+_CORED_TIME = 0.05
+_CORELESS_TIME = 0.015
 
 
 class Sheet(NamedTuple):
-    """One model at its rated voltage."""
+    """One model's data sheet, at its rated voltage."""
 
     name: str
     number: int

@@ -38,28 +38,31 @@ def fast_reply(parts: Sequence[bytes], length: int) -> bytes:
     whole = HEADER + bytes([BROADCAST]) + length.to_bytes(2, "little") + bytes([STATUS])
     value = crc(whole)
     for part in parts:
-        check = (value := crc(part, value)).to_bytes(2, "little")
-        whole = whole + part + check
+        value = crc(part, value)
+        check = value.to_bytes(2, "little")
+        whole += part + check
         value = crc(check, value)
     return whole
 
 
 def _size(buffer: bytes) -> int:
-    """What can be no packet is not waited for."""
+    """The bytes that a packet needs. Only 7 if this can't be a packet, so that none is awaited."""
     end = 7 + int.from_bytes(buffer[5:7], "little")
     interrupted = buffer.find(HEADER, 1, end - 2) > 0  # stuffing forbids that in a packet
     return 7 if len(buffer) < 7 or interrupted or end > _LONGEST else end
 
 
-def _is_sound(frame: bytes) -> bool:
+def _is_valid(frame: bytes) -> bool:
     return len(frame) >= 10 and crc(frame[:-2]) == int.from_bytes(frame[-2:], "little")
 
 
 class Parser:
+    """Finds instruction packets in what the host sends."""
+
     def __init__(self) -> None:
-        self._framer = Framer(HEADER, _size, _is_sound)
+        self._framer = Framer(HEADER, _size, _is_valid)
 
     def feed(self, data: bytes) -> Iterator[tuple[int, int, bytes]]:
-        """The ID, instruction and parameters of each sound packet."""
+        """The ID, instruction and parameters of each valid packet."""
         for frame in self._framer.feed(data):
             yield frame[4], frame[7], frame[7:-2].replace(_STUFFED, _PATTERN)[1:]

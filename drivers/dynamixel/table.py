@@ -8,7 +8,10 @@ MODEL = Register(0, 2)
 FIRMWARE = Register(6)
 ID = Register(7)
 BAUD = Register(8)
-RETURN_DELAY, DRIVE_MODE, MODE, SECONDARY_ID = map(Register, (9, 10, 11, 12))
+RETURN_DELAY = Register(9)
+DRIVE_MODE = Register(10)
+MODE = Register(11)
+SECONDARY_ID = Register(12)
 HOMING_OFFSET = Register(20, 4, signed=True)
 PWM_LIMIT = Register(36, 2)
 SHUTDOWN = Register(63)
@@ -46,6 +49,7 @@ ERRORS = {
     32: "overload",
 }
 INPUT_VOLTAGE = 1
+ENCODER_ERROR = 8
 ALERT = 0x80
 FULL_PWM = 885
 REVERSED = 1
@@ -55,11 +59,13 @@ SPEED_UNIT = 0.229 * TURN / 60
 WATCHDOG_UNIT = 0.02
 WATCHDOG_FIRMWARE = 38
 FAST_READ_FIRMWARE = 46
-LARGEST_OFFSET = 1024
+MAX_OFFSET = 1024
 """In position mode, a servo ignores a homing offset beyond this."""
 
 
 class Model(NamedTuple):
+    """One model's ratings."""
+
     name: str
     stall_torque: float
     free_speed: float
@@ -68,7 +74,7 @@ class Model(NamedTuple):
     """Zero for those that have no current sensor, and report their load instead."""
     ampere_unit: float = 0.00269
     volts: float = 12.0
-    """At which those figures hold."""
+    """The voltage at which those figures hold."""
 
     @property
     def supply_range(self) -> tuple[float, float]:
@@ -127,5 +133,5 @@ NUMBERS = {model.name: number for number, model in MODELS.items()}
 def effective_offset(table: bytes | bytearray) -> int:
     """What its homing offset adds to its reports. In reverse, a servo subtracts it."""
     offset = HOMING_OFFSET.decode(table) * (-1 if DRIVE_MODE.decode(table) & REVERSED else 1)
-    ignored = MODES.get(MODE.decode(table)) == "position" and abs(offset) > LARGEST_OFFSET
+    ignored = MODES.get(MODE.decode(table)) == "position" and abs(offset) > MAX_OFFSET
     return 0 if ignored else offset

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from robot_io.hal import DeviceError, clock
-from robot_io_drivers.common.servo.bus import Motion, Replies, ServoBus, Survey
+from robot_io_drivers.common.servo.bus import Motion, Replies, ServoBus, Snapshot
 from robot_io_drivers.feetech import table
 
 _MOTION = struct.Struct("<HH")  # position and speed, each a sign and a magnitude
@@ -32,6 +32,8 @@ def load_sdk() -> Any:
 
 
 class FeetechBus(ServoBus):
+    """A bus of STS servos."""
+
     BAUDS = table.BAUDS
     ID = table.ID
     BAUD = table.BAUD
@@ -41,7 +43,7 @@ class FeetechBus(ServoBus):
     OVERHEAD = 6
 
     def wait_for_tick(self) -> None:
-        """A servo takes up a write once a millisecond, and forgets it if another comes first."""
+        """A servo applies a write once a millisecond, and forgets it if another comes first."""
         clock.sleep(_CONTROL_TICKS)
 
     def read_unfolded(self, ids: Sequence[int]) -> dict[int, bytes]:
@@ -49,26 +51,28 @@ class FeetechBus(ServoBus):
 
         It leaves the EEPROM locked, so that no later write wears it.
         """
-        self.insist(table.LOCK, dict.fromkeys(ids, 1), "lock")
-        phases = {servo: table.PHASE.decode(self.surveys[servo].table) for servo in ids}
+        self.write_or_raise(table.LOCK, dict.fromkeys(ids, 1), "lock")
+        phases = {servo: table.PHASE.decode(self.snapshots[servo].table) for servo in ids}
         unfolded = {servo: phase | table.MULTI_TURN_FEEDBACK for servo, phase in phases.items()}
         start = table.TORQUE.address
         replies: Replies = {}
         try:
-            self.insist(table.PHASE, unfolded, "setting to report whole turns")
+            self.write_or_raise(table.PHASE, unfolded, "setting to report whole turns")
             self.wait_for_tick()
             for _ in range(3):
-                if missing := [servo for servo in ids if servo not in replies]:
+                missing = [servo for servo in ids if servo not in replies]
+                if missing:
                     replies |= self.read_all(missing, start, table.SPEED.address - start)
         finally:
-            self.write_surely(table.PHASE, phases)
-        for servo in set(ids) - replies.keys():
-            raise DeviceError(f"servo {servo} on {self.link.port} does not answer")
+            self.write_verified(table.PHASE, phases)
+        missing = [servo for servo in ids if servo not in replies]
+        if missing:
+            raise DeviceError(f"servo {missing[0]} on {self.link.port} does not answer")
         return {servo: bytes(start) + data for servo, (_, data) in replies.items()}
 
     def firmware_problem(self, servo: int) -> str:
-        own = self.surveys[servo]
-        versions = {s.firmware for s in self.surveys.values() if s.model == own.model}
+        own = self.snapshots[servo]
+        versions = {s.firmware for s in self.snapshots.values() if s.model == own.model}
         newest = max(versions, key=lambda version: [int(part) for part in version.split(".")])
         if own.firmware == newest:
             return ""
@@ -78,9 +82,9 @@ class FeetechBus(ServoBus):
         )
 
     def firmware_advice(self) -> str:
-        for servo, survey in self.surveys.items():
-            if survey.firmware == _UNRELIABLE_FIRMWARE or self.firmware_problem(servo):
-                return f"Update servo {servo}, whose firmware {survey.firmware} may lose replies"
+        for servo, snapshot in self.snapshots.items():
+            if snapshot.firmware == _UNRELIABLE_FIRMWARE or self.firmware_problem(servo):
+                return f"Update servo {servo}, whose firmware {snapshot.firmware} may lose replies"
         return ""
 
     def _packet_handler(self) -> Any:
@@ -94,7 +98,7 @@ class FeetechBus(ServoBus):
         self._call("syncReadTx", address, size, ids, len(ids))
 
     def _read_motions(self, ids: Sequence[int], address: int, size: int) -> Replies:
-        """In one piece, which is quicker. Unless all is sound, it is gone through again."""
+        """Reads all replies at once, which is quicker. If one is bad, it parses each alone."""
         self._ask_all(ids, address, size)
         data = bytes(self._call("syncReadRx", size, len(ids))[1])
         step = size + self.OVERHEAD
@@ -112,24 +116,23 @@ class FeetechBus(ServoBus):
         return None if result else (packet[2], packet[4], bytes(packet[5 : 3 + packet[3]]))
 
     def _motion(self, servo: int, error: int, data: bytes) -> Motion:
-        """Its load is a duty cycle, and no torque."""
+        """It has no torque, since the servo's load is only a duty cycle."""
         position, speed = [-(v & 0x7FFF) if v >> 15 else v for v in _MOTION.unpack_from(data)]
-        unit = table.speed_unit(self.surveys[servo].table)
+        unit = table.speed_unit(self.snapshots[servo].table)
         return Motion(position, speed * unit, None, bool(error))
 
-    def _survey(self, servo: int, data: bytes) -> Survey:
+    def _parse_snapshot(self, servo: int, data: bytes) -> Snapshot:
         number = table.MODEL.decode(data)
         if number not in table.MODELS:
             known = " and ".join(table.MODELS.values())
             raise DeviceError(f"servo {servo} is model {number}; this driver knows the {known}")
         limits = table.MIN_POSITION.decode(data), table.MAX_POSITION.decode(data)
         errors = [text for bit, text in table.ERRORS.items() if table.STATUS.decode(data) & bit]
-        return Survey(
+        mode = table.MODES.get(table.MODE.decode(data), "unknown")
+        return Snapshot(
             table=data,
             model=table.MODELS[number],
-            mode=table.MODES.get(table.MODE.decode(data), "unknown")
-            if any(limits)
-            else "multi_turn",
+            mode=mode if any(limits) else "multi_turn",
             shift=-table.HOMING_OFFSET.decode(data),
             reach=limits,
             powered=table.TORQUE.decode(data) == 1,
@@ -139,7 +142,8 @@ class FeetechBus(ServoBus):
             supply=table.VOLTAGE.decode(data) / 10,
             firmware=f"{table.FIRMWARE_MAJOR.decode(data)}.{table.FIRMWARE_MINOR.decode(data)}",
             is_overloaded=table.STATUS.decode(data) == table.OVERLOAD,
-            complaint=f"has a hardware error: {', '.join(errors)}" if errors else "",
+            fault=f"has a hardware error: {', '.join(errors)}" if errors else "",
+            has_encoder_error=bool(table.STATUS.decode(data) & table.ENCODER_ERROR),
             is_as_booted=not table.GOAL_SPEED.decode(data),
         )
 

@@ -27,17 +27,17 @@ BAUD = 6
 RETURN_DELAY = 7
 LOWEST = 9
 HIGHEST = 11
-HOTTEST = 13
-MOST_VOLTS = 14
-LEAST_VOLTS = 15
-MOST_OUTPUT = 16
+MAX_TEMPERATURE = 13
+MAX_VOLTS = 14
+MIN_VOLTS = 15
+MAX_OUTPUT = 16
 PHASE = 18
 UNLOADING = 19
 P_GAIN = 21
 D_GAIN = 22
 I_GAIN = 23
 PUNCH = 24
-MOST_CURRENT = 28
+MAX_CURRENT = 28
 OFFSET = 31
 MODE = 33
 PROTECTED_OUTPUT = 34
@@ -58,7 +58,7 @@ TEMPERATURE = 63
 STATUS = 65
 CURRENT = 69
 EXTENDED = 78
-MOST_ACCELERATION = 85
+MAX_ACCELERATION = 85
 ACCELERATION_FACTOR = 86
 END = 87
 BAUDS = (1_000_000, 500_000, 250_000, 128_000, 115_200, 76_800, 57_600, 38_400)
@@ -68,8 +68,8 @@ OVERCURRENT = 8
 OVERLOADED = 32
 
 _FACTORY_BYTES = {
-    HOTTEST: 70,
-    LEAST_VOLTS: 40,
+    MAX_TEMPERATURE: 70,
+    MIN_VOLTS: 40,
     PHASE: 12,
     UNLOADING: OVERHEATED | OVERCURRENT | OVERLOADED,
     P_GAIN: 32,
@@ -79,11 +79,12 @@ _FACTORY_BYTES = {
     OVERLOAD_TIME: 200,
     OVERLOAD_OUTPUT: 80,
     OVERCURRENT_TIME: 200,
-    MOST_ACCELERATION: 50,
+    MAX_ACCELERATION: 50,
     ACCELERATION_FACTOR: 1,
 }
-_FACTORY_WORDS = {MODEL: 777, HIGHEST: STEPS - 1, MOST_OUTPUT: 1000, MOST_CURRENT: 310}
-_FINE_SPEED, _UNFOLDED = 4, 16  # bits of PHASE
+_FACTORY_WORDS = {MODEL: 777, HIGHEST: STEPS - 1, MAX_OUTPUT: 1000, MAX_CURRENT: 310}
+_FINE_SPEED = 4  # these two are bits of PHASE
+_UNFOLDED = 16
 _FULL_DUTY = 970  # thousandths
 _TOP_SPEED = 3400.0
 _STALLED_WITHIN = 50  # steps
@@ -93,7 +94,7 @@ _GLITCHES = (4, 4, 4, 4, 5, 6, 6, 7, 8, 11, 22, 24)
 
 
 class Sts3215(Firmware):
-    """It steers by its own count of turns, though what it reports is folded into one."""
+    """One servo. It steers by its own count of turns, though what it reports is folded into one."""
 
     profile: Profile
 
@@ -106,7 +107,7 @@ class Sts3215(Firmware):
             self.set_word(address, value)
         self.memory[VERSION : VERSION + 2] = version
         self.memory[ID] = number
-        self.memory[MOST_VOLTS] = 140 if self.motor is MOTOR_12V else 80
+        self.memory[MAX_VOLTS] = 140 if self.motor is MOTOR_12V else 80
         self.saved = b""
         """The EEPROM. It is filled from `memory` at the first boot."""
         self._random = random.Random(number)
@@ -133,7 +134,9 @@ class Sts3215(Firmware):
         return -magnitude if value >> sign_bit & 1 else magnitude
 
     def set_word(self, address: int, value: int, sign_bit: int = 16) -> None:
-        bits = min(abs(value), (1 << sign_bit) - 1) | (value < 0) << sign_bit
+        bits = min(abs(value), (1 << sign_bit) - 1)
+        if value < 0:
+            bits |= 1 << sign_bit
         self.memory[address : address + 2] = bits.to_bytes(2, "little")
 
     def encoder_at(self, reading: float) -> float:
@@ -143,7 +146,7 @@ class Sts3215(Firmware):
         self.saved = self.saved or bytes(self.memory)
         self.memory[:] = self.saved
         self.memory[TORQUE:EXTENDED] = bytes(EXTENDED - TORQUE)
-        self.set_word(OUTPUT_LIMIT, self.word(MOST_OUTPUT))
+        self.set_word(OUTPUT_LIMIT, self.word(MAX_OUTPUT))
         self._offset = self.word(OFFSET, 11)
         self._changed = range(0)
         self._output = 0.0
@@ -172,11 +175,12 @@ class Sts3215(Firmware):
         if glitch or self._random.random() < _GLITCH_RATE:
             seen[TEMPERATURE] += _GLITCHES[-1] if glitch else self._random.choice(_GLITCHES)
             seen[VOLTS] = max(seen[VOLTS] - 8, 0)
-            seen[STATUS] |= BAD_VOLTAGE * (glitch or seen[VOLTS] < seen[LEAST_VOLTS])
+            if glitch or seen[VOLTS] < seen[MIN_VOLTS]:
+                seen[STATUS] |= BAD_VOLTAGE
         return bytes(seen[start:end])
 
     def write(self, start: int, data: bytes) -> None:
-        """It keeps what is writable, and never complains of the rest."""
+        """Stores what is writable, and ignores the rest without an error."""
         memory = self.memory
         mode = self.memory[MODE]
         written = range(start, min(start + len(data), END))
@@ -205,7 +209,7 @@ class Sts3215(Firmware):
         self.profile = self.profile.after(seconds, self._speed, self._acceleration)
         self._forced_for -= seconds
         if self._changed:
-            self._take_up_changes()
+            self._apply_changes()
         self._check_health(seconds)
         is_on = memory[TORQUE] == 1 and memory[MODE] == 0
         if not is_on or memory[STATUS] & memory[UNLOADING] & (BAD_VOLTAGE | OVERHEATED):
@@ -220,7 +224,8 @@ class Sts3215(Firmware):
         self._integral += error * memory[I_GAIN] * 2 * seconds
         self._integral = min(max(self._integral, -limit), limit)
         wanted = error * memory[P_GAIN] / 4 + self._integral
-        self._output = math.copysign(min(abs(wanted) + memory[PUNCH] * bool(error), limit), wanted)
+        punch = memory[PUNCH] if error else 0
+        self._output = math.copysign(min(abs(wanted) + punch, limit), wanted)
         self._watch_for_stall(seconds)
         if memory[STATUS] & memory[UNLOADING] & OVERLOADED:
             limit = min(limit, 10 * memory[PROTECTED_OUTPUT])
@@ -242,7 +247,7 @@ class Sts3215(Firmware):
         thousandth = self.stall_torque / 1000
         ahead = self.profile.after(UPDATE_PERIOD / 2, self._speed, self._acceleration)
         return Drive(
-            most=limit * thousandth,
+            max_torque=limit * thousandth,
             goal=ahead.position + self._offset + STEPS * self.forgotten_turns,
             kp=self.memory[P_GAIN] / 4 * STEPS_PER_RADIAN * thousandth,
             push=self._integral * thousandth,
@@ -252,10 +257,10 @@ class Sts3215(Firmware):
     def _start_counting(self) -> None:
         self.forgotten_turns += self.count // STEPS
         self.profile = Profile(self.count, self.count)
-        self._take_up_speed()
-        self._take_up_acceleration()
+        self._apply_speed()
+        self._apply_acceleration()
 
-    def _take_up_changes(self) -> None:
+    def _apply_changes(self) -> None:
         changed = self._changed
         self._changed = range(0)
         if GOAL in changed or GOAL + 1 in changed:
@@ -272,36 +277,37 @@ class Sts3215(Firmware):
             if self._strain and math.isnan(self._strain[0]) and self._forced_for < 0:
                 self._end_strain()
         if SPEED in changed or SPEED + 1 in changed:
-            self._take_up_speed()
+            self._apply_speed()
         if ACCELERATION in changed:
-            self._take_up_acceleration()
+            self._apply_acceleration()
 
-    def _take_up_speed(self) -> None:
+    def _apply_speed(self) -> None:
         speed = abs(self.word(SPEED, 15)) * (1 if self.memory[PHASE] & _FINE_SPEED else 50)
         self._speed = min(max(speed, 50), _TOP_SPEED) if speed else _TOP_SPEED
 
-    def _take_up_acceleration(self) -> None:
+    def _apply_acceleration(self) -> None:
         memory = self.memory
-        most = self.memory[MOST_ACCELERATION]
-        if most:
-            memory[ACCELERATION] = min(memory[ACCELERATION], most)
-        hundreds = memory[ACCELERATION] or most * memory[ACCELERATION_FACTOR]
+        highest = self.memory[MAX_ACCELERATION]
+        if highest:
+            memory[ACCELERATION] = min(memory[ACCELERATION], highest)
+        hundreds = memory[ACCELERATION] or highest * memory[ACCELERATION_FACTOR]
         self._acceleration = 100.0 * hundreds or math.inf
 
     def _check_health(self, seconds: float) -> None:
         memory = self.memory
         status = memory[STATUS] & ~BAD_VOLTAGE
-        if not memory[LEAST_VOLTS] <= round(10 * self.supply) <= memory[MOST_VOLTS]:
+        if not memory[MIN_VOLTS] <= round(10 * self.supply) <= memory[MAX_VOLTS]:
             status |= BAD_VOLTAGE
-        if self.temperature > memory[HOTTEST] + 0.5:
+        if self.temperature > memory[MAX_TEMPERATURE] + 0.5:
             status |= OVERHEATED
-        elif self.temperature + 5 < memory[HOTTEST]:
+        elif self.temperature + 5 < memory[MAX_TEMPERATURE]:
             status &= ~OVERHEATED
-        if 0 < self.word(MOST_CURRENT) <= self._current:
+        if 0 < self.word(MAX_CURRENT) <= self._current:
             self._overcurrent_for += seconds
         else:
             self._overcurrent_for = 0.0
-            status &= ~(OVERCURRENT * (memory[TORQUE] == 1))
+            if memory[TORQUE] == 1:
+                status &= ~OVERCURRENT
         if 0 < memory[OVERCURRENT_TIME] < 100 * self._overcurrent_for:
             status |= OVERCURRENT
             if memory[UNLOADING] & OVERCURRENT:

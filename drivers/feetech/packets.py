@@ -18,17 +18,19 @@ def _size(buffer: bytes) -> int:
     return 4 if len(buffer) < 4 or buffer[2] == 0xFF else 4 + buffer[3]  # 0xFF is no ID
 
 
-def _is_sound(frame: bytes) -> bool:
+def _is_valid(frame: bytes) -> bool:
     return len(frame) >= 6 and sum(frame[2:]) & 0xFF == 0xFF
 
 
 class Parser:
+    """Finds instruction packets in what the host sends."""
+
     def __init__(self) -> None:
         self.forget()
 
     def forget(self) -> None:
-        self._framer = Framer(HEADER, _size, _is_sound)
+        self._framer = Framer(HEADER, _size, _is_valid)
 
     def feed(self, data: bytes) -> Iterator[tuple[int, int, bytes]]:
-        """The ID, instruction and parameters of each sound packet."""
+        """The ID, instruction and parameters of each valid packet."""
         return ((frame[2], frame[4], frame[5:-1]) for frame in self._framer.feed(data))

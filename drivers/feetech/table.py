@@ -41,12 +41,14 @@ BAUDS = (1_000_000, 500_000, 250_000, 128_000, 115_200, 76_800, 57_600, 38_400)
 MODELS = {777: "STS3215", 2825: "STS3250"}
 MODES = {0: "position", 1: "velocity", 2: "PWM", 3: "step"}
 ERRORS = {1: "input voltage", 2: "encoder", 4: "overheating", 8: "overcurrent", 32: "overload"}
+ENCODER_ERROR = 2
 OVERLOAD = 32
-FINE_SPEED, MULTI_TURN_FEEDBACK = 4, 16
+FINE_SPEED = 4
+MULTI_TURN_FEEDBACK = 16
 """Bits of PHASE."""
-LARGEST_OFFSET = 2047
+MAX_OFFSET = 2047
 FULL_DUTY = 1000
-LARGEST_DUTY = 970
+MAX_DUTY = 970
 ACCELERATION_UNIT = 100
 """Ticks a second squared."""
 AMPERE_UNIT = 0.0065

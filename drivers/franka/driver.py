@@ -13,7 +13,7 @@ from robot_io_drivers.franka import limits
 
 
 class FrankaDriver(ControllerDriver):
-    """The arm, and the Franka Hand."""
+    """An FR3, and its Franka Hand."""
 
     kinds = ("arm", "gripper")
     option_kinds: ClassVar = {
@@ -32,10 +32,12 @@ class FrankaDriver(ControllerDriver):
     braking_advice = (
         "the FCI can't apply the brakes, so it goes on holding. Lock its joints in Desk"
     )
-    _is_void = False
+    _was_cut_short = False
     """The hand's last command was cut short, so where its setpoint comes to rest is no goal."""
 
     class Options(BaseModel):
+        """The `hardware` keys of an FR3 and its hand."""
+
         host: Host | None = None
         """The control box's address."""
         realtime: bool = True
@@ -61,27 +63,29 @@ class FrankaDriver(ControllerDriver):
         return Review(ranges={joint: (lower, upper, source) for joint, (lower, upper) in rows})
 
     def open(self) -> None:
-        self._misfits = {d.name: _misfit(d) for d in self.connection.devices if d.kind == "arm"}
+        self._limit_problems = {
+            d.name: _limit_problem(d) for d in self.connection.devices if d.kind == "arm"
+        }
         super().open()
 
     def report(self, device: Device) -> Report:
         report = super().report(device)
-        return Report(report.lost, report.warning or self._misfits.get(device.name, ""))
+        return Report(report.lost, report.warning or self._limit_problems.get(device.name, ""))
 
     def identify(self, device: Device) -> Sequence[Identity]:
-        problem = self._misfits.get(device.name, "")
+        problem = self._limit_problems.get(device.name, "")
         return [msgspec.structs.replace(i, problem=problem) for i in super().identify(device)]
 
     def write(self, device: Device, setpoint: Setpoint, now: int) -> None:
         if device.kind == "gripper" and setpoint.velocity is not None:
             if setpoint.source:
-                self._is_void = bool(setpoint.velocity.any())
-            elif self._is_void:  # the hand sets off only for a setpoint at rest
+                self._was_cut_short = bool(setpoint.velocity.any())
+            elif self._was_cut_short:  # the hand sets off only for a setpoint at rest
                 setpoint = msgspec.structs.replace(setpoint, velocity=np.ones(1))
         super().write(device, setpoint, now)
 
     def interrupt(self, device: Device) -> None:
-        self._is_void = True
+        self._was_cut_short = True
         super().interrupt(device)
 
     def settings(self, devices: Mapping[str, Device]) -> dict[str, Any]:
@@ -98,8 +102,8 @@ class FrankaDriver(ControllerDriver):
         }
 
 
-def _misfit(arm: Device) -> str:
-    """Which of the station's limits the robot can't keep to, if any."""
+def _limit_problem(arm: Device) -> str:
+    """A warning about a limit of the station's that the robot can't keep to, or nothing."""
     allowed = arm.limits
     if max(allowed.acceleration) > limits.ACCELERATION:
         return f"it will lag, unless its acceleration limit is at most {limits.ACCELERATION:g}."

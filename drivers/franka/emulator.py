@@ -14,9 +14,9 @@ from robot_io_drivers.franka.emulated_motion import MotionGenerator
 from robot_io_drivers.franka.hand_emulator import Hand
 from robot_io_drivers.franka.protocol import ARM_PORT, HAND_PORT
 
-_MOST_LOST = 20  # packets in a row
+_MAX_LOST = 20  # packets in a row
 _TIMEOUT = 0.25  # seconds for which it waits for a host that is late, as only an emulator can
-_LONGEST_LAG = 50  # ms, after which states are skipped at the next standstill
+_MAX_LAG = 50  # ms, after which states are skipped at the next standstill
 _HAND_PERIOD = 0.1
 
 
@@ -46,36 +46,40 @@ class FrankaEmulator(ControllerEmulator):
         self._lost = 0
         self._hand_due = 0.0
         self._waited = 0.0
-        self._desired = MotionGenerator(self.motors.aim)
+        self._desired = MotionGenerator(self.motors.setpoint)
         return address | {"realtime": False}
 
     def receive(self, client: Client) -> None:
         header = protocol.HEADERS[client.port]
-        while request := client.take(header.size, lambda data: header.unpack_from(data)[2]):
-            (command, number, _) = header.unpack_from(request)
+        for request in client.messages(header.size, lambda data: header.unpack_from(data)[2]):
+            command, number, _ = header.unpack_from(request)
             body = request[header.size :]
             reply = partial(_reply, client, command, number)
             if command == protocol.CONNECT:
                 version, udp_port = struct.unpack("<HH", body)
-                client.state = (client.line.getpeername()[0], udp_port)
-                ours = protocol.VERSIONS
-                reply(version != ours[client.port], struct.pack("<H", ours[client.port]))
+                client.state = (client.connection.getpeername()[0], udp_port)
+                ours = protocol.VERSIONS[client.port]
+                status = protocol.SUCCESS if version == ours else protocol.INCOMPATIBLE
+                reply(status, struct.pack("<H", ours))
             elif client.port == ARM_PORT:
-                self._obey(command, body, reply)
+                self._handle_command(command, body, reply)
             elif self._hand:
-                self._hand.obey(command, body, reply)
+                self._hand.handle_command(command, body, reply)
 
     def cycle(self) -> None:
         if self.faults.take("reflex"):
             self._errors = {protocol.CARTESIAN_REFLEX}
         self._waited += self.period
-        is_cut_off = self._waited > _TIMEOUT or self._lost > _MOST_LOST or not self.at(ARM_PORT)
+        is_cut_off = (
+            self._waited > _TIMEOUT or self._lost > _MAX_LOST or not self.clients_on(ARM_PORT)
+        )
         if self._end_motion and is_cut_off:
             self._errors = {protocol.COMMUNICATION_VIOLATION}
         if self._end_motion and self._mode != protocol.MOVING:
             self._halt(protocol.REFLEX_ABORTED if self._errors else protocol.PREEMPTED)
         if self._hand:
-            self._hand.is_homed &= not self.faults.take("unhomed")
+            if self.faults.take("unhomed"):
+                self._hand.is_homed = False
             self._hand.tick()
 
     def publish(self) -> None:
@@ -87,7 +91,7 @@ class FrankaEmulator(ControllerEmulator):
         if not (self._end_motion and self._answered):
             self._send_state(now)
         elif self._answered == self._sent < now:
-            may_skip = now > self._sent + _LONGEST_LAG and self._desired.is_at_rest
+            may_skip = now > self._sent + _MAX_LAG and self._desired.is_at_rest
             self._send_state(now if may_skip else self._sent + 1)
         if self._hand and self.seconds >= self._hand_due:
             self._hand_due = self.seconds + _HAND_PERIOD
@@ -108,10 +112,14 @@ class FrankaEmulator(ControllerEmulator):
     def _send(self, port: int, state: bytes) -> bool:
         """Whether it reached a client whole."""
         arrived = False
-        for client in self.at(port):
-            if client.state and (datagram := self.upset(client, state, state[:-1])):
+        for client in self.clients_on(port):
+            if not client.state:
+                continue
+            datagram = self.apply_faults(client, state, state[:-1])
+            if datagram:
                 self._udp.sendto(datagram, client.state)
-                arrived |= datagram == state
+            if datagram == state:
+                arrived = True
         return arrived
 
     @property
@@ -122,21 +130,24 @@ class FrankaEmulator(ControllerEmulator):
             return protocol.REFLEX
         return protocol.MOVING if self._end_motion else protocol.IDLE
 
-    def _obey(self, command: int, body: bytes, reply: Callable[..., None]) -> None:
+    def _handle_command(self, command: int, body: bytes, reply: Callable[..., None]) -> None:
         if command == protocol.MOVE:
             if self._mode != protocol.IDLE or any(body[:8]):  # joint impedance, joint positions
-                return reply(protocol.NOT_POSSIBLE)
+                reply(protocol.NOT_POSSIBLE)
+                return
             self._end_motion = reply
             self._answered = 0
             self._lost = 0
             self._waited = 0.0
-            return reply(protocol.STARTED)
+            reply(protocol.STARTED)
+            return
         if command == protocol.STOP_MOVE:
             self._halt(protocol.PREEMPTED)
         elif command == protocol.RECOVER and self._mode == protocol.REFLEX:
             self._errors = set()
         elif command != protocol.GET_MODEL and self._mode != protocol.IDLE:
-            return reply(protocol.REJECTED)
+            reply(protocol.REJECTED)
+            return
         reply(protocol.SUCCESS, protocol.description() if command == protocol.GET_MODEL else b"")
 
     def _follow(self, udp: socket.socket) -> None:

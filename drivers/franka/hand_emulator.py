@@ -8,24 +8,27 @@ from robot_io.hal import Device, clock
 from robot_io_drivers.common.finger_motors import FingerMotors
 from robot_io_drivers.franka import protocol
 
-_OPEN, _ARRIVED = 0.08, 0.002  # metres between the fingers
+_OPEN = 0.08  # metres between the fingers
+_ARRIVED = 0.002  # metres
 _UNSUCCESSFUL = 2
 _ABORTED = 3
 
 
 class Hand:
+    """An emulated hand. A new command aborts the one under way."""
+
     def __init__(self, world: World, device: Device) -> None:
         self._fingers = FingerMotors(world.joints(device.joints))
         joint = device.model_joints[0]
-        self._shut, wide = joint.stroke
-        self._scale = (wide - self._shut) / _OPEN
+        self._closed, opened = joint.stroke
+        self._scale = (opened - self._closed) / _OPEN
         self._reply: Callable[[int], None] | None = None
         self._accepted = (0.0, 0.0)
         self._grasps = False
         self._is_grasped = False
         self.is_homed = True
 
-    def obey(self, command: int, body: bytes, reply: Callable[[int], None]) -> None:
+    def handle_command(self, command: int, body: bytes, reply: Callable[[int], None]) -> None:
         self._finish(_ABORTED)
         self._reply = reply
         self._grasps = command == protocol.GRASP
@@ -37,7 +40,8 @@ class Hand:
             width, inner, outer, speed, _ = struct.unpack("<5d", body)
             self._go(0, speed, width - inner, width + outer)
         else:
-            self.is_homed |= command == protocol.HOME_HAND
+            if command == protocol.HOME_HAND:
+                self.is_homed = True
             width, speed = struct.unpack("<2d", body) if body else (_OPEN, 0.1)
             self._go(width, speed, width - _ARRIVED, width + _ARRIVED)
 
@@ -52,17 +56,18 @@ class Hand:
                 self._finish(_UNSUCCESSFUL)
 
     def state(self, milliseconds: int) -> bytes:
+        max_width = _OPEN if self.is_homed else 0.0
         return protocol.HAND_STATE.pack(
-            milliseconds % 2**32, self._width, _OPEN * self.is_homed, self._is_grasped, 30
+            milliseconds % 2**32, self._width, max_width, self._is_grasped, 30
         )
 
     @property
     def _width(self) -> float:
-        return (self._fingers.joints.position[0] - self._shut) / self._scale
+        return (self._fingers.joints.position[0] - self._closed) / self._scale
 
-    def _go(self, width: float, speed: float, least: float, most: float) -> None:
-        self._fingers.go(self._shut + width * self._scale, speed * self._scale)
-        self._accepted = least, most
+    def _go(self, width: float, speed: float, min_width: float, max_width: float) -> None:
+        self._fingers.go(self._closed + width * self._scale, speed * self._scale)
+        self._accepted = min_width, max_width
 
     def _finish(self, status: int) -> None:
         reply = self._reply

@@ -5,7 +5,8 @@ from numpy.typing import ArrayLike
 
 from robot_io.hal import Vector
 
-ACCELERATION, JERK = 4.0, 750.0
+ACCELERATION = 4.0
+JERK = 750.0
 """The robot allows 10 and 5,000. But franky starts each new plan from a velocity that libfranka's
 filter has delayed, which is a jerk of about 850 times the acceleration, and more at a lost packet.
 """
@@ -34,7 +35,7 @@ def planned_velocity(velocity_limit: ArrayLike) -> Vector:
 
 
 def safe_ranges(velocity_limit: ArrayLike) -> Vector:
-    """Each joint's lowest and highest goal for which braking as late as it can is not too late."""
+    """Each joint's lowest and highest goal that it can brake for within the robot's speed limit."""
     speeds = np.linspace(0, planned_velocity(velocity_limit), 50)
     shortfall = (speeds + _OFFSET) ** 2 / _GAIN - speeds**2 / (2 * ACCELERATION)
     margin = shortfall.max(axis=0) + _OVERSHOOT

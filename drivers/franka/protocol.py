@@ -22,6 +22,7 @@ GRASP = 2
 MOVE_HAND = 3
 STOP_HAND = 4
 SUCCESS = 0
+INCOMPATIBLE = 1
 STARTED = 1
 PREEMPTED = 2
 NOT_POSSIBLE = 5
@@ -56,7 +57,8 @@ def state(
     numbers[_JOINTS + 21 : _JOINTS + 56] = np.concatenate(joints[1:])
     errors = bytes(index in raised for index in range(ERRORS)) if raised else bytes(ERRORS)
     generator_and_controller = b"\x01\x00" if mode == MOVING else b"\x00\x03"
-    tail = generator_and_controller + 2 * errors + struct.pack("<Bf", mode, mode == MOVING)
+    success_rate = 1.0 if mode == MOVING else 0.0
+    tail = generator_and_controller + 2 * errors + struct.pack("<Bf", mode, success_rate)
     return struct.pack("<Q", milliseconds) + numbers.tobytes() + tail
 
 

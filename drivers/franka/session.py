@@ -22,9 +22,11 @@ _ERRORS = [name for name in dir(franky.Errors) if not name.startswith("_")]
 _RELATIVE = franky.ReferenceType.Relative
 _REPLANNING = clock.SECOND // 70
 """Each new plan loses 2 ms of acceleration, so more of them would make it lag and overshoot."""
-_OPEN, _SHUT, _SAME = 0.08, 0.005, 0.0005  # metres between the fingers
+_OPEN = 0.08  # these three are metres between the fingers
+_CLOSED = 0.005
+_SAME = 0.0005
 _STILL = 0.05  # strokes a second
-_DAWDLING = 1.5  # seconds that the hand may take besides its travel
+_HAND_SLACK = 1.5  # seconds that the hand may take besides its travel
 
 
 def connect(
@@ -34,7 +36,7 @@ def connect(
     return parts | {ARM: _Arm(host, **arm)}
 
 
-def _complaint(mode: str, errors: list[str]) -> str:
+def _describe_fault(mode: str, errors: list[str]) -> str:
     if mode == "Reflex":
         return f"a reflex stopped it ({', '.join(errors)}). Free the arm, and reset"
     return _MODES.get(mode, "")
@@ -115,14 +117,15 @@ class _Arm(Part):
             velocity=state.dq.tolist(),
             effort=state.tau_J.tolist(),
             target=state.q_d.tolist(),
-            fault=_complaint(mode, names),
+            fault=_describe_fault(mode, names),
         )
 
     def _sense_stopped(self, robot: StoppedRobot) -> Reading | None:
-        if not (heard := robot.read()):
+        received = robot.read()
+        if received is None:
             return None
-        reading, self._mode, errors = heard
-        reading.fault = _complaint(self._mode, errors)
+        reading, self._mode, errors = received
+        reading.fault = _describe_fault(self._mode, errors)
         return reading
 
     def engage(self) -> None:
@@ -160,15 +163,16 @@ class _Arm(Part):
             if self._mode == "Reflex":
                 self._stopped.recover()
             with self._connecting:
-                return self._connect()
+                self._connect()
+            return
         with contextlib.suppress(franky.ControlException):  # the one that is being reset
             self._robot.join_motion(0.5)
         if self._robot.state.robot_mode.name == "Reflex":
             self._robot.recover_from_errors()
 
     def _follow(self, *waypoints: Any, ends: bool) -> None:
-        # On arriving franky plans once more, over what rounding has left. Making the joints end
-        # that together fails now and then, which at its full dynamics it does not try.
+        # On arriving, franky plans once more, over what rounding has left. Synchronizing the
+        # joints for that sometimes fails, and with MAX_DYNAMICS it does not try to.
         at_once = franky.RelativeDynamicsFactor.MAX_DYNAMICS
         stay = franky.JointWaypoint(franky.JointState([0.0] * 7), _RELATIVE, at_once)
         motion = franky.JointWaypointMotion([*waypoints, stay], return_when_finished=ends)
@@ -190,16 +194,17 @@ class _Hand(Part):
 
     def sense(self) -> Reading | None:
         try:
-            self._state = state = self._hand.state
+            state = self._hand.state
         except franky.ProtocolException:
             return None
+        self._state = state
         unhomed = "it is not homed. Clear its fingers, and reset: they will open and close fully"
         return Reading(
             ticks=state.time.to_sec(),
             position=[state.width / _OPEN],
             target=[0.0] if state.is_grasped else None,
             temperature=[float(state.temperature)],
-            fault=unhomed if state.max_width < _SHUT else "",
+            fault=unhomed if state.max_width < _CLOSED else "",
         )
 
     def engage(self) -> None:
@@ -208,20 +213,20 @@ class _Hand(Part):
     def move(self, position: list[float], velocity: list[float]) -> None:
         width = min(position[0] * _OPEN, self._state.max_width)
         state = self._state
-        is_grasping = state.is_grasped and width < _SHUT
+        is_grasping = state.is_grasped and width < _CLOSED
         if abs(velocity[0]) > _STILL or abs(width - self._goal) < _SAME or is_grasping:
             return
         self._goal = width
-        if width < _SHUT:  # with such margins, it holds whatever it meets
+        if width < _CLOSED:  # with such margins, it holds whatever it meets
             done = self._hand.grasp_async(0, self._speed, self._force, _OPEN, _OPEN)
         else:
             done = self._hand.move_async(width, self._speed)
-        if not done.wait(abs(width - state.width) / self._speed + _DAWDLING):
+        if not done.wait(abs(width - state.width) / self._speed + _HAND_SLACK):
             self._hand.stop()  # or it would try for minutes
-        elif done.get() or width < _SHUT:
+        elif done.get() or width < _CLOSED:
             return
         raise DeviceError("its fingers are blocked. To grasp something, command it shut")
 
     def recover(self) -> None:
-        if self._state.max_width < _SHUT:
+        if self._state.max_width < _CLOSED:
             self._hand.homing()

@@ -1,7 +1,7 @@
 """Reads and resets an FR3 that franky can't connect to.
 
 franky sets the collision thresholds as it connects, and a robot in a reflex or a user stop refuses
-that. So this speaks the little of the FCI that is needed until the robot is idle again.
+that. So this uses the part of the FCI that is needed until the robot is idle again.
 """
 
 import select
@@ -32,7 +32,8 @@ _ERRORS = {
     25: "communication_constraints_violation",
     26: "power_limit_violation",
 }
-_TIMEOUT, _RECOVERY = 1.0, 10.0  # seconds
+_TIMEOUT = 1.0  # seconds
+_RECOVERY_TIMEOUT = 10.0
 
 
 class StoppedRobot:
@@ -40,7 +41,7 @@ class StoppedRobot:
 
     def __init__(self, host: str) -> None:
         self._commands = socket.create_connection((host, _PORT), _TIMEOUT)
-        self._commands.settimeout(_RECOVERY)
+        self._commands.settimeout(_RECOVERY_TIMEOUT)
         self._states = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self._states.settimeout(_TIMEOUT)
         self._states.bind((self._commands.getsockname()[0], 0))

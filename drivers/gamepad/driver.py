@@ -22,6 +22,8 @@ JSIOCGBTNMAP = 0x84006A34
 
 
 class GamepadOptions(BaseModel):
+    """The `hardware` keys of a gamepad."""
+
     port: Path | None = None
     """Such as `/dev/input/js0`. Default: the only one."""
 
@@ -33,8 +35,8 @@ class GamepadDriver(InputFile):
     """
 
     Options = GamepadOptions
-    what = "gamepad"
-    record = _EVENT.size
+    noun = "gamepad"
+    event_size = _EVENT.size
     emulator = "robot_io_drivers.gamepad.emulator:GamepadEmulator"
 
     def find(self) -> list[Path]:
@@ -82,12 +84,11 @@ class GamepadDriver(InputFile):
             self.axes[axis] = mapping.REST.get(axis, 0.0)
 
     def _mapping_by_codes(self) -> mapping.Mapping | None:
-        if (axes := self.ask(JSIOCGAXMAP)) is None:
+        axis_codes = self.ask(JSIOCGAXMAP)
+        if axis_codes is None:
             return mapping.as_numbered(AXES, BUTTONS)
-        axis_count, key_count, keys = (
-            self.ask(request) or b"\0" for request in (JSIOCGAXES, JSIOCGBUTTONS, JSIOCGBTNMAP)
-        )
+        axis_count = (self.ask(JSIOCGAXES) or b"\0")[0]
+        key_count = (self.ask(JSIOCGBUTTONS) or b"\0")[0]
+        key_codes = struct.unpack_from(f"={key_count}H", self.ask(JSIOCGBTNMAP) or b"")
         vendor = int(self.attribute("id/vendor") or "0", 16)
-        return mapping.by_codes(
-            vendor, list(axes[: axis_count[0]]), struct.unpack_from(f"={key_count[0]}H", keys)
-        )
+        return mapping.by_codes(vendor, list(axis_codes[:axis_count]), key_codes)

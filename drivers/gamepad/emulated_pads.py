@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Pad(NamedTuple):
-    """`axes` and `keys` give each code's control, or "" for a code that the pad has to spare."""
+    """One model of pad. `axes` and `keys` give each code's control, or "" for an unused code."""
 
     name: str
     vendor: str
@@ -13,17 +13,15 @@ class Pad(NamedTuple):
 
 
 def _from(first: int, controls: str) -> dict[int, str]:
+    """Gives consecutive codes to the controls. A dash is an unused code."""
     return {first + n: control.strip("-") for n, control in enumerate(controls.split())}
 
 
 _HAT = _from(0x10, "cross_x cross_y")
 _USUAL_AXES = _from(0, "left_x left_y lt right_x right_y rt")
-_XPAD_KEYS = (_from(0x130, "a b") | _from(0x133, "x y") | _from(0x136, "lb rb")) | _from(
-    0x13A, "back start guide ls rs"
-)
-_SONY_KEYS = (_from(0x130, "a b") | _from(0x133, "y x") | _from(0x136, "lb rb - -")) | _from(
-    0x13A, "back start guide ls rs"
-)
+_MIDDLE_KEYS = _from(0x13A, "back start guide ls rs")
+_XPAD_KEYS = _from(0x130, "a b") | _from(0x133, "x y") | _from(0x136, "lb rb") | _MIDDLE_KEYS
+_SONY_KEYS = _from(0x130, "a b") | _from(0x133, "y x") | _from(0x136, "lb rb - -") | _MIDDLE_KEYS
 
 PADS = (
     Pad("Microsoft X-Box One pad", "045e", _USUAL_AXES | _HAT, _XPAD_KEYS),

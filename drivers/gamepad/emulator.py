@@ -10,6 +10,9 @@ from robot_io_drivers.common.input_emulator import InputEmulator
 from robot_io_drivers.gamepad.emulated_pads import PADS, Pad
 
 _EVENT = struct.Struct("=IhBB")
+_BUTTON = 0x01
+_AXIS = 0x02
+_AT_OPENING = 0x80
 _AXES = ("left_x", "left_y", "lt", "right_x", "right_y", "rt", "cross_x", "cross_y")
 _BUTTONS = ("a", "b", "x", "y", "lb", "rb", "back", "start")
 
@@ -33,9 +36,13 @@ class GamepadEmulator(InputEmulator):
         super().step()
 
     def encode(self, joy: Joy, before: Joy | None) -> bytes:
-        told, flag = (self._events(before), 0) if before else ([], 0x80)
-        news = (event for event in self._events(joy) if event not in told)
-        return b"".join(_EVENT.pack(0, value, kind | flag, n) for value, kind, n in news)
+        changes = self._events(joy)
+        flag = _AT_OPENING
+        if before is not None:
+            already_sent = self._events(before)
+            changes = [event for event in changes if event not in already_sent]
+            flag = 0
+        return b"".join(_EVENT.pack(0, value, kind | flag, n) for value, kind, n in changes)
 
     def ioctl(self, request: int) -> bytes:
         return answer(self.pad, request)
@@ -56,9 +63,9 @@ def events(pad: Pad, controls: Mapping[str, float]) -> list[tuple[int, int, int]
     state = {"lt": 1, "rt": 1, **cross, **controls}
     keys = [int(state.get(pad.keys[code], 0)) for code in sorted(pad.keys)]
     axes = [round(-32767 * state.get(pad.axes[code], 0)) for code in sorted(pad.axes)]
-    return [(down, 0x01, n) for n, down in enumerate(keys)] + [
-        (value, 0x02, n) for n, value in enumerate(axes)
-    ]
+    key_events = [(down, _BUTTON, number) for number, down in enumerate(keys)]
+    axis_events = [(value, _AXIS, number) for number, value in enumerate(axes)]
+    return key_events + axis_events
 
 
 def answer(pad: Pad, request: int) -> bytes:

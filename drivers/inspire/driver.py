@@ -31,18 +31,20 @@ from robot_io_drivers.serial_link import SerialLink
 
 _Fraction = Annotated[float, Field(ge=0.001, le=1)]
 _FASTEST = 100
-_HEALTH_EVERY = clock.SECOND // 20
+_HEALTH_PERIOD = clock.SECOND // 20
 _PLAUSIBLE = range(-100, protocol.OPEN + 101)
 
 
 class InspireDriver(Driver):
-    """It reads the angles on every tick, and the errors and temperatures in turn."""
+    """One hand. It reads the angles on every tick, and the errors and temperatures in turn."""
 
     kinds = ("hand",)
     addresses = ("port",)
     emulator = "robot_io_drivers.inspire.emulator:InspireEmulator"
 
     class Options(BaseModel):
+        """The `hardware` keys of an Inspire hand."""
+
         port: Path | None = None
         """The serial port."""
         baud: Annotated[int, Field(ge=9600, le=921600)] = 115200
@@ -68,7 +70,8 @@ class InspireDriver(Driver):
 
     def open(self) -> None:
         device = self.connection.devices[0]
-        self._options = options = self.connection.options[device.name]
+        options = self.connection.options[device.name]
+        self._options = options
         self._fingers = Fingers(device, options.fingers)
         link = SerialLink(options.port, options.baud)
         probe = self._request(protocol.ANGLE, 12)
@@ -79,18 +82,21 @@ class InspireDriver(Driver):
         """Errors and temperatures, with the one that was read longest ago first."""
         self._written: dict[int, bytes] = {}
         self._temperatures: deque[list[int]] = deque(maxlen=2)
-        """Each is given for several ticks, so a glitch would pass for a hot motor."""
+        """The last two readings. One is reported for several ticks, so a glitch could pass for a
+        hot motor; the lower of the two is used."""
         self._grasps = Grasps()
 
     def read(self, device: Device, now: int) -> Sequence[Sample]:
         angles = self._angles()
         stamp = self._line.asked_at
         self._forget_after_absence()
-        unread = [a for a in (protocol.ERRORS, protocol.TEMPERATURE) if a not in self._health]
-        for address in unread or list(self._health)[: now >= self._health_due]:
+        due = [a for a in (protocol.ERRORS, protocol.TEMPERATURE) if a not in self._health]
+        if not due and now >= self._health_due:
+            due = [next(iter(self._health))]
+        for address in due:
             self._health.pop(address, None)
             self._health[address] = self._read(address, 6)
-            self._health_due = now + _HEALTH_EVERY
+            self._health_due = now + _HEALTH_PERIOD
             if address == protocol.TEMPERATURE:
                 self._temperatures.append(list(self._health[address]))
         goals = SHORTS.unpack(self._written.get(protocol.GOAL, b"\xff" * SHORTS.size))
@@ -102,7 +108,7 @@ class InspireDriver(Driver):
                 position=self._fingers.positions(angles),
                 target=None if protocol.UNCHANGED in goals else self._fingers.positions(goals),
                 temperature=self._fingers.by_joint(np.min(self._temperatures, axis=0)),
-                fault=self._complaint(errors),
+                fault=self._describe_fault(errors),
             )
         ]
 
@@ -113,7 +119,7 @@ class InspireDriver(Driver):
         if setpoint.kp is not None:  # with no stiffness, a position means nothing
             goals = np.where(self._fingers.by_channel(setpoint.kp) > 0, goals, protocol.UNCHANGED)
         self._forget_after_absence()
-        if self._grasps.is_to_open(goals):
+        if self._grasps.would_release(goals):
             self._release_grasps()
         self._set(protocol.SPEED, [round(1000 * self._options.speed)] * 6)
         self._set(protocol.FORCE_LIMIT, [round(1000 * self._options.force)] * 6)
@@ -122,7 +128,7 @@ class InspireDriver(Driver):
     def stop(self, device: Device, how: Stop, now: int) -> None:
         """Its fingers lock, so it can't be damped or limp: it then stops where it is."""
         if how != "hold":
-            self._stay()
+            self._stop_in_place()
 
     def clear_fault(self, device: Device) -> None:
         if any(self._read(protocol.ERRORS, 6)):
@@ -143,7 +149,7 @@ class InspireDriver(Driver):
         self._health.pop(protocol.ERRORS, None)
 
     def _clear_errors(self) -> None:
-        self._stay()  # or a stalled finger would push on
+        self._stop_in_place()  # or a stalled finger would push on
         self._line.ask(protocol.write(self._options.id, protocol.CLEAR_ERRORS, b"\x01"))
         self._grasps.holding[:] = False
 
@@ -154,12 +160,13 @@ class InspireDriver(Driver):
             raise DeviceError(f"the hand gives the angles {angles}, not 0 to 1000. Is it an RH56?")
         return angles
 
-    def _stay(self) -> None:
+    def _stop_in_place(self) -> None:
         self._written.pop(protocol.GOAL, None)
         self._set(protocol.GOAL, np.clip(self._angles(), 0, protocol.OPEN))
 
     def _set(self, address: int, values: Any) -> None:
-        if (data := SHORTS.pack(*values)) != self._written.get(address):
+        data = SHORTS.pack(*values)
+        if data != self._written.get(address):
             self._line.ask(protocol.write(self._options.id, address, data))
             self._written[address] = data
 
@@ -175,11 +182,12 @@ class InspireDriver(Driver):
             self._health = {}
             self._written = {}
 
-    def _complaint(self, errors: bytes) -> str:
-        troubles = [
-            f"{joint} is {trouble}"
-            for joint, bits in zip(self._fingers.joints, errors, strict=True)
-            for bit, trouble in enumerate(protocol.ERROR_BITS)
-            if bits >> bit & 1
-        ]
-        return f"{', '.join(troubles)}. Free it, and run `robot-io reset`" if troubles else ""
+    def _describe_fault(self, errors: bytes) -> str:
+        problems = []
+        for joint, bits in zip(self._fingers.joints, errors, strict=True):
+            for bit, problem in enumerate(protocol.ERROR_BITS):
+                if bits >> bit & 1:
+                    problems.append(f"{joint} is {problem}")
+        if not problems:
+            return ""
+        return f"{', '.join(problems)}. Free it, and run `robot-io reset`"

@@ -60,9 +60,10 @@ class InspireEmulator(SerialEmulator):
             fits = size <= 252 and address + size <= len(self._table)
             if unit == self._unit and fits and command in (_READ, _WRITE):
                 self._watch_motors()
-                answer = (
-                    self._read(address, size) if command == _READ else self._write(address, given)
-                )
+                if command == _READ:
+                    answer = self._read(address, size)
+                else:
+                    answer = self._write(address, given)
                 body = struct.pack("<BBBH", unit, len(answer) + 3, command, address) + answer
                 self.send(b"\x90\xeb" + body + bytes([sum(body) % 256]), delay=0.0005)
 

@@ -19,11 +19,11 @@ _USUAL_NAMES = {
 
 
 class Fingers:
-    """A joint is open at the lower end of its range in the model, and closed at the upper."""
+    """Converts between channels and joints. A joint is open at the lower end of its range."""
 
     def __init__(self, device: Device, given: Mapping[Finger, str]) -> None:
         self.joints = [given.get(finger) or _guess(finger, device) for finger in CHANNELS]
-        """By channel."""
+        """The joints' names, by channel."""
         for joint in self.joints:
             if joint not in device.joints:
                 problem = f'{device.name} has no joint "{joint}"'

@@ -13,8 +13,11 @@ _RECENT = 3 * clock.SECOND // 10  # errors are read a little after they arise
 
 
 class Grasps:
-    """The hand stops a finger at `force` only if its sensor feels the object. Otherwise the finger
-    stalls, locks, and obeys nothing until its error is cleared. All is by channel."""
+    """Tracks which fingers are holding something. Arrays are by channel.
+
+    The hand stops a finger at `force` only if its sensor feels the object. Otherwise the finger
+    stalls, locks, and obeys nothing until its error is cleared.
+    """
 
     def __init__(self) -> None:
         self.holding = np.zeros(6, bool)
@@ -31,5 +34,6 @@ class Grasps:
         self.holding = only_stalled & (self.holding | (self._closing_at > now - _RECENT))
         return np.where(self.holding, 0, bits).astype(np.uint8).tobytes()
 
-    def is_to_open(self, goals: np.ndarray) -> bool:
+    def would_release(self, goals: np.ndarray) -> bool:
+        """Whether these goals open a finger that is holding something."""
         return bool((self.holding & (goals > self._angles + _MARGIN)).any())

@@ -26,7 +26,7 @@ def frame(header: bytes, unit: int, command: int, address: int, data: bytes) -> 
     return header + body + bytes([sum(body) & 0xFF])
 
 
-def is_sound(frame: bytes) -> bool:
+def is_valid(frame: bytes) -> bool:
     return len(frame) > 8 and sum(frame[2:-1]) & 0xFF == frame[-1]
 
 
@@ -37,10 +37,10 @@ def data_of(frame: bytes) -> bytes:
 def read(unit: int, address: int, size: int) -> Request:
     reply = frame(FROM_HAND, unit, READ, address, bytes(size))
     return Request(
-        frame(TO_HAND, unit, READ, address, bytes([size])), reply[:7], len(reply), is_sound
+        frame(TO_HAND, unit, READ, address, bytes([size])), reply[:7], len(reply), is_valid
     )
 
 
 def write(unit: int, address: int, data: bytes) -> Request:
     reply = frame(FROM_HAND, unit, WRITE, address, b"\x01")
-    return Request(frame(TO_HAND, unit, WRITE, address, data), reply, len(reply), is_sound)
+    return Request(frame(TO_HAND, unit, WRITE, address, data), reply, len(reply), is_valid)

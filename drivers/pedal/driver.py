@@ -19,6 +19,8 @@ _C = 46
 
 
 class PedalOptions(BaseModel):
+    """The `hardware` keys of a pedal."""
+
     port: Path
     """Its name under `/dev/input/by-id/`."""
     keys: Annotated[list[Annotated[int, Field(ge=1, le=767)]], Field(min_length=1)] = [_B, _A, _C]
@@ -26,18 +28,18 @@ class PedalOptions(BaseModel):
 
 
 class PedalDriver(InputFile):
-    """Each of its keys is a button."""
+    """Gives each of the pedal's keys as a button."""
 
     Options = PedalOptions
-    what = "pedal"
-    record = _EVENT.size
+    noun = "pedal"
+    event_size = _EVENT.size
     emulator = "robot_io_drivers.pedal.emulator:PedalEmulator"
 
     def begin(self) -> None:
         self.axes: list[float] = []
         self.buttons = [False] * max(len(self.options.keys), 3)
         self.ask(EVIOCGRAB, 1)  # or its letters would be typed too, and jog the arm
-        self._is_unsure = True  # the kernel sends no event for a key that is already down
+        self._needs_key_state = True  # the kernel sends no event for a key that is already down
 
     def parse(self, data: bytes, now: int) -> None:
         kind, code, value = _EVENT.unpack(data)[2:]
@@ -45,11 +47,14 @@ class PedalDriver(InputFile):
             self.press(self.options.keys.index(code), value != 0)
         elif (kind, code) == _OVERRUN:
             self.buttons = [False] * len(self.buttons)
-            self._is_unsure = True
+            self._needs_key_state = True
 
     def caught_up(self) -> None:
-        if self._is_unsure and (state := self.ask(EVIOCGKEY)):
+        if not self._needs_key_state:
+            return
+        state = self.ask(EVIOCGKEY)
+        if state:
             down = int.from_bytes(state, "little")
             for button, key in enumerate(self.options.keys):
                 self.press(button, bool(down >> key & 1))
-        self._is_unsure = False
+        self._needs_key_state = False

@@ -51,15 +51,16 @@ class PiperEmulator(CanEmulator):
         self._cycles = 0
         self._propped = True
         self._gripping = False
-        self._last = self._next = clock.now()
+        self._last = clock.now()
+        self._next = self._last
         return super().open()
 
     def receive(self, frames: list[tuple[int, bytes]], now: int) -> int:
         for identifier, data in frames:
-            self._obey(identifier, data)
+            self._handle_frame(identifier, data)
         if now >= self._next:
             self._next = max(self._next + _PERIOD, now)
-            self._suffer()
+            self._apply_faults()
             self._servo((now - self._last) / clock.SECOND)
             self._last = now
             for identifier, data in self._feedback().items():
@@ -67,12 +68,13 @@ class PiperEmulator(CanEmulator):
                     self.send(identifier, data)
         return self._next
 
-    def _obey(self, identifier: int, data: bytes) -> None:
+    def _handle_frame(self, identifier: int, data: bytes) -> None:
         if 0x155 <= identifier <= 0x157:
             first = 2 * (identifier - 0x155)
             asked = _PAIR.unpack(data)
-            (lower, upper) = _RANGES[first : first + 2].T
-            self._refused[first // 2] = is_refused = ((asked < lower) | (asked > upper)).any()
+            lower, upper = _RANGES[first : first + 2].T
+            is_refused = ((asked < lower) | (asked > upper)).any()
+            self._refused[first // 2] = is_refused
             if not is_refused:
                 self._goal[first : first + 2] = np.radians(asked) / 1e3
         elif identifier == 0x4AF:
@@ -80,7 +82,8 @@ class PiperEmulator(CanEmulator):
             for start in range(0, len(about), 8):
                 self.send(0x4AF, about[start : start + 8])
         elif identifier == 0x477 and data[0] == 4:
-            self.send(0x47E, struct.pack("3B5x", 100, 70 * ("no_stroke" not in self.faults), 1))
+            stroke = 0 if "no_stroke" in self.faults else 70
+            self.send(0x47E, struct.pack("3B5x", 100, stroke, 1))
         elif identifier == 0x151 and self._mode <= 1:
             self._mode, self._move, self._speed = data[:3]
         elif identifier == 0x471:
@@ -100,7 +103,7 @@ class PiperEmulator(CanEmulator):
             opening, torque, code = struct.unpack(">iHBx", data)
             self._gripping = bool(code & 1)
             self._fingers.drive(
-                kp=self._fingers.kp * self._gripping,
+                kp=self._fingers.kp if self._gripping else 0.0,
                 kd=self._fingers.kd,
                 position=opening / 2e6,
                 most_effort=torque / 1e3 * _GRIP_PER_TORQUE,
@@ -110,7 +113,7 @@ class PiperEmulator(CanEmulator):
     def _revision(self) -> int:
         return round(self.faults.value("firmware", 2)) % 10
 
-    def _suffer(self) -> None:
+    def _apply_faults(self) -> None:
         joint = self.faults.value("collision", 2)
         status = self.faults.value("status", 1)
         if self.faults.take("collision"):
@@ -126,36 +129,39 @@ class PiperEmulator(CanEmulator):
         stiff = self._enabled & (not is_stopped)
         step = np.zeros(6)
         if (self._mode, self._move, self._status) == (1, 1, 0) and not self._tripped.any():
-            most = _TOP_SPEED * self._speed / 100 * elapsed
-            step = np.clip(self._goal - self._path, -most, most)
+            max_step = _TOP_SPEED * self._speed / 100 * elapsed
+            step = np.clip(self._goal - self._path, -max_step, max_step)
         self._path = np.where(stiff, self._path + step, position)
         if not self._propped:
             self._arm.drive(
-                kp=self._arm.kp * stiff,
-                kd=np.where(stiff, self._arm.kd, _DAMPING * self._enabled),
+                kp=np.where(stiff, self._arm.kp, 0),
+                kd=np.where(stiff, self._arm.kd, np.where(self._enabled, _DAMPING, 0)),
                 position=self._path,
-                effort=self._gravity.at(position) * stiff,  # what its integrators settle at
+                effort=np.where(stiff, self._gravity.at(position), 0),  # as its integrators settle
             )
 
     def _feedback(self) -> dict[int, bytes]:
         position = self._arm.position
         angles = [round(math.degrees(angle) * 1e3) for angle in position]
-        status = self._status or _PAST_ITS_LIMITS * bool(self._refused.any())
+        status = self._status
+        if not status and self._refused.any():
+            status = _PAST_ITS_LIMITS
         frames = {0x2A1: bytes([self._mode, status, self._move, 0, 0, 0, 0, 0])}
         frames |= {0x2A5 + i: _PAIR.pack(*angles[2 * i : 2 * i + 2]) for i in range(3)}
         if self._fingers:
-            opening = self._fingers.position[0]
+            opening = 0.0 if "no_stroke" in self.faults else self._fingers.position[0]
             effort = self._fingers.effort[0] / _GRIP_PER_TORQUE
-            opening *= "no_stroke" not in self.faults
-            code = 0x80 | 0x40 * self._gripping
+            code = 0xC0 if self._gripping else 0x80
             frames[0x2A8] = struct.pack(">ihBx", round(opening * 2e6), round(effort * 1e3), code)
         current = self._arm.effort / _PER_AMPERE
-        current[:3] /= 4 if self._revision <= 2 else 1
+        if self._revision <= 2:
+            current[:3] /= 4
         motors = np.column_stack([self._arm.velocity, current, position])
         for index, motor in enumerate((motors * 1e3).clip(-32768, 32767).astype(int).tolist()):
             frames[0x251 + index] = struct.pack(">hhi", *motor)
         if self._cycles % _SLOW == 0:
-            for index, code in enumerate((0x40 * self._enabled | 0x10 * self._tripped).tolist()):
+            codes = np.where(self._enabled, 0x40, 0) | np.where(self._tripped, 0x10, 0)
+            for index, code in enumerate(codes.tolist()):
                 frames[0x261 + index] = struct.pack(">HhbBH", 240, 38, 32, code, 0)
         self._cycles += 1
         return frames

@@ -36,7 +36,7 @@ JOINT = {0x10: "has tripped its collision protection", 0x80: "has stalled", **_D
 GRIPPER = {0x10: "has a sensor error", **_DRIVE}
 
 
-def controller_complaint(mode: int, status: int) -> str:
+def controller_fault(mode: int, status: int) -> str:
     if status and status not in WARNINGS:
         return _STOPS.get(status, f"it reports error {status}")
     if mode > CAN_CONTROL:
@@ -44,6 +44,9 @@ def controller_complaint(mode: int, status: int) -> str:
     return ""
 
 
-def drive_complaint(names: Sequence[str], codes: Sequence[int], bits: Mapping[int, str]) -> str:
-    drives = zip(names, codes, strict=True)
-    return next((f"{n} {text}" for n, code in drives for b, text in bits.items() if code & b), "")
+def drive_fault(names: Sequence[str], codes: Sequence[int], bits: Mapping[int, str]) -> str:
+    for name, code in zip(names, codes, strict=True):
+        for bit, text in bits.items():
+            if code & bit:
+                return f"{name} {text}"
+    return ""

@@ -8,11 +8,12 @@ import numpy as np
 
 from robot_io.hal import CameraInfo, Depth, Device, DeviceError, Identity, Image, Sample, clock
 from robot_io_drivers.common.camera import CameraDriver, CameraOptions, Capture, WrongSize
-from robot_io_drivers.realsense.sdk import cameras, fact, modes, new_context, sdk
+from robot_io_drivers.realsense.sdk import camera_attribute, cameras, modes, new_context, sdk
 from robot_io_drivers.realsense.stamps import Stamps
 
 _SYNC_MODES = {"off": 0, "master": 1, "slave": 2, "full_slave": 3}
-_STARTING, _RUNNING = 5 * clock.SECOND, clock.SECOND  # of silence, before it is started anew
+_START_TIMEOUT = 5 * clock.SECOND  # without a frame for this long, the camera is started again
+_FRAME_TIMEOUT = clock.SECOND  # the same, after its first frame
 _NO_METADATA = (
     "its frames carry no exposure time, so its stamps are late. "
     "Install librealsense's kernel patches, or set `latency`."
@@ -20,6 +21,8 @@ _NO_METADATA = (
 
 
 class RealsenseOptions(CameraOptions):
+    """The `hardware` keys of a RealSense."""
+
     serial: str | None = None
     """The serial number."""
     sync: Literal["off", "master", "slave", "full_slave"] = "off"
@@ -28,6 +31,8 @@ class RealsenseOptions(CameraOptions):
 
 
 class RealsenseDriver(CameraDriver):
+    """One RealSense, found by its serial number."""
+
     Options = RealsenseOptions
     addresses = ("serial",)
     emulator = "robot_io_drivers.realsense.emulator:RealsenseEmulator"
@@ -39,7 +44,8 @@ class RealsenseDriver(CameraDriver):
     def open(self) -> None:
         if self.options.serial is None:
             raise DeviceError("no `serial` is given")
-        self._rs, emulator = sdk(), self.connection.emulator
+        self._rs = sdk()
+        emulator = self.connection.emulator
         try:
             self._context = emulator.context if emulator else new_context()
         except RuntimeError as error:
@@ -50,9 +56,9 @@ class RealsenseDriver(CameraDriver):
         camera = self._find()
         return [
             Identity(
-                model=fact(camera, "name"),
-                serial=fact(camera, "serial_number"),
-                firmware=fact(camera, "firmware_version"),
+                model=camera_attribute(camera, "name"),
+                serial=camera_attribute(camera, "serial_number"),
+                firmware=camera_attribute(camera, "firmware_version"),
             )
         ]
 
@@ -75,7 +81,8 @@ class RealsenseDriver(CameraDriver):
     def _find(self) -> Any:
         others = []
         for camera in cameras(self._context):
-            if (serial := fact(camera, "serial_number")) == self.options.serial:
+            serial = camera_attribute(camera, "serial_number")
+            if serial == self.options.serial:
                 return camera
             others.append(serial)
         found = f"Plugged in: {', '.join(others)}" if others else "Plug it in, or check its cable"
@@ -83,17 +90,17 @@ class RealsenseDriver(CameraDriver):
 
     def _choose_streams(self, camera: Any) -> Any:
         rs = self._rs
-        (width, height) = self.device.size
+        width, height = self.device.size
         rate = round(self.device.rate)
-        if (width, height, rate) not in (offered := modes(camera, "color", "rgb8")):
+        offered = modes(camera, "color", "rgb8")
+        if (width, height, rate) not in offered:
             near = sorted(offered, key=lambda m: (abs(m[0] * m[1] - width * height), -m[2]))[:8]
             listed = ", ".join("{}x{} at {}".format(*mode) for mode in near) or "no colour"
-            is_slow = fact(camera, "usb_type_descriptor").startswith("2")
-            raise WrongSize(
-                f"{self.identity} does not offer {width}x{height} at {rate} Hz. It has {listed}"
-                + (". It is on USB 2; a USB 3 port and cable give more" if is_slow else ""),
-                next((mode[:2] for mode in near if mode[2] == rate), self.device.size),
-            )
+            problem = f"does not offer {width}x{height} at {rate} Hz. It has {listed}"
+            if camera_attribute(camera, "usb_type_descriptor").startswith("2"):
+                problem += ". It is on USB 2; a USB 3 port and cable give more"
+            nearest = next((mode[:2] for mode in near if mode[2] == rate), self.device.size)
+            raise WrongSize(f"{self.identity} {problem}", nearest)
         config = rs.config()
         config.enable_device(self.options.serial)
         config.enable_stream(rs.stream.color, width, height, rs.format.rgb8, rate)
@@ -121,7 +128,7 @@ class RealsenseDriver(CameraDriver):
 
     def _convert(self, pipeline: Any, profile: Any) -> Generator[Capture, None, None]:
         rs = self._rs
-        (width, height) = self.device.size
+        width, height = self.device.size
         lens = profile.get_stream(rs.stream.color).as_video_stream_profile().get_intrinsics()
         # The SDK projects with all three Brown-Conrady models as with ROS's plumb_bob.
         distortion = np.array(lens.coeffs) if "brown" in lens.model.name else None
@@ -150,26 +157,34 @@ class RealsenseDriver(CameraDriver):
     def _new_frames(self, pipeline: Any) -> Generator[tuple[Any, int], None, None]:
         """When one stream misses a frame, the pipeline fills the set with its previous one."""
         last: list[int] = []
-        deadline = clock.now() + _STARTING
+        deadline = clock.now() + _START_TIMEOUT
         while not self.closing.is_set() and clock.now() < deadline:
             arrived, frames = pipeline.try_wait_for_frames(100)
             if not arrived:
                 continue
             arrival = clock.now()
-            parts = [frames.get_color_frame(), frames.get_depth_frame()][: 1 + self.device.depth]
-            numbers = [part.get_frame_number() for part in parts if part]
-            if len(numbers) == len(parts) and all(map(int.__ne__, numbers, last)):
-                self.lose("dropped_frames", numbers[0] - last[0] - 1 if last else 0)
-                last = numbers
-                deadline = arrival + _RUNNING
-                yield frames, arrival
+            parts = [frames.get_color_frame()]
+            if self.device.depth:
+                parts.append(frames.get_depth_frame())
+            if not all(parts):
+                continue
+            numbers = [part.get_frame_number() for part in parts]
+            if any(number == before for number, before in zip(numbers, last, strict=False)):
+                continue
+            if last:
+                self.lose("dropped_frames", numbers[0] - last[0] - 1)
+            last = numbers
+            deadline = arrival + _FRAME_TIMEOUT
+            yield frames, arrival
 
     def _stamp(self, stamps: Stamps, frame: Any, arrival: int) -> int:
         keys = self._rs.frame_metadata_value
-        sent, exposed = (
-            frame.get_frame_metadata(key) if frame.supports_frame_metadata(key) else None
-            for key in (keys.frame_timestamp, keys.sensor_timestamp)
-        )
+        sent = _metadata(frame, keys.frame_timestamp)
+        exposed = _metadata(frame, keys.sensor_timestamp)
         self.warning = _NO_METADATA if sent is None or exposed is None else ""
         domain = frame.get_frame_timestamp_domain().name
         return stamps.stamp(domain, frame.get_timestamp(), sent, exposed, arrival)
+
+
+def _metadata(frame: Any, key: Any) -> int | None:
+    return frame.get_frame_metadata(key) if frame.supports_frame_metadata(key) else None

@@ -15,6 +15,8 @@ _DEPTH_SHIFT = 4  # pixels between the two sensors' images, for alignment to und
 
 
 class RealsenseEmulator(CameraEmulator):
+    """A colour and a depth sensor, with the metadata of a D400."""
+
     in_process = True
     faults_known: ClassVar[Mapping[str, str]] = {
         **CameraEmulator.faults_known,
@@ -26,9 +28,11 @@ class RealsenseEmulator(CameraEmulator):
     def open(self) -> dict[str, Any]:
         self._rs = sdk()
         self.context = new_context(software_only=True)
-        # The context lists a software device only while the news of its arrival is kept.
-        self._news: list[Any] = []
-        self.context.set_devices_changed_callback(lambda e: self._news.append(e.get_new_devices()))
+        # The context lists a software device only while the event of its arrival is kept.
+        self._arrivals: list[Any] = []
+        self.context.set_devices_changed_callback(
+            lambda event: self._arrivals.append(event.get_new_devices())
+        )
         self._serial = f"emulated-{self.devices[0].name}"
         super().open()
         return {"serial": self._serial}
@@ -38,7 +42,8 @@ class RealsenseEmulator(CameraEmulator):
         self.camera = rs.software_device()
         self.camera.register_info(rs.camera_info.serial_number, self._serial)
         self.camera.register_info(rs.camera_info.firmware_version, "5.16.0.1")
-        self._depth, self._colour = map(self.camera.add_sensor, ("Stereo Module", "RGB Camera"))
+        self._depth = self.camera.add_sensor("Stereo Module")
+        self._colour = self.camera.add_sensor("RGB Camera")
         self._depth.add_read_only_option(rs.option.depth_units, _DEPTH_UNIT)
         self._add_option(self._depth, rs.option.inter_cam_sync_mode, 3, 0)
         self._add_option(self._colour, rs.option.auto_exposure_priority, 1, 1)
@@ -52,25 +57,27 @@ class RealsenseEmulator(CameraEmulator):
         self._profiles[0].register_extrinsics_to(self._profiles[1], same_place)
         self.camera.create_matcher(rs.matchers.default)
         self.camera.add_to(self.context)
-        self.exposures, self._zero = 0, clock.now() // 1000 + 2_000_000  # it soon wraps
+        self.exposures = 0
+        self._zero = clock.now() // 1000 + 2_000_000  # so that its clock wraps after 2 s
 
     def unplug(self) -> None:
         # A software device can't be taken out of its context, so it loses its identity instead.
         self.camera.update_info(self._rs.camera_info.serial_number, "")
 
-    def send(self, picture: Image, depth: Depth | None, damaged: bool) -> None:
+    def send(self, color: Image, depth: Depth | None, damaged: bool) -> None:
         rs = self._rs
         now = clock.now()
         start = self.faults.value("clock_reset", 0)
         if self.faults.take("clock_reset"):
             self._zero = now // 1000 - round(start * 1e6)
-        sent, exposed = ((time // 1000 - self._zero) % _WRAP for time in (now, picture.stamp))
+        sent = (now // 1000 - self._zero) % _WRAP
+        exposed = (color.stamp // 1000 - self._zero) % _WRAP
         domain = "global_time"
         timestamp = (now + clock.wall_offset()) / 1e6
         if "hardware_clock" in self.faults:
             domain = "hardware_clock"
             timestamp = sent / 1000
-        parts = [] if damaged else [(self._colour, self._profiles[1], picture.image)]
+        parts = [] if damaged else [(self._colour, self._profiles[1], color.image)]
         if depth:
             raw = np.zeros(depth.depth.shape, np.uint16)
             units = depth.depth / _DEPTH_UNIT + 0.5
@@ -101,7 +108,8 @@ class RealsenseEmulator(CameraEmulator):
         rs = self._rs
         lens = rs.intrinsics()
         stream = rs.video_stream()
-        lens.width, lens.height = stream.width, stream.height = self.device.size
+        lens.width, lens.height = self.device.size
+        stream.width, stream.height = self.device.size
         lens.fx, lens.fy, lens.ppx, lens.ppy = self.info.intrinsics + np.array([0, 0, shift, 0])
         lens.model = rs.distortion.brown_conrady
         stream.type = getattr(rs.stream, kind)

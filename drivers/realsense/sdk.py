@@ -25,7 +25,7 @@ def sdk() -> Any:
 
 
 def new_context(software_only: bool = False) -> Any:
-    """It never looks for cameras on the network."""
+    """An SDK context that never looks for cameras on the network."""
     settings: dict[str, Any] = {"dds": {"enabled": False}}
     if software_only:
         settings["device-mask"] = _ANY_PRODUCT | _SOFTWARE_ONLY
@@ -33,17 +33,19 @@ def new_context(software_only: bool = False) -> Any:
 
 
 def cameras(context: Any) -> Iterator[Any]:
-    """Those that can be opened, without the webcams that the SDK may list too."""
+    """The cameras that can be opened, without the webcams that the SDK may list too."""
     listed = context.query_devices()
     for index in range(len(listed)):
         camera = None
         with contextlib.suppress(RuntimeError):  # another camera's trouble is not ours
             camera = listed[index]
-        if camera and fact(camera, "serial_number") and fact(camera, "name") != "Platform Camera":
+        if not camera or camera_attribute(camera, "name") == "Platform Camera":
+            continue
+        if camera_attribute(camera, "serial_number"):
             yield camera
 
 
-def fact(camera: Any, name: str) -> str:
+def camera_attribute(camera: Any, name: str) -> str:
     key = getattr(sdk().camera_info, name)
     return camera.get_info(key) if camera.supports(key) else ""
 

@@ -7,6 +7,8 @@ _LONGEST_DELAY = clock.SECOND // 2
 
 
 class Stamps:
+    """Combines the SDK's timestamp with the camera's own clock and exposure time."""
+
     def __init__(self) -> None:
         self._device_clock = DeviceClock(1e6, _WRAP)
 
@@ -23,5 +25,6 @@ class Stamps:
                 stamp = mapped
         if sent is not None and exposed is not None:
             lead = (sent - exposed) % _WRAP * 1000
-            stamp -= lead if lead < _LONGEST_DELAY else 0
+            if lead < _LONGEST_DELAY:
+                stamp -= lead
         return stamp

@@ -34,18 +34,20 @@ from robot_io_drivers.serial_link import SerialLink
 _Count = Annotated[int, Field(ge=0, le=255)]
 _Fraction = Annotated[float, Field(ge=0, le=1)]
 _SPACING = 0.005  # seconds between requests: the gripper's own cycle
-_RESETTING = clock.SECOND // 5
+_RESET_TIMEOUT = clock.SECOND // 5
 _ASK_FOR_RESET = "Clear its fingers, and run `robot-io reset`: they will open and close fully"
 
 
 class RobotiqDriver(Driver):
-    """Activation sweeps the fingers, so only an operator's reset starts it."""
+    """One gripper. Activation sweeps the fingers, so only an operator's reset starts it."""
 
     kinds = ("gripper",)
     addresses = ("port",)
     emulator = "robot_io_drivers.robotiq.emulator:RobotiqEmulator"
 
     class Options(BaseModel):
+        """The `hardware` keys of a Robotiq gripper."""
+
         port: Path | None = None
         """The serial port."""
         baud: Annotated[int, Field(ge=1200, le=115200)] = 115200
@@ -91,28 +93,30 @@ class RobotiqDriver(Driver):
 
     def open(self) -> None:
         device = self.connection.devices[0]
-        self._options = options = self.connection.options[device.name]
+        options = self.connection.options[device.name]
+        self._options = options
         self._stroke = Stroke(device, options)
         self._poll = modbus.read(options.id, protocol.STATUS, 3)
         link = SerialLink(options.port, options.baud)
-        what = f"the gripper with ID {options.id}"
-        self._line = PolledLine(link, self._poll, what, _SPACING)
+        self._line = PolledLine(link, self._poll, f"the gripper with ID {options.id}", _SPACING)
         self._status: Status | None = None
-        self._seen_in = -1
+        self._absences_at_status = -1
         self._sent: bytes | None = None
 
     def read(self, device: Device, now: int) -> Sequence[Sample]:
         status = self._ask_status()
-        fault = _complaint(status)
+        fault = _describe_fault(status)
         if not fault:
             self._stroke.widen(status.position)
-        target = self._stroke.position(status.goal) if status.is_going and not fault else None
+        target = None
+        if status.is_going and not fault:
+            target = np.array([self._stroke.position(status.goal)])
         return [
             JointState(
                 stamp=self._line.asked_at,
                 name=device.joints,
                 position=np.array([self._stroke.position(status.position)]),
-                target=None if target is None else np.array([target]),
+                target=target,
                 fault=fault,
             )
         ]
@@ -120,23 +124,24 @@ class RobotiqDriver(Driver):
     def write(self, device: Device, setpoint: Setpoint, now: int) -> None:
         if setpoint.position is None:
             raise DeviceError("a Robotiq gripper takes positions only; its grip is `force`")
-        if fault := _complaint(self._known_status()):  # a command could activate it
+        fault = _describe_fault(self._known_status())
+        if fault:  # a command could activate it
             raise DeviceError(fault)
         self._command(protocol.ACTIVATE | protocol.GO_TO, self._stroke.count(setpoint.position[0]))
 
     def stop(self, device: Device, how: Stop, now: int) -> None:
         """Its fingers lock, so it can't be damped or limp. To hold, it keeps a grasp."""
         status = self._ask_status()
-        is_due = how != "hold" or status.motion == protocol.MOVING
-        if is_due and status.is_going and not _complaint(status):
+        must_halt = how != "hold" or status.motion == protocol.MOVING
+        if must_halt and status.is_going and not _describe_fault(status):
             self._command(protocol.ACTIVATE, status.position)
 
     def clear_fault(self, device: Device) -> None:
         status = self._ask_status()
         if status.stage and status.fault < protocol.FIRST_MAJOR_FAULT:
-            return  # it needs none, and may be holding something
+            return  # it needs no reset, and may be holding something
         self._command(0, 0)
-        deadline = clock.now() + _RESETTING
+        deadline = clock.now() + _RESET_TIMEOUT
         while self._ask_status().stage:  # it acts on the bit's rising edge
             if clock.now() > deadline:
                 raise DeviceError("the gripper does not reset. Switch its power off and on")
@@ -157,14 +162,14 @@ class RobotiqDriver(Driver):
 
     def _ask_status(self) -> Status:
         status = Status.parse(self._line.ask(self._poll)[3:-2])
-        if self._seen_in != self._line.absences or not status.is_going:
+        if self._absences_at_status != self._line.absences or not status.is_going:
             self._sent = None
         self._status = status
-        self._seen_in = self._line.absences
+        self._absences_at_status = self._line.absences
         return status
 
     def _known_status(self) -> Status:
-        is_current = self._seen_in == self._line.absences
+        is_current = self._absences_at_status == self._line.absences
         return self._status if self._status and is_current else self._ask_status()
 
     def _command(self, flags: int, goal: int) -> None:
@@ -176,11 +181,13 @@ class RobotiqDriver(Driver):
             self._sent = registers
 
 
-def _complaint(status: Status) -> str:
+def _describe_fault(status: Status) -> str:
     if status.fault in protocol.MAJOR_FAULTS:
         return f"{protocol.MAJOR_FAULTS[status.fault]}. {_ASK_FOR_RESET}"
     if status.fault == protocol.TOO_HOT:
         return "it is too hot. Let it cool"
     if status.stage == protocol.ACTIVATING:
         return "it is activating. Wait until its fingers are still"
-    return "" if status.stage == protocol.READY else f"it is not activated. {_ASK_FOR_RESET}"
+    if status.stage != protocol.READY:
+        return f"it is not activated. {_ASK_FOR_RESET}"
+    return ""

@@ -19,9 +19,12 @@ _IN_MOTION, _MET_OPENING, _MET_CLOSING, _AT_REQUEST = range(4)
 _NEEDS_ACTIVATION = 0x07
 _OVERHEATED = 0x08
 _SILENCE = 0x09
-_OPEN, _CLOSED = 3, 230  # it takes requests from 0 to 255, but its fingers go no further
-_SLOWEST, _FASTEST = 53, 400  # counts a second: 20 to 150 mm/s over 85 mm
-_NEAR, _STILL = 3, 10  # counts, and counts a second
+_OPEN = 3  # it takes requests from 0 to 255, but its fingers go no further than these two
+_CLOSED = 230
+_SLOWEST = 53  # counts a second: 20 mm/s over 85 mm
+_FASTEST = 400  # 150 mm/s
+_NEAR = 3  # counts
+_STILL = 10  # counts a second
 
 
 class RobotiqEmulator(SerialEmulator):
@@ -37,21 +40,22 @@ class RobotiqEmulator(SerialEmulator):
         device = self.devices[0]
         options = self.options[device.name]
         self.baud = options.baud
-        shut, self._wide = device.model_joints[0].stroke
-        self._per_count = (shut - self._wide) / (_CLOSED - _OPEN)
+        closed, self._open_position = device.model_joints[0].stroke
+        self._per_count = (closed - self._open_position) / (_CLOSED - _OPEN)
         self._motors = FingerMotors(self.world.joints(device.joints))
         self._server = modbus.Server(options.id, self._read, self._write)
         self._command = bytearray([_R_ACT, 0, 0, 0, 0, 0])
         self._stage = _ACTIVE
         self._fault = 0
-        self._heard_at = clock.now()
+        self._received_at = clock.now()
         self._sweep: list[int] = []
         return super().open()
 
     def receive(self, data: bytes) -> None:
         self._take_faults()
-        if replies := self._server.replies(data):
-            self._heard_at = clock.now()
+        replies = self._server.replies(data)
+        if replies:
+            self._received_at = clock.now()
             self.send(*replies, delay=0.0005)
 
     def tick(self, now: int) -> int:
@@ -73,14 +77,17 @@ class RobotiqEmulator(SerialEmulator):
 
     def _read(self, address: int, count: int) -> bytes:
         flags, _, _, goal, _, _ = self._command
-        position = round(_OPEN + (self._motors.joints.position[0] - self._wide) / self._per_count)
+        position = round(
+            _OPEN + (self._motors.joints.position[0] - self._open_position) / self._per_count
+        )
         position = min(max(position, 0), 255)
         motion = _IN_MOTION
         if flags & _R_GTO and not self._motors.is_running and self._is_still():
             contact = _MET_CLOSING if goal > position else _MET_OPENING
             motion = _AT_REQUEST if abs(_reachable(goal) - position) <= _NEAR else contact
-        was_left_alone = clock.now() - self._heard_at > clock.SECOND
-        fault = self._fault or _SILENCE * was_left_alone
+        fault = self._fault
+        if not fault and clock.now() - self._received_at > clock.SECOND:
+            fault = _SILENCE
         flags = flags & (_R_ACT | _R_GTO) | self._stage << 4 | motion << 6
         status = bytes([flags, 0, fault, goal, position, 0]).ljust(16, b"\0")
         return status[_span(address - _INPUTS, 2 * count, len(status))]
@@ -105,7 +112,7 @@ class RobotiqEmulator(SerialEmulator):
 
     def _go(self, count: int, speed: int) -> None:
         counts_a_second = _SLOWEST + (_FASTEST - _SLOWEST) * speed / 255
-        goal = self._wide + (_reachable(count) - _OPEN) * self._per_count
+        goal = self._open_position + (_reachable(count) - _OPEN) * self._per_count
         self._motors.go(goal, counts_a_second * self._per_count)
 
     def _is_still(self) -> bool:

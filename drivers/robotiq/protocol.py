@@ -6,7 +6,8 @@ from robot_io.hal import Device
 
 COMMAND = 0x03E8
 STATUS = 0x07D0
-ACTIVATE, GO_TO = 0x01, 0x08
+ACTIVATE = 0x01
+GO_TO = 0x08
 """Bits of the first byte, in the command and echoed in the status."""
 ACTIVATING = 1
 READY = 3
@@ -42,28 +43,28 @@ class Status(NamedTuple):
 
 
 class Stroke:
-    """Linear, from the counts when open and closed to the ends of the model's joint."""
+    """Maps counts linearly to the model's joint, from open to closed."""
 
     def __init__(self, device: Device, options: Any) -> None:
-        self._shut, self._wide = device.model_joints[0].stroke
-        self._first, self._last = options.counts
-        self._believed = self._last
+        self._closed_position, self._open_position = device.model_joints[0].stroke
+        self._open_count, self._closed_count = options.counts
+        self._configured_count = self._closed_count
         self.warning = ""
 
     def widen(self, count: int) -> None:
-        """Fingers can't pass each other, so one that reads more than closed, as a Hand-E does, was
-        not yet closed."""
-        self._last = max(self._last, count)
-        if self._last > self._believed + _SCATTER:
-            counts = [self._first, self._last]
+        """Moves the closed count up to a reading beyond it, as a Hand-E gives. Fingers can't pass
+        each other, so they were not yet closed."""
+        self._closed_count = max(self._closed_count, count)
+        if self._closed_count > self._configured_count + _SCATTER:
+            counts = [self._open_count, self._closed_count]
             self.warning = f"it closes further than `counts` says. Set `counts: {counts}`."
 
     def position(self, count: int) -> float:
-        share = min(max((count - self._first) / (self._last - self._first), 0), 1)
-        return self._wide + share * (self._shut - self._wide)
+        share = min(max((count - self._open_count) / (self._closed_count - self._open_count), 0), 1)
+        return self._open_position + share * (self._closed_position - self._open_position)
 
     def count(self, position: float) -> int:
-        """Closed is the furthest that it can be asked, so that it also grips a sheet."""
-        share = (position - self._wide) / (self._shut - self._wide)
-        count = round(self._first + share * (self._last - self._first))
-        return 255 if count >= self._last else max(count, 0)
+        """A closed position gives the highest count, so that it also grips a thin sheet."""
+        share = (position - self._open_position) / (self._closed_position - self._open_position)
+        count = round(self._open_count + share * (self._closed_count - self._open_count))
+        return 255 if count >= self._closed_count else max(count, 0)

@@ -13,12 +13,12 @@ from robot_io_drivers.common.force_stream import ForceStream, Reading
 from robot_io_drivers.robotiq_ft import protocol
 from robot_io_drivers.serial_link import SerialLink
 
-_ANSWER = clock.SECOND // 5
+_REPLY_TIMEOUT = clock.SECOND // 5
 _ATTEMPTS = 3
 
 
 class RobotiqFtDriver(ForceStream):
-    """The sensor streams, or else answers Modbus requests."""
+    """Reads the sensor's stream. It answers Modbus requests only while that is stopped."""
 
     addresses = ("port",)
     emulator = "robot_io_drivers.robotiq_ft.emulator:RobotiqFtEmulator"
@@ -26,6 +26,8 @@ class RobotiqFtDriver(ForceStream):
     period = clock.SECOND // protocol.RATE
 
     class Options(BaseModel):
+        """The `hardware` keys of a Robotiq force sensor."""
+
         port: Path | None = None
         """The serial port."""
         # The stream has no flag for saturation, and its numbers end just past these.
@@ -41,7 +43,7 @@ class RobotiqFtDriver(ForceStream):
             self.warning = "its adapter's latency timer delays its data; see `robot-io doctor`."
 
     def restart(self) -> None:
-        """One that already streams ignores this."""
+        """A sensor that already streams ignores this."""
         self._framer = protocol.framer()
         self._link.write(modbus.write(protocol.UNIT, protocol.STREAM_REGISTER, protocol.START).data)
 
@@ -76,9 +78,10 @@ class RobotiqFtDriver(ForceStream):
             clock.sleep(0.1)  # as Robotiq's own driver waits
             self._link.write(request.data)
             framer = request.framer()
-            deadline = clock.now() + _ANSWER
+            deadline = clock.now() + _REPLY_TIMEOUT
             while clock.now() < deadline:
-                if replies := framer.feed(self._link.read(until=deadline)):
+                replies = framer.feed(self._link.read(until=deadline))
+                if replies:
                     return replies[0][3:-2]
         raise DeviceError(f"the Robotiq sensor on {self._link.port} does not say what it is")
 

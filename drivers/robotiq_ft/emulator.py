@@ -10,12 +10,15 @@ from robot_io_drivers.common.force_gauges import Gauges
 
 _WRENCH_REGISTERS = range(180, 186)
 _COUNTS = (100, 100, 100, 1000, 1000, 1000)
-_ABOUT = {500: b"FT", 501: b"S\x01", 502: b"\x02\x03", 510: b"FT", 511: b"S\0"}
-_ABOUT |= {512: b"\x04\xd2", 513: b"\0\0"}  # firmware FTS-1.2.3, and serial number FTS-1234
+_IDENTITY_REGISTERS = {500: b"FT", 501: b"S\x01", 502: b"\x02\x03", 510: b"FT", 511: b"S\0"}
+_IDENTITY_REGISTERS |= {
+    512: b"\x04\xd2",
+    513: b"\0\0",
+}  # firmware FTS-1.2.3, and serial number FTS-1234
 
 
 class RobotiqFtEmulator(SerialEmulator):
-    """While it streams it hears nothing but the bytes that stop it."""
+    """While it streams, it ignores all but the bytes that stop the stream."""
 
     baud = 19_200
 
@@ -44,7 +47,7 @@ class RobotiqFtEmulator(SerialEmulator):
 
     def _read(self, address: int, count: int) -> bytes:
         wrench = (struct.pack(">h", value) for value in self._counts())
-        registers = _ABOUT | dict(zip(_WRENCH_REGISTERS, wrench, strict=True))
+        registers = _IDENTITY_REGISTERS | dict(zip(_WRENCH_REGISTERS, wrench, strict=True))
         return b"".join(registers[address + i] for i in range(count))
 
     def _write(self, address: int, data: bytes) -> None:

@@ -32,7 +32,7 @@ def serial_number(registers: bytes) -> str:
 
 
 def framer() -> Framer:
-    return Framer(HEADER, FRAME_SIZE, modbus.is_sound)
+    return Framer(HEADER, FRAME_SIZE, modbus.is_valid)
 
 
 def parse(frame: bytes) -> list[float]:

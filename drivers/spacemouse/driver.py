@@ -19,21 +19,23 @@ _ROTATION = 2
 _BUTTONS = 3
 _IDS = re.compile(r"HID_ID=\w+:0000(256F:|046D:0000C6)")
 UDEV_RULE = 'KERNEL=="hidraw*", KERNELS=="*:256F:*|*:046D:C6*", MODE="0660", GROUP="input"'
-"""By the HID device's name, which Bluetooth has too. Of Logitech's, it leaves keyboards out."""
+"""Matches the HID device's name, which Bluetooth has too. It leaves Logitech's keyboards out."""
 _MULTI_AXIS = bytes([0x05, 0x01, 0x09, 0x08])  # how its report descriptor names its usage
 
 
 class SpacemouseOptions(BaseModel):
+    """The `hardware` keys of a SpaceMouse."""
+
     port: Path | None = None
     """Such as `/dev/hidraw2`. Default: the only one."""
 
 
 class SpacemouseDriver(InputFile):
-    """Its axes are forward, left, up, and the turns about those."""
+    """Gives six axes: forward, left, up, and the rotations about those."""
 
     Options = SpacemouseOptions
-    what = "SpaceMouse"
-    record = 0
+    noun = "SpaceMouse"
+    event_size = 0
     emulator = "robot_io_drivers.spacemouse.emulator:SpacemouseEmulator"
     subsystem = "hidraw"
     advice = f"Add yourself to the group `input`, and add the udev rule {UDEV_RULE}"
@@ -49,7 +51,7 @@ class SpacemouseDriver(InputFile):
     def begin(self) -> None:
         self.axes = [0.0] * 6
         self.buttons = [False] * BUTTONS
-        self._heard = 0
+        self._received_at = 0
         usage = Path("/sys/class/hidraw", self._path.resolve().name, "device/report_descriptor")
         if usage.exists() and _MULTI_AXIS not in usage.read_bytes():
             raise DeviceError(f"{self._path} is another kind of device. Correct `port`")
@@ -68,7 +70,7 @@ class SpacemouseDriver(InputFile):
 
     def read(self, device: Device, now: int) -> Sequence[Joy]:
         samples = super().read(device, now)
-        if any(self.axes) and now - self._heard > SILENCE:
+        if any(self.axes) and now - self._received_at > SILENCE:
             raise DeviceError("the SpaceMouse fell silent while pushed. Check its battery or cable")
         return samples
 
@@ -82,4 +84,4 @@ class SpacemouseDriver(InputFile):
             right, back, down = struct.unpack_from("<3h", body)
             values = (max(min(-value / FULL_SCALE, 1), -1) for value in (back, right, down))
             self.axes[first : first + 3] = values
-            self._heard = now
+            self._received_at = now

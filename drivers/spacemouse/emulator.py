@@ -9,6 +9,8 @@ _READ = 64  # bytes; a pipe keeps no boundaries, so each report fills one read
 
 
 class SpacemouseEmulator(InputEmulator):
+    """A wired SpaceMouse Compact."""
+
     foreign = bytes([0x17, 100]).ljust(_READ, b"\xff")  # the battery's level
 
     def attribute(self, name: str) -> str:

@@ -29,12 +29,16 @@ _UNCALIBRATED = np.zeros(4)
 
 
 class SyntheticOptions(BaseModel):
+    """The `hardware` keys of a synthetic device."""
+
     noise: Annotated[
-        float, Field(ge=0, le=100, description="A picture's noise: its standard deviation, of 255.")
+        float, Field(ge=0, le=100, description="An image's noise: its standard deviation, of 255.")
     ] = 6
 
 
 class SyntheticDriver(Driver):
+    """Serves any number of devices, at almost no cost of its own."""
+
     kinds = ("arm", "gripper", "hand", "legs", "camera", "force_torque", "imu")
     Options = SyntheticOptions
     has_watchdog = True  # nothing outlives the process

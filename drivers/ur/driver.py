@@ -10,7 +10,7 @@ from robot_io_drivers.common.arm_controller.driver import ControllerDriver, Host
 
 
 class UrDriver(ControllerDriver):
-    """It takes control by sending a script, and gives it up by ending that."""
+    """Takes control by sending a script, and gives it up by ending that script."""
 
     kinds = ("arm", "force_torque")
     option_kinds: ClassVar = dict.fromkeys(("api_port", "lookahead", "gain", "watchdog"), ("arm",))
@@ -23,6 +23,8 @@ class UrDriver(ControllerDriver):
     advice = "Check its address, its cable, and that the pendant has its services enabled"
 
     class Options(BaseModel):
+        """The `hardware` keys of a UR arm and its force sensor."""
+
         host: Host | None = None
         """The controller's address."""
         api_port: Annotated[int, Field(ge=1, le=65535)] = 80

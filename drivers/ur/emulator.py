@@ -57,6 +57,8 @@ _COMPILING = 0.15  # seconds from a script's arrival to its start
 
 @dataclass
 class _Recipes:
+    """What one RTDE client has subscribed to, and what it sends."""
+
     outputs: list[str] = field(default_factory=list)
     layout: str = ""
     inputs: list[tuple[list[str], str]] = field(default_factory=list)
@@ -104,9 +106,11 @@ class UrEmulator(ControllerEmulator):
     def receive(self, client: Client) -> None:
         if client.port == _RTDE:
             client.state = client.state or _Recipes()
-            while package := client.take(3, lambda data: int.from_bytes(data[:2], "big")):
-                if (reply := self._answer(client.state, chr(package[2]), package[3:])) is not None:
-                    client.send(_package(chr(package[2]), reply))
+            for package in client.messages(3, lambda data: int.from_bytes(data[:2], "big")):
+                kind = chr(package[2])
+                reply = self._answer(client.state, kind, package[3:])
+                if reply is not None:
+                    client.send(_package(kind, reply))
         elif client.port == _SCRIPTS:
             if client.unread.rstrip().endswith(b"\nend"):  # the only line that is not indented
                 client.unread = b""
@@ -128,7 +132,8 @@ class UrEmulator(ControllerEmulator):
         is_abandoned = self._runtime == _PLAYING and self.seconds > self._kicked + self._timeout
         if self.faults.take("protective_stop") or is_abandoned:
             self._lock()
-        self._is_powered |= self.faults.take("pendant")
+        if self.faults.take("pendant"):
+            self._is_powered = True
         safety = self._safety
         if safety in (_PROTECTIVE, _EMERGENCY):
             self._end_program()
@@ -149,11 +154,11 @@ class UrEmulator(ControllerEmulator):
             "timestamp": [self.seconds],
             "actual_q": position,
             "actual_qd": joints.velocity.tolist(),
-            "target_q": self.motors.aim.tolist(),
+            "target_q": self.motors.setpoint.tolist(),
             "actual_TCP_force": wrench.tolist(),
             "joint_temperatures": [30.0] * 6,
             "robot_mode": [mode if self._is_powered else _POWER_OFF],
-            "actual_robot_voltage": [48.0 * self._is_powered],
+            "actual_robot_voltage": [48.0 if self._is_powered else 0.0],
             "safety_mode": [safety],
             "safety_status_bits": [_SAFETY_BITS[safety]],
             "runtime_state": [runtime],
@@ -163,19 +168,23 @@ class UrEmulator(ControllerEmulator):
         }
 
     def publish(self) -> None:
-        for client in self.at(_RTDE):
+        for client in self.clients_on(_RTDE):
             recipes = client.state
             if recipes.due is not None and (self.seconds >= recipes.due or "freeze" in self.faults):
                 recipes.due = self.seconds + recipes.interval - self.period / 2
                 values = (v for name in recipes.outputs for v in self._outputs.get(name, [0]))
                 data = struct.pack(f">B{recipes.layout}", 1, *values)
-                client.send(self.upset(client.port, _package("U", data), _package("?", data[::-1])))
+                client.send(
+                    self.apply_faults(client.port, _package("U", data), _package("?", data[::-1]))
+                )
 
     @property
     def _safety(self) -> int:
         if "estop" in self.faults:
             return _EMERGENCY
-        return _PROTECTIVE if self._is_locked else _SAFEGUARD if "safeguard" in self.faults else 1
+        if self._is_locked:
+            return _PROTECTIVE
+        return _SAFEGUARD if "safeguard" in self.faults else _NORMAL
 
     @property
     def _runtime(self) -> int:
@@ -188,7 +197,8 @@ class UrEmulator(ControllerEmulator):
         self._unlockable_at = self.seconds + self._lock_time
 
     def _end_program(self) -> None:
-        self._starts_at = self._timeout = np.inf
+        self._starts_at = math.inf
+        self._timeout = math.inf
         self._kicked = 0.0
         self._progress = 0
 
@@ -218,7 +228,8 @@ class UrEmulator(ControllerEmulator):
             self._kicked = self.seconds
             return None
         if kind in "OI":
-            names = body[8 * (kind == "O") :].decode().strip(",").split(",")
+            listed = body[8:] if kind == "O" else body  # an output recipe begins with its rate
+            names = listed.decode().strip(",").split(",")
             types = [_type(name) for name in names]
             layout = "".join(_FORMATS.get(each, "i") for each in types)
             if kind == "O":
@@ -242,7 +253,8 @@ class UrEmulator(ControllerEmulator):
         if action == "unlock":
             self._is_locked = False
         else:
-            self._is_powered &= action != "power off"
+            if action == "power off":
+                self._is_powered = False
             self._end_program()
         return True
 

@@ -20,7 +20,9 @@ _OUTPUTS = [
     *("robot_mode", "safety_mode", "runtime_state", "target_speed_fraction"),
     "actual_robot_voltage",
 ]
-_RUNNING, _STOPPED, _PROTECTIVE_STOP = 7, 1, 3  # a robot mode, a runtime state, a safety mode
+_RUNNING = 7  # a robot mode
+_STOPPED = 1  # a runtime state
+_PROTECTIVE_STOP = 3  # a safety mode
 _SAFETY_MODES = {
     1: "",
     2: "",  # reduced
@@ -42,9 +44,12 @@ def connect(host: str, rate: float, **settings: Any) -> dict[str, Part]:
 
 
 @contextlib.contextmanager
-def _giving_way() -> Iterator[None]:
-    """For commands. They spin until the SDK's other thread has heard the controller, which on one
-    CPU it never would at the same real-time priority."""
+def _lower_priority() -> Iterator[None]:
+    """Lowers this thread's priority for a command.
+
+    A command spins until the SDK's other thread has the controller's answer. On one CPU, at the
+    same real-time priority, that thread would never run.
+    """
     policy = os.sched_getscheduler(0)
     usual = os.sched_getparam(0)
     lower = max(usual.sched_priority - 1, 0)
@@ -99,14 +104,15 @@ class _Arm(Part):
             target=state.getTargetQ(),
             temperature=state.getJointTemperatures(),
             wrench=state.getActualTCPForce() if self._has_sensor else None,
-            fault=self._complaint(),
+            fault=self._describe_fault(),
         )
         if state.getTimestamp() != reading.ticks:
             return None  # it is a mix of two packages
         if reading.wrench:
             turned = np.reshape(reading.wrench, (2, 3)) @ flange_axes(reading.position)
             reading.wrench = turned.ravel().tolist()
-        if (fraction := state.getTargetSpeedFraction()) < 0.99:
+        fraction = state.getTargetSpeedFraction()
+        if fraction < 0.99:
             reading.warning = f"its speed slider is at {fraction:.0%}, so it may lag."
         return reading
 
@@ -126,34 +132,34 @@ class _Arm(Part):
             self._was_local = False
         self._start_script()
 
-    @_giving_way()
+    @_lower_priority()
     def _start_script(self) -> None:
         control = self._control
         control.kickWatchdog()  # it clears the last script's last setpoint, which a new one obeys
-        if not (control.reuploadScript() and _soon(control.isProgramRunning, 3)):
+        if not (control.reuploadScript() and _wait_until(control.isProgramRunning, 3)):
             self._was_local = True
             raise DeviceError("its control script did not start. See the pendant's log")
         if not control.setWatchdog(1 / self._watchdog):
             self.release()
             raise DeviceError("its watchdog could not be set")
 
-    @_giving_way()
+    @_lower_priority()
     def move(self, position: list[float], velocity: list[float]) -> None:
         if not self._control.servoJ(position, *self._servo):
             raise DeviceError("its control script was stopped, by the pendant or the watchdog")
 
-    @_giving_way()
+    @_lower_priority()
     def release(self) -> None:
         """Ending the script also ends its watchdog. A paused one would resume by itself."""
         if self._control.isProgramRunning():
             self._control.servoStop(_BRAKING)
             self._control.stopScript()
-        if not _soon(lambda: self._state.getRuntimeState() == _STOPPED, 0.05):
+        if not _wait_until(lambda: self._state.getRuntimeState() == _STOPPED, 0.05):
             self._supervision.stop_program()
 
     def power_off(self) -> None:
         self._supervision.power_off()
-        if not _soon(lambda: self._state.getRobotMode() != _RUNNING, 5):
+        if not _wait_until(lambda: self._state.getRobotMode() != _RUNNING, 5):
             raise DeviceError("it is still running. Switch it off from the pendant")
 
     def recover(self) -> None:
@@ -166,18 +172,19 @@ class _Arm(Part):
                     raise
                 clock.sleep(0.25)
             else:
-                _soon(lambda: not self._complaint(), 2)
+                _wait_until(lambda: not self._describe_fault(), 2)
                 return
 
-    def _complaint(self) -> str:
+    def _describe_fault(self) -> str:
         mode = self._state.getSafetyMode()
-        if stop := _SAFETY_MODES.get(mode, f"safety mode {mode}. See the pendant"):
+        stop = _SAFETY_MODES.get(mode, f"safety mode {mode}. See the pendant")
+        if stop:
             return stop
         is_running = self._state.getRobotMode() == _RUNNING
         return "" if is_running else "it is off or braked. Start it from the pendant, and reset"
 
 
-def _soon(condition: Callable[[], bool], seconds: float) -> bool:
+def _wait_until(condition: Callable[[], bool], seconds: float) -> bool:
     deadline = clock.now() + clock.nanoseconds(seconds)
     while not condition() and clock.now() < deadline:
         clock.sleep(0.004)

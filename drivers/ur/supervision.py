@@ -19,7 +19,7 @@ _API = "/universal-robots/robot-api"
 
 
 class Supervision(ABC):
-    """Each call raises if the controller refuses."""
+    """The controller's operator functions. Each call raises if the controller refuses."""
 
     @abstractmethod
     def identity(self) -> Identity: ...
@@ -39,7 +39,7 @@ class Supervision(ABC):
 
 
 class Dashboard(Supervision):
-    """PolyScope 5's."""
+    """The dashboard server of PolyScope 5."""
 
     def __init__(self, host: str, firmware: str) -> None:
         self._host = host
@@ -71,7 +71,7 @@ class Dashboard(Supervision):
 
 
 class RobotApi(Supervision):
-    """PolyScope X's, over HTTP. It tells neither the model nor the serial."""
+    """The HTTP API of PolyScope X. It tells neither the model nor the serial number."""
 
     def __init__(self, host: str, port: int, firmware: str) -> None:
         self._address = host, port
@@ -93,10 +93,10 @@ class RobotApi(Supervision):
         self._ask("PUT", "/robotstate/v1/state", {"action": "POWER_OFF"})
 
     def _ask(self, method: str, path: str, body: Any = None) -> bytes:
-        with contextlib.closing(http.client.HTTPConnection(*self._address, _TIMEOUT)) as line:
+        with contextlib.closing(http.client.HTTPConnection(*self._address, _TIMEOUT)) as connection:
             headers = {"Content-Type": "application/json"}
-            line.request(method, _API + path, body and json.dumps(body), headers)
-            response = line.getresponse()
+            connection.request(method, _API + path, body and json.dumps(body), headers)
+            response = connection.getresponse()
             if response.status != http.client.OK:
                 raise DeviceError(f"its Robot API refused {path} with status {response.status}")
             return response.read()
@@ -115,7 +115,7 @@ def supervision_of(host: str, api_port: int) -> Supervision:
 def _controller_version(host: str) -> tuple[int, ...]:
     """ur_rtde asks this too, but keeps the answer to itself."""
     answer = struct.Struct(">3x4I")
-    with socket.create_connection((host, _RTDE_PORT), _TIMEOUT) as line:
-        line.sendall(struct.pack(">Hc", 3, b"v"))
-        with line.makefile("rb") as replies:
+    with socket.create_connection((host, _RTDE_PORT), _TIMEOUT) as connection:
+        connection.sendall(struct.pack(">Hc", 3, b"v"))
+        with connection.makefile("rb") as replies:
             return answer.unpack(replies.read(answer.size))[:3]

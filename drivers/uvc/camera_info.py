@@ -1,17 +1,17 @@
 """Reads the YAML file that ROS's camera_calibration writes."""
 
 import math
-import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import yaml
 
-from robot_io.hal import CameraInfo, DeviceError
+from robot_io.hal import CameraInfo, DeviceError, InputError, read_text
 
-_MOST_BYTES = 1 << 16
-_MOST_BRACKETS = 100
+_MAX_BYTES = 1 << 16
+_MAX_BRACKETS = 100
+_TOO_LARGE = "it is too large or too deeply nested for a camera_info file"
 
 
 def read_camera_info(path: Path, size: tuple[int, int]) -> tuple[CameraInfo, str]:
@@ -21,7 +21,8 @@ def read_camera_info(path: Path, size: tuple[int, int]) -> tuple[CameraInfo, str
     """
     try:
         file = _load(path)
-        width, height = (_numbers(file, key, 1)[0] for key in ("image_width", "image_height"))
+        (width,) = _numbers(file, "image_width", 1)
+        (height,) = _numbers(file, "image_height", 1)
         fx, skew, cx, zero, fy, cy, *last_row = _numbers(file, "camera_matrix", 9)
         if min(fx, fy, width, height) <= 0 or [skew, zero, *last_row] != [0, 0, 0, 0, 1]:
             raise ValueError(
@@ -30,8 +31,11 @@ def read_camera_info(path: Path, size: tuple[int, int]) -> tuple[CameraInfo, str
             )
         distortion = _distortion(file)
         sizes = f"is for {width:g}x{height:g}, and the camera's size is {size[0]}x{size[1]}"
-        if not math.isclose(scale := size[0] / width, size[1] / height, rel_tol=1e-3):
+        scale = size[0] / width
+        if not math.isclose(scale, size[1] / height, rel_tol=1e-3):
             raise ValueError(f"it {sizes}, which has another shape. Calibrate at that size")
+    except InputError as error:  # it names the file already
+        raise DeviceError(str(error).removesuffix(".")) from None
     except ValueError as error:
         raise DeviceError(f"{path}: {error}") from None
     corner = np.array([0, 0, 0.5, 0.5])  # a pixel's coordinates are those of its centre
@@ -50,21 +54,21 @@ def _load(path: Path) -> dict[str, Any]:
     if path.exists() and not path.is_file():
         raise ValueError("this is not a file. Name the camera's YAML file")
     try:
-        with path.open("rb") as file:
-            data = file.read(_MOST_BYTES + 1)
+        size = path.stat().st_size
     except FileNotFoundError:
         raise
     except OSError as error:
         raise ValueError(error.strerror) from None
-    wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-    text = data.decode("utf-16" if wide else "utf-8-sig", errors="replace").replace("\xa0", " ")
+    if size > _MAX_BYTES:
+        raise ValueError(_TOO_LARGE)
+    text = read_text(path).replace("\xa0", " ")
+    if text.count("[") + text.count("{") > _MAX_BRACKETS:
+        raise ValueError(_TOO_LARGE)
     try:
-        if len(data) > _MOST_BYTES or len(re.findall(r"[\[{]", text)) > _MOST_BRACKETS:
-            raise RecursionError
         # OpenCV's first line is not YAML. BaseLoader makes only text, lists and mappings.
         content = yaml.load(text.removeprefix("%YAML:1.0"), _Loader)
     except RecursionError:
-        raise ValueError("it is too large or too deeply nested for a camera_info file") from None
+        raise ValueError(_TOO_LARGE) from None
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f"line {mark.line + 1}" if mark else "it"

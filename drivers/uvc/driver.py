@@ -21,6 +21,8 @@ _Setting = Annotated[int, Field(ge=0, le=65535, strict=True)]
 
 
 class UvcOptions(CameraOptions):
+    """The `hardware` keys of a webcam."""
+
     port: Path | None = None
     """The device. `/dev/videoN` is followed by its USB socket while the station runs, but N can
     change between runs, so prefer the name in `/dev/v4l/by-path`."""
@@ -41,6 +43,8 @@ class UvcOptions(CameraOptions):
 
 
 class UvcDriver(CameraDriver):
+    """One webcam, with the kernel's capture stamps."""
+
     Options = UvcOptions
     addresses = ("port",)
     emulator = "robot_io_drivers.uvc.emulator:UvcEmulator"
@@ -49,21 +53,27 @@ class UvcDriver(CameraDriver):
     def review(cls, devices: Sequence[Device], options: Mapping[str, Any]) -> Review:
         super().review(devices, options)
         device = devices[0]
-        own = options[devices[0].name]
-        notes = [f"{_NO_DEPTH}." if device.depth else ""]  # the simulator can give it
+        own = options[device.name]
+        notes = []
+        if device.depth:  # only a note, since the simulator can give depth
+            notes.append(f"{_NO_DEPTH}.")
         if own.exposure and own.exposure > 1 / device.rate:
             raise DeviceError(f"`exposure` is in seconds, and at most {1 / device.rate:.4f} here")
         if own.camera_info:
-            notes.append(read_camera_info(own.camera_info, device.size)[1])
-        return Review(notes=list(filter(None, notes)))
+            _, note = read_camera_info(own.camera_info, device.size)
+            if note:
+                notes.append(note)
+        return Review(notes=notes)
 
     @property
     def identity(self) -> str:
         return f"the camera at {self.options.port}"
 
     def open(self) -> None:
-        if self.options.port is None or self.device.depth:
-            raise DeviceError(_NO_DEPTH if self.device.depth else "no `port` is given")
+        if self.device.depth:
+            raise DeviceError(_NO_DEPTH)
+        if self.options.port is None:
+            raise DeviceError("no `port` is given")
         self._path = v4l2.stable_path(self.options.port)
         width, height = self.device.size  # in ROS, zeros say that a camera is not calibrated
         self._info = CameraInfo(stamp=0, width=width, height=height, intrinsics=np.zeros(4))
@@ -78,7 +88,8 @@ class UvcDriver(CameraDriver):
             model = v4l2.describe(self._path)[0]
         except OSError as error:
             raise DeviceError(f"{self.identity} {v4l2.explain(error)}") from None
-        serial, firmware = (v4l2.usb_attribute(self._path, key) for key in ("serial", "bcdDevice"))
+        serial = v4l2.usb_attribute(self._path, "serial")
+        firmware = v4l2.usb_attribute(self._path, "bcdDevice")
         return [Identity(model=model, serial=serial, firmware=firmware)]
 
     def captures(self) -> Generator[Capture, None, None]:
@@ -95,7 +106,8 @@ class UvcDriver(CameraDriver):
         options = {"probesize": "32", "analyzeduration": "0"}
         if self._path.is_socket():  # the emulator
             return av.open(f"unix:{self._path}", format="nut", container_options=options)
-        if self.options.format not in (formats := v4l2.describe(self._path)[1]):
+        _, formats = v4l2.describe(self._path)
+        if self.options.format not in formats:
             fix = f"Use `format: {formats[0]}`" if formats else "`robot-io scan` lists the cameras"
             raise DeviceError(f"{self.identity} does not offer {self.options.format}. {fix}")
         options |= {
@@ -129,8 +141,10 @@ class UvcDriver(CameraDriver):
             if abs(arrival - stamp) > _OTHER_CLOCK:
                 self.warning = "its stamps are not on the monotonic clock, so arrival is used."
                 stamp = arrival
-            self.lose("dropped_frames", round((stamp - previous) / period) - 1 if previous else 0)
-            previous = stamp = min(stamp, arrival)
+            if previous:
+                self.lose("dropped_frames", round((stamp - previous) / period) - 1)
+            stamp = min(stamp, arrival)
+            previous = stamp
             if arrival - stamp > _BACKLOG:
                 self.lose("late_frames", problem="is read too slowly. Lower its size or rate")
                 continue
@@ -139,9 +153,10 @@ class UvcDriver(CameraDriver):
             except av.FFmpegError:
                 frames = []
             if not frames:
-                self.lose("bad_frames", problem="sends damaged pictures. Check its cable")
+                self.lose("bad_frames", problem="sends damaged images. Check its cable")
                 continue
-            if (size := (frames[0].width, frames[0].height)) != self.device.size:
+            size = (frames[0].width, frames[0].height)
+            if size != self.device.size:
                 problem = "does not offer {}x{}. Its nearest is `size: [{}, {}]`"
                 raise WrongSize(f"{self.identity} {problem.format(*self.device.size, *size)}", size)
             pixels = to_rgb.reformat(frames[0], format="rgb24").to_ndarray().copy()

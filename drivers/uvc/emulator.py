@@ -15,7 +15,7 @@ from robot_io_drivers.common.camera_emulator import CameraEmulator, yield_to_con
 _MICROSECOND = Fraction(1, 1_000_000)
 
 
-class _Viewer:
+class _Reader:
     """One opening of the camera. The container is NUT, which keeps each stamp exactly."""
 
     def __init__(self, connection: socket.socket, emulator: "UvcEmulator") -> None:
@@ -41,7 +41,8 @@ class _Viewer:
             packet.stream = self._stream
             packet.time_base = _MICROSECOND
             packet.is_keyframe = True
-            packet.pts = packet.dts = stamp // 1000
+            packet.pts = stamp // 1000
+            packet.dts = packet.pts
             self._container.mux(packet)
         with contextlib.suppress(TimeoutError):
             while self._unsent:
@@ -53,11 +54,13 @@ class _Viewer:
 
 
 class UvcEmulator(CameraEmulator):
+    """Serves one reader at a time, and writes a camera_info file for the rendered lens."""
+
     def open(self) -> dict[str, Any]:
         yield_to_control()
         self._link = self.folder / f"{self.devices[0].name}.camera"
         self._index = 0
-        self._viewer: _Viewer | None = None
+        self._reader: _Reader | None = None
         super().open()
         self._encoder: Any = av.CodecContext.create("mjpeg", "w")
         self._encoder.width, self._encoder.height = self.device.size
@@ -80,17 +83,17 @@ class UvcEmulator(CameraEmulator):
         self._link.unlink()
         self._node.unlink()
         self._listener.close()
-        self._hang_up()
+        self._drop_reader()
 
-    def watched(self) -> bool:
+    def has_reader(self) -> bool:
         with contextlib.suppress(BlockingIOError):
             connection, _ = self._listener.accept()
-            self._hang_up()
-            self._viewer = _Viewer(connection, self)
-        return self._viewer is not None
+            self._drop_reader()
+            self._reader = _Reader(connection, self)
+        return self._reader is not None
 
-    def send(self, picture: Image, depth: Depth | None, damaged: bool) -> None:
-        frame = av.VideoFrame.from_ndarray(picture.image, format="rgb24")
+    def send(self, color: Image, depth: Depth | None, damaged: bool) -> None:
+        frame = av.VideoFrame.from_ndarray(color.image, format="rgb24")
         frame = self._to_yuv.reformat(frame, format="yuvj422p")
         frame.pts = self.exposures
         frame.time_base = _MICROSECOND
@@ -98,15 +101,15 @@ class UvcEmulator(CameraEmulator):
         if damaged:  # as when USB packets are lost
             jpeg = jpeg[: len(jpeg) // 2] + jpeg[len(jpeg) * 3 // 4 :]
         try:
-            if self._viewer:
-                self._viewer.send(jpeg, picture.stamp)
+            if self._reader:
+                self._reader.send(jpeg, color.stamp)
         except OSError:
-            self._hang_up()
+            self._drop_reader()
 
-    def _hang_up(self) -> None:
-        if self._viewer:
-            self._viewer.close()
-        self._viewer = None
+    def _drop_reader(self) -> None:
+        if self._reader:
+            self._reader.close()
+        self._reader = None
 
     def _write_camera_info(self) -> str:
         """The user's own file describes another lens than the rendered one."""

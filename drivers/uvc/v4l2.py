@@ -1,4 +1,4 @@
-"""The little of Video4Linux that FFmpeg does not offer: names that last, and controls."""
+"""The parts of Video4Linux that FFmpeg does not offer: stable names, and controls."""
 
 import contextlib
 import errno
@@ -73,7 +73,7 @@ def usb_attribute(port: Path, name: str) -> str:
 
 
 def explain(error: Any) -> str:
-    """What follows the camera's name, for an OSError or an error of FFmpeg's."""
+    """The words to put after the camera's name, for an OSError or an error of FFmpeg's."""
     return _ADVICE.get(error.errno or 0, f"failed: {error.strerror}. Replug it")
 
 

@@ -10,7 +10,7 @@ from robot_io_drivers.common.arm_controller.driver import ControllerDriver, Host
 
 
 class XarmDriver(ControllerDriver):
-    """The controller does no smoothing in that mode."""
+    """Streams setpoints in servo mode, in which the controller does no smoothing."""
 
     kinds = ("arm", "gripper")
     option_kinds: ClassVar = {"port": ("arm",), "speed": ("gripper",)}
@@ -23,6 +23,8 @@ class XarmDriver(ControllerDriver):
     advice = "Check its address, its cables, and that its firmware is 2.1 or later"
 
     class Options(BaseModel):
+        """The `hardware` keys of an xArm and its gripper."""
+
         host: Host | None = None
         """The controller's address."""
         port: Annotated[int, Field(ge=1, le=65535)] = 502

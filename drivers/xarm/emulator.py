@@ -10,7 +10,8 @@ from robot_io.hal import clock
 from robot_io_drivers.common.arm_controller.emulator import Client, ControllerEmulator
 from robot_io_drivers.common.finger_motors import FingerMotors
 
-_COMMANDS, _REPORTS = 10502, 30000  # a real one takes commands on 502, which only root may bind
+_COMMANDS = 10502  # a real one takes commands on 502, which only root may bind
+_REPORTS = 30000
 _REPORT = struct.Struct("<7f56x7f7f56x7f528x")
 _VERSION = 1
 _ENABLE = 11
@@ -36,6 +37,8 @@ _G_GOAL = 1792
 _G_POSITION = 1794
 _OPEN = 850
 _PULSES_PER_TURN = 20
+_EMERGENCY_STOP = 1
+_NO_GRIPPER = 19
 _PAST_A_LIMIT = 23
 _TURN = (-360, 360)
 _SHOULDER = (-117, 116)
@@ -49,7 +52,7 @@ _RANGES = {
 
 
 class XarmEmulator(ControllerEmulator):
-    """Of the 1305 series, whose joints have the narrowest ranges."""
+    """An arm of the 1305 series, whose joints have the narrowest ranges."""
 
     faults_known: ClassVar[Mapping[str, str]] = {
         **ControllerEmulator.faults_known,
@@ -62,7 +65,8 @@ class XarmEmulator(ControllerEmulator):
     period = 0.004
 
     def open(self) -> dict[str, Any]:
-        self._gripper = gripper = self.part("gripper")
+        gripper = self.part("gripper")
+        self._gripper = gripper
         self._fingers = FingerMotors(self.world.joints(gripper.joints)) if gripper else None
         self._registers = {_G_ERROR: 0, _G_ENABLE: 0, _G_SPEED: 1500}
         self._state = _STOPPED
@@ -73,16 +77,22 @@ class XarmEmulator(ControllerEmulator):
         return super().open() | {"port": _COMMANDS}
 
     def receive(self, client: Client) -> None:
-        while request := client.take(6, lambda data: 6 + int.from_bytes(data[4:6], "big")):
+        for request in client.messages(6, lambda data: 6 + int.from_bytes(data[4:6], "big")):
             reply = self._answer(request[6], request[7:])
-            status = _HAS_ERROR * bool(self._error) | _NOT_READY * (self._state != _READY)
-            body = bytes([request[6], status | _INVALID * (reply is None)]) + (reply or b"")
+            status = 0
+            if self._error:
+                status |= _HAS_ERROR
+            if self._state != _READY:
+                status |= _NOT_READY
+            if reply is None:
+                status |= _INVALID
+            body = bytes([request[6], status]) + (reply or b"")
             client.send(request[:4] + struct.pack(">H", len(body)) + body)
 
     def cycle(self) -> None:
         code = round(self.faults.value("error", 31)) % 256
         if self.faults.take("error") or "estop" in self.faults:
-            self._fail(1 if "estop" in self.faults else code)
+            self._fail(_EMERGENCY_STOP if "estop" in self.faults else code)
         code = round(self.faults.value("gripper_error", 11)) % 128
         if self._fingers:
             if self.faults.take("gripper_error"):
@@ -93,7 +103,7 @@ class XarmEmulator(ControllerEmulator):
             self.motors.halt()
         joints = self.motors.joints
         numbers = np.zeros((4, 7))
-        rows = (self.motors.aim, joints.position, joints.velocity, joints.effort)
+        rows = (self.motors.setpoint, joints.position, joints.velocity, joints.effort)
         numbers[:, : len(self.arm.joints)] = rows
         microseconds = round(self.seconds * 1e6)
         state = self._mode << 4 | self._state
@@ -101,8 +111,8 @@ class XarmEmulator(ControllerEmulator):
         self._report = header + _REPORT.pack(*numbers.ravel())
 
     def publish(self) -> None:
-        for client in self.at(_REPORTS):
-            client.send(self.upset(client, self._report, self._report[4:]))
+        for client in self.clients_on(_REPORTS):
+            client.send(self.apply_faults(client, self._report, self._report[4:]))
 
     def _fail(self, code: int) -> None:
         self._error = code
@@ -129,7 +139,7 @@ class XarmEmulator(ControllerEmulator):
         elif function == _SET_STATE:
             self._state = _READY if body[0] == 0 and self._is_enabled else _STOPPED
         elif function == _CLEAR_ERROR:
-            self._error = int("estop" in self.faults)
+            self._error = _EMERGENCY_STOP if "estop" in self.faults else 0
         elif function == _SERVO:
             if self._state == _READY and self._mode == 1:
                 self._servo(np.array(struct.unpack_from(f"<{count}f", body)))
@@ -147,22 +157,22 @@ class XarmEmulator(ControllerEmulator):
     def _ask_gripper(self, request: bytes) -> bytes:
         """Modbus RTU with no checksum, after the number of the bus."""
         if not (self._gripper and self._fingers) or "gripper_unplug" in self.faults:
-            self._fail(19)
+            self._fail(_NO_GRIPPER)
             return request[:1]
         function, address, words = struct.unpack_from(">BHH", request, 2)
         joint = self._gripper.model_joints[0]
         registers = self._registers
-        shut, wide = joint.stroke
-        pulse = (wide - shut) / _OPEN
+        closed, opened = joint.stroke
+        pulse = (opened - closed) / _OPEN
         if function == 3:
-            registers[_G_POSITION] = round((self._fingers.joints.position[0] - shut) / pulse)
+            registers[_G_POSITION] = round((self._fingers.joints.position[0] - closed) / pulse)
             value = registers.get(address, 0).to_bytes(2 * words, "big", signed=True)
             reply = request[:3] + bytes([2 * words]) + value
-            return self.upset(_TOOL_PORT, reply, reply[:-1]) or request[:1]
+            return self.apply_faults(_TOOL_PORT, reply, reply[:-1]) or request[:1]
         registers[address] = int.from_bytes(request[8:], "big", signed=True)
         if address == _G_CLEAR:
             registers[_G_ERROR] = 0
         elif address == _G_GOAL and registers[_G_ENABLE] and not registers[_G_ERROR]:
             speed = registers[_G_SPEED] / 60 * _PULSES_PER_TURN * pulse
-            self._fingers.go(shut + registers[address] * pulse, speed)
+            self._fingers.go(closed + registers[address] * pulse, speed)
         return request[:7]

@@ -19,7 +19,7 @@ _SERVO_MODE = 1
 _START = 0
 _STOP = 4
 _READY = (0, 1, 2)  # states
-_ANSWERED = (0, 1, 2)  # codes: well, or with an error or a warning outstanding
+_ANSWERED = (0, 1, 2)  # codes: success, or an error or a warning outstanding
 _ERROR_POLL = clock.SECOND // 10
 _GRIPPER_POLL = 0.015
 _OPEN = 850  # pulses
@@ -32,11 +32,14 @@ def connect(
     XCONF.SocketConf.TCP_CONTROL_PORT = port
     address = socket.gethostbyname(host)  # the SDK would take a name for a serial port's
     parts: dict[str, Part] = {ARM: _Arm(address, ranges)}
-    return parts | ({GRIPPER: _Gripper(address, gripper_speed)} if gripper_speed else {})
+    if gripper_speed:
+        parts[GRIPPER] = _Gripper(address, gripper_speed)
+    return parts
 
 
 def _api(address: str) -> Any:
-    """Left to check the tool port's baud rate, it would rewrite it, and clear errors."""
+    """A connection. With `baud_checkset`, the SDK would rewrite the tool port's baud rate, and
+    clear errors."""
     return XArmAPI(
         address, is_radian=True, enable_report=False, forbid_uds=True, baud_checkset=False
     )
@@ -48,14 +51,14 @@ def _check(code: int, what: str) -> None:
 
 
 def _own_ranges(api: Any) -> list[tuple[float, float]]:
-    """From the SDK's table, in which the series from 1305 on has a type of its own."""
+    """The joints' ranges in the SDK's table, where the series from 1305 on has its own type."""
     series = (api.sn or "")[2:6]
     is_narrow = series.isdigit() and 1305 <= int(series) < 8500
     kind = int(f"{api.axis}1305") if is_narrow else api.device_type
     return XCONF.Robot.JOINT_LIMITS[api.axis].get(kind, [])
 
 
-def _excess(ranges: Sequence[Sequence[float]], own: list[tuple[float, float]]) -> str:
+def _range_problem(ranges: Sequence[Sequence[float]], own: list[tuple[float, float]]) -> str:
     for number, (asked, (lower, upper)) in enumerate(zip(ranges, own, strict=False), 1):
         if min(asked) < lower or max(asked) > upper:
             ends = f"{lower:.3f} and {upper:.3f}"
@@ -77,12 +80,13 @@ class _Arm(Part):
             model=f"xArm {joints}",
             serial=self._api.sn or "",
             firmware=".".join(map(str, self._api.version_number)),
-            problem=_excess(ranges, self._ranges),
+            problem=_range_problem(ranges, self._ranges),
         )
-        self._line = socket.create_connection((address, _REPORTS), timeout=2)
-        self._line.settimeout(None)
-        header = self._line.recv(4, socket.MSG_WAITALL)  # its size, which depends on the firmware
-        if not 256 <= (size := int.from_bytes(header, "big")) <= 4096:
+        self._socket = socket.create_connection((address, _REPORTS), timeout=2)
+        self._socket.settimeout(None)
+        header = self._socket.recv(4, socket.MSG_WAITALL)  # its size, which depends on the firmware
+        size = int.from_bytes(header, "big")
+        if not 256 <= size <= 4096:
             raise DeviceError(f"port {_REPORTS} does not give an xArm's reports")
         self._frames = Framer(header, size, lambda frame: True)
         self._frames.feed(header)
@@ -93,9 +97,11 @@ class _Arm(Part):
         self._state = -1
 
     def sense(self) -> Reading | None:
-        if not (data := self._line.recv(1 << 20)):
+        data = self._socket.recv(1 << 20)
+        if not data:
             raise DeviceError("it closed the connection")
-        if not (frames := self._frames.feed(data)):
+        frames = self._frames.feed(data)
+        if not frames:
             return None
         report = self._report
         count = self._joints
@@ -107,15 +113,17 @@ class _Arm(Part):
                 self._poll_error()
             finally:
                 self._busy.release()
-        title = ControllerError(self._error).title["en"]
+        fault = ""
+        if self._error:
+            title = ControllerError(self._error).title["en"]
+            fault = f"error C{self._error} ({title}). Remove the cause, and reset"
         return Reading(
             ticks=report.timestamp / 1e6,
             position=report.actual_joint_angle[:count],
             velocity=report.actual_joint_velocity[:count],
             effort=report.estimated_joint_torque[:count],
             target=report.target_joint_angle[:count] if report.state in _READY else None,
-            fault=f"error C{self._error} ({title}). Remove the cause, and reset"
-            * bool(self._error),
+            fault=fault,
         )
 
     def engage(self) -> None:
@@ -125,13 +133,16 @@ class _Arm(Part):
             _check(self._api.set_state(_START), "start")
             deadline = clock.now() + 2 * clock.SECOND
             while self._api.get_state()[1] not in _READY:
-                _check(clock.now() > deadline, "get ready")
+                if clock.now() > deadline:
+                    raise DeviceError("it would not get ready")
                 clock.sleep(0.02)
 
     def move(self, position: list[float], velocity: list[float]) -> None:
-        if excess := _excess([[angle] for angle in position], self._ranges):
-            raise DeviceError(excess)
-        if code := self._api.set_servo_angle_j(position):
+        problem = _range_problem([[angle] for angle in position], self._ranges)
+        if problem:
+            raise DeviceError(problem)
+        code = self._api.set_servo_angle_j(position)
+        if code:
             raise DeviceError(f"it was stopped, or taken over by another program (code {code})")
 
     def release(self) -> None:
@@ -168,12 +179,15 @@ class _Gripper(Part):
         pulses = self._register(XCONF.ServoConf.CURR_POS, 2)
         if error is None or pulses is None:
             return None
-        title = GripperError(error).title["en"]
+        fault = ""
+        if error:
+            title = GripperError(error).title["en"]
+            fault = f"error {error} ({title}). Free its fingers, and reset"
         return Reading(
             ticks=clock.now(),
             position=[pulses / _OPEN],
             target=None if self._goal is None else [self._goal / _OPEN],
-            fault=f"error {error} ({title}). Free its fingers, and reset" * bool(error),
+            fault=fault,
         )
 
     def engage(self) -> None:
@@ -183,7 +197,8 @@ class _Gripper(Part):
             _check(self._api.set_gripper_speed(self._speed), "take its speed")
 
     def move(self, position: list[float], velocity: list[float]) -> None:
-        if (goal := round(position[0] * _OPEN)) != self._goal:
+        goal = round(position[0] * _OPEN)
+        if goal != self._goal:
             _check(self._api.set_gripper_position(goal, no_check=True), "move")
             self._goal = goal
 

@@ -15,11 +15,13 @@ from robot_io_drivers.yam.motor import Motor
 
 _ARM_GAINS = (80, 80, 80, 10, 10, 10), (5, 5, 5, 1.5, 1.5, 1.5)  # I2RT's, as are the gripper's
 _GRIPPER_GAINS = (20,), (0.5,)
-_MOST_STRETCH = 0.3  # radians of a motor, between its goal and where it is
+_MAX_STRETCH = 0.3  # radians of a motor, between its goal and where it is
 _OVERTRAVEL = 0.004  # metres
 
 
 class Chain:
+    """Turns a device's setpoints into its motors' commands, and their replies into samples."""
+
     def __init__(self, device: Device, options: Any, gravity: Gravity | None) -> None:
         """The arm has `gravity`, and the gripper has none."""
         self.device = device
@@ -33,30 +35,32 @@ class Chain:
             self._zero = 0.0
         else:
             self.motors = [Motor(7, device.joints[0], None)]
-            (kp, kd) = _GRIPPER_GAINS
+            kp, kd = _GRIPPER_GAINS
             self._gear = damiao.GRIPPER_GEAR
             self._zero = options.closed_at
         self._kp = np.array(kp, float)
         self._kd = np.array(kd, float)
         _require_gains(self._kp, self._kd)
         self._scale = np.array(options.gravity_scale)
-        self._floats = options.weightless
+        self._is_weightless = options.weightless
         self._held = np.full(len(self.motors), np.nan)
         """The motors' goals. NaN where there is none to go on from."""
         self.mode = "hold"
         self.stamp = 0
         self.written = False
 
-    def sample(self, trouble: str) -> JointState | None:
+    def sample(self, bus_fault: str) -> JointState | None:
+        """The state, if every motor has replied since the last. `bus_fault` is a fault of the bus."""
         stamp = min(motor.stamp for motor in self.motors)
         if stamp <= self.stamp:
             return None
-        _, angle, speed, torque, _, heat = self._replies()
+        _, angle, speed, torque, _, temperature = self._replies()
         position = (angle - self._zero) / self._gear
         self.stamp = stamp
-        complaint = next(filter(None, (motor.complaint for motor in self.motors)), "")
-        complaint = trouble or complaint or self._astray(position[0], angle[0])
-        advice = complaint and f"{complaint}. Put that right, and run `robot-io reset`"
+        motor_fault = next((motor.fault for motor in self.motors if motor.fault), "")
+        fault = bus_fault or motor_fault or self._stroke_fault(position[0], angle[0])
+        if fault:
+            fault += ". Put that right, and run `robot-io reset`"
         is_held = all(m.is_on and m.command for m in self.motors) and not np.isnan(self._held).any()
         return JointState(
             stamp=stamp,
@@ -65,8 +69,8 @@ class Chain:
             velocity=speed / self._gear,
             effort=torque * self._gear,
             target=(self._held - self._zero) / self._gear if is_held else None,
-            temperature=heat,
-            fault=self.latch.note(advice, stamp),
+            temperature=temperature,
+            fault=self.latch.note(fault, stamp),
         )
 
     def follow(self, setpoint: Setpoint, now: int) -> None:
@@ -82,7 +86,7 @@ class Chain:
             kp = setpoint.kp / self._gear**2
             kd = setpoint.kd / self._gear**2
             _require_gains(kp, kd)
-        torque = effort / self._gear + (self._weight() if is_stiff or self._floats else 0)
+        torque = effort / self._gear + (self._weight() if is_stiff or self._is_weightless else 0)
         self.mode = "hold"
         self._held = goal if is_stiff else zero + np.nan
         for motor, *command in zip(
@@ -118,22 +122,22 @@ class Chain:
         return self._scale * self._gravity.at(np.array([m.reply.position for m in self.motors]))
 
     def _bounded(self, command: Command, motor: Motor) -> Command:
-        """A grasp is a goal that can't be reached, and the motor has no torque limit to set."""
+        """Limits a gripper's torque in a grasp, since the motor has no such limit of its own."""
         if self._gravity:
             return command
-        most = self.device.limits.effort[0] / abs(self._gear)
+        max_torque = self.device.limits.effort[0] / abs(self._gear)
         reply = motor.reply
-        stretch = min(max(command.position - reply.position, -_MOST_STRETCH), _MOST_STRETCH)
-        slip = most / max(command.kd, 1e-6)
+        stretch = min(max(command.position - reply.position, -_MAX_STRETCH), _MAX_STRETCH)
+        slip = max_torque / max(command.kd, 1e-6)
         return command._replace(
             position=reply.position + stretch,
             velocity=min(
                 max(command.velocity, min(reply.velocity, 0) - slip), max(reply.velocity, 0) + slip
             ),
-            kp=min(command.kp, most / max(abs(stretch), 1e-6)),
+            kp=min(command.kp, max_torque / max(abs(stretch), 1e-6)),
         )
 
-    def _astray(self, position: float, angle: float) -> str:
+    def _stroke_fault(self, position: float, angle: float) -> str:
         joint = self.device.model_joints[0]
         if self._gravity or joint.lower - _OVERTRAVEL < position < joint.upper + _OVERTRAVEL:
             return ""
@@ -144,5 +148,5 @@ class Chain:
 
 
 def _require_gains(kp: ArrayLike, kd: ArrayLike) -> None:
-    if np.max(kp) > damiao.MOST_KP or np.max(kd) > damiao.MOST_KD:
+    if np.max(kp) > damiao.MAX_KP or np.max(kd) > damiao.MAX_KD:
         raise DeviceError("its motors take a kp of at most 500 and a kd of at most 5. Lower them")

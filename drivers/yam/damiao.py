@@ -3,9 +3,9 @@
 import struct
 from typing import NamedTuple
 
-MOST_ANGLE = 12.5
-MOST_KP = 500.0
-MOST_KD = 5.0
+MAX_ANGLE = 12.5
+MAX_KP = 500.0
+MAX_KD = 5.0
 REPLY_OFFSET = 16
 """A YAM's motors answer on their own ID plus this."""
 SERVICE_ID = 0x7FF
@@ -13,7 +13,9 @@ SERVICE_ID = 0x7FF
 POLL = 0xCC
 READ = 0x33
 WRITE = 0x55
-ENABLE, DISABLE, CLEAR = (b"\xff" * 7 + bytes([last]) for last in (0xFC, 0xFD, 0xFB))
+ENABLE = b"\xff" * 7 + b"\xfc"
+DISABLE = b"\xff" * 7 + b"\xfd"
+CLEAR = b"\xff" * 7 + b"\xfb"
 TIMEOUT = 9
 MODE = 10
 ANGLE_RANGE = 21
@@ -38,6 +40,8 @@ SERVICE = struct.Struct("<HBB4s")
 
 
 class Model(NamedTuple):
+    """A model of motor, with the speed and torque that its frames span."""
+
     name: str
     speed: float
     torque: float
@@ -45,7 +49,7 @@ class Model(NamedTuple):
     @property
     def registers(self) -> dict[int, bytes]:
         """What a motor must hold, for its frames to mean what they do here."""
-        ranges = {ANGLE_RANGE: MOST_ANGLE, SPEED_RANGE: self.speed, TORQUE_RANGE: self.torque}
+        ranges = {ANGLE_RANGE: MAX_ANGLE, SPEED_RANGE: self.speed, TORQUE_RANGE: self.torque}
         return {MODE: struct.pack("<I", 1)} | {r: struct.pack("<f", v) for r, v in ranges.items()}
 
 
@@ -58,6 +62,8 @@ GRIPPER_GEAR = -6.57 / 0.048
 
 
 class Command(NamedTuple):
+    """A command of the MIT mode: a PD setpoint and a feed-forward torque."""
+
     position: float = 0.0
     velocity: float = 0.0
     kp: float = 0.0
@@ -69,6 +75,8 @@ class Command(NamedTuple):
 
 
 class Reply(NamedTuple):
+    """A motor's answer to a command or a poll. `state` is OFF, ON or one of ERRORS."""
+
     state: int
     position: float
     velocity: float
@@ -78,6 +86,8 @@ class Reply(NamedTuple):
 
 
 class Register(NamedTuple):
+    """A motor's answer to the reading or writing of a register."""
+
     address: int
     value: bytes
 
@@ -104,12 +114,12 @@ _Fields = tuple[tuple[float, float, int], ...]
 def _reply_fields(model: Model) -> _Fields:
     speed = model.speed
     torque = model.torque
-    return (-MOST_ANGLE, MOST_ANGLE, 16), (-speed, speed, 12), (-torque, torque, 12)
+    return (-MAX_ANGLE, MAX_ANGLE, 16), (-speed, speed, 12), (-torque, torque, 12)
 
 
 def _command_fields(model: Model) -> _Fields:
     angle, speed, torque = _reply_fields(model)
-    return angle, speed, (0, MOST_KP, 12), (0, MOST_KD, 12), torque
+    return angle, speed, (0, MAX_KP, 12), (0, MAX_KD, 12), torque
 
 
 def _pack(values: tuple[float, ...], fields: _Fields) -> int:

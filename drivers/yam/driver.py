@@ -34,8 +34,8 @@ _REARMING = clock.SECOND // 50  # between motors, whose frames must fit in the k
 
 
 class YamDriver(Driver):
-    """A motor speaks only when spoken to, and lets go after 400 ms without a command. So in any
-    tick with no write, `read` repeats the hold, or else polls."""
+    """A YAM's arm and gripper. A motor only ever replies, and lets go after 400 ms without a
+    command. So in any tick with no write, `read` repeats the hold, or else polls."""
 
     kinds = ("arm", "gripper")
     option_kinds: ClassVar = {
@@ -50,6 +50,8 @@ class YamDriver(Driver):
     emulator = "robot_io_drivers.yam.emulator:YamEmulator"
 
     class Options(BaseModel):
+        """The `hardware` keys of a YAM and its gripper."""
+
         channel: Channel | None = None
         """The SocketCAN interface, such as `can0`."""
         gravity_scale: Annotated[list[_Scale], Field(min_length=6, max_length=6)] = [1.0] * 6
@@ -96,21 +98,23 @@ class YamDriver(Driver):
         self._motors = {m.id: m for chain in self._chains.values() for m in chain.motors}
         self._asked_at = dict.fromkeys(self._motors, 0)
         """When each was first sent a frame that it has not answered since."""
-        self._rival_at, self._is_shared = -clock.NEVER, False
-        """When another program last commanded a motor, and whether one has spoken at all."""
+        self._conflict_at = -clock.NEVER
+        """When another program last commanded a motor."""
+        self._is_shared = False
+        """Another program has sent on this bus."""
         channel = options[arm.name].channel
         kind = "virtual" if self.connection.emulator else "socketcan"
         self._line = CanLine(channel, lambda: [can.Bus(channel, kind, ignore_config=True)])
         try:
-            self._survey()
+            self._check_motors()
         except DeviceError:
             self._line.close()
             raise
 
     def read(self, device: Device, now: int) -> Sequence[Sample]:
         chain = self._chains[device.name]
-        self._listen()
-        sample = chain.sample(self._rivalry(now))
+        self._receive()
+        sample = chain.sample(self._conflict(now))
         absence = self._absence(chain, now)
         if not chain.written:
             self._rest(chain, now)
@@ -121,8 +125,8 @@ class YamDriver(Driver):
 
     def write(self, device: Device, setpoint: Setpoint, now: int) -> None:
         chain = self._chains[device.name]
-        self._line.require_fit(
-            self._absence(chain, now) or self._rivalry(now), chain.latch, setpoint
+        self._line.require_ready(
+            self._absence(chain, now) or self._conflict(now), chain.latch, setpoint
         )
         chain.follow(setpoint, now)
         chain.written = True
@@ -175,7 +179,7 @@ class YamDriver(Driver):
                     self._line.send(*frame)
                 for _ in range(4):
                     clock.sleep(_ROUND)
-                    self._listen()
+                    self._receive()
                     is_lifted = motor.registers.get(damiao.TIMEOUT) == bytes(4)
                     if is_lifted and motor.is_on and motor.stamp > asked:
                         return True
@@ -189,16 +193,18 @@ class YamDriver(Driver):
                 lambda motor, asked=address: asked in motor.registers,  # type: ignore[misc]
             )
 
-    def _survey(self) -> None:
+    def _check_motors(self) -> None:
         motors = list(self._motors.values())
         if not self._standing_by:
             clock.sleep(1.2 / _SLOWEST)
-        self._listen()
+        self._receive()
         if self._is_shared:
             raise DeviceError(f"another program is using {self._line.channel}. End it first")
         self._read_registers(motors, damiao.DM4310.registers)
         for motor in motors:
-            if wrong := [a for a, v in motor.model.registers.items() if motor.registers[a] != v]:
+            expected = motor.model.registers
+            wrong = [a for a, value in expected.items() if motor.registers[a] != value]
+            if wrong:
                 raise DeviceError(
                     f"{motor} is not set up as a YAM's {motor.model.name} in MIT mode: its "
                     f"register {wrong[0]} differs. Check it with I2RT's motor tool"
@@ -208,36 +214,44 @@ class YamDriver(Driver):
     def _ask(
         self,
         motors: list[Motor],
-        question: Callable[[Motor], tuple[int, bytes]],
+        request: Callable[[Motor], tuple[int, bytes]],
         is_answered: Callable[[Motor], bool],
     ) -> None:
         for _ in range(100):
-            if not (motors := [motor for motor in motors if not is_answered(motor)]):
+            motors = [motor for motor in motors if not is_answered(motor)]
+            if not motors:
                 return
             for motor in motors:
-                self._line.send(*question(motor))
+                self._line.send(*request(motor))
             clock.sleep(_ROUND)
-            self._listen()
+            self._receive()
         raise DeviceError(self._silence_of(motors))
 
-    def _listen(self) -> None:
+    def _receive(self) -> None:
         for identifier, data, stamp in self._line.receive():
-            self._rival_at = stamp if identifier in self._motors else self._rival_at
-            self._is_shared |= identifier in self._motors or identifier == damiao.SERVICE_ID
-            if motor := self._motors.get(identifier - damiao.REPLY_OFFSET):
-                if answer := damiao.parse(data, motor.id, motor.model):
-                    motor.hear(answer, stamp)
-                    self._asked_at[motor.id] = 0
-                else:
-                    self._line.lost["bad_packets"] += 1
+            if identifier in self._motors:
+                self._conflict_at = stamp
+            if identifier in self._motors or identifier == damiao.SERVICE_ID:
+                self._is_shared = True
+            motor = self._motors.get(identifier - damiao.REPLY_OFFSET)
+            if motor is None:
+                continue
+            answer = damiao.parse(data, motor.id, motor.model)
+            if answer is None:
+                self._line.lost["bad_packets"] += 1
+            else:
+                motor.receive(answer, stamp)
+                self._asked_at[motor.id] = 0
 
-    def _rivalry(self, now: int) -> str:
-        """Two programs' commands would take turns in a motor, so this one gives way."""
-        is_heard = now - self._rival_at < 2 * SILENCE
-        return f"another program is commanding {self._line.channel}" if is_heard else ""
+    def _conflict(self, now: int) -> str:
+        """Says so if another program commands the motors. This one then sends no commands, since
+        a motor would alternate between the two."""
+        if now - self._conflict_at < 2 * SILENCE:
+            return f"another program is commanding {self._line.channel}"
+        return ""
 
     def _rest(self, chain: Chain, now: int) -> None:
-        if chain.mode != "limp" and not self._rivalry(now):
+        if chain.mode != "limp" and not self._conflict(now):
             chain.rest(now)
         else:
             for motor in chain.motors:
@@ -246,8 +260,9 @@ class YamDriver(Driver):
 
     def _send(self, chain: Chain, now: int) -> None:
         for motor in chain.motors:
-            since = self._asked_at[motor.id] = self._asked_at[motor.id] or now
-            if chain.mode == "limp" and motor.is_on and not self._rivalry(now):
+            since = self._asked_at[motor.id] or now
+            self._asked_at[motor.id] = since
+            if chain.mode == "limp" and motor.is_on and not self._conflict(now):
                 frames = [(motor.id, damiao.DISABLE)]
             elif motor.lacks_watchdog and now > self._rearmed_at + _REARMING:
                 frames = motor.rearm(now)

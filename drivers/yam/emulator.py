@@ -61,23 +61,24 @@ class _Motor:
         self.command = _Goal()
         self.commanded_at = 0
 
-    def obey(self, data: bytes, now: int) -> None:
+    def handle_command(self, data: bytes, now: int) -> None:
         self.commanded_at = now
         special = data[7] if data[:7] == b"\xff" * 7 else None
         if special == 0xFC:
-            self.become(self.state or _ON)
+            self.set_state(self.state or _ON)
         elif special == 0xFD:
-            self.become(_OFF if self.state == _ON else self.state)
+            self.set_state(_OFF if self.state == _ON else self.state)
         elif special == 0xFB:
-            self.become(_OFF)
+            self.set_state(_OFF)
         else:
             self.command = self._goal(data)
             if self.state == _ON:
-                self.become(_ON)
+                self.set_state(_ON)
 
-    def become(self, state: int) -> None:
-        self.state, gear = state, self.gear
-        idle = _Goal(kd=_DAMPING * (state == _TIMED_OUT))
+    def set_state(self, state: int) -> None:
+        self.state = state
+        gear = self.gear
+        idle = _Goal(kd=_DAMPING if state == _TIMED_OUT else 0.0)
         command = self.command if state == _ON else idle
         self.joint.drive(
             kp=min(command.kp * gear**2, _STIFFEST[0]),
@@ -87,17 +88,18 @@ class _Motor:
             effort=command.torque * gear,
         )
 
-    def watch(self, now: int) -> None:
-        patience = int.from_bytes(self.registers[_TIMEOUT], "little") * _TIMEOUT_STEP
-        if self.state == _ON and 0 < patience < now - self.commanded_at:
-            self.become(_TIMED_OUT)
+    def check_timeout(self, now: int) -> None:
+        timeout = int.from_bytes(self.registers[_TIMEOUT], "little") * _TIMEOUT_STEP
+        if self.state == _ON and 0 < timeout < now - self.commanded_at:
+            self.set_state(_TIMED_OUT)
 
     def reply(self) -> bytes:
         joint = self.joint
         gear = self.gear
         angle = self._count(self.zero + joint.position[0] * gear, _PMAX, 0xFFFF)
         speed = self._count(joint.velocity[0] * gear, _VMAX, 0xFFF)
-        torque = self._count(joint.effort[0] / gear * (self.state == _ON), _TMAX, 0xFFF)
+        effort = joint.effort[0] / gear if self.state == _ON else 0.0
+        torque = self._count(effort, _TMAX, 0xFFF)
         motion = angle >> 8, angle & 0xFF, speed >> 4, (speed & 0xF) << 4 | torque >> 8
         return bytes([self.state << 4 | self.id, *motion, torque & 0xFF, 36, 31])
 
@@ -111,16 +113,16 @@ class _Motor:
         )
 
     def _value(self, count: int, register: int, full: int) -> float:
-        (most,) = struct.unpack("<f", self.registers[register])
-        return (2 * count / full - 1) * most
+        (limit,) = struct.unpack("<f", self.registers[register])
+        return (2 * count / full - 1) * limit
 
     def _count(self, value: float, register: int, full: int) -> int:
-        (most,) = struct.unpack("<f", self.registers[register])
-        return min(max(int((value / most + 1) / 2 * full), 0), full)  # a reading saturates
+        (limit,) = struct.unpack("<f", self.registers[register])
+        return min(max(int((value / limit + 1) / 2 * full), 0), full)  # a reading saturates
 
 
 class YamEmulator(CanEmulator):
-    """A motor speaks only when it is spoken to."""
+    """Seven motors on one bus. A motor sends only in reply to a frame."""
 
     faults_known: ClassVar = {
         **CanEmulator.faults_known,
@@ -145,7 +147,7 @@ class YamEmulator(CanEmulator):
         for fault, state in (("overheat", _HOT_COIL), ("power", _OFF)):
             motor = self.motors.get(round(self.faults.value(fault, 2)))
             if self.faults.take(fault) and motor:
-                motor.become(state)
+                motor.set_state(state)
         reach = self.faults.value("cut", 4) if "cut" in self.faults else math.inf
         for identifier, data in frames:
             number, action, address, value = _SERVICE.unpack(data.ljust(8, b"\0"))
@@ -154,7 +156,7 @@ class YamEmulator(CanEmulator):
             if motor is None or motor.id >= reach:
                 continue
             if not is_service:
-                motor.obey(data, now)
+                motor.handle_command(data, now)
             elif action == 0x55 and motor.state != _ON:
                 motor.registers[address] = value
             if is_service and action != 0xCC:
@@ -163,5 +165,5 @@ class YamEmulator(CanEmulator):
                 answer = motor.reply()
             self.send(0x10 + motor.id, answer)
         for motor in self.motors.values():
-            motor.watch(now)
+            motor.check_timeout(now)
         return clock.NEVER

@@ -9,15 +9,18 @@ from robot_io_drivers.yam.damiao import Command, Register, Reply
 
 WATCHDOG = struct.pack("<I", round(0.4 / damiao.TIMEOUT_UNIT))
 _POWER_UP = clock.SECOND
-_FORGET = 3 * clock.SECOND // 10  # unheard for longer, it may have let go and moved
+_FORGET = 3 * clock.SECOND // 10  # silent for longer, it may have let go and moved
 _CLEAR_FRAMES = 4
-_BLINK = clock.SECOND // 10  # within this of a rewrite, its being off is our own doing
-_MOST_REWRITES = 3
+_REWRITE_TIME = clock.SECOND // 10  # for this long after a rewrite, it is off because of that
+_MAX_REWRITES = 3
 
 
 class Motor:
-    """A tick's frames must fit in the kernel's queue of ten, so set-up takes turns with the
-    commands. That also gives the motor its goal before it is switched on."""
+    """Chooses each frame for one motor.
+
+    A tick's frames must fit in the kernel's queue of ten, so set-up takes turns with the commands.
+    That also gives the motor its goal before it is switched on.
+    """
 
     def __init__(self, number: int, joint: str, centre: float | None) -> None:
         """Its zero is only known to within a turn. The turn nearest to `centre` is taken."""
@@ -31,7 +34,7 @@ class Motor:
         self._centre = centre
         self._turns = 0.0
         self._asked_at: int | None = None
-        self._trouble = ""
+        self._problem = ""
         self._clearing = 0
         self._frames = 0
         self._rewritten_at = -clock.NEVER
@@ -48,18 +51,19 @@ class Motor:
     def lacks_watchdog(self) -> bool:
         """It was found holding with its time-out lifted, as the last exit leaves it."""
         is_lifted = self.registers.get(damiao.TIMEOUT, WATCHDOG) != WATCHDOG
-        return is_lifted and self.is_on and self.command is not None and not self._trouble
+        return is_lifted and self.is_on and self.command is not None and not self._problem
 
     @property
-    def complaint(self) -> str:
+    def fault(self) -> str:
         state = self.reply.state
-        error = damiao.ERRORS.get(state, f"reports error {state}") if state > damiao.ON else ""
-        return (error or self._trouble) and f"{self} {error or self._trouble}"
+        if state > damiao.ON:
+            return f"{self} {damiao.ERRORS.get(state, f'reports error {state}')}"
+        return f"{self} {self._problem}" if self._problem else ""
 
-    def hear(self, answer: Reply | Register, stamp: int) -> None:
+    def receive(self, answer: Reply | Register, stamp: int) -> None:
         if isinstance(answer, Register):
             self.registers[answer.address] = answer.value
-            if stamp - self._rewritten_at < _BLINK:  # it now powers up, as after any enable
+            if stamp - self._rewritten_at < _REWRITE_TIME:  # it now powers up, as after any enable
                 self._rewritten_at = -clock.NEVER
                 self._asked_at = stamp
             if answer == (damiao.TIMEOUT, WATCHDOG):
@@ -68,13 +72,13 @@ class Motor:
         if answer.state == damiao.ON:
             self._asked_at = None
         elif self.command:
-            if stamp - self._rewritten_at < _BLINK:
+            if stamp - self._rewritten_at < _REWRITE_TIME:
                 self._asked_at = self._asked_at or stamp
             if answer.state == damiao.OFF and self._asked_at is None:
-                self._trouble = "has lost its power"
+                self._problem = "has lost its power"
             elif answer.state == damiao.OFF and stamp - (self._asked_at or 0) > _POWER_UP:
-                self._trouble = "does not power up"
-            if self._trouble or answer.state != damiao.OFF:
+                self._problem = "does not power up"
+            if self._problem or answer.state != damiao.OFF:
                 self.release()
         if self.command is None and self._centre is not None:
             self._turns = round((answer.position - self._centre) / math.tau) * math.tau
@@ -93,9 +97,10 @@ class Motor:
         self.registers.pop(damiao.TIMEOUT, None)  # it may be restarted meanwhile
 
     def clear(self) -> None:
-        self._trouble = ""
+        self._problem = ""
         self._rewrites = 0
-        self._clearing = _CLEAR_FRAMES * (self.reply.state > damiao.ON)  # never one that holds
+        has_error = self.reply.state > damiao.ON
+        self._clearing = _CLEAR_FRAMES if has_error else 0  # clearing would drop one that holds
 
     def next_frame(self, unanswered_for: int) -> tuple[int, bytes]:
         self._frames += 1
@@ -115,33 +120,33 @@ class Motor:
         if sets_up and self._asked_at is not None:
             is_armed = timeout == WATCHDOG
             return (self.id, damiao.ENABLE) if is_armed else self._write_timeout(WATCHDOG)
-        return self._commanding(self.command)
+        return self._command_frame(self.command)
 
     def read_register(self, address: int) -> tuple[int, bytes]:
         return damiao.SERVICE_ID, damiao.service(self.id, damiao.READ, address)
 
     def rearm(self, now: int) -> list[tuple[int, bytes]]:
         """The frames that give it back its time-out."""
-        if self._rewrites >= _MOST_REWRITES:
-            self._trouble = "does not take its time-out"
+        if self._rewrites >= _MAX_REWRITES:
+            self._problem = "does not take its time-out"
             return []
         self._rewrites += 1
         return self.rewrite_timeout(WATCHDOG, now)
 
     def rewrite_timeout(self, value: bytes, now: int) -> list[tuple[int, bytes]]:
-        """Of a motor that holds. Damiao allows a register to be written only while its motor is
-        off, so it is off for as long as two frames take."""
+        """The frames that set the time-out of a motor that holds. Damiao allows a register to be
+        written only while its motor is off, so it is off for as long as two frames take."""
         if self.command is None:
             return []
         self._rewritten_at = now
         off = (self.id, damiao.DISABLE)
         on = (self.id, damiao.ENABLE)
-        return [off, self._write_timeout(value), on, self._commanding(self.command)]
+        return [off, self._write_timeout(value), on, self._command_frame(self.command)]
 
-    def _commanding(self, command: Command) -> tuple[int, bytes]:
+    def _command_frame(self, command: Command) -> tuple[int, bytes]:
         turned = command._replace(position=command.position + self._turns)
         return self.id, turned.pack(self.model)
 
     def _write_timeout(self, value: bytes) -> tuple[int, bytes]:
-        """In its RAM. Nothing here saves a register."""
+        """It goes only to the motor's RAM. Nothing here saves a register."""
         return damiao.SERVICE_ID, damiao.service(self.id, damiao.WRITE, damiao.TIMEOUT, value)

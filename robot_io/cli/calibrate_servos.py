@@ -87,20 +87,20 @@ def _entered(timeout: float | None) -> bool:
 
 
 def _go_limp(bus: "ServoBus") -> None:
-    if powered := [servo for servo, survey in bus.surveys.items() if survey.powered]:
+    if powered := [servo for servo, snapshot in bus.snapshots.items() if snapshot.powered]:
         if sys.stdin.isatty():  # an Enter typed earlier must not drop the arm
             termios.tcflush(sys.stdin, termios.TCIFLUSH)
         _say("The torque is on, and must go off. Support the arm, then press Enter.")
         _entered(None)
         for servo in powered:
             bus.write(servo, bus.TORQUE, 0)
-            bus.survey(servo)
+            bus.read_snapshot(servo)
 
 
 def _measure(bus: "ServoBus", joints: Sequence["ServoJoint"], zero: bool) -> dict[int, "Sweep"]:
     from robot_io.bringup.calibration.servos import Sweep
 
-    sweeps = {joint.id: Sweep(bus.surveys[joint.id]) for joint in joints}
+    sweeps = {joint.id: Sweep(bus.snapshots[joint.id]) for joint in joints}
     _watch(bus, joints, sweeps, "Put every joint near the middle of its travel, then press Enter.")
     for sweep in sweeps.values():
         sweep.start = sweep.ticks

@@ -45,7 +45,7 @@ class ModelJoint(Struct, frozen=True):
 
     @property
     def stroke(self) -> tuple[float, float]:
-        """Its position when closed, and when open."""
+        """The joint's position when closed, and when open."""
         if self.closed_at is None:
             raise DeviceError(UNKNOWN_END)
         if self.closed_at == "upper":
@@ -54,12 +54,14 @@ class ModelJoint(Struct, frozen=True):
 
 
 class Device(Struct, frozen=True, kw_only=True):
+    """One arm, gripper, sensor or input of a station."""
+
     name: str
     kind: Kind
     rate: float
     """Samples a second."""
     report_rate: float | None = None
-    """The real device's own, if that can't be set."""
+    """The real device's own rate, if that can't be set."""
     joints: tuple[str, ...] = ()
     limits: JointLimits = JointLimits()
     model_joints: tuple[ModelJoint, ...] = ()
@@ -80,7 +82,7 @@ class Device(Struct, frozen=True, kw_only=True):
     """The simulator delays this device by both latencies."""
     dynamics: Dynamics | None = None
     numbered_axes: tuple[int, ...] = ()
-    """Those of an input that the station gives by number. A driver must not renumber them."""
+    """The axes of an input that the station gives by number. A driver must not renumber them."""
     numbered_buttons: tuple[int, ...] = ()
     servos: tuple[ServoLaw, ...] | None = None
     """Its soft servos, as the station gives them. With None, `sim` has the model's actuators."""

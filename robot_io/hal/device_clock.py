@@ -2,16 +2,20 @@
 
 import math
 
-_SECOND = 1_000_000_000
+from robot_io.timing.clock import SECOND
+
 _USUAL_DRIFT = 100e-6
 _MEMORY = 60.0  # seconds; a fit looks back between one and two of these
 _JUMP = 0.25  # seconds; no drift or reordering explains a disagreement this large
-_TIMEOUT = 1.0  # seconds for which every sample may be a jump late, before it is the clock
+_TIMEOUT = 1.0  # seconds; if every sample is `_JUMP` late for this long, the clock has jumped
 
 
 class _Envelope:
-    """Samples are late but never early, so the true line runs along the lowest of the points
-    (device time, arrival minus device time). Only their lower convex hull matters."""
+    """Fits a line under the points (device time, arrival minus device time).
+
+    Samples are late but never early, so the true line runs along the lowest points. Only their
+    lower convex hull matters.
+    """
 
     def __init__(self, start: float) -> None:
         self.start = start
@@ -25,9 +29,9 @@ class _Envelope:
         while len(hull) > 1 and _slope(hull[-2], hull[-1]) >= _slope(hull[-1], (x, y)):
             hull.pop()
         hull.append((x, y))
-        self._count = self._count + 1
-        self._sum_x = self._sum_x + x
-        self._sum_y = self._sum_y + y
+        self._count += 1
+        self._sum_x += x
+        self._sum_y += y
 
     def at(self, x: float) -> float:
         """The likeliest line under the hull, for exponential delays and a normal prior on drift.
@@ -78,7 +82,7 @@ class DeviceClock:
         """
         if not self._fits:
             self._restart(ticks, arrival)
-        host = (arrival - self._origin) / _SECOND
+        host = (arrival - self._origin) / SECOND
         step = ticks - self._ticks
         if self._wrap:
             step += round(((host - self._host) / self._tick - step) / self._wrap) * self._wrap
@@ -91,14 +95,14 @@ class DeviceClock:
         if lateness < -_JUMP or step * self._tick < -_JUMP or host - self._late_since > _TIMEOUT:
             self._restart(ticks, arrival)
         elif step < 0:
-            return min(self._stamp + round(step * self._tick * _SECOND), arrival)
+            return min(self._stamp + round(step * self._tick * SECOND), arrival)
         elif step == 0 and self._stamp:
             return min(self._stamp, arrival)
         elif step > 0:
             self._ticks = ticks
             self._device = device
-            self._learn(device, host - device)
-        mapped = self._origin + round(self._host * _SECOND)
+            self._update_fits(device, host - device)
+        mapped = self._origin + round(self._host * SECOND)
         self._stamp = min(max(mapped, self._stamp + 1), arrival)
         return self._stamp
 
@@ -113,9 +117,9 @@ class DeviceClock:
         self._device = 0.0
         self._late_since = math.inf
         self._fits = [_Envelope(0.0)]
-        self._learn(0.0, 0.0)
+        self._update_fits(0.0, 0.0)
 
-    def _learn(self, device: float, offset: float) -> None:
+    def _update_fits(self, device: float, offset: float) -> None:
         if device - self._fits[-1].start > _MEMORY:  # drift changes with temperature
             self._fits = [self._fits[-1], _Envelope(device)]
         for fit in self._fits:

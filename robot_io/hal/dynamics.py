@@ -6,7 +6,8 @@ from msgspec import Struct
 
 
 class JointDynamics(Struct, frozen=True, kw_only=True):
-    """In SI units. None keeps the model's value. docs/sim2real.md gives the equations."""
+    """One joint's parameters, in SI units. None keeps the model's value. docs/sim2real.md gives the
+    equations."""
 
     kp_scale: float = 1.0
     kd_scale: float = 1.0
@@ -19,6 +20,8 @@ class JointDynamics(Struct, frozen=True, kw_only=True):
 
 
 class Dynamics(Struct, frozen=True, kw_only=True):
+    """A device's identified dynamics. `delay` is in seconds."""
+
     joints: tuple[JointDynamics, ...]
     delay: float = 0.0
     residual: bytes = b""

@@ -7,6 +7,8 @@ from robot_io.geometry.vector import Vector
 
 
 class Sample(Struct, kw_only=True, eq=False):
+    """The base of everything that travels on a stream."""
+
     stamp: int
     """When it was captured."""
     sequence: int = 0
@@ -25,20 +27,26 @@ class JointState(Sample, kw_only=True):
     temperature: Vector | None = None
     """Degrees Celsius."""
     fault: str = ""
-    """The device's own complaint, for as long as it lasts."""
+    """The device's own report of a fault, for as long as it lasts."""
 
 
 class Image(Sample, kw_only=True):
+    """One colour image from a camera."""
+
     image: np.ndarray
     """RGB, uint8, (height, width, 3)."""
 
 
 class Depth(Sample, kw_only=True):
+    """One depth image, with the same pixels and stamp as its colour image."""
+
     depth: np.ndarray
     """Metres along the optical axis, float32, (height, width); NaN where unknown."""
 
 
 class CameraInfo(Sample, kw_only=True):
+    """A camera's pinhole model, as in ROS."""
+
     width: int
     height: int
     intrinsics: Vector
@@ -74,5 +82,7 @@ class Pose(Sample, kw_only=True):
 
 
 class Joy(Sample, kw_only=True):
+    """An input's axes, from -1 to 1, and its buttons, 0 or 1."""
+
     axes: Vector
     buttons: tuple[int, ...]

@@ -1,4 +1,4 @@
-"""Keeps what crosses serial and CAN wires, while ROBOT_IO_WIRE_LOG names a folder.
+"""Records what crosses serial and CAN wires, while ROBOT_IO_WIRE_LOG names a folder.
 
 docs/bringup.md has the format.
 """
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 VARIABLE = "ROBOT_IO_WIRE_LOG"
 FORMAT = 1
 CAN_FLAGS = ("is_extended_id", "is_remote_frame", "is_error_frame")
-_LARGEST = 64 << 20
+_MAX_BYTES = 64 << 20
 _FLUSH_PERIOD = 0.1
 _ENCODER = msgspec.json.Encoder()
 Direction = Literal["sent", "received", "discarded"]
@@ -53,9 +53,9 @@ class WireLog:
                 return
             text = _ENCODER.encode_lines(entries)
             self._size += len(text)
-            if self._size > _LARGEST:
+            if self._size > _MAX_BYTES:
                 self._has_ended = True
-                text += _ENCODER.encode_lines([{"time": clock.now(), "cut": _LARGEST}])
+                text += _ENCODER.encode_lines([{"time": clock.now(), "cut": _MAX_BYTES}])
             try:
                 with self._path.open("ab") as file:
                     file.write(text)
@@ -77,7 +77,7 @@ class WireLog:
 
 
 def wire_log_of(wire: str) -> WireLog | None:
-    """For a port's or an interface's name. None unless wires are being kept."""
+    """For a port's or an interface's name. None unless wires are being recorded."""
     folder = os.environ.get(VARIABLE)
     if not folder:
         return None
@@ -91,31 +91,31 @@ def _log_at(path: Path) -> WireLog:
 
 
 def tap_can(channel: str, buses: Sequence["can.BusABC"]) -> None:
-    """Keeps what any of them sends, and what the first receives. An SDK may use them itself."""
+    """Records what any of them sends, and what the first receives. An SDK may use them itself."""
     log = wire_log_of(channel)
     if log is not None:
         log.opened("can", channel=channel)
         for bus in buses:
-            _tap(bus, log, is_listened_to=bus is buses[0])
+            _tap(bus, log, logs_received=bus is buses[0])
 
 
-def _tap(bus: Any, log: WireLog, is_listened_to: bool) -> None:
+def _tap(bus: Any, log: WireLog, logs_received: bool) -> None:
     send = bus.send
     receive = bus.recv
     shut_down = bus.shutdown
 
-    def keep(direction: Direction, message: "can.Message") -> None:
+    def record(direction: Direction, message: "can.Message") -> None:
         flags = {flag: True for flag in CAN_FLAGS if getattr(message, flag)}
         log.add(direction, bytes(message.data), id=message.arbitration_id, **flags)
 
     def tapped_send(message: "can.Message", timeout: float | None = None) -> None:
         send(message, timeout)
-        keep("sent", message)
+        record("sent", message)
 
     def tapped_receive(timeout: float | None = None) -> "can.Message | None":
         message = receive(timeout)
-        if message is not None and is_listened_to:
-            keep("received", message)
+        if message is not None and logs_received:
+            record("received", message)
         return message
 
     def tapped_shutdown() -> None:

@@ -12,7 +12,7 @@ _ABSOLUTE = 1
 
 
 class Alarm:
-    """A timerfd and an eventfd. The timeouts of poll and epoll round up to a millisecond."""
+    """A timerfd and an eventfd, since the timeouts of poll and epoll round up to a millisecond."""
 
     def __init__(self) -> None:
         self.timer = _libc.timerfd_create(time.CLOCK_MONOTONIC, os.O_NONBLOCK | os.O_CLOEXEC)

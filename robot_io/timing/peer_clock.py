@@ -7,28 +7,32 @@ from statistics import median
 
 from robot_io.timing.clock import SECOND
 
-_FEWEST_TRIPS, _MOST_TRIPS = 5, 100
-"""For the first offset. It waits for a quick trip, since an error would be slow to work off."""
+_MIN_TRIPS = 5
+_MAX_TRIPS = 100
+"""The first offset waits this many trips for a quick one, since an error is slow to correct."""
 _QUICK_TRIP = SECOND // 100
 _JUMP = SECOND // 500
-_LARGEST_STEP = SECOND // 4000  # less than any device's period, so stamps keep their order
-_MOST_DRIFT = 1e-3  # NTP may slew each of the two by half of this
+_MAX_STEP = SECOND // 4000  # less than any device's period, so stamps keep their order
+_MAX_DRIFT = 1e-3  # NTP may slew each of the two by half of this
 _RECENT = 4 * SECOND
 
 _Bounds = deque[tuple[int, int]]
 
 
 class PeerClock:
-    """The offset is its time less ours. A trip there bounds it from above, and the trip back from
-    below, so each second's tightest bounds are kept. Their trend is the drift, and the offset is
-    midway between them: an uneven route can't make it more wrong than `uncertainty`."""
+    """Estimates the offset, which is the peer's time minus ours.
+
+    The trip there bounds it from above, and the trip back from below, so each second's tightest
+    bounds are kept. Their trend is the drift, and the offset is midway between them. An uneven
+    route can't make it more wrong than `uncertainty`.
+    """
 
     drift: float
     uncertainty: int
     trips: int
 
     def __init__(self) -> None:
-        self._forget()
+        self._reset()
 
     @property
     def known(self) -> bool:
@@ -38,14 +42,14 @@ class PeerClock:
     def offset(self) -> int:
         return self._offsets[-1]
 
-    def note(self, asked: int, heard: int, answered: int, now: int) -> None:
-        """A round trip. `heard` and `answered` are by the other clock."""
-        upper = heard - asked
+    def note(self, asked: int, received: int, answered: int, now: int) -> None:
+        """Adds a round trip. `received` and `answered` are by the peer's clock."""
+        upper = received - asked
         lower = answered - now
         if self.trips:
             low, high = self._bounds(now)
             if lower > high + _JUMP or upper < low - _JUMP:  # one of the two has been suspended
-                self._forget()
+                self._reset()
         self.trips += 1
         if not self._uppers or now // SECOND != self._uppers[-1][0] // SECOND:
             self._fit_drift()
@@ -57,26 +61,27 @@ class PeerClock:
             self._lowers[-1] = now, lower
 
     def advance(self, now: int) -> None:
-        """Moves the offset toward the estimate. Call it often, also while nothing is heard."""
-        if self.trips < _FEWEST_TRIPS:
+        """Moves the offset toward the estimate. Call it often, also while nothing arrives."""
+        if self.trips < _MIN_TRIPS:
             return
         low, high = self._bounds(now)
-        best = offset = (low + high) // 2
+        best = (low + high) // 2
+        offset = best
         if self.known:
-            offset = self.offset + max(-_LARGEST_STEP, min(best - self.offset, _LARGEST_STEP))
-        elif high - low > _QUICK_TRIP and self.trips < _MOST_TRIPS:
+            offset = self.offset + max(-_MAX_STEP, min(best - self.offset, _MAX_STEP))
+        elif high - low > _QUICK_TRIP and self.trips < _MAX_TRIPS:
             return
         self.uncertainty = abs(high - low) // 2 + abs(best - offset)
         self._starts.append(now + offset)
         self._offsets.append(offset)
 
     def to_local(self, time: int) -> int:
-        """By the offset in force then, so that equal stamps stay equal however late they come."""
+        """Uses the offset in force then, so equal stamps stay equal however late they come."""
         if time >= self._starts[-1]:
             return time - self.offset
         return time - self._offsets[max(bisect_right(self._starts, time) - 1, 0)]
 
-    def _forget(self) -> None:
+    def _reset(self) -> None:
         self.drift = 0.0
         self.uncertainty = 0
         self.trips = 0
@@ -104,4 +109,4 @@ class PeerClock:
             if b[0] - a[0] > _RECENT
         ]
         if len(slopes) >= 6:
-            self.drift = max(-_MOST_DRIFT, min(median(slopes), _MOST_DRIFT))
+            self.drift = max(-_MAX_DRIFT, min(median(slopes), _MAX_DRIFT))

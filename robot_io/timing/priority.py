@@ -22,13 +22,13 @@ def highest_priority() -> int:
 
 
 def may_lock_memory() -> bool:
-    """Only with no limit: past one, a later allocation would fail, with the robot moving."""
+    """True only with no limit: past one, a later allocation would fail, with the robot moving."""
     limit = resource.getrlimit(resource.RLIMIT_MEMLOCK)[0]
     return _is_capable(_CAP_IPC_LOCK) or limit == resource.RLIM_INFINITY
 
 
 def threads_of(process: int) -> Iterator[int]:
-    """Also its children's, where some SDKs run, but not those of a program in its own session."""
+    """Its thread IDs, and those of its children in the same session, where some SDKs run."""
     with contextlib.suppress(OSError):
         for task in list(Path(f"/proc/{process}/task").iterdir()):
             yield int(task.name)
@@ -41,10 +41,12 @@ def threads_of(process: int) -> Iterator[int]:
 def raise_threads_below(loop: int) -> None:
     """Puts this process's ordinary threads one step below a loop, if that has a priority.
 
-    Else one that waited for a CPU could be holding the GIL, or the loop's next sample.
+    Otherwise a thread that waits for a CPU could be holding the GIL, or the loop's next sample.
     """
     priority = os.sched_getparam(loop).sched_priority
-    for thread in threads_of(os.getpid()) if priority else ():
+    if not priority:
+        return
+    for thread in threads_of(os.getpid()):
         with contextlib.suppress(OSError):
             is_plain = os.sched_getscheduler(thread) == os.SCHED_OTHER
             gives_way = os.getpriority(os.PRIO_PROCESS, thread) > os.nice(0)

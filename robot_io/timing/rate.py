@@ -4,7 +4,7 @@ from robot_io.timing.clock import SECOND
 
 
 class Rate:
-    """After a stall it skips the missed ticks and counts them.
+    """A loop's ticks. After a stall it skips the missed ticks and counts them.
 
     The grid starts at time zero, so loops whose rates divide each other tick together, also in
     different processes.
@@ -35,7 +35,8 @@ class Rate:
         if self._index is not None:
             self.missed += index - self._index - 1
         self._index = index
-        self.tick, self.deadline = self._time_of(index), self._time_of(index + 1)
+        self.tick = self._time_of(index)
+        self.deadline = self._time_of(index + 1)
         return True
 
     def restart(self, now: int) -> None:

@@ -8,7 +8,7 @@ import time
 import pytest
 import yaml
 from processes import ROBOT_IO, run, run_json
-from servo_benches import TICK, port_of, raw_bus, survey, wheels
+from servo_benches import TICK, port_of, raw_bus, snapshot, wheels
 
 from robot_io.bringup import doctor
 from robot_io.conformance import Rig
@@ -49,7 +49,7 @@ def test_calibrating_through_the_seam_and_with_offsets_that_do_not_fit(write, tm
         said, status = calibrate(rig, station, [[190, 300, 300, 0]])
         assert status == 2 and "d hardly moved" in said
         with raw_bus(rig) as bus:
-            assert [survey(bus, servo).shift for servo in (1, 2, 3, 4)] == [0] * 4
+            assert [snapshot(bus, servo).shift for servo in (1, 2, 3, 4)] == [0] * 4
         rig.world.by_hand(rig.device)[:] = 0
         sweep = [[190, 500, 500, 500], [201, 0, 0, 0], [396, -500, -500, -500], [198, 0, 0, 0]]
         said, status = calibrate(rig, station, sweep)
@@ -60,7 +60,7 @@ def test_calibrating_through_the_seam_and_with_offsets_that_do_not_fit(write, tm
         assert (tmp_path / "c.json.1.old").read_text() == "the last one"
         rig.inject("power_cycle")
         with raw_bus(rig) as bus:
-            assert [survey(bus, s).position for s in (1, 2, 3, 4)] == [2047, 2047, 2047, 2048]
+            assert [snapshot(bus, s).position for s in (1, 2, 3, 4)] == [2047, 2047, 2047, 2048]
 
 
 def test_apply_stores_the_stations_modes(write):
@@ -86,7 +86,7 @@ def test_scan_finds_servos_writes_a_station_and_readdresses_one(write, driver, r
         assert run_json(*scan, "--servo", 6, "--set-id", 9, "--set-baud", 115200)["id"] == 9
         rig.inject("power_cycle")
         with raw_bus(rig, 115200) as bus:
-            assert survey(bus, 9) and not bus.answers(1)
+            assert snapshot(bus, 9) and not bus.answers(1)
 
 
 def test_doctor_gives_a_fix_for_each_fault(write, tmp_path, monkeypatch):

@@ -89,7 +89,7 @@ def test_what_is_no_log_of_this_wire_is_refused(write, text, said):
 
 
 def test_a_log_ends_at_its_limit_and_says_so(wires, monkeypatch):
-    monkeypatch.setattr(wire_log, "_LARGEST", 100)
+    monkeypatch.setattr(wire_log, "_MAX_BYTES", 100)
     log = wire_log.wire_log_of("../a port")
     for _ in range(10):
         log.add("sent", bytes(20))

@@ -48,8 +48,8 @@ def raw_bus(rig: Rig, baud=1_000_000):
         yield bus
 
 
-def survey(bus, servo):
-    return next(filter(None, (bus.survey(servo) for _ in range(20))))
+def snapshot(bus, servo):
+    return next(filter(None, (bus.read_snapshot(servo) for _ in range(20))))
 
 
 def at(*position):

@@ -25,8 +25,8 @@ heard = []
 
 def hear(command):
     motors = [[m.mode, m.q, m.dq, m.tau, m.kp, m.kd] for m in command.motor_cmd[:29]]
-    is_sound = command.crc == checksum.Crc(command)
-    said = {"sound": is_sound, "machine": command.mode_machine, "motors": motors}
+    is_valid = command.crc == checksum.Crc(command)
+    said = {"sound": is_valid, "machine": command.mode_machine, "motors": motors}
     if said not in heard:
         heard.append(said)
         print(json.dumps(said), flush=True)

@@ -7,7 +7,7 @@ import select
 import socket
 import struct
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -19,46 +19,52 @@ _ABORT = struct.pack("ii", 1, 0)
 
 @dataclass(eq=False)
 class Client:
-    line: socket.socket
+    """One TCP connection to an emulated controller."""
+
+    connection: socket.socket
     port: int
     unread: bytes = b""
     state: Any = None
-    """The emulator's own."""
+    """For the emulator's own use."""
 
     def send(self, data: bytes) -> None:
         with contextlib.suppress(OSError):  # it has gone, and the next read will say so
-            if self.line.send(data) < len(data):
-                self.line.shutdown(socket.SHUT_RDWR)  # it has long stopped reading
+            if self.connection.send(data) < len(data):
+                self.connection.shutdown(socket.SHUT_RDWR)  # it has long stopped reading
 
-    def take(self, header: int, size: Callable[[bytes], int]) -> bytes:
-        """The next whole message, or nothing. `size` tells its length from its header."""
-        end = max(size(self.unread), header) if len(self.unread) >= header else math.inf
-        if len(self.unread) < end:
-            return b""
-        message = self.unread[: int(end)]
-        self.unread = self.unread[int(end) :]
-        return message
+    def messages(self, header: int, size: Callable[[bytes], int]) -> Iterator[bytes]:
+        """Takes each whole message from `unread`. `size` tells its length from its header."""
+        while len(self.unread) >= header:
+            end = max(size(self.unread), header)
+            if len(self.unread) < end:
+                return
+            message = self.unread[:end]
+            self.unread = self.unread[end:]
+            yield message
 
 
 class ArmMotors:
-    """They follow their goal with a lag, and keep still when they have no new one."""
+    """An arm's motors. They follow their goal with a lag, and keep still with no new one."""
 
     def __init__(self, joints: Joints) -> None:
         self.joints = joints
         self.lag = 0.01
-        self.goal = self.aim = joints.position
+        self.goal = joints.position
+        self.setpoint = self.goal
 
     def halt(self) -> None:
-        self.goal = self.aim
+        self.goal = self.setpoint
 
     def tick(self, seconds: float) -> None:
-        step = (self.goal - self.aim) * -math.expm1(-seconds / self.lag)
-        self.aim, joints = self.aim + step, self.joints
-        joints.drive(kp=joints.kp, kd=joints.kd, position=self.aim, velocity=step / seconds)
+        step = (self.goal - self.setpoint) * -math.expm1(-seconds / self.lag)
+        self.setpoint = self.setpoint + step
+        joints = self.joints
+        joints.drive(kp=joints.kp, kd=joints.kd, position=self.setpoint, velocity=step / seconds)
 
 
 class ControllerEmulator(Emulator):
-    """The SDKs' ports are fixed, so each emulator takes the address that its process ID spells."""
+    """The base of controllers' emulators. The SDKs' ports are fixed, so each emulator makes a
+    loopback address of its own from its process ID."""
 
     faults_known: ClassVar[Mapping[str, str]] = {
         **Emulator.faults_known,
@@ -69,7 +75,7 @@ class ControllerEmulator(Emulator):
     @property
     @abstractmethod
     def ports(self) -> tuple[int, ...]:
-        """Those that it listens on now."""
+        """The ports that it listens on now."""
 
     @abstractmethod
     def receive(self, client: Client) -> None:
@@ -94,11 +100,12 @@ class ControllerEmulator(Emulator):
         self.others: dict[socket.socket, Callable[[socket.socket], None]] = {}
         """More sockets to wait on, and what reads each."""
         self._listeners: dict[socket.socket, int] = {}
-        self._started = self._due = clock.now()
+        self._started = clock.now()
+        self._due = self._started
         self.seconds = 0.0
         """The controller's clock."""
         self._messages: dict[object, int] = {}
-        self._plug()
+        self._listen()
         return {"host": self.host}
 
     def step(self) -> None:
@@ -106,14 +113,15 @@ class ControllerEmulator(Emulator):
             self.close()
         elif tuple(self._listeners.values()) != self.ports:
             self.close()
-            self._plug()
+            self._listen()
         is_silent = "silence" in self.faults
         is_running = not (is_silent or "freeze" in self.faults)
-        lines = [*self._listeners, *self.clients, *self.others] if is_running else []
+        sockets = [*self._listeners, *self.clients, *self.others] if is_running else []
         wait = max(self._due - clock.now(), 0) / clock.SECOND
-        for line in select.select(lines, [], [], wait)[0]:
-            self.others.get(line, self._attend)(line)
-        if (now := clock.now()) >= self._due:
+        for connection in select.select(sockets, [], [], wait)[0]:
+            self.others.get(connection, self._serve)(connection)
+        now = clock.now()
+        if now >= self._due:
             period = clock.nanoseconds(self.period)
             self._due += ((now - self._due) // period + 1) * period
             if is_running:
@@ -124,29 +132,31 @@ class ControllerEmulator(Emulator):
             if not is_silent:
                 self.publish()
 
-    def upset(self, stream: object, message: bytes, damaged: bytes) -> bytes:
-        """The network's checksums catch flipped bits, so `damaged` is a malformed message."""
-        count = self._messages[stream] = self._messages.get(stream, 0) + 1
-        for fault, usually, result in (("drop", 200, b""), ("garbage", 1, damaged)):
-            if (
-                fault in self.faults
-                and count % max(round(self.faults.value(fault, usually)), 1) == 0
-            ):
-                return result
+    def apply_faults(self, stream: object, message: bytes, damaged: bytes) -> bytes:
+        """What to send in place of `message`: itself, nothing, or `damaged`.
+
+        The network's checksums catch flipped bits, so `damaged` is a malformed message.
+        """
+        count = self._messages.get(stream, 0) + 1
+        self._messages[stream] = count
+        if self.faults.strikes("drop", count, 200):
+            return b""
+        if self.faults.strikes("garbage", count, 1):
+            return damaged
         return message
 
-    def at(self, port: int) -> list[Client]:
+    def clients_on(self, port: int) -> list[Client]:
         return [client for client in self.clients.values() if client.port == port]
 
     def close(self) -> None:
-        for line in self.clients:
-            line.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _ABORT)
-        for line in (*self._listeners, *self.clients):
-            line.close()
+        for connection in self.clients:
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _ABORT)
+        for connection in (*self._listeners, *self.clients):
+            connection.close()
         self._listeners = {}
         self.clients = {}
 
-    def _plug(self) -> None:
+    def _listen(self) -> None:
         for port in self.ports:
             try:
                 self._listeners[socket.create_server((self.host, port))] = port
@@ -156,21 +166,22 @@ class ControllerEmulator(Emulator):
                     "End the program that has that port on every address, such as a simulator"
                 ) from None
 
-    def _attend(self, line: socket.socket) -> None:
-        if line in self._listeners:
-            port = self._listeners[line]
-            line = line.accept()[0]
-            line.setblocking(False)
-            line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            self.clients[line] = Client(line, port)
+    def _serve(self, connection: socket.socket) -> None:
+        if connection in self._listeners:
+            port = self._listeners[connection]
+            connection = connection.accept()[0]
+            connection.setblocking(False)
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            self.clients[connection] = Client(connection, port)
         else:
             data = b""
             with contextlib.suppress(OSError):
-                data = line.recv(65536)
+                data = connection.recv(65536)
             if not data:
-                return self.clients.pop(line).line.close()
-            self.clients[line].unread += data
+                self.clients.pop(connection).connection.close()
+                return
+            self.clients[connection].unread += data
         try:
-            self.receive(self.clients[line])
+            self.receive(self.clients[connection])
         except (struct.error, LookupError, ValueError):  # not the protocol
-            self.clients.pop(line).line.close()
+            self.clients.pop(connection).connection.close()

@@ -12,10 +12,10 @@ GRIPPER = "gripper"
 
 
 class Reading(Struct, kw_only=True):
-    """In SI units. A gripper's position is how far it is open, from 0 to 1."""
+    """One part's state, in SI units. A gripper's position is its opening, from 0 to 1."""
 
     ticks: float
-    """The device's own clock. A reading that repeats it is not news."""
+    """The device's own clock. A reading that repeats it is ignored."""
     position: list[float]
     velocity: list[float] | None = None
     effort: list[float] | None = None
@@ -27,17 +27,17 @@ class Reading(Struct, kw_only=True):
     # The worker fills in the rest.
     part: str = ""
     arrival: int = 0
-    turn: int = 0
-    """Numbers the spell of control that is under way. Zero if there is none."""
+    engagement: int = 0
+    """Counts the times that control has been taken. It is zero while control is not held."""
     reset: int = 0
     """The last reset that was carried out."""
 
 
-class Order(Struct):
+class Command(Struct):
     part: str
-    verb: Literal["move", "stop", "limp", "reset"]
+    action: Literal["move", "stop", "limp", "reset"]
     number: int = 0
-    """A reset's own. For a move, the turn that it is meant for; zero asks for a new one."""
+    """A reset's own number. For a move, the engagement that it is for; zero asks for a new one."""
     position: list[float] = []
     velocity: list[float] = []
 
@@ -49,7 +49,7 @@ class Part(ABC):
     """
 
     identity = Identity()
-    """What it said of itself as it connected."""
+    """What the device reported about itself as it connected."""
 
     @abstractmethod
     def sense(self) -> Reading | None: ...

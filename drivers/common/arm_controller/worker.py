@@ -18,49 +18,53 @@ import threading
 import msgspec
 
 from robot_io.hal import clock, raise_threads_below
-from robot_io_drivers.common.arm_controller.parts import Order, Part
+from robot_io_drivers.common.arm_controller.parts import Command, Part
 
-CONNECTING, RELEASING = 4.0, 1.0  # seconds
-_GIVE_UP = clock.SECOND
-_ABANDONED = 0.5  # seconds with no order, after which control is given up
+_CONNECT_TIMEOUT = 4.0  # seconds
+_RELEASE_TIMEOUT = 1.0  # seconds
+_READING_TIMEOUT = clock.SECOND
+_COMMAND_TIMEOUT = 0.5  # seconds with no command, after which control is released
 
 
-def _tell(line: socket.socket, message: object) -> None:
+def _send(to_driver: socket.socket, message: object) -> None:
     with contextlib.suppress(OSError):  # the driver is stalled, or gone
-        line.send(msgspec.msgpack.encode(message), socket.MSG_DONTWAIT)
+        to_driver.send(msgspec.msgpack.encode(message), socket.MSG_DONTWAIT)
 
 
 def _describe(error: Exception) -> str:
     return (str(error).strip() or type(error).__name__).splitlines()[0][:400].rstrip(".!")
 
 
-class _Served:
-    def __init__(self, name: str, part: Part, line: socket.socket, pause: float) -> None:
+class _PartRunner:
+    def __init__(self, name: str, part: Part, to_driver: socket.socket, pause: float) -> None:
         self._name = name
         self._part = part
-        self._line = line
+        self._to_driver = to_driver
         self._pause = pause
-        self.orders: queue.SimpleQueue[Order | None] = queue.SimpleQueue()
+        self.commands: queue.SimpleQueue[Command | None] = queue.SimpleQueue()
         self._lock = threading.Lock()
-        self._heard = clock.now()
+        self._received_at = clock.now()
         self._error = ""
         self._fault = ""
-        self._turn = 0
-        self._turns = 0
+        self._engagement = 0
+        self._engagements = 0
         self._reset = 0
-        self.obeying = threading.Thread(target=self._obey, daemon=True)
-        self.obeying.start()
+        self.command_thread = threading.Thread(target=self._run_commands, daemon=True)
+        self.command_thread.start()
         threading.Thread(target=self._sense, daemon=True).start()
 
     @property
     def failure(self) -> str:
-        is_silent = clock.now() - self._heard > _GIVE_UP
-        return self._error or (f"the {self._name} is frozen or cut off" if is_silent else "")
+        if self._error:
+            return self._error
+        if clock.now() - self._received_at > _READING_TIMEOUT:
+            return f"the {self._name} is frozen or cut off"
+        return ""
 
     def _sense(self) -> None:
         ticks = None
         while True:
-            turn = self._turn
+            engagement = self._engagement
             reset = self._reset
             try:
                 reading = self._part.sense()
@@ -70,51 +74,54 @@ class _Served:
             with self._lock:
                 if reading and reading.ticks != ticks and reset == self._reset:
                     ticks = reading.ticks
-                    self._heard = clock.now()
+                    self._received_at = clock.now()
                     if reading.fault and not self._fault:
-                        self.orders.put(Order(self._name, "stop"))
-                    reading.fault = self._fault = reading.fault or self._fault
+                        self.commands.put(Command(self._name, "stop"))
+                    self._fault = reading.fault or self._fault
+                    reading.fault = self._fault
                     reading.part = self._name
-                    reading.arrival = self._heard
-                    reading.turn = turn
+                    reading.arrival = self._received_at
+                    reading.engagement = engagement
                     reading.reset = reset
-                    _tell(self._line, reading)
+                    _send(self._to_driver, reading)
             clock.sleep(self._pause)
 
-    def _obey(self) -> None:
+    def _run_commands(self) -> None:
         while True:
             try:
-                order = self.orders.get(timeout=_ABANDONED)
+                command = self.commands.get(timeout=_COMMAND_TIMEOUT)
             except queue.Empty:
-                order = Order(self._name, "stop")
-            if order is None:
-                return self._release()
-            if order.verb != "move":
+                command = Command(self._name, "stop")
+            if command is None:
                 self._release()
-            if order.verb == "reset":
-                self._recover(order.number)
-            elif order.verb == "limp":
+                return
+            if command.action != "move":
+                self._release()
+            if command.action == "reset":
+                self._recover(command.number)
+            elif command.action == "limp":
                 self._power_off()
-            elif order.verb == "move" and not self._fault and self.orders.empty():
-                self._move(order)
+            elif command.action == "move" and not self._fault and self.commands.empty():
+                self._move(command)
 
-    def _move(self, order: Order) -> None:
+    def _move(self, command: Command) -> None:
         try:
-            if self._turn and order.number == self._turn:
-                self._part.move(order.position, order.velocity)
-            elif not (self._turn or order.number):
+            if self._engagement and command.number == self._engagement:
+                self._part.move(command.position, command.velocity)
+            elif not (self._engagement or command.number):
                 self._part.engage()
-                self._turn = self._turns = self._turns + 1
+                self._engagements += 1
+                self._engagement = self._engagements
         except Exception as error:
-            clock.sleep(0.05)  # the controller's own account of it is the better one
+            clock.sleep(0.05)  # so that the controller's own, better message arrives first
             self._fault = self._fault or _describe(error)
             self._release()
 
     def _release(self) -> None:
-        turn = self._turn
-        self._turn = 0
+        engagement = self._engagement
+        self._engagement = 0
         try:
-            if turn:
+            if engagement:
                 self._part.release()
         except Exception as error:
             self._fault = self._fault or _describe(error)
@@ -136,34 +143,46 @@ class _Served:
             self._reset = number
 
 
-def main(module: str, settings: dict, line: socket.socket) -> None:
+def _dispatch(to_driver: socket.socket, runners: dict[str, _PartRunner]) -> None:
+    """Hands commands to their parts, until a part fails or the driver closes the socket."""
+    while True:
+        for runner in runners.values():
+            failure = runner.failure
+            if failure:
+                _send(to_driver, failure)
+                return
+        signal.setitimer(signal.ITIMER_REAL, _CONNECT_TIMEOUT)
+        if select.select([to_driver], [], [], 0.1)[0]:
+            message = to_driver.recv(4096)
+            if not message:
+                return
+            command = msgspec.msgpack.decode(message, type=Command)
+            runners[command.part].commands.put(command)
+
+
+def main(module: str, settings: dict, to_driver: socket.socket) -> None:
     os.setpgid(0, 0)  # Ctrl-C is for the supervisor
     signal.signal(signal.SIGALRM, signal.SIG_DFL)  # which ends even a process that is stuck
     try:
         connect = importlib.import_module(module).connect
-        signal.setitimer(signal.ITIMER_REAL, CONNECTING)
+        signal.setitimer(signal.ITIMER_REAL, _CONNECT_TIMEOUT)
         parts: dict[str, Part] = connect(**settings)
     except Exception as error:
-        return _tell(line, _describe(error))
-    _tell(line, [(name, part.identity) for name, part in parts.items()])
-    served = {
-        name: _Served(name, part, line, 0.5 / settings["rate"]) for name, part in parts.items()
+        _send(to_driver, _describe(error))
+        return
+    _send(to_driver, [(name, part.identity) for name, part in parts.items()])
+    runners = {
+        name: _PartRunner(name, part, to_driver, 0.5 / settings["rate"])
+        for name, part in parts.items()
     }
     with contextlib.suppress(OSError):
         raise_threads_below(os.getppid())  # a restarted worker has inherited nothing
-        while not (failure := next(filter(None, (s.failure for s in served.values())), "")):
-            signal.setitimer(signal.ITIMER_REAL, CONNECTING)
-            if select.select([line], [], [], 0.1)[0]:
-                if not (message := line.recv(4096)):
-                    break
-                order = msgspec.msgpack.decode(message, type=Order)
-                served[order.part].orders.put(order)
-        _tell(line, failure)
-    signal.setitimer(signal.ITIMER_REAL, RELEASING)
-    for one in served.values():
-        one.orders.put(None)
-    for one in served.values():
-        one.obeying.join()
+        _dispatch(to_driver, runners)
+    signal.setitimer(signal.ITIMER_REAL, _RELEASE_TIMEOUT)
+    for runner in runners.values():
+        runner.commands.put(None)
+    for runner in runners.values():
+        runner.command_thread.join()
     os._exit(0)  # the SDKs' destructors sleep, or wait for the controller
 
 

@@ -7,15 +7,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from robot_io.hal import InputError, suggest
+from robot_io.hal import InputError, read_text, suggest
 from robot_io_drivers.common.servo.options import Id, Ticks
 
-_LARGEST = 1 << 20
 _OLD_KEYS = ("homing_offset", "drive_mode", "start_pos", "end_pos", "calib_mode")
 
 
 class Motor(BaseModel):
-    """The range is in the ticks that the servo reports once the offset is in it."""
+    """One motor's entry. Its range is in the ticks that the servo reports with the offset set."""
 
     id: Id
     drive_mode: Annotated[int, Field(ge=0, le=255)]
@@ -27,7 +26,8 @@ class Motor(BaseModel):
 
 
 class OldMotor(BaseModel):
-    """Its angle was (sign * reading + homing_offset) ticks, from the old zero pose."""
+    """One motor's entry in the old format. Its angle is (sign * reading + homing_offset) ticks from
+    the old zero pose."""
 
     id: Id
     drive_mode: Literal[0, 1]
@@ -50,11 +50,14 @@ def read_calibration(path: Path) -> dict[str, Motor | OldMotor]:
             f"{path} is in an interim format of LeRobot's, keyed by ID and with no usable range. "
             "Make a new one with `robot-io calibrate servos`"
         )
-    kind: type[Motor | OldMotor] = OldMotor if "motor_names" in data else Motor
+    kind: type[Motor | OldMotor] = Motor
+    if "motor_names" in data:
+        kind = OldMotor
+        data = _by_motor(data, path)
     motors = {}
-    for name, entry in (_by_motor(data, path) if kind is OldMotor else data).items():
+    for name, entry in data.items():
         try:
-            motors[name] = motor = kind.model_validate(entry)
+            motor = kind.model_validate(entry)
         except ValidationError as failure:
             error = failure.errors()[0]
             place = ".".join(map(str, (name[:40], *error["loc"])))
@@ -68,6 +71,7 @@ def read_calibration(path: Path) -> dict[str, Motor | OldMotor]:
                 f"{path}: {name} has no range: from {motor.range_min} to {motor.range_max}. "
                 "Calibrate again, and move this joint too"
             )
+        motors[name] = motor
     return motors
 
 
@@ -75,17 +79,16 @@ def _read_json(path: Path) -> Any:
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not a file")
     try:
-        with path.open("rb") as file:
-            text = file.read(_LARGEST + 1)
-        if len(text) > _LARGEST:
-            raise InputError(f"{path} is larger than the limit of 1 MiB")
-        return json.loads(text, object_pairs_hook=_without_repeats)  # it knows UTF-16 and BOMs
-    except FileNotFoundError:
+        path.stat()
+    except FileNotFoundError:  # the station's loader says where the name was given
         raise
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
+    text = read_text(path)
+    try:
+        return json.loads(text, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not sound JSON: {error}") from None
+        raise InputError(f"{path} is not valid JSON: {error}") from None
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from robot_io_drivers.common.servo.bus import Motion
 from robot_io_drivers.common.servo.joints import TICK
-from robot_io_drivers.common.servo.tracking import Tracked
+from robot_io_drivers.common.servo.tracking import JointTracker
 
 _REPEATS = 2  # nobody answers such a write, so each new value is sent again
 
@@ -18,15 +18,15 @@ class Strength(NamedTuple):
     """At a duty of 100%."""
     back_emf: float
     damping: float
-    """That, and its gears'."""
+    """The back-EMF's damping and the gears' together."""
 
 
 @dataclass
 class DutyLimit:
-    """In the counts of the servo's limit register.
+    """One servo's duty limit, in the counts of its limit register.
 
     A fixed limit would cap the speed too. So what the back-EMF takes at the measured speed is
-    added to it, and a joint that is blocked gets `still` alone.
+    added to it, and a joint that is blocked gets only `still`.
     """
 
     still: int
@@ -44,20 +44,20 @@ class DutyLimit:
 
 
 def changed_limits(
-    limits: Mapping[int, DutyLimit], joints: Sequence[Tracked], motions: Mapping[int, Motion]
+    limits: Mapping[int, DutyLimit], joints: Sequence[JointTracker], motions: Mapping[int, Motion]
 ) -> dict[int, int]:
     """What to write on this tick. With no `motions`, it is the limits of servos at rest."""
     values = {}
-    for tracked in joints:
-        limit = limits.get(tracked.joint.id)
+    for tracker in joints:
+        limit = limits.get(tracker.joint.id)
         if limit is None or limit.still == limit.ceiling:
             continue
         wanted = limit.still
-        motion = motions.get(tracked.joint.id)
+        motion = motions.get(tracker.joint.id)
         if (
             motion
-            and tracked.goal is not None
-            and motion.speed * (tracked.goal - tracked.ticks) > 0
+            and tracker.goal is not None
+            and motion.speed * (tracker.goal - tracker.ticks) > 0
         ):
             wanted = min(wanted + int(limit.per_speed * abs(motion.speed)), limit.ceiling)
         if wanted != limit.written:
@@ -65,5 +65,5 @@ def changed_limits(
             limit.repeats = _REPEATS
         if limit.repeats:
             limit.repeats -= 1
-            values[tracked.joint.id] = wanted
+            values[tracker.joint.id] = wanted
     return values

@@ -1,4 +1,4 @@
-"""All of a servo bus's emulator but its maker's protocol and firmware."""
+"""What the servo emulators share, which is all but their makers' protocols and firmware."""
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -41,18 +41,18 @@ class ServoEmulator(SerialEmulator, Generic[Servo]):
 
     @abstractmethod
     def _build(self, joint: ServoJoint, number: int, true: TrueServo) -> Servo:
-        """A servo on its kit's supply, with its EEPROM as `calibrate servos` leaves it."""
+        """Makes a servo on its kit's supply, with its EEPROM as `calibrate servos` leaves it."""
 
     @abstractmethod
-    def _change_hands(self, servo: Servo, joint: ServoJoint) -> None:
-        """Leaves its EEPROM as `truth.registers` says."""
+    def _apply_history(self, servo: Servo, joint: ServoJoint) -> None:
+        """Changes its EEPROM to what `truth.registers` says."""
 
     @abstractmethod
     def _packets(self, data: bytes) -> Iterator[tuple[int, int, bytes]]:
         """The ID, instruction and parameters of each packet that is now whole."""
 
     @abstractmethod
-    def _obey(self, address: int, instruction: int, parameters: bytes) -> None: ...
+    def _handle_packet(self, address: int, instruction: int, parameters: bytes) -> None: ...
 
     def open(self) -> dict[str, Any]:
         self.truth = truth_of(self.options)
@@ -62,13 +62,14 @@ class ServoEmulator(SerialEmulator, Generic[Servo]):
         self.servos: list[Servo] = [horn.servo for horns in self._horns for horn in horns]
         self._rails = [servo.supply for servo in self.servos]
         self._overheated: list[Servo] = []
-        self._moved = None
+        self._joints = None
         if self.devices[0].kind != "leader":
-            self._moved = self.world.joints([joint.name for joint in joints])
+            self._joints = self.world.joints([joint.name for joint in joints])
             friction, armature = np.array([sum(h.gears for h in horns) for horns in self._horns]).T
-            self._moved.hold(self._moved.position)  # someone holds it until it is powered
-            self._moved.set_gears(friction=friction, armature=armature)
-        self._updated = self._due = clock.now()
+            self._joints.hold(self._joints.position)  # someone holds it until it is powered
+            self._joints.set_gears(friction=friction, armature=armature)
+        self._updated = clock.now()
+        self._due = self._updated
         self._rows: list[tuple[float, ...]] = []
         self._restart()
         for joint, horns in zip(joints, self._horns, strict=True):
@@ -90,37 +91,40 @@ class ServoEmulator(SerialEmulator, Generic[Servo]):
             self.tick(clock.now())
             self._sense()
         for packet in packets:
-            self._obey(*packet)
+            self._handle_packet(*packet)
 
     def written(self) -> None:
-        """What was written takes effect at the servos' next control tick."""
+        """Call it after a write, which takes effect at the servos' next control tick."""
         self._due = min(self._due, clock.now() + _CONTROL_TICK)
 
     def settle(self) -> None:
-        """Before a read, whose request and reply outlast that tick."""
+        """Call it before a read, whose request and reply take longer than a control tick."""
         if self._due <= clock.now() + _CONTROL_TICK:
             self._update(clock.now())
 
-    def hears(self, baud: int) -> bool:
-        """Each servo has a rate of its own."""
+    def accepts_baud(self, baud: int) -> bool:
+        """Each servo has a baud rate of its own, so the bus takes any that one of them has."""
         if baud != self.baud and any(servo.baud == baud for servo in self.servos):
             self.baud = baud
         return baud == self.baud
 
-    def listening(self) -> dict[int, Servo]:
-        silent = self.struck("silent_servo")
+    def responsive(self) -> dict[int, Servo]:
+        silent = self.affected_by("silent_servo")
         return {s.id: s for s in self.servos if s.baud == self.baud and s not in silent}
 
     def reply(self, replies: Sequence[tuple[Servo, bytes]]) -> None:
-        late = self.struck("late_servo")
+        late = self.affected_by("late_servo")
         delay = max((servo.reply_delay for servo, _ in replies), default=0)
         prompt = next((at for at, (servo, _) in enumerate(replies) if servo in late), len(replies))
-        for part, pause in ((replies[:prompt], 0), (replies[prompt:], _LATE)):
-            if part:
-                clock.sleep(pause)
-                self.send(*(packet for _, packet in part), delay=delay)
+        packets = [packet for _, packet in replies]
+        if packets[:prompt]:
+            self.send(*packets[:prompt], delay=delay)
+        if packets[prompt:]:
+            clock.sleep(_LATE)
+            self.send(*packets[prompt:], delay=delay)
 
-    def struck(self, fault: str) -> list[Servo]:
+    def affected_by(self, fault: str) -> list[Servo]:
+        """The servo whose ID is this fault's value, if the fault is injected."""
         if fault not in self.faults:
             return []
         number = self.faults.value(fault, self.servos[-1].id)
@@ -131,8 +135,10 @@ class ServoEmulator(SerialEmulator, Generic[Servo]):
         servo = self._build(joint, number, true)
         zero = servo.encoder_at(joint.ticks(0))
         steps = servo.encoder_at(joint.ticks(1)) - zero
-        self._change_hands(servo, joint)
-        return Horn(servo, zero if true.zero is None or number != joint.id else true.zero, steps)
+        self._apply_history(servo, joint)
+        if true.zero is not None and number == joint.id:
+            zero = true.zero
+        return Horn(servo, zero, steps)
 
     def _restart(self) -> None:
         self._sense()
@@ -141,9 +147,13 @@ class ServoEmulator(SerialEmulator, Generic[Servo]):
         self._due = 0
 
     def _sense(self) -> None:
-        if self._moved:
-            moved = self._moved
-            columns = moved.position.tolist(), moved.velocity.tolist(), moved.effort.tolist()
+        if self._joints:
+            world_joints = self._joints
+            columns = (
+                world_joints.position.tolist(),
+                world_joints.velocity.tolist(),
+                world_joints.effort.tolist(),
+            )
         else:
             position = self.world.by_hand(self.devices[0]).tolist()
             columns = position, [0.0] * len(position), [0.0] * len(position)
@@ -157,16 +167,16 @@ class ServoEmulator(SerialEmulator, Generic[Servo]):
         self._sense()
         self._apply_faults()
         rows = [drive_joint(horns, seconds) for horns in self._horns]
-        if self._moved and rows != self._rows:
+        if self._joints and rows != self._rows:
             self._rows = rows
-            kp, kd, position, velocity, effort, most, damping = np.array(rows).T
-            self._moved.drive(
+            kp, kd, position, velocity, effort, max_effort, damping = np.array(rows).T
+            self._joints.drive(
                 kp=kp,
                 kd=kd,
                 position=position,
                 velocity=velocity,
                 effort=effort,
-                most_effort=most,
+                most_effort=max_effort,
                 damping=damping,
             )
         is_at_rest = all(servo.profile.has_arrived for servo in self.servos)
@@ -185,14 +195,14 @@ class ServoEmulator(SerialEmulator, Generic[Servo]):
             faults.take("warm")
         for servo in self._overheated:
             servo.temperature = ROOM_TEMPERATURE
-        self._overheated = self.struck("overheat")
+        self._overheated = self.affected_by("overheat")
         for servo in self._overheated:
             servo.temperature = _TOO_HOT
         if "overload" in faults:
-            for servo in self.struck("overload"):
+            for servo in self.affected_by("overload"):
                 servo.trip_overload()
             faults.take("overload")
         if "turn" in faults:
-            for servo in self.struck("turn"):
+            for servo in self.affected_by("turn"):
                 servo.forgotten_turns -= 1
             faults.take("turn")

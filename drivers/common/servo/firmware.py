@@ -15,11 +15,11 @@ ROOM_TEMPERATURE = 30.0
 # No maker publishes these two. They let a motor bear 40% of its stall torque for ever.
 _RISE_AT_STALL = 250.0  # kelvin
 _THERMAL_TIME = 300.0  # seconds
-_NOTHING = 1e-6
+_EPSILON = 1e-6
 
 
 class Motor(NamedTuple):
-    """As seen at the output shaft, in SI units."""
+    """A DC motor and its gears, as seen at the output shaft, in SI units."""
 
     torque_per_volt: float
     back_emf: float
@@ -30,12 +30,12 @@ class Motor(NamedTuple):
 
 
 class Drive(NamedTuple):
-    """clip(kp (goal - angle) + kd (speed - rate) + push, ±most) - back_emf rate, at the shaft.
+    """clip(kp (goal - angle) + kd (speed - rate) + push, ±max_torque) - back_emf rate, at the shaft.
 
     `goal` and `speed` are in the encoder's steps, and the rest in SI units.
     """
 
-    most: float
+    max_torque: float
     goal: float = 0.0
     speed: float = 0.0
     kp: float = 0.0
@@ -64,7 +64,7 @@ class Profile(NamedTuple):
             return Profile(min(max(goal, position - reach), position + reach), goal)
         while seconds > 0:
             distance = abs(goal - position)
-            if distance < _NOTHING and abs(velocity) < math.sqrt(2 * acceleration * _NOTHING):
+            if distance < _EPSILON and abs(velocity) < math.sqrt(2 * acceleration * _EPSILON):
                 return Profile(goal, goal)
             direction = math.copysign(1, goal - position)
             speed = direction * velocity
@@ -76,17 +76,19 @@ class Profile(NamedTuple):
         return Profile(position, goal, velocity)
 
 
-def _phase(distance: float, speed: float, top: float, most: float) -> tuple[float, float]:
-    """The acceleration toward the goal that comes next, and for how long."""
-    braking = speed * speed / (2 * most)
-    if speed < -_NOTHING:
-        return most, -speed / most
-    if speed > _NOTHING and braking > distance - _NOTHING / 2:
-        return -most, speed / most
-    peak = min(top, math.sqrt(most * (distance + braking)))
-    if abs(peak - speed) > _NOTHING:
-        return math.copysign(most, peak - speed), abs(peak - speed) / most
-    return 0.0, (distance - braking) / speed if speed > _NOTHING else math.inf
+def _phase(distance: float, speed: float, top: float, acceleration: float) -> tuple[float, float]:
+    """The next phase's acceleration toward the goal, and its duration."""
+    braking = speed * speed / (2 * acceleration)
+    if speed < -_EPSILON:
+        return acceleration, -speed / acceleration
+    if speed > _EPSILON and braking > distance - _EPSILON / 2:
+        return -acceleration, speed / acceleration
+    peak = min(top, math.sqrt(acceleration * (distance + braking)))
+    if abs(peak - speed) > _EPSILON:
+        return math.copysign(acceleration, peak - speed), abs(peak - speed) / acceleration
+    if speed > _EPSILON:
+        return 0.0, (distance - braking) / speed
+    return 0.0, math.inf
 
 
 class Firmware(ABC):
@@ -103,7 +105,7 @@ class Firmware(ABC):
         self.torque = 0.0
         """What the current in its winding exerts."""
         self.forgotten_turns = 0
-        """Those of `encoder` that are not in its own count."""
+        """The whole turns of `encoder` that are not in its own count."""
         self.profile: Profile = Profile(0, 0)
 
     @property
@@ -128,7 +130,7 @@ class Firmware(ABC):
 
     @abstractmethod
     def control(self, seconds: float) -> Drive | None:
-        """Runs for that long, and then takes up what was written. None if its bridge is off."""
+        """Runs for that long, and then applies what was written. None if its bridge is off."""
 
     @abstractmethod
     def trip_overload(self) -> None: ...

@@ -9,7 +9,7 @@ from robot_io_drivers.common.servo.firmware import STEPS_PER_RADIAN, Drive
 
 
 class Horn:
-    """The servo's encoder is at `zero` + `steps` times the joint's position."""
+    """One servo on a joint. Its encoder is at `zero` + `steps` times the joint's position."""
 
     def __init__(self, servo: Any, zero: float, steps: float) -> None:
         self.servo = servo
@@ -37,28 +37,29 @@ class Horn:
 def drive_joint(horns: Sequence[Horn], seconds: float) -> tuple[float, ...]:
     """Runs a joint's servos, and adds up what they do to it.
 
-    Returns the joint's kp, kd, position, velocity, effort, most effort and damping.
+    Returns the joint's kp, kd, position, velocity, effort, effort limit and damping.
     """
     kp = 0.0
     kd = 0.0
-    pull = 0.0
-    drag = 0.0
+    weighted_goal = 0.0
+    weighted_speed = 0.0
     push = 0.0
-    most = 0.0
+    max_torque = 0.0
     damping = 0.0
     for horn in horns:
         horn.servo.warm(seconds)
-        horn.drive = drive = horn.servo.control(seconds)
+        drive = horn.servo.control(seconds)
+        horn.drive = drive
         square = horn.ratio**2
         damping += horn.servo.motor.viscous * square
         if drive:
             kp += drive.kp * square
             kd += drive.kd * square
-            pull += drive.kp * square * (drive.goal - horn.zero) / horn.steps
-            drag += drive.kd * square * drive.speed / horn.steps
+            weighted_goal += drive.kp * square * (drive.goal - horn.zero) / horn.steps
+            weighted_speed += drive.kd * square * drive.speed / horn.steps
             push += drive.push * horn.ratio
-            most += drive.most * abs(horn.ratio)
+            max_torque += drive.max_torque * abs(horn.ratio)
             damping += drive.back_emf * square
-    position = pull / kp if kp else 0.0
-    velocity = drag / kd if kd else 0.0
-    return kp, kd, position, velocity, push, most, damping
+    position = weighted_goal / kp if kp else 0.0
+    velocity = weighted_speed / kd if kd else 0.0
+    return kp, kd, position, velocity, push, max_torque, damping

@@ -14,7 +14,7 @@ TICK = math.tau / TURN
 
 @dataclass
 class ServoJoint:
-    """position = base + scale * (ticks - zero)."""
+    """One joint's servo and its scale: position = base + scale * (ticks - zero)."""
 
     device: Device
     name: str
@@ -25,7 +25,7 @@ class ServoJoint:
     scale: float = TICK
     base: float = 0.0
     shift: int | None = None
-    """These ticks less the encoder's own. With None, they are just what the servo reports."""
+    """These ticks minus the encoder's own. With None, they are just what the servo reports."""
     travel: tuple[float, float] | None = None
     """The calibrated range, in ticks."""
     motor: Motor | OldMotor | None = None
@@ -35,7 +35,7 @@ class ServoJoint:
 
     @property
     def was_reversed(self) -> bool:
-        """By its calibration. In LeRobot's old format, that was never the servo's own doing."""
+        """The calibration says that the servo counts in reverse. The old format never does."""
         return isinstance(self.motor, Motor) and bool(self.motor.drive_mode & 1)
 
     @property
@@ -55,7 +55,7 @@ class ServoJoint:
         return self.options.shift_of(self.motor.homing_offset, is_reversed) - shift
 
     def compare_direction(self, is_reversed: bool | None) -> str:
-        """A warning or DeviceError, if the servo does not count as its calibration says."""
+        """Gives a warning or raises DeviceError, if the servo does not count as calibrated."""
         if self.should_be_reversed and not (is_reversed or self.was_reversed):
             return (
                 f"{self} is fitted in reverse, but does not count so, and is mirrored. "
@@ -80,12 +80,18 @@ class ServoJoint:
         return self.zero + (position - self.base) / self.scale
 
     def choose_turn(self, ticks: int) -> int:
-        """A servo forgets whole turns when it loses power, but the joint's range tells which."""
-        ends = self.options.range or (self.model.lower, self.model.upper)
-        travel = self.travel if self.travel and not self.options.range else map(self.ticks, ends)
+        """Adds the whole turns that put `ticks` in the joint's range.
+
+        A servo forgets whole turns when it loses power.
+        """
+        travel = self.travel
+        if self.options.range or not travel:
+            lower, upper = self.options.range or (self.model.lower, self.model.upper)
+            travel = (self.ticks(lower), self.ticks(upper))
         low, high = sorted(travel)
         if math.isinf(high - low):
-            low = high = self.zero
+            low = self.zero
+            high = self.zero
         nearest = ticks + TURN * round(((low + high) / 2 - ticks) / TURN)
         if low < nearest - TURN or nearest + TURN < high:
             raise DeviceError(
@@ -98,7 +104,7 @@ class ServoJoint:
 def plan_joints(
     devices: Sequence[Device], options: Mapping[str, Any], kind: type, need_units: bool = True
 ) -> tuple[list[ServoJoint], Review]:
-    """`kind` is the class of a servo's options."""
+    """Every joint of the devices on a bus. `kind` is the class of a servo's options."""
     devices = sorted(devices, key=lambda device: device.kind == "gripper")
     given = {name: servo for d in devices for name, servo in options[d.name].servos.items()}
     joints = [
@@ -117,8 +123,9 @@ def plan_joints(
     files = {path: read_calibration(path) for path in set(paths.values()) if path}
     for number, joint in enumerate(joints, 1):
         path = paths[joint.device.name]
-        joint.motor = motor = _motor_of(joint.name, files[path], path.name) if path else None
-        notes += _fit(joint, motor, number)
+        if path:
+            joint.motor = _motor_of(joint.name, files[path], path.name)
+        notes += _fit(joint, joint.motor, number)
         if need_units and joint.model.slides and abs(joint.scale) == TICK:
             raise DeviceError(f"{joint.name} slides, so it must be a gripper's, and be calibrated")
         if joint.travel:
@@ -133,7 +140,7 @@ def plan_joints(
 
 
 def ids_of(joint: ServoJoint) -> list[int]:
-    """Its servo's, then its shadow's."""
+    """The IDs of its servo and of its shadow, if it has one."""
     shadow = vars(joint.options).get("shadow")  # pydantic is slow to say that it has none
     return [joint.id] if shadow is None else [joint.id, shadow]
 
@@ -147,13 +154,17 @@ def _motor_of(joint: str, motors: Mapping[str, Motor | OldMotor], file: str) -> 
 
 
 def _fit(joint: ServoJoint, motor: Motor | OldMotor | None, number: int) -> list[str]:
+    """Sets a joint's ID, zero and scale. `number` is its default ID. Returns notes for the user."""
     options = joint.options
     notes = []
     if motor and options.id not in (None, motor.id):
         raise DeviceError(
             f"{joint.name} has ID {options.id} under `servos`, but {motor.id} in the calibration"
         )
-    joint.id = motor.id if motor else number if options.id is None else options.id
+    if motor:
+        joint.id = motor.id
+    else:
+        joint.id = number if options.id is None else options.id
     sign = options.sign
     ends = options.travel
     joint.base = options.offset
@@ -161,7 +172,8 @@ def _fit(joint: ServoJoint, motor: Motor | OldMotor | None, number: int) -> list
         joint.shift = options.shift_of(motor.homing_offset, joint.was_reversed)
         sign *= options.mirror_of(motor.drive_mode)
         joint.travel = (motor.range_min, motor.range_max)
-        joint.zero, ends = sum(joint.travel) / 2, joint.travel[::sign]
+        joint.zero = sum(joint.travel) / 2
+        ends = joint.travel[::sign]
         if motor.zero is not None:
             joint.zero = motor.zero
         elif options.zero is not None:
@@ -196,9 +208,10 @@ def _fit_gripper(joint: ServoJoint, closed: float, opened: float) -> None:
     model = joint.model
     if closed == opened or math.isinf(model.upper - model.lower):
         raise DeviceError(f"{joint.name} needs a range, both in ticks and in the model")
-    shut, wide = model.stroke
-    joint.zero, joint.base = closed, shut + joint.options.offset
+    closed_position, open_position = model.stroke
+    joint.zero = closed
+    joint.base = closed_position + joint.options.offset
     if model.slides or joint.device.kind == "leader":
-        joint.scale = (wide - shut) / (opened - closed)
+        joint.scale = (open_position - closed_position) / (opened - closed)
     else:
-        joint.scale = math.copysign(TICK, (opened - closed) * (wide - shut))
+        joint.scale = math.copysign(TICK, (opened - closed) * (open_position - closed_position))

@@ -12,6 +12,8 @@ Ticks = Annotated[int, Field(ge=-(2**20), le=2**20)]
 
 
 class ServoOptions(BaseModel):
+    """The keys of one joint under `servos`."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     id: Id | None = None
@@ -66,6 +68,8 @@ class TrueBus(BaseModel):
 
 
 class BusOptions(BaseModel):
+    """The keys that every make of servo has."""
+
     port: Path | None = None
     """The serial port. After a replug, the adapter is found by its serial number, or else by its
     USB socket."""
@@ -79,5 +83,5 @@ class BusOptions(BaseModel):
 
 
 def bus_options(options: Mapping[str, Any]) -> Any:
-    """Those of the device that has the connection."""
+    """The options of the device that names the bus's port and baud rate."""
     return max(options.values(), key=lambda o: len(o.model_fields_set & {"port", "baud"}))

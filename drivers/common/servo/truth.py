@@ -1,4 +1,4 @@
-"""What is physically true of an emulated bus: the station's beliefs, but for its `emulated` key."""
+"""What is physically true of an emulated bus: the station, corrected by its `emulated` key."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,7 +13,7 @@ _START_TIMEOUT = 40 * clock.SECOND
 
 
 def truth_of(options: Mapping[str, Any]) -> TrueBus:
-    """Of all the devices on one bus."""
+    """Merges the `emulated` keys of all the devices on one bus."""
     given: dict[str, Any] = {}
     servos: dict[str, TrueServo] = {}
     for block in options.values():
@@ -25,7 +25,7 @@ def truth_of(options: Mapping[str, Any]) -> TrueBus:
 def true_joints(
     devices: Sequence[Device], options: Mapping[str, Any], kind: type
 ) -> list[ServoJoint]:
-    """As a station with no mistake in it would have them."""
+    """The joints as a station with no mistake in it would have them."""
     truth = truth_of(options)
     names = [name for device in devices for name in device.joints]
     servos = {name: servo for block in options.values() for name, servo in block.servos.items()}
@@ -36,8 +36,10 @@ def true_joints(
             )
         changes = true.model_dump(include={"sign", "offset"}, exclude_none=True)
         servos[name] = servos.get(name, kind()).model_copy(update=changes)
-    mended = {name: block.model_copy(update={"servos": servos}) for name, block in options.items()}
-    return plan_joints(devices, mended, kind)[0]
+    corrected = {
+        name: block.model_copy(update={"servos": servos}) for name, block in options.items()
+    }
+    return plan_joints(devices, corrected, kind)[0]
 
 
 def swapped_port(emulator: SerialEmulator) -> dict[str, str]:

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from robot_io.errors import DeviceError, InputError
-from robot_io_drivers.common.servo.bus import ServoBus, Survey
+from robot_io_drivers.common.servo.bus import ServoBus, Snapshot
 from robot_io_drivers.common.servo.calibration import Motor
 from robot_io_drivers.common.servo.driver import TOLERANCE, ServoDriver
 from robot_io_drivers.common.servo.joints import ServoJoint, ids_of
@@ -23,9 +23,9 @@ _LEAST_TRAVEL = 50
 class Sweep:
     """One joint's travel, in its encoder's own ticks, counted on through the seam."""
 
-    def __init__(self, survey: Survey) -> None:
-        self._reported = survey.position
-        self.start = self.ticks = self.low = self.high = survey.position - survey.shift
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._reported = snapshot.position
+        self.start = self.ticks = self.low = self.high = snapshot.position - snapshot.shift
         self.zero: int | None = None
 
     def add(self, reported: int) -> None:
@@ -46,7 +46,7 @@ class Sweep:
 def survey_all(bus: ServoBus, joints: Sequence[ServoJoint]) -> None:
     for joint in joints:
         for servo in ids_of(joint):
-            if not any(bus.survey(servo) for _ in range(3)):
+            if not any(bus.read_snapshot(servo) for _ in range(3)):
                 raise DeviceError(
                     f"servo {servo} ({joint.name}) does not answer on {bus.link.port}"
                 )
@@ -54,8 +54,8 @@ def survey_all(bus: ServoBus, joints: Sequence[ServoJoint]) -> None:
 
 def fit(driver: type[ServoDriver], bus: ServoBus, joint: ServoJoint, sweep: Sweep) -> Motor:
     """Puts the seam opposite the middle of the travel, or as near to that as the servo allows."""
-    survey = _once_set_up(joint, bus.surveys[joint.id], joint.asks_for_reversal)
-    if survey.is_reversed != bus.surveys[joint.id].is_reversed:
+    snapshot = _once_set_up(joint, bus.snapshots[joint.id], joint.asks_for_reversal)
+    if snapshot.is_reversed != bus.snapshots[joint.id].is_reversed:
         sweep = sweep.mirrored()
     low = sweep.low
     high = sweep.high
@@ -65,25 +65,25 @@ def fit(driver: type[ServoDriver], bus: ServoBus, joint: ServoJoint, sweep: Swee
     centred = _MIDDLE - (sweep.start if spins else (low + high) // 2)
     shifts = [min(max(shortest(centred), -most), most) for most in (2047, 1024)]
     keyed = joint.options.zero is not None  # its maker's own tools count on the offset
-    for shift in [survey.shift] * keyed + shifts:
+    for shift in [snapshot.shift] * keyed + shifts:
         lead = shift + TURN * round((centred - shift) / TURN)
         travel = (0, TURN - 1) if spins else (low + lead, high + lead)
         if travel[0] < 0 or travel[1] >= TURN:
             continue
-        folds = survey.reach and survey.counts_on and joint.device.actuated
+        folds = snapshot.reach and snapshot.counts_on and joint.device.actuated
         if folds and not shift <= travel[0] <= travel[1] < shift + TURN:
             continue  # an offset does not move this one's seam
         try:
-            driver.calibration_for(survey, shift, travel)
+            driver.calibration_for(snapshot, shift, travel)
         except DeviceError:
             continue
         zero = None if sweep.zero is None else sweep.zero + lead
-        if zero is None and keyed and (shift or survey.shift):
-            zero = (joint.options.zero - survey.shift + shift) % TURN
+        if zero is None and keyed and (shift or snapshot.shift):
+            zero = (joint.options.zero - snapshot.shift + shift) % TURN
         return Motor(
             id=joint.id,
-            drive_mode=int(bool(survey.is_reversed)),
-            homing_offset=joint.options.shift_of(shift, survey.is_reversed),
+            drive_mode=int(bool(snapshot.is_reversed)),
+            homing_offset=joint.options.shift_of(shift, snapshot.is_reversed),
             range_min=travel[0],
             range_max=travel[1],
             zero=zero,
@@ -104,43 +104,43 @@ def plan_writes(
     writes: Writes = {}
     for joint in joints:
         for servo in ids_of(joint):
-            survey = bus.surveys[servo]
+            snapshot = bus.snapshots[servo]
             motor = motors.get(joint.name)
-            wanted = driver.settings_for(joint, servo, survey) if _has_mode(joint) else {}
+            wanted = driver.settings_for(joint, servo, snapshot) if _has_mode(joint) else {}
             if isinstance(motor, Motor):
                 reverse = joint.asks_for_reversal and bool(motor.drive_mode & 1)
-                own = _once_set_up(joint, bus.surveys[joint.id], reverse)
+                own = _once_set_up(joint, bus.snapshots[joint.id], reverse)
                 shift = joint.options.shift_of(motor.homing_offset, own.is_reversed)
-                shift += survey.shift - bus.surveys[joint.id].shift  # a shadow keeps its difference
-                later = own if servo == joint.id else _once_set_up(joint, survey, False)
+                shift += snapshot.shift - bus.snapshots[joint.id].shift  # a shadow keeps its difference
+                later = own if servo == joint.id else _once_set_up(joint, snapshot, False)
                 travel = max(motor.range_min, 0), min(motor.range_max, TURN - 1)
                 try:
                     wanted |= driver.calibration_for(later, shift, travel)
                 except DeviceError as error:
                     raise InputError(f"{joint} {error}. Nothing was written.") from None
-            if changes := {r: v for r, v in wanted.items() if r.decode(survey.table) != v}:
+            if changes := {r: v for r, v in wanted.items() if r.decode(snapshot.table) != v}:
                 writes[servo] = changes
     return writes
 
 
 def store(bus: ServoBus, writes: Writes) -> None:
     for servo, values in writes.items():
-        before = bus.survey(servo) or bus.surveys[servo]
+        before = bus.read_snapshot(servo) or bus.snapshots[servo]
         bus.store(servo, values)
-        survey = bus.survey(servo) or bus.survey(servo)
-        if not survey or any(r.decode(survey.table) != value for r, value in values.items()):
+        snapshot = bus.read_snapshot(servo) or bus.read_snapshot(servo)
+        if not snapshot or any(r.decode(snapshot.table) != value for r, value in values.items()):
             raise DeviceError(
                 f"servo {servo} did not keep what was written. Try again with --apply"
             )
         encoder = before.position - before.shift
-        if survey.is_reversed != before.is_reversed:
+        if snapshot.is_reversed != before.is_reversed:
             encoder = _mirror(encoder)
-        expected = (encoder + survey.shift) % TURN
-        slack = max(TOLERANCE, abs(shortest(survey.shift - before.shift)) // 2)
-        if abs(shortest(survey.position - expected)) > slack:
+        expected = (encoder + snapshot.shift) % TURN
+        slack = max(TOLERANCE, abs(shortest(snapshot.shift - before.shift)) // 2)
+        if abs(shortest(snapshot.position - expected)) > slack:
             bus.store(servo, {register: register.decode(before.table) for register in values})
             raise DeviceError(
-                f"servo {servo} reports {survey.position} where {expected} was expected, so it has "
+                f"servo {servo} reports {snapshot.position} where {expected} was expected, so it has "
                 "its old settings back. If it was moving, hold it still and try again with --apply"
             )
 
@@ -173,10 +173,10 @@ def _mirror(ticks: int) -> int:
     return TURN - 1 - ticks
 
 
-def _once_set_up(joint: ServoJoint, survey: Survey, reverse: bool) -> Survey:
-    if reverse and not survey.is_reversed:
-        survey = dataclasses.replace(survey, is_reversed=True, shift=-survey.shift)
+def _once_set_up(joint: ServoJoint, snapshot: Snapshot, reverse: bool) -> Snapshot:
+    if reverse and not snapshot.is_reversed:
+        snapshot = dataclasses.replace(snapshot, is_reversed=True, shift=-snapshot.shift)
     mode = getattr(joint.options, "wanted_mode", None)
-    if mode in (None, survey.mode):
-        return survey
-    return dataclasses.replace(survey, reach=(0, TURN - 1) if mode == "position" else None)
+    if mode in (None, snapshot.mode):
+        return snapshot
+    return dataclasses.replace(snapshot, reach=(0, TURN - 1) if mode == "position" else None)

@@ -88,8 +88,8 @@ def _webcams() -> Iterator[FoundCamera]:
 
 def _realsenses() -> Iterator[FoundCamera]:
     for camera in sdk.cameras(sdk.new_context()):
-        options = {"driver": "realsense", "serial": sdk.fact(camera, "serial_number")}
-        yield FoundCamera("realsense", sdk.fact(camera, "name"), options)
+        options = {"driver": "realsense", "serial": sdk.camera_attribute(camera, "serial_number")}
+        yield FoundCamera("realsense", sdk.camera_attribute(camera, "name"), options)
 
 
 def _take_image(camera: FoundCamera, size: tuple[int, int]) -> np.ndarray:

@@ -70,10 +70,10 @@ def _servos_at(port: Path, driver: str, baud: int, ids: Iterable[int]) -> list[F
 
 def _model(bus: ServoBus, servo: int) -> str:
     try:
-        survey = bus.survey(servo) or bus.survey(servo)
+        snapshot = bus.read_snapshot(servo) or bus.read_snapshot(servo)
     except DeviceError:
         return "not supported"
-    return survey.model if survey else "unreadable; do two servos have this ID?"
+    return snapshot.model if snapshot else "unreadable; do two servos have this ID?"
 
 
 def readdress(
@@ -92,10 +92,10 @@ def readdress(
     if any(servo.id == new.id for servo in found.servos if servo is not old):
         raise InputError(f"--set-id: another servo on {found.port} has ID {new.id}.")
     with contextlib.closing(kind(Path(found.port), old.baud)) as bus:
-        survey = bus.survey(old.id) or bus.survey(old.id)
-        if survey is None:
+        snapshot = bus.read_snapshot(old.id) or bus.read_snapshot(old.id)
+        if snapshot is None:
             raise DeviceError(f"servo {old.id} can't be read. Connect it alone")
-        if survey.powered:
+        if snapshot.powered:
             raise InputError(
                 f"Servo {old.id} has its torque on. Support the arm, and cut its power."
             )

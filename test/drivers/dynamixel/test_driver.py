@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 import pytest
-from servo_benches import TICK, at, pose, push, raw_bus, survey, wheels
+from servo_benches import TICK, at, pose, push, raw_bus, snapshot, wheels
 
 from robot_io.bringup.calibration import servos as calibration
 from robot_io.bringup.scan.servo_buses import bus_of
@@ -25,14 +25,14 @@ def recalibrate(rig, path, reach):
     middle = rig.world.by_hand(rig.device).copy()
     with raw_bus(rig) as bus:
         calibration.survey_all(bus, joints)
-        sweeps = {joint.id: calibration.Sweep(bus.surveys[joint.id]) for joint in joints}
+        sweeps = {joint.id: calibration.Sweep(bus.snapshots[joint.id]) for joint in joints}
         for side in (1, -1, 0):
             rig.move(middle + side * reach)
             for servo, sweep in sweeps.items():
-                sweep.add(survey(bus, servo).position)
+                sweep.add(snapshot(bus, servo).position)
         motors = {j.name: calibration.fit(found.driver, bus, j, sweeps[j.id]) for j in joints}
         calibration.store(bus, calibration.plan_writes(found.driver, bus, joints, motors))
-        return motors, [survey(bus, joint.id) for joint in joints]
+        return motors, [snapshot(bus, joint.id) for joint in joints]
 
 
 def test_recalibrating_a_reversed_servo_centres_it(write):
@@ -59,7 +59,7 @@ def test_a_servo_that_takes_its_offset_another_way_is_caught(write, monkeypatch)
         with pytest.raises(DeviceError, match=r"reports .* where .* was expected"):
             recalibrate(rig, path, 0.5)
         with raw_bus(rig) as bus:
-            assert table.HOMING_OFFSET.decode(survey(bus, 1).table) == 0
+            assert table.HOMING_OFFSET.decode(snapshot(bus, 1).table) == 0
 
 
 def test_calibrating_a_new_koch_leader_reverses_its_elbow_as_lerobot_does(write):
@@ -73,7 +73,7 @@ def test_calibrating_a_new_koch_leader_reverses_its_elbow_as_lerobot_does(write)
         assert [s.position for s in before] == pytest.approx([2047] * 6, abs=1)
         rig.move({"elbow_flex": 0.5})
         with raw_bus(rig) as bus:
-            assert survey(bus, 3).position == pytest.approx(2047 + 0.3 / TICK, abs=2)
+            assert snapshot(bus, 3).position == pytest.approx(2047 + 0.3 / TICK, abs=2)
 
 
 @pytest.mark.parametrize(
@@ -107,7 +107,7 @@ def test_each_leap_hand_gets_its_makers_current(write):
     with Rig(write("s.yaml", f"extends: leap\nscene: null\ndevices: {{{hand}}}"), "hand") as rig:
         rig.driver.write(rig.device, at(*rig.fresh().position), clock.now())
         with raw_bus(rig, 4_000_000) as bus:
-            currents = [table.GOAL_CURRENT.decode(survey(bus, servo).table) for servo in (1, 5)]
+            currents = [table.GOAL_CURRENT.decode(snapshot(bus, servo).table) for servo in (1, 5)]
         assert currents == pytest.approx([350, 550], abs=1)
 
 

@@ -3,7 +3,7 @@
 import msgspec
 import numpy as np
 import pytest
-from servo_benches import TICK, at, hold, push, raw_bus, survey, wheels
+from servo_benches import TICK, at, hold, push, raw_bus, snapshot, wheels
 
 from robot_io.conformance import Rig
 from robot_io.hal import DeviceError
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.realtime
 P_GAIN = Register(21)
 OVERLOAD_TIME = Register(35)
 GOAL = Register(42, 2)
-MOST_ACCELERATION = Register(85)
+MAX_ACCELERATION = Register(85)
 OVERLOADED = 32
 
 
@@ -74,7 +74,7 @@ def test_a_grasp_keeps_its_force_with_lerobots_overload_threshold(write):
             bus.store(6, {OVERLOAD_TIME: 10})  # 0.1 s for 2, to keep this short
             rig.block("gripper")
             bus.write(6, GOAL, 1900)  # as a LeRobot that was killed would leave it
-            while not survey(bus, 6).table[65] & OVERLOADED:
+            while not snapshot(bus, 6).table[65] & OVERLOADED:
                 pass
         for _ in range(2):
             rig.reopen()
@@ -117,12 +117,12 @@ def test_a_factory_servo_runs_as_under_lerobot_and_its_eeprom_is_left_alone(writ
         assert (law.stiffness, law.damping, law.effort) == pytest.approx((6, 0.61, 2.2), rel=0.02)
         assert (law.speed, law.acceleration) == pytest.approx((1.5, 39), rel=0.01)
         with raw_bus(rig) as bus:
-            assert survey(bus, 1).table[41] == 254, "register 85 clamps it"
+            assert snapshot(bus, 1).table[41] == 254, "register 85 clamps it"
             rig.inject("power_cycle")
-            while (booted := survey(bus, 1)).powered:
+            while (booted := snapshot(bus, 1)).powered:
                 pass
             assert P_GAIN.decode(booted.table) == 32
-            assert MOST_ACCELERATION.decode(booted.table) == 50
+            assert MAX_ACCELERATION.decode(booted.table) == 50
 
 
 def test_a_glitch_is_not_reported_and_overheating_is(write):
@@ -189,4 +189,4 @@ def test_a_servo_is_never_powered_in_the_wheel_mode_that_clears_its_count(write,
             with pytest.raises(DeviceError, match="did not take its mode"):
                 rig.driver.write(rig.device, at(0), clock.now())
         rig.driver.write(rig.device, at(0), clock.now())
-        assert survey(bus, 1).mode == "position"
+        assert snapshot(bus, 1).mode == "position"

@@ -83,7 +83,7 @@ def test_a_station_that_does_not_fit_is_refused(write, text, complaint):
 )
 def test_limits_that_an_fr3_cannot_keep_to_are_named(write, limits, complaint):
     path = write("station.yaml", f"extends: fr3\ndevices: {{arm: {{limits: {limits}}}}}")
-    assert complaint in franka._misfit(load_station(str(path)).devices["arm"])
+    assert complaint in franka._limit_problem(load_station(str(path)).devices["arm"])
 
 
 @pytest.mark.parametrize("name", ["ur5e", "xarm7", "fr3"])

@@ -6,7 +6,7 @@ import time
 
 import numpy as np
 import pytest
-from servo_benches import TICK, at, hold, pose, raw_bus, survey, wheels
+from servo_benches import TICK, at, hold, pose, raw_bus, snapshot, wheels
 
 from robot_io.conformance import Rig
 from robot_io.hal import DeviceError
@@ -42,7 +42,7 @@ def test_the_dynamixel_emulator_gives_the_e_manuals_packets(write):
             assert exchange(bus, "", 15) == "FF FF FD 00 02 08 00 55 00 1F 08 00 00 BA BE"
             bus.write(2, table.MODE, 4)
             bus.write(2, table.GOAL_POSITION, -131073)  # FF FF FD FF, which must be stuffed
-            assert survey(bus, 2).goal == -131073
+            assert snapshot(bus, 2).goal == -131073
 
 
 def test_the_feetech_emulator_gives_the_manuals_packets(write):
@@ -61,7 +61,7 @@ def test_the_line_takes_as_long_as_its_baud_rate_says(write):
     with Rig(wheels(write, "dynamixel", SIX, more="baud: 57600"), "leader") as rig:
         with raw_bus(rig, 57600) as bus:
             began = time.monotonic()
-            survey(bus, 1)
+            snapshot(bus, 1)
             assert time.monotonic() - began > (14 + 11 + 147) * 10 / 57600
         with raw_bus(rig, 1_000_000) as bus:
             assert not bus.answers(1)
@@ -77,9 +77,9 @@ def test_a_leader_passes_the_seam_and_finds_its_turn_after_a_power_cycle(write, 
         pose(rig, [0.3, np.radians(364)])
         rig.inject("power_cycle")
         with raw_bus(rig) as bus:
-            while survey(bus, 2).position > 4095:
+            while snapshot(bus, 2).position > 4095:
                 pass
-            assert survey(bus, 2).position == pytest.approx(4 * 4096 / 360, abs=1)
+            assert snapshot(bus, 2).position == pytest.approx(4 * 4096 / 360, abs=1)
         rig.reopen()
         assert rig.fresh().position == pytest.approx([0.3, np.radians(364)], abs=TICK)
 
@@ -108,16 +108,16 @@ def test_a_servos_own_offset_need_not_be_the_files(write, driver):
     write("c.json", json.dumps({"a": entry}))
     with Rig(wheels(write, driver, {"a": {}}, "arm", more="calibration: c.json"), "arm") as rig:
         with raw_bus(rig) as bus:
-            assert survey(bus, 1).position == 2000
+            assert snapshot(bus, 1).position == 2000
             bus.store(1, {(table if driver == "dynamixel" else sts).HOMING_OFFSET: 0})
-            moved = survey(bus, 1)
+            moved = snapshot(bus, 1)
             assert moved.position == (1700 if driver == "dynamixel" else 2300)
         rig.reopen()
         assert rig.fresh().position == pytest.approx([0], abs=TICK)
         hold(rig, [-0.5])
         with raw_bus(rig) as bus:
             rig.inject("power_cycle")
-            while (booted := survey(bus, 1)).powered:
+            while (booted := snapshot(bus, 1)).powered:
                 pass
             assert booted.table[:40] == moved.table[:40], "EEPROM was written"
 
@@ -136,7 +136,7 @@ def test_a_missing_or_late_servo_gives_no_sample_is_named_and_costs_no_cpu(write
             if fault == "silent_servo":
                 rig.until(lambda: "servo 4 (d)" in rig.error, "its name")
                 assert "Check the cable after servo 3" in rig.error
-                reading = rig.driver._reading
+                reading = rig.driver._reader
                 reading.motions = {}  # as on the ticks that skip the read
                 assert "servo 4 (d)" in reading.silence_of([6])
                 wall = time.monotonic()
@@ -163,7 +163,7 @@ def test_a_fault_stays_until_it_is_reset(write, driver, fault, said):
         with pytest.raises(DeviceError, match=said):
             rig.driver.write(rig.device, at(0, 0), clock.now())
         assert all(said in sample.fault for sample in rig.run(0.3))
-        assert rig.driver.bus.surveys[1].powered == (fault == "overload"), "its neighbour holds"
+        assert rig.driver.bus.snapshots[1].powered == (fault == "overload"), "its neighbour holds"
         rig.driver.clear_fault(rig.device)
         rig.until(lambda: not rig.latest.fault, "the reset")
         hold(rig, [0, 0])
@@ -222,7 +222,7 @@ def test_a_wrong_mode_or_a_stray_shadow_is_refused_and_nothing_is_written(write)
         with pytest.raises(DeviceError, match=r"its mode is position.*--apply"):
             rig.reopen()
         with raw_bus(rig) as bus:
-            assert survey(bus, 1).mode == "position"
+            assert snapshot(bus, 1).mode == "position"
 
 
 def test_a_replugged_adapter_is_found_under_its_new_name(tmp_path, monkeypatch):

@@ -132,9 +132,9 @@ def test_calibrating_a_new_dynamixel_across_its_seam(write, device, mode, low, h
     memory = bytearray(table.SIZE)
     for register, value in {table.MODEL: 1060, table.MODE: 3, table.POSITION: low}.items():
         register.store(memory, value)
-    bus = types.SimpleNamespace(surveys={1: DynamixelBus._survey(None, 1, bytes(memory))})
+    bus = types.SimpleNamespace(snapshots={1: DynamixelBus._survey(None, 1, bytes(memory))})
     joint = found.joints(calibrated=False)[0]
-    sweep = Sweep(bus.surveys[1])
+    sweep = Sweep(bus.snapshots[1])
     sweep.high = high
     if fits:
         motors = {joint.name: fit(found.driver, bus, joint, sweep)}
@@ -173,8 +173,8 @@ def test_check_rejects_the_interim_format(write, data):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("", "not sound JSON"),
-        ("[" * 100_000, "not sound JSON"),
+        ("", "not valid JSON"),
+        ("[" * 100_000, "not valid JSON"),
         ("[]", "not a LeRobot calibration"),
         ('{"a": 1, "a": 2}', '"a" is there twice'),
         ('{"motor_names": ["a"]}', "homing_offset must be a list"),

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from servo_benches import TICK, at, hold, pose, raw_bus, survey, wheels
+from servo_benches import TICK, at, hold, pose, raw_bus, snapshot, wheels
 
 from robot_io.conformance import Rig
 from robot_io.hal import DeviceError, Setpoint
@@ -33,7 +33,7 @@ def test_a_dynamixel_is_not_powered_where_its_offset_would_cost_it_a_turn(write)
     with Rig(path, "arm") as rig:
         refuses_power(rig, "past the limits or the seam")
         with raw_bus(rig) as bus:
-            assert survey(bus, 1).position == -396
+            assert snapshot(bus, 1).position == -396
             bus.store(1, {table.MODE: table.MODE_CODES["multi_turn"]})
         rig.reopen()
         rig.fresh()
@@ -61,9 +61,9 @@ def test_a_dynamixel_pushed_over_its_seam_is_not_sent_a_turn_round(write):
     with Rig(wheels(write, "dynamixel", {"a": {"zero": 4090}}, "arm"), "arm") as rig:
         rig.fresh()
         rig.driver.write(rig.device, at(5 * TICK), clock.now())
-        tracked = rig.driver._reading.tracked["a"]
-        tracked.follow(rig.driver._reading.motions[1]._replace(position=4097))
-        assert tracked.aim(5 * TICK) == 4095
+        tracker = rig.driver._reader.tracker["a"]
+        tracker.follow(rig.driver._reader.motions[1]._replace(position=4097))
+        assert tracker.aim(5 * TICK) == 4095
 
 
 @pytest.mark.parametrize("driver", ["dynamixel", "feetech"])
@@ -132,7 +132,7 @@ def test_a_feetech_that_a_goal_powers_again_after_a_brown_out_is_a_fault(write):
         rig.inject("none")
         assert "lost its torque" in rig.fresh().fault
         with raw_bus(rig) as bus:
-            assert not survey(bus, 1).powered
+            assert not snapshot(bus, 1).powered
 
 
 def test_another_arms_calibration_is_pointed_out(write):

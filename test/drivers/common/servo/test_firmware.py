@@ -39,7 +39,7 @@ def stall(servo, seconds):
     for _ in range(round(seconds / 0.05)):
         drive = servo.control(0.05)
         pull = drive.kp * (drive.goal - servo.encoder) / STEPS_PER_RADIAN if drive else 0
-        servo.torque = min(max(pull, -drive.most), drive.most) if drive else 0
+        servo.torque = min(max(pull, -drive.max_torque), drive.max_torque) if drive else 0
         servo.warm(0.05)
     return servo.torque
 
@@ -69,7 +69,7 @@ def test_a_feetech_counts_turns_while_limp_and_keeps_them_through_a_new_offset()
 
 
 def test_a_feetech_forgets_a_write_that_another_follows_within_its_tick():
-    servo = feetech(MOST_ACCELERATION=254)
+    servo = feetech(MAX_ACCELERATION=254)
     servo.write(sts.SPEED, word(100))
     servo.write(sts.GOAL, word(3000))
     stall(servo, 0.5)

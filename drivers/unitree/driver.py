@@ -17,6 +17,7 @@ from robot_io.hal import (
     Imu,
     JointState,
     Joy,
+    Remote,
     Report,
     Review,
     Sample,
@@ -54,6 +55,16 @@ _RIVAL = (
 )
 
 
+def _remote(device: Device) -> Remote:
+    """The buttons are those of Unitree's own policy examples."""
+    return Remote(
+        device=device.name,
+        disable=(5, 9),  # L2 + B
+        enable=(5, 12),  # L2 + Up
+        start_policy=(0, 10),  # R1 + X
+    )
+
+
 class UnitreeDriver(Driver):
     """Nothing is sent before the first write. From a stop on, `read` repeats that stop."""
 
@@ -81,11 +92,9 @@ class UnitreeDriver(Driver):
             raise DeviceError(f'a G1 has no motor "{joint}". {suggest(joint, JOINTS)}')
         if any(device.rate > 500 for device in devices):
             raise DeviceError("a G1 reports at 500 Hz. Lower `rate`")
-        return Review(
-            notes=[
-                "if the computer or the cable fails, it may keep its last command. Use a gantry."
-            ]
-        )
+        note = "if the computer or the cable fails, it may keep its last command. Use a gantry."
+        remotes = (_remote(device) for device in devices if device.kind == "input")
+        return Review(notes=[note], remote=next(remotes, None))
 
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection)

@@ -108,13 +108,17 @@ class FeetechDriver(ServoDriver):
             if joint.model.grips:
                 thresholds[joint.id] = _FACTORY_OVERLOAD_TORQUE
             self._limits[joint.id] = self._duty_limit(device, tracker)
-            speed = math.ceil(self._speed(device, tracker) / table.speed_unit(tracker.snapshot.table))
+            speed = math.ceil(
+                self._speed(device, tracker) / table.speed_unit(tracker.snapshot.table)
+            )
             move = bytes([_ACCELERATION]) + table.GOAL_POSITION.encode(goals[joint.id])
             moves[joint.id] = int.from_bytes(
                 move + bytes(2) + table.GOAL_SPEED.encode(speed), "little"
             )
         bus.write_or_raise(table.GAINS, gains, "gains")
-        bus.write_or_raise(table.MAX_ACCELERATION, dict.fromkeys(group.ids, _ACCELERATION), "acceleration")
+        bus.write_or_raise(
+            table.MAX_ACCELERATION, dict.fromkeys(group.ids, _ACCELERATION), "acceleration"
+        )
         bus.write_or_raise(table.OVERLOAD_TORQUE, thresholds, "overload threshold")
         bus.write_or_raise(
             table.TORQUE_LIMIT, {s: self._limits[s].still for s in group.ids}, "torque limit"
@@ -201,7 +205,9 @@ class FeetechDriver(ServoDriver):
         ceiling = min(self._full_duty(snapshot), allowed)
         if joint.model.grips:  # a grasp is a stall, and must trip neither of its protections
             ceiling = min(ceiling, 10 * _FACTORY_OVERLOAD_TORQUE)
-            amperes = table.PROTECTION_CURRENT.decode(snapshot.table) * table.AMPERE_UNIT or math.inf
+            amperes = (
+                table.PROTECTION_CURRENT.decode(snapshot.table) * table.AMPERE_UNIT or math.inf
+            )
             winding = self._winding(joint.id)
             torque = min(torque, _CURRENT_MARGIN * amperes * winding.ohms * winding.torque_per_volt)
         return DutyLimit.of(torque, strength, table.FULL_DUTY, ceiling)

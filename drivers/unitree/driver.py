@@ -44,12 +44,12 @@ from robot_io_drivers.unitree.layout import (
 _KP = np.array([60, 60, 60, 100, 40, 40] * 2 + [60, 40, 40] + [40] * 14, float)
 _KD = np.array([1, 1, 1, 2, 1, 1] * 2 + [1] * 17, float)
 _SILENCE = clock.SECOND // 10
-_DISCOVERY = 4 * clock.SECOND
-_LISTENING = clock.SECOND // 4
+_DISCOVERY_TIMEOUT = 4 * clock.SECOND
+_CONFLICT_WAIT = clock.SECOND // 4
 _SETTLING = clock.SECOND // 2
-_HOTTEST_WINDING = 120
-_EXIT_MESSAGE = 5
-_RIVAL = (
+_MAX_WINDING_TEMPERATURE = 120
+_STOP_REPEATS = 5
+_CONFLICT = (
     "the built-in controller, or another program, is commanding it. Hang the robot up, and put it "
     "in debug mode (L2 + R2 on the remote)"
 )
@@ -66,7 +66,7 @@ def _remote(device: Device) -> Remote:
 
 
 class UnitreeDriver(Driver):
-    """Nothing is sent before the first write. From a stop on, `read` repeats that stop."""
+    """A G1 over DDS. Nothing is sent before the first write. After a stop, `read` repeats it."""
 
     kinds = ("legs", "imu", "input")
     option_kinds: ClassVar = {"domain": ("legs",), "damping": ("legs",)}
@@ -76,6 +76,8 @@ class UnitreeDriver(Driver):
     emulator = "robot_io_drivers.unitree.emulator:UnitreeEmulator"
 
     class Options(BaseModel):
+        """The `hardware` keys of a G1."""
+
         interface: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,15}$")] | None = None
         """The network interface. On `lo`, nothing is multicast."""
         domain: Annotated[int, Field(ge=0, le=232)] = 0
@@ -88,8 +90,10 @@ class UnitreeDriver(Driver):
         kinds = Counter(device.kind for device in devices)
         if kinds["legs"] != 1 or max(kinds.values()) > 1:
             raise DeviceError("a G1 is one `legs` device, with at most one `imu` and one `input`")
-        for joint in (j for device in devices for j in device.joints if j not in JOINTS):
-            raise DeviceError(f'a G1 has no motor "{joint}". {suggest(joint, JOINTS)}')
+        for device in devices:
+            for joint in device.joints:
+                if joint not in JOINTS:
+                    raise DeviceError(f'a G1 has no motor "{joint}". {suggest(joint, JOINTS)}')
         if any(device.rate > 500 for device in devices):
             raise DeviceError("a G1 reports at 500 Hz. Lower `rate`")
         note = "if the computer or the cable fails, it may keep its last command. Use a gantry."
@@ -99,14 +103,14 @@ class UnitreeDriver(Driver):
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection)
         self._is_standing_by = False
-        self._is_slack = False
+        self._is_unpowered = False
         """As far as a standby knows, its node never powered the motors, or has let them go."""
         self._held: tuple[Vector, Any, Any] | None = None
         """The position, kp and kd that a hold would keep."""
 
     def stand_by(self) -> None:
         """DDS takes a while to find the robot."""
-        self._is_slack = True
+        self._is_unpowered = True
         self._connect()
         self._is_standing_by = True
 
@@ -125,14 +129,16 @@ class UnitreeDriver(Driver):
             raise
 
     def read(self, device: Device, now: int) -> Sequence[Sample]:
-        self._listen()
-        if device is self._legs and self._is_stopped and not self._has_rival():
+        self._receive()
+        if device is self._legs and self._is_stopped and not self._has_conflict():
             self._send()
-        if absence := self._absence():
+        absence = self._absence()
+        if absence:
             raise DeviceError(absence)
-        if self._stamp <= self._given[device.name]:
+        if self._stamp <= self._last_stamps[device.name]:
             return []
-        self._given[device.name] = stamp = self._stamp
+        stamp = self._stamp
+        self._last_stamps[device.name] = stamp
         if device is self._legs:
             return [self._joint_state()]
         if device.kind == "imu":
@@ -151,7 +157,8 @@ class UnitreeDriver(Driver):
         return [Joy(stamp=stamp, axes=axes, buttons=buttons)]
 
     def write(self, device: Device, setpoint: Setpoint, now: int) -> None:
-        if problem := self._absence() or self._latch.fault:
+        problem = self._absence() or self._latch.fault
+        if problem:
             raise DeviceError(problem)
         kp, kd = self._gains if setpoint.kp is None else (setpoint.kp, setpoint.kd)
         if setpoint.position is None:
@@ -164,16 +171,17 @@ class UnitreeDriver(Driver):
         self._send()
 
     def stop(self, device: Device, how: Stop, now: int) -> None:
-        """It is sent even to a silent robot, which may still hear."""
-        if how == "hold" and self._is_slack:
+        """It is sent even to a silent robot, which may still receive it."""
+        if how == "hold" and self._is_unpowered:
             return
         if how == "hold" and not (self._held is None and self._absence()):
             here = self._state["motors"]["q"][self._slots].astype(float)
-            self._held = q, kp, kd = self._held or (here, *self._gains)
+            self._held = self._held or (here, *self._gains)
+            q, kp, kd = self._held
             self._fill(q=q, kp=kp, kd=kd)
         else:
             self._held = None
-            self._fill(kd=self._options.damping * (how != "limp"))
+            self._fill(kd=0.0 if how == "limp" else self._options.damping)
         self._is_stopped = True
         self._send()
 
@@ -193,9 +201,10 @@ class UnitreeDriver(Driver):
 
     def close(self) -> None:
         try:
-            for _ in range(_EXIT_MESSAGE * (self._is_stopped and not self._has_rival())):
-                self._send()  # one datagram may be lost
-                clock.sleep(0.004)
+            if self._is_stopped and not self._has_conflict():
+                for _ in range(_STOP_REPEATS):
+                    self._send()  # one datagram may be lost
+                    clock.sleep(0.004)
         finally:
             self._link.close()
 
@@ -204,20 +213,23 @@ class UnitreeDriver(Driver):
         from robot_io_drivers.unitree import dds
         from robot_io_drivers.unitree.link import Link
 
-        self._legs = legs = next(d for d in self.connection.devices if d.kind == "legs")
-        self._options = options = self.connection.options[legs.name]
-        self._slots = slots = np.array([JOINTS.index(joint) for joint in legs.joints])
+        legs = next(device for device in self.connection.devices if device.kind == "legs")
+        options = self.connection.options[legs.name]
+        slots = np.array([JOINTS.index(joint) for joint in legs.joints])
+        self._legs = legs
+        self._options = options
+        self._slots = slots
         self._gains = (_KP[slots], _KD[slots]) if legs.kp is None else (legs.kp, legs.kd)
         self._clock = DeviceClock(TICKS_PER_SECOND, 2**32)
         self._latch = FaultLatch()
         self._lost: Counter[str] = Counter()
         self._state: Any = None
         self._stamp = 0
-        self._heard_at = 0
+        self._received_at = 0
         self._damaged_at = 0
         self._ticked_at = 0
-        self._rival_at = 0
-        self._given = {device.name: 0 for device in self.connection.devices}
+        self._conflict_at = 0
+        self._last_stamps = {device.name: 0 for device in self.connection.devices}
         self._command = COMMAND.blank()
         self._is_stopped = False
         self._first_sent = clock.NEVER
@@ -226,43 +238,47 @@ class UnitreeDriver(Driver):
         self._link.advertise(dds.COMMANDS)
 
     def _take_over(self) -> None:
-        """The lost node's last command is no rival's, and a hold goes on from it."""
+        """Takes the lost node's last command, which a hold continues, and which is no conflict."""
         data = self._link.take(self._dds.COMMANDS)
-        if data is None or (last := COMMAND.unpack(data)) is None:
+        last = None if data is None else COMMAND.unpack(data)
+        if last is None:
             return
         motors = last["motors"][self._slots]
         q, kp, kd, tau = (motors[name].astype(float) for name in ("q", "kp", "kd", "tau"))
-        self._is_slack = not (kp.any() or tau.any())
+        self._is_unpowered = not (kp.any() or tau.any())
         if kp.any():
             self._held = q, kp, kd
 
     def _wait_for_a_state(self) -> None:
-        deadline = clock.now() + _DISCOVERY
-        self._listen()
+        deadline = clock.now() + _DISCOVERY_TIMEOUT
+        self._receive()
         while self._state is None and clock.now() < deadline:
             clock.sleep(0.004)
-            self._listen()
+            self._receive()
 
     def _wait_for_the_robot(self) -> None:
         self._wait_for_a_state()
-        deadline = clock.now() + _LISTENING
-        while clock.now() < deadline and not self._rival_at:
+        deadline = clock.now() + _CONFLICT_WAIT
+        while clock.now() < deadline and not self._conflict_at:
             clock.sleep(0.004)
-            self._listen()
-        if problem := _RIVAL if self._rival_at else self._absence():
+            self._receive()
+        problem = _CONFLICT if self._conflict_at else self._absence()
+        if problem:
             raise DeviceError(problem)
 
-    def _listen(self) -> None:
+    def _receive(self) -> None:
         now = clock.now()
         if self._link.take(self._dds.COMMANDS):
-            self._rival_at = now
-        if (data := self._link.take(self._dds.STATES)) is None:
+            self._conflict_at = now
+        data = self._link.take(self._dds.STATES)
+        if data is None:
             return
-        if (state := STATE.unpack(data)) is None:
+        state = STATE.unpack(data)
+        if state is None:
             self._lost["bad_packets"] += 1
             self._damaged_at = now
             return
-        self._heard_at = now
+        self._received_at = now
         if self._state is None or state["tick"] != self._state["tick"]:
             stamp = self._clock.stamp(int(state["tick"]), clock.now())
             if stamp > self._stamp:
@@ -270,15 +286,15 @@ class UnitreeDriver(Driver):
                 self._stamp = stamp
                 self._ticked_at = now
 
-    def _has_rival(self) -> bool:
-        return clock.now() - self._rival_at < 2 * _SILENCE
+    def _has_conflict(self) -> bool:
+        return clock.now() - self._conflict_at < 2 * _SILENCE
 
     def _absence(self) -> str:
         since = clock.now() - _SILENCE
         where = f"the G1 on {self._options.interface}"
         if self._ticked_at > since:
             return ""
-        if self._heard_at > since:
+        if self._received_at > since:
             return f"{where} is frozen: its tick stands at {self._state['tick']}. Restart it"
         if self._damaged_at > since:
             return f"{where} sends states with a wrong CRC. Check the cable, and that it is a G1"
@@ -291,18 +307,18 @@ class UnitreeDriver(Driver):
         motors = self._state["motors"][self._slots]
         joints = self._legs.joints
         codes = motors["motorstate"]
-        (casing, winding) = motors["temperature"].T
-        complaint = _RIVAL if self._has_rival() else ""
+        casing, winding = motors["temperature"].T
+        fault = _CONFLICT if self._has_conflict() else ""
         if self._stamp < self._first_sent + _SETTLING:
             codes = codes & ~np.uint32(UNCOMMANDED)
         if codes.any():
             code = int(codes.max())
             error = next(text for bits, text in MOTOR_ERRORS.items() if code & bits)
-            complaint = f"{joints[codes.argmax()]} {error} ({code:#x}). Put that right"
-        elif winding.max() > _HOTTEST_WINDING:
-            complaint = (
-                f"{joints[winding.argmax()]}'s winding is at {winding.max()} °C. Let it cool"
-            )
+            fault = f"{joints[codes.argmax()]} {error} ({code:#x}). Put that right"
+        elif winding.max() > _MAX_WINDING_TEMPERATURE:
+            fault = f"{joints[winding.argmax()]}'s winding is at {winding.max()} °C. Let it cool"
+        if fault:
+            fault += ", then run `robot-io reset`"
         return JointState(
             stamp=self._stamp,
             name=joints,
@@ -311,9 +327,7 @@ class UnitreeDriver(Driver):
             effort=motors["tau_est"].astype(float),
             temperature=casing.astype(float),
             target=self._held[0] if self._held else None,
-            fault=self._latch.note(
-                complaint and f"{complaint}, then run `robot-io reset`", self._stamp
-            ),
+            fault=self._latch.note(fault, self._stamp),
         )
 
     def _fill(self, **values: Any) -> None:

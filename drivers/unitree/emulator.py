@@ -42,7 +42,7 @@ _NOISE = 1e-4
 
 
 class UnitreeEmulator(Emulator):
-    """It keeps its last command for ever, which is the worst that the real one might do."""
+    """Keeps its last command for ever, which is the worst that a real G1 might do."""
 
     faults_known: ClassVar = {
         **Emulator.faults_known,
@@ -67,9 +67,9 @@ class UnitreeEmulator(Emulator):
         names = next(device.joints for device in self.devices if device.kind == "legs")
         self._joints = self.world.joints(names)
         self._slots = np.array([_SLOT_OF[name] for name in names])
-        self._legs, self._imu = (
-            next((d for d in self.devices if d.kind == kind), None) for kind in ("legs", "imu")
-        )
+        by_kind = {device.kind: device for device in self.devices}
+        self._legs = by_kind["legs"]
+        self._imu = by_kind.get("imu")
         self._motors = np.zeros((emulated_messages.SLOTS, 7))
         self._motors[: len(_SLOT_OF), 3:6] = *_CELSIUS, _VOLTS
         self._state = b""
@@ -85,17 +85,18 @@ class UnitreeEmulator(Emulator):
         self._due = max(self._due + _PERIOD, clock.now())
         clock.sleep((self._due - clock.now()) / clock.SECOND)
         if "unplug" in self.faults:
-            return self._unplug()
+            self._unplug()
+            return
         self._plug()
         data = self._link.take(_COMMANDS)
         if "silence" in self.faults:
-            return None
+            return
         if "builtin" in self.faults:
             self._link.send(_COMMANDS, self._messages.limp_command(_MACHINE))
         if "freeze" not in self.faults:
-            self._obey(self._messages.read_command(data) if data else None)
+            self._handle_command(self._messages.read_command(data) if data else None)
             self._measure()
-        return self._publish()
+        self._publish()
 
     def close(self) -> None:
         self._unplug()
@@ -120,21 +121,21 @@ class UnitreeEmulator(Emulator):
             self._link.close()
         self._link = None
 
-    def _obey(self, command: Any) -> None:
+    def _handle_command(self, command: Any) -> None:
         if command is None or (command.machine, command.ankle_mode) != (_MACHINE, 0):
             return
         mode, position, velocity, effort, kp, kd = command.motors[self._slots].T
         is_on = mode == 1
         self._joints.drive(
-            kp=kp * is_on,
-            kd=kd * is_on,
+            kp=np.where(is_on, kp, 0),
+            kd=np.where(is_on, kd, 0),
             position=position,
             velocity=velocity,
-            effort=effort * is_on,
+            effort=np.where(is_on, effort, 0),
         )
 
     def _measure(self) -> None:
-        joints: Any = self.world.read(self._legs)  # type: ignore[arg-type]
+        joints: Any = self.world.read(self._legs)
         motion = joints.position, joints.velocity, joints.effort
         self._motors[self._slots, :3] = np.transpose(motion)
         code = round(self.faults.value("motor", 1)) % 2**32 if "motor" in self.faults else 0

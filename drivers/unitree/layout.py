@@ -55,7 +55,7 @@ def crc(data: bytes) -> int:
 
 
 class Layout:
-    """DDS has the same bytes, but for the padding before the first motor's mode."""
+    """One message's C struct. In DDS, only the padding around the first motor's mode differs."""
 
     def __init__(self, before: list[tuple], motor: np.dtype, after: list[tuple], gap: int) -> None:
         ending = ("reserve", "<u4", 4), ("crc", "<u4")

@@ -38,7 +38,7 @@ def _as_bytes(kind: Any) -> Any:
 
 
 class Link:
-    """Hears every topic, but never itself. On `lo`, nothing is multicast or leaves the host."""
+    """Subscribes to every topic, but not to itself. On `lo`, nothing leaves the host."""
 
     def __init__(self, interface: str, domain: int, types: Mapping[str, Any]) -> None:
         """`types` has each topic's declared type."""
@@ -57,7 +57,8 @@ class Link:
             raise DeviceError(
                 f"DDS does not start on {interface} ({error}). Bring it up, with an address"
             ) from None
-        self._participant = participant = DomainParticipant(domain)
+        participant = DomainParticipant(domain)
+        self._participant = participant
         self._types = types
         self._topics = {n: Topic(participant, n, _as_bytes(kind)) for n, kind in types.items()}
         newest = Qos(

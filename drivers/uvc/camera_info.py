@@ -29,7 +29,7 @@ def read_camera_info(path: Path, size: tuple[int, int]) -> tuple[CameraInfo, str
                 "it needs a size above zero, and a camera_matrix of the form "
                 "[fx, 0, cx, 0, fy, cy, 0, 0, 1]. Calibrate the camera again"
             )
-        distortion = _distortion(file)
+        model, distortion = _distortion(file)
         sizes = f"is for {width:g}x{height:g}, and the camera's size is {size[0]}x{size[1]}"
         scale = size[0] / width
         if not math.isclose(scale, size[1] / height, rel_tol=1e-3):
@@ -45,6 +45,7 @@ def read_camera_info(path: Path, size: tuple[int, int]) -> tuple[CameraInfo, str
         height=size[1],
         intrinsics=(np.array([fx, fy, cx, cy]) + corner) * scale - corner,
         distortion=distortion,
+        distortion_model=model,
     )
     note = f"{path.name} {sizes}. It is scaled, which is wrong if the camera crops."
     return info, "" if scale == 1 else note
@@ -102,9 +103,17 @@ def _numbers(file: dict[str, Any], key: str, *counts: int) -> list[float]:
     return numbers
 
 
-def _distortion(file: dict[str, Any]) -> np.ndarray:
-    terms = [*_numbers(file, "distortion_coefficients", 5, 4, 8), 0.0]
+def _distortion(file: dict[str, Any]) -> tuple[str, np.ndarray]:
+    """The model's name, and its coefficients."""
     model = file.get("distortion_model", "plumb_bob")
-    if model not in ("plumb_bob", "rational_polynomial") or any(terms[5:]):
-        raise ValueError("its distortion_model is not supported. Calibrate with plumb_bob")
-    return np.array(terms[:5])
+    if model == "equidistant":
+        return model, np.array(_numbers(file, "distortion_coefficients", 4))
+    if model not in ("plumb_bob", "rational_polynomial"):
+        raise ValueError(
+            "its distortion_model is not supported. Calibrate with plumb_bob, "
+            "rational_polynomial or equidistant"
+        )
+    terms = _numbers(file, "distortion_coefficients", 5, 4, 8, 12, 14)
+    if any(terms[5:]):
+        return "rational_polynomial", np.array(terms)
+    return "plumb_bob", np.array([*terms, 0.0][:5])

@@ -50,7 +50,7 @@ class Chain:
         self.written = False
 
     def sample(self, bus_fault: str) -> JointState | None:
-        """The state, if every motor has replied since the last. `bus_fault` is a fault of the bus."""
+        """The state, if every motor has replied since the last. `bus_fault` comes first."""
         stamp = min(motor.stamp for motor in self.motors)
         if stamp <= self.stamp:
             return None

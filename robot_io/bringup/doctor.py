@@ -18,12 +18,14 @@ from robot_io.timing.priority import STOP_PRIORITY, highest_priority, may_lock_m
 from robot_io_drivers import serial_link
 from robot_io_drivers.feetech.bus import FeetechBus, load_sdk
 
-_BUSIEST_BUS = 0.8
+_MAX_BUS_LOAD = 0.8
 _ENOUGH_SHARED = 512 << 20
 _ENOUGH_DISK = 5 * 10**9
 
 
 class Finding(NamedTuple):
+    """The result of one check, and what to do about it."""
+
     check: str
     result: Literal["ok", "warning", "problem"]
     detail: str
@@ -38,12 +40,18 @@ def examine(station: str | None, folder: Path, with_ports: bool = True) -> list[
         named = (block.get("port") for block in blocks)
         ports = list(dict.fromkeys(Path(port) for port in named if isinstance(port, str)))
         buses = servo_buses(station)
+    findings: list[Finding] = []
+    if with_ports:
+        for port in ports:
+            findings += _port(port)
+    for bus in buses:
+        findings += _bus(bus)
+    disk = next(path for path in (folder, *folder.parents) if path.exists())
     return [
-        *(finding for port in ports if with_ports for finding in _port(port)),
-        *(finding for bus in buses for finding in _bus(bus)),
+        *findings,
         _priority(),
-        _room("shared memory", SHARED_MEMORY, _ENOUGH_SHARED),
-        _room("disk", next(p for p in (folder, *folder.parents) if p.exists()), _ENOUGH_DISK),
+        _free_space("shared memory", SHARED_MEMORY, _ENOUGH_SHARED),
+        _free_space("disk", disk, _ENOUGH_DISK),
         _opengl(),
     ]
 
@@ -66,9 +74,10 @@ def _port(port: Path) -> Iterator[Finding]:
         file = shlex.quote(str(serial_link.USB_SERIAL / port.resolve().name / "latency_timer"))
         fix = f"The driver tries to lower it. If that fails, run: echo 1 | sudo tee {file}"
         detail = f"{port} holds replies for up to {timer} ms."
-        yield Finding(
-            "latency timer", *(("ok", detail) if timer <= 1 else ("warning", detail, fix))
-        )
+        if timer <= 1:
+            yield Finding("latency timer", "ok", detail)
+        else:
+            yield Finding("latency timer", "warning", detail, fix)
 
 
 def _bus(bus: StationBus) -> Iterator[Finding]:
@@ -77,10 +86,10 @@ def _bus(bus: StationBus) -> Iterator[Finding]:
     timer = serial_link.latency_timer(settings.port) if settings.port else None
     seconds = bus.driver.seconds_per_tick(bus.joints(False), settings.baud, (timer or 1) / 1000)
     detail = f"{bus.host} needs {1000 * seconds:.1f} ms of every {1000 / rate:.1f}."
-    if seconds * rate <= _BUSIEST_BUS:
+    if seconds * rate <= _MAX_BUS_LOAD:
         yield Finding("bus rate", "ok", detail)
     else:
-        fix = f"Lower its `rate` to {int(_BUSIEST_BUS / seconds)}, or "
+        fix = f"Lower its `rate` to {int(_MAX_BUS_LOAD / seconds)}, or "
         fix += "its latency timer." if timer and timer > 1 else "see `robot-io scan --set-baud`."
         yield Finding("bus rate", "problem", detail, fix)
     if bus.driver.Bus is FeetechBus and settings.port:
@@ -105,7 +114,7 @@ def _priority() -> Finding:
     )
 
 
-def _room(check: str, folder: Path, enough: int) -> Finding:
+def _free_space(check: str, folder: Path, enough: int) -> Finding:
     free = shutil.disk_usage(folder).free
     detail = f"{folder} has {free / 1e9:.1f} GB free."
     if free >= enough:
@@ -117,6 +126,7 @@ def _room(check: str, folder: Path, enough: int) -> Finding:
 
 
 def _opengl() -> Finding:
-    if backend := working_backend():
+    backend = working_backend()
+    if backend:
         return Finding("OpenGL", "ok", f"Simulated cameras render with {backend}.")
     return Finding("OpenGL", "warning", "None works. Real cameras don't need it.", NO_OPENGL)

@@ -54,7 +54,7 @@ def bringup(
     from robot_io.bringup.guide.folder import GUIDE
     from robot_io.bringup.guide.procedure import Bringup
     from robot_io.cli.dialogue import Terminal
-    from robot_io.files.yaml_file import expand_path
+    from robot_io.files.paths import expand_path
 
     def calibrate(station: str, device: str, path: Path) -> None:
         context.invoke(servos, station=station, device=device, out=path)
@@ -66,7 +66,7 @@ def bringup(
     if as_json:
         _print_json(run)
     else:
-        _print_words(run)
+        _print_summary(run)
     if not run.journal.finished:
         sys.exit(_INTERRUPTED)
     sys.exit(0 if run.journal.passed else 1)
@@ -102,7 +102,7 @@ def _print_json(run: "Bringup") -> None:
     print_json(run.journal.summary() | {"found": found} | files)
 
 
-def _print_words(run: "Bringup") -> None:
+def _print_summary(run: "Bringup") -> None:
     from robot_io.bringup.guide.folder import REPORT
     from robot_io.bringup.guide.report import verdict
 
@@ -112,9 +112,10 @@ def _print_words(run: "Bringup") -> None:
     lines += [f"  {step.name}: {problem}" for step in journal.steps for problem in step.problems]
     if journal.not_checked:
         lines += ["Not checked:", *(f"  {line}" for line in journal.not_checked)]
-    if mends := dict.fromkeys(f.why for f in folder.progress.findings if f.is_mend):
-        lines.append(f"Your own file does not have these mends, so use {folder.station}:")
-        lines += [f"  {why}" for why in mends]
+    corrections = dict.fromkeys(f.why for f in folder.progress.findings if f.is_correction)
+    if corrections:
+        lines.append(f"Your own file does not have these corrections, so use {folder.station}:")
+        lines += [f"  {why}" for why in corrections]
     lines.append(f"The report is {folder.path / REPORT}.")
     if not journal.passed:
         lines.append("Run the same command again to go on.")

@@ -65,58 +65,75 @@ def camera(
     board = Board(square_mm / 1000)
     if page:
         write_whole(page, board.pdf())
-        said = f"Wrote {printable(page)}. Print it at actual size, and glue it to something flat."
-        return print_json({"board": str(page)}) if as_json else click.echo(said)
+        if as_json:
+            print_json({"board": str(page)})
+        else:
+            advice = "Print it at actual size, and glue it to something flat."
+            click.echo(f"Wrote {printable(page)}. {advice}")
+        return
 
     session = Attached(RunFolder.find_one(namespace))
     with Robot(session) as robot:
         links = Links(session.plan.station, str(name), link, arm)
         seen = robot.observe().get(links.camera.name)
         if seen is None or not hasattr(seen, "intrinsics"):
-            raise InputError(f"{name} sends no pictures; see `robot-io status`.")
+            raise InputError(f"{name} sends no images; see `robot-io status`.")
         if not (lens_file or seen.intrinsics[0]):
             raise InputError(f"{name} has no `camera_info`. Add --lens FILE.yaml to measure it.")
+        lens = None
+        if not lens_file:
+            lens = Lens.of(seen.intrinsics, seen.distortion, seen.distortion_model)
         collector = Collector(links, board)
-        _collect(robot, links, collector, views or (hand_eye.FEWEST_VIEWS if check else 15))
+        _collect(robot, links, collector, views or (hand_eye.MIN_VIEWS if check else 15))
     hand_eye.require_enough(collector.views)
-    if lens_file:
+    if lens is None:
         lens = Lens.measured([view.sighting for view in collector.views], links.camera.size)
-    else:
-        lens = Lens.of(seen.intrinsics, seen.distortion)
     solution = hand_eye.solve(collector.views, lens, links.camera_moves)
     report = _report(links, solution, square_mm)
-    print_json(report) if as_json else _print(report, links, solution, check)
+    if as_json:
+        print_json(report)
+    else:
+        _print(report, links, solution, check)
     if lens_file:
         write_whole(lens_file, lens.camera_info(links.camera.name, links.camera.size).encode())
         click.echo(f"Wrote {printable(lens_file)}, for `camera_info` under `hardware`.", err=True)
-    if report["moved"] if check else report["warning"]:
+    has_failed = report["moved"] if check else bool(report["warning"])
+    if has_failed:
         raise SystemExit(1)
 
 
 def _collect(robot: "Robot", links: "Links", collector: "Collector", count: int) -> None:
-    from robot_io.bringup.calibration.hand_eye import lack
+    from robot_io.bringup.calibration.hand_eye import shortfall
 
-    said = (
+    last_message = (
         f"The camera is on {links.link}, and the board must stay fixed to {links.board_link}. "
         f"Move the arm and let it rest, {count} times, turning it each way. Ctrl-C ends early."
     )
-    click.echo(printable(said), err=True)
+    click.echo(printable(last_message), err=True)
     with contextlib.suppress(KeyboardInterrupt):
-        while len(collector.views) < count or lack(collector.views):
-            news = collector.offer(robot.observe())
-            if news.startswith("View") and len(collector.views) >= count:
-                news = f"{news} {lack(collector.views)}".strip()
-            if news and news != said:
-                click.echo(said := news, err=True)
+        while len(collector.views) < count or shortfall(collector.views):
+            before = len(collector.views)
+            message = collector.offer(robot.observe())
+            if len(collector.views) > before and len(collector.views) >= count:
+                message = f"{message} {shortfall(collector.views)}".strip()
+            if message and message != last_message:
+                click.echo(message, err=True)
+                last_message = message
             robot.sleep(0.1)
 
 
 def _report(links: "Links", solution: "Solution", square_mm: float) -> dict[str, Any]:
-    from robot_io.geometry.transforms import apart, rpy
+    from robot_io.bringup.calibration.transforms import rpy, separation
 
     def pair(values: Any) -> dict[str, float]:
         return {"angle": float(values[0]), "distance": float(values[1])}
 
+    warning = ""
+    if solution.scale != 1:
+        warning = (
+            f"The squares seem to be {square_mm * solution.scale:.1f} mm, not {square_mm:g}, "
+            "which shifts the mount. Measure them, and give --square-mm."
+        )
     return {
         "camera": links.camera.name,
         "mount": {
@@ -130,18 +147,15 @@ def _report(links: "Links", solution: "Solution", square_mm: float) -> dict[str,
             {**pair(values), "used": index not in solution.left_out}
             for index, values in enumerate(solution.disagreement)
         ],
-        "change": pair(apart(links.mount, solution.mount)),
+        "change": pair(separation(links.mount, solution.mount)),
         "moved": solution.differs_from(links.mount),
-        "warning": ""
-        if solution.scale == 1
-        else f"The squares seem to be {square_mm * solution.scale:.1f} mm, not {square_mm:g}, "
-        "which shifts the mount. Measure them, and give --square-mm.",
+        "warning": warning,
     }
 
 
 def _print(report: dict[str, Any], links: "Links", solution: "Solution", check: bool) -> None:
     from robot_io.bringup.calibration.hand_eye import in_words
-    from robot_io.geometry.transforms import apart
+    from robot_io.bringup.calibration.transforms import separation
 
     print_table(
         ("view", "board off by, degrees", "mm", ""),
@@ -161,7 +175,7 @@ def _print(report: dict[str, Any], links: "Links", solution: "Solution", check: 
         f"\nCorners are {solution.pixels:.2f} pixels off (RMS). "
         f"The mount's standard error is {in_words(solution.uncertainty)}.",
         report["warning"],
-        f"It is {in_words(apart(links.mount, solution.mount))} from the station's mount.",
+        f"It is {in_words(separation(links.mount, solution.mount))} from the station's mount.",
     ]
     if check:
         still = f"has not moved by more than {in_words(solution.resolution)}"

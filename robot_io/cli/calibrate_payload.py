@@ -117,12 +117,13 @@ def _from_station(
         sensor = _choose(sensor, sensors, "The station")
         rests = RestingPoses(sensor, sensors[sensor])
         end = robot.time + timeout
-        told = 0
+        taken = 0
         click.echo(f"Turn {sensor} to {wanted} orientations, and let it rest in each.", err=True)
-        while robot.time < end and (len(rests.poses) < wanted or rests.lack()):
+        while robot.time < end and (len(rests.poses) < wanted or rests.shortfall()):
             rests.add(robot.time, robot.observe())
-            if told != (told := len(rests.poses)):
-                more = rests.lack() if told >= wanted else "Go on to the next."
-                click.echo(f"{told} of {wanted} taken. {more}", err=True)
+            if len(rests.poses) != taken:
+                taken = len(rests.poses)
+                more = rests.shortfall() if taken >= wanted else "Go on to the next."
+                click.echo(f"{taken} of {wanted} taken. {more}", err=True)
             robot.sleep(1 / _RATE)
     return rests

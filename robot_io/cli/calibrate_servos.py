@@ -39,7 +39,7 @@ def servos(
     joints = _joints(found, apply)
     bus = found.open()
     try:
-        calibration.survey_all(bus, joints)
+        calibration.read_snapshots(bus, joints)
         _go_limp(bus)
         if apply:
             motors = {joint.name: joint.motor for joint in joints}
@@ -80,14 +80,17 @@ def _entered(timeout: float | None) -> bool:
     """Unbuffered, so that one line is one answer."""
     if not select.select([sys.stdin], [], [], timeout)[0]:
         return False
-    while (letter := os.read(sys.stdin.fileno(), 1)) != b"\n":
+    while True:
+        letter = os.read(sys.stdin.fileno(), 1)
+        if letter == b"\n":
+            return True
         if not letter:
             raise InputError("The input ended, and nothing was written. Run this in a terminal.")
-    return True
 
 
 def _go_limp(bus: "ServoBus") -> None:
-    if powered := [servo for servo, snapshot in bus.snapshots.items() if snapshot.powered]:
+    powered = [servo for servo, snapshot in bus.snapshots.items() if snapshot.powered]
+    if powered:
         if sys.stdin.isatty():  # an Enter typed earlier must not drop the arm
             termios.tcflush(sys.stdin, termios.TCIFLUSH)
         _say("The torque is on, and must go off. Support the arm, then press Enter.")

@@ -13,7 +13,7 @@ from robot_io.errors import InputError
 
 
 class Terminal(Dialogue):
-    """It writes to stderr, which leaves stdout to the result. `unattended` answers for them."""
+    """Writes to stderr, which leaves stdout to the result. `unattended` answers yes to all."""
 
     def __init__(self, guide: Path, unattended: bool) -> None:
         self._guide = guide
@@ -28,16 +28,20 @@ class Terminal(Dialogue):
         except OSError:  # the terminal has gone, and the robot must still be stopped
             return
 
-    def wait(self, request: str, picture: str = "") -> None:
-        self._ask(f"{request} Then press Enter.", picture)
+    def wait(self, request: str, drawing: str = "") -> None:
+        self._ask(f"{request} Then press Enter.", drawing)
 
-    def agrees(self, question: str, picture: str = "") -> bool:
-        while (answer := self._ask(f"{question} [yes/no]", picture)) not in ("y", "yes", "n", "no"):
+    def agrees(self, question: str, drawing: str = "") -> bool:
+        while True:
+            answer = self._ask(f"{question} [yes/no]", drawing)
+            if answer in ("y", "yes"):
+                return True
+            if answer in ("n", "no"):
+                return False
             self.tell("Type yes or no.")
-        return answer.startswith("y")
 
-    def _ask(self, text: str, picture: str) -> str:
-        save_guide(self._guide, text, picture)
+    def _ask(self, text: str, drawing: str) -> str:
+        save_guide(self._guide, text, drawing)
         if self.is_live():  # what was typed earlier answers nothing
             termios.tcflush(sys.stdin, termios.TCIFLUSH)
         self.tell(f"> {text}")

@@ -17,8 +17,9 @@ def doctor(station: str | None, record: Path, as_json: bool) -> None:
     findings = examine(station, record.absolute())
     if as_json:
         print_json([finding._asdict() for finding in findings])
-    for finding in () if as_json else findings:
-        click.echo(printable(f"{finding.result:8} {finding.check}: {finding.detail}"))
-        if finding.fix:
-            click.echo(printable(f"{'':8} {finding.fix}"))
-    sys.exit(any(finding.result == "problem" for finding in findings))
+    else:
+        for finding in findings:
+            click.echo(printable(f"{finding.result:8} {finding.check}: {finding.detail}"))
+            if finding.fix:
+                click.echo(printable(f"{'':8} {finding.fix}"))
+    sys.exit(1 if any(finding.result == "problem" for finding in findings) else 0)

@@ -5,7 +5,7 @@ from robot_io.cli.output import json_option, namespace_option, print_json, print
 
 @click.group()
 def emulate() -> None:
-    """Upset or move the devices of a station that runs with backend:=emulated."""
+    """Inject faults into, or move, the devices of a station with backend:=emulated."""
 
 
 @emulate.command()

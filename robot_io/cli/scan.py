@@ -21,7 +21,7 @@ _ID = click.IntRange(0, 252)
 @click.command()
 @click.option("--port", "ports", type=Path, multiple=True, help="Only this port, and no cameras.")
 @click.option("--highest-id", type=_ID, default=20, show_default=True, help="The last to look for.")
-@click.option("--pictures", type=Path, default="cameras", help="Where to save each camera's.")
+@click.option("--pictures", "folder", type=Path, default="cameras", help="The folder for images.")
 @click.option("--servo", type=_ID, help="Which servo to change, if --port has several.")
 @click.option("--set-id", type=_ID, help="Give that servo this ID.")
 @click.option("--set-baud", type=int, help="Give that servo this baud rate.")
@@ -29,7 +29,7 @@ _ID = click.IntRange(0, 252)
 def scan(
     ports: tuple[Path, ...],
     highest_id: int,
-    pictures: Path,
+    folder: Path,
     servo: int | None,
     set_id: int | None,
     set_baud: int | None,
@@ -46,15 +46,21 @@ def scan(
     found = [servo_scan.scan_port(port, name, ids) for port, name in chosen.items()]
     if changing:
         new = servo_scan.readdress(found[0], servo, set_id, set_baud)
-        said = f"The {new.model} is now ID {new.id}, at {new.baud} baud."
-        return print_json(dataclasses.asdict(new)) if as_json else click.echo(said)
-    cameras = [] if ports else _cameras(pictures)
+        if as_json:
+            print_json(dataclasses.asdict(new))
+        else:
+            click.echo(f"The {new.model} is now ID {new.id}, at {new.baud} baud.")
+        return
+    cameras = [] if ports else _cameras(folder)
     report = {
         "ports": [dataclasses.asdict(port) for port in found],
         "cameras": cameras,
         "station": _station(found, cameras),
     }
-    return print_json(report) if as_json else _print(report)
+    if as_json:
+        print_json(report)
+    else:
+        _print(report)
 
 
 def _cameras(folder: Path) -> list[dict[str, Any]]:
@@ -71,7 +77,7 @@ def _cameras(folder: Path) -> list[dict[str, Any]]:
 
 
 def _station(ports: Sequence["FoundPort"], cameras: Sequence[dict[str, Any]]) -> str:
-    """Which arm leads, and which camera is where, only the user can tell."""
+    """A station file. Only the user can tell which arm leads, or where a camera is."""
     import yaml
 
     buses = [port for port in ports if port.servos]
@@ -90,9 +96,13 @@ def _station(ports: Sequence["FoundPort"], cameras: Sequence[dict[str, Any]]) ->
     for number, camera in enumerate(cameras):
         name = known[number] if number < len(known) else f"camera_{number + 1}"
         devices[name] = {"kind": "camera", "hardware": camera["options"]}
-    head = {"extends": robot} if robot else {"model": "YOUR_ROBOT.urdf"} if buses else {}
+    head = ""
+    if robot:
+        head = f"extends: {robot}\n"
+    elif buses:
+        head = "model: YOUR_ROBOT.urdf\n"
     body = yaml.safe_dump({"devices": devices}, sort_keys=False, default_flow_style=None, width=200)
-    return (yaml.safe_dump(head) if head else "") + body
+    return head + body
 
 
 def _print(report: dict[str, Any]) -> None:
@@ -107,7 +117,7 @@ def _print(report: dict[str, Any]) -> None:
             lines.append("  No servo answers. If it has any, is their power supply on?")
     for camera in report["cameras"]:
         lines.append(f"{camera['driver']}: {camera['name']}")
-        lines.append(f"  {camera['problem'] or 'Its picture is ' + camera['picture']}")
+        lines.append(f"  {camera['problem'] or 'Its image is ' + camera['picture']}")
     if report["station"]:
         lines += ["", "A station file to start from. The names are guesses: check each one.", ""]
         lines += report["station"].splitlines()

@@ -1,4 +1,4 @@
-"""Replays a kept serial or CAN wire to a driver, so that an owner's report can become a test."""
+"""Replays a recorded serial or CAN wire to a driver, so that a user's report can become a test."""
 
 import os
 from pathlib import Path

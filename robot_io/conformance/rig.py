@@ -78,9 +78,11 @@ class Rig:
         for device in self.driver.connection.devices:
             try:
                 read = self.driver.read(device, now)
-                new += read if device is self.device else []
+                if device is self.device:
+                    new += read
             except DeviceError as error:
-                self.error = str(error) if device is self.device else self.error
+                if device is self.device:
+                    self.error = str(error)
         while self._emitted:
             new.append(self._emitted.popleft())
         self.samples += new

@@ -17,7 +17,7 @@ _LONGEST_READ = 0.25  # seconds, after which a station gives a device up
 
 
 class Conformance:
-    """Subclass it in a pytest module, with a name that starts with Test."""
+    """The tests of one driver. Subclass it in a pytest module, with a name like TestMyArm."""
 
     station: ClassVar[str]
     """The text of a station file, in which the device names the driver."""
@@ -25,7 +25,7 @@ class Conformance:
     tolerance: ClassVar[float] = 0.01
     """How far a reading may be from the truth, in SI units. For an image, the mean in levels."""
     absence: ClassVar[float] = 0.2
-    """Seconds for which it is cut off. Outlast its own watchdog, whose stop may move it."""
+    """Seconds for which the device is cut off. Make it longer than its own watchdog's timeout."""
 
     @pytest.fixture(scope="class")
     @classmethod
@@ -71,7 +71,8 @@ class Conformance:
         ages = []
         while len(stamps) < 10:
             began = clock.now()
-            if new := rig.tick():
+            new = rig.tick()
+            if new:
                 stamps += [sample.stamp for sample in new]
                 ages.append((began - new[-1].stamp) / clock.SECOND)
         assert all(earlier < later for earlier, later in pairwise(stamps))
@@ -79,11 +80,11 @@ class Conformance:
 
     def test_garbage_is_never_data(self, rig: Rig) -> None:
         rig.inject("garbage", 1, seconds=0.15)
-        heard = rig.run(0.15)
+        received = rig.run(0.15)
         rig.inject("garbage", 23)
-        heard += rig.run(0.3)
+        received += rig.run(0.3)
         rig.inject("none")
-        for sample in [*heard, rig.fresh()]:
+        for sample in [*received, rig.fresh()]:
             self._assert_true(rig, sample)
 
     def test_a_lost_message_is_survived(self, rig: Rig) -> None:
@@ -164,7 +165,9 @@ class Conformance:
 
     def _assert_idle(self, rig: Rig, before: np.ndarray | None = None) -> None:
         before = self._where(rig) if before is None else before
-        for _ in range(round(0.2 * rig.device.rate) if rig.device.actuated else 0):
+        if not rig.device.actuated:
+            return
+        for _ in range(round(0.2 * rig.device.rate)):
             rig.tick()
             assert np.abs(self._where(rig) - before).max() <= self.tolerance, "it moved unasked"
 
@@ -174,9 +177,9 @@ class Conformance:
     @staticmethod
     def _error(rig: Rig, sample: Any) -> float:
         if rig.device.kind == "camera":
-            picture: Any = rig.world.render(rig.device)[-1]
-            assert (sample.image.shape, sample.image.dtype) == (picture.image.shape, np.uint8)
-            return float(np.abs(sample.image.astype(float) - picture.image).mean())
+            rendered: Any = rig.world.render(rig.device)[-1]
+            assert (sample.image.shape, sample.image.dtype) == (rendered.image.shape, np.uint8)
+            return float(np.abs(sample.image.astype(float) - rendered.image).mean())
         truth = rig.world.read(rig.device)
         if isinstance(truth, Joy):  # as many axes and buttons as both have
             pairs = (sample.axes, truth.axes), (sample.buttons, truth.buttons)

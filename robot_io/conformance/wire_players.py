@@ -1,4 +1,4 @@
-"""Plays the device's side of a kept serial or CAN wire. Private."""
+"""Plays the device's side of a recorded serial or CAN wire. Private."""
 
 import contextlib
 import os
@@ -63,7 +63,7 @@ def read_log(path: Path) -> list[Entry]:
 
 
 class Player(ABC):
-    """On a thread of its own, which begins to play once a driver has opened `address`."""
+    """Plays a log on a thread of its own, once a driver has opened `address`."""
 
     address: dict[str, str]
     """The driver's options that lead to it."""
@@ -126,7 +126,7 @@ class SerialPlayer(Player):
         while not self._closing.is_set():
             try:
                 if select.select([self._end], [], [], _POLL)[0]:
-                    self._hear(os.read(self._end, 4096))
+                    self._handle_requests(os.read(self._end, 4096))
                 while self._due and self._due[0][0] <= clock.now():
                     with contextlib.suppress(BlockingIOError):  # nobody is reading
                         os.write(self._end, self._due.popleft()[1])
@@ -135,7 +135,7 @@ class SerialPlayer(Player):
             if not self._due and not any(self._answers[query] for query in self._queries):
                 self.finished = True
 
-    def _hear(self, data: bytes) -> None:
+    def _handle_requests(self, data: bytes) -> None:
         self.sent.append(data)
         while data:
             known = (data[:size] for size in self._lengths if data[:size] in self._answers)
@@ -168,13 +168,13 @@ class CanPlayer(Player):
         import can
 
         while not (self._has_begun() or self._closing.is_set()):
-            self._listen()
+            self._receive()
         began = clock.now()
         for entry in self._entries:
             if entry.received is None:
                 continue
             while clock.now() - began < entry.time - self._entries[0].time:
-                self._listen()
+                self._receive()
                 if self._closing.is_set():
                     return
             flags = {flag: getattr(entry, flag) for flag in CAN_FLAGS}
@@ -182,16 +182,16 @@ class CanPlayer(Player):
             self._bus.send(can.Message(arbitration_id=entry.id, data=data, **flags))
         self.finished = True
         while not self._closing.is_set():
-            self._listen()
+            self._receive()
 
     def _has_begun(self) -> bool:
-        """Whoever spoke first in the log does so again."""
+        """The side that sent first in the log must send first again."""
         from can.interfaces import virtual
 
         if self._entries and self._entries[0].sent is not None:
             return bool(self.sent)
         return len(virtual.channels[self.address["channel"]]) > 1
 
-    def _listen(self) -> None:
+    def _receive(self) -> None:
         if message := self._bus.recv(_POLL):
             self.sent.append((message.arbitration_id, bytes(message.data)))

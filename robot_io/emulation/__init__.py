@@ -1,4 +1,4 @@
-"""Wire emulators: what one is built from, and how to upset or move one that runs. Public."""
+"""Wire emulators: what one is built from, and how to inject faults or move one. Public."""
 
 from robot_io.emulation.emulator import Emulator, Faults
 from robot_io.emulation.remote import block, inject, move

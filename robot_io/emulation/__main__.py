@@ -7,9 +7,11 @@ from pathlib import Path
 
 from robot_io.emulation.serving import WORLD, Serving, announce
 from robot_io.errors import DeviceError
+from robot_io.files.atomic import write_whole
+from robot_io.ipc.parent import has_ended
 from robot_io.timing import clock
 
-_GRACE = 2 * clock.SECOND  # orphaned, it stays for as long as drivers take to brake
+_GRACE = 2 * clock.SECOND  # it outlives its parent by as long as drivers take to brake
 
 
 def main(name: str, folder: Path, parent: int) -> None:
@@ -26,12 +28,12 @@ def main(name: str, folder: Path, parent: int) -> None:
             step = serving.step
             options = serving.options
     except Exception as error:
-        (folder / f"{name}.failed").write_text(str(error))
+        write_whole(folder / f"{name}.failed", str(error).encode())
         if isinstance(error, DeviceError):
             sys.exit(1)
         raise
     announce(folder, name, options)
-    while os.getppid() == parent:
+    while not has_ended(parent):
         step()
     end = clock.now() + _GRACE
     while clock.now() < end:

@@ -18,6 +18,7 @@ class Faults:
 
     def inject(self, fault: str, value: float | None = None, seconds: float | None = None) -> None:
         end = clock.NEVER if seconds is None else clock.now() + clock.nanoseconds(seconds)
+        # It is replaced whole, since the emulator reads it on another thread.
         self._injected = {} if fault == "none" else {**self._injected, fault: (value, end)}
 
     def __contains__(self, fault: str) -> bool:
@@ -28,7 +29,7 @@ class Faults:
         return default if given is None else given
 
     def strikes(self, fault: str, count: int, usually: int) -> bool:
-        """Whether it hits message number `count`: one in its value, or else in `usually`."""
+        """Whether it hits message number `count`. It hits one in VALUE, or one in `usually`."""
         return fault in self and count % max(round(self.value(fault, usually)), 1) == 0
 
     def take(self, fault: str) -> bool:
@@ -41,7 +42,7 @@ class Emulator(ABC):
 
     faults_known: ClassVar[Mapping[str, str]] = {
         "unplug": "The connection is gone, and comes back under the same identity.",
-        "silence": "It is connected, but neither hears nor answers.",
+        "silence": "It is connected, but neither receives nor answers.",
         "garbage": "What it sends is damaged: one message in VALUE (default 1).",
         "drop": "One message in VALUE (default 200) is not sent.",
     }
@@ -60,7 +61,7 @@ class Emulator(ABC):
 
     @abstractmethod
     def open(self) -> dict[str, Any]:
-        """Starts to listen, on a pty or on loopback. Returns the options that lead there."""
+        """Starts to listen, on a pty or on loopback. Returns the driver options to reach it."""
 
     @abstractmethod
     def step(self) -> None:

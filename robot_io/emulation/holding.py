@@ -8,7 +8,7 @@ _IMMOVABLE = 1e4  # as a joint's armature
 
 
 class Holding:
-    """Arrays are by servo. A held joint goes where it is put, whatever pushes on it."""
+    """Puts held joints where they are held, whatever pushes on them. Arrays are by servo."""
 
     def __init__(
         self, model: mujoco.MjModel, data: mujoco.MjData, qpos: np.ndarray, dofs: np.ndarray
@@ -23,8 +23,12 @@ class Holding:
         self._ends = np.zeros(0)
 
     def begin(self, hand: np.ndarray, blocked: np.ndarray, seconds: float) -> bool:
-        """Before `seconds` of physics. `hand` is NaN where there is none. False if all are free."""
-        self._held = held = blocked | ~np.isnan(hand)
+        """Call it before `seconds` of physics. Returns whether any joint is held.
+
+        `hand` is NaN where there is none.
+        """
+        held = blocked | ~np.isnan(hand)
+        self._held = held
         if not held.any():
             return False
         dofs = self._dofs[held]

@@ -9,19 +9,22 @@ import numpy as np
 
 from robot_io.hal.device import Device
 
-DRIVE = ("position", "velocity", "effort", "most_effort", "damping", "kd", "kp", "powered")
+DRIVE = ("position", "velocity", "effort", "max_effort", "damping", "kd", "kp", "powered")
 """The rows of `drive`, in the order written. Read backwards, a gain never precedes its target."""
 GEARS = ("friction", "armature")
 """The rows of `gears`. They are NaN for a joint that is left as the model has it."""
 
 
 class Wire(msgspec.Struct, frozen=True):
+    """One emulated connection: its driver, and the `hardware` keys of each device on it."""
+
     driver: str
     options: dict[str, dict[str, Any]]
-    """For each device on it."""
 
 
 class Servo(msgspec.Struct, frozen=True):
+    """Where one actuated joint is in the world's arrays, and its gains."""
+
     index: int
     qpos: int
     dof: int
@@ -30,6 +33,8 @@ class Servo(msgspec.Struct, frozen=True):
 
 
 class Layout(msgspec.Struct, frozen=True):
+    """Describes the shared state, and what is connected to it."""
+
     devices: dict[str, Device]
     wires: dict[str, Wire]
     """By the name of the driver's node."""

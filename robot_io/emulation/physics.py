@@ -79,15 +79,18 @@ class Physics:
 
     def __init__(self, folder: Path) -> None:
         layout = Layout.load(folder)
-        self._state = state = layout.map_state(folder)
-        self._model = model = mujoco.MjModel.from_binary_path(str(folder / "model.mjb"))
+        state = layout.map_state(folder)
+        model = mujoco.MjModel.from_binary_path(str(folder / "model.mjb"))
+        self._state = state
+        self._model = model
         make_implicit(model)
         shortest = min(1 / device.rate for device in layout.devices.values())
         model.opt.timestep = min(model.opt.timestep, shortest)
         self._step = clock.nanoseconds(model.opt.timestep)
         self._pause = min(_SHORTEST_SLEEP, clock.nanoseconds(shortest))
         self._dynamics = ActuatorDynamics(model, layout.devices.values())
-        self._data = data = mujoco.MjData(model)
+        data = mujoco.MjData(model)
+        self._data = data
         mujoco.mj_resetDataKeyframe(model, data, 0)
         self._actuators = np.array([model.actuator(f"servo/{j}").id for j in layout.servos], int)
         self._late = LateColumns(self._dynamics.delay[self._actuators])
@@ -99,7 +102,8 @@ class Physics:
                 *(data.qpos[servo.qpos], 0, 0, math.inf, math.nan),
                 *(servo.kd, servo.kp, False),
             )
-        state["gears"][:] = state["hand"][:] = math.nan
+        state["gears"][:] = math.nan
+        state["hand"][:] = math.nan
         self._gears = state["gears"].copy()
         self._overlay = _overlay(layout)
         for device in layout.devices.values():
@@ -110,13 +114,14 @@ class Physics:
         self._holding = Holding(model, data, self._qpos, self._dofs)
         self._damping = model.dof_damping[self._dofs]
         # Many models give a motor no kd, and write that as its joint's damping.
-        self._kd_in_joint = self._damping * (model.actuator_biasprm[self._actuators, 2] == 0)
+        has_no_kd = model.actuator_biasprm[self._actuators, 2] == 0
+        self._kd_in_joint = np.where(has_no_kd, self._damping, 0)
         roots = model.body_rootid[model.dof_bodyid[self._dofs]]
         floating = model.jnt_bodyid[model.jnt_type == mujoco.mjtJoint.mjJNT_FREE]
         state["unpinned"][0] = not np.isin(roots, floating).any()
         self._driven = b""
         self._time = clock.now()
-        self._obey()
+        self._apply_drive()
         if state["unpinned"][0]:
             self._dynamics.step(data, round(_SETTLING / model.opt.timestep))
         mujoco.mj_forward(model, data)
@@ -126,7 +131,7 @@ class Physics:
         clock.sleep((self._time + max(self._step, self._pause) - clock.now()) / clock.SECOND)
         steps = (clock.now() - self._time) // self._step
         self._time += steps * self._step
-        self._obey()
+        self._apply_drive()
         if steps:
             self._advance(min(steps, math.ceil(LONGEST_CATCH_UP / self._model.opt.timestep)))
         self._publish()
@@ -141,7 +146,7 @@ class Physics:
             self._holding.end()
 
     def _fit_gears(self) -> None:
-        """An emulator's own take the place of the model's, and the station's `dynamics` of both."""
+        """An emulator's gears replace the model's, and the station's `dynamics` replace both."""
         self._gears = self._state["gears"].copy()
         model = self._model
         friction, armature = self._gears
@@ -157,7 +162,7 @@ class Physics:
         mujoco.mj_setConst(model, mujoco.MjData(model))
         self._driven = b""
 
-    def _obey(self) -> None:
+    def _apply_drive(self) -> None:
         if self._state["gears"].tobytes() != self._gears.tobytes():
             self._fit_gears()
         drive = self._late(self._state["drive"][::-1].copy(), self._time)
@@ -165,13 +170,13 @@ class Physics:
             self._driven = drive.tobytes()
             model = self._model
             actuators = self._actuators
-            powered, kp, kd, damping, most_effort, effort, velocity, position = drive
+            powered, kp, kd, damping, max_effort, effort, velocity, position = drive
             self._state["hand"][powered > 0] = math.nan
             kp, kd = self._dynamics.gains(actuators, kp, kd)
             model.actuator_biasprm[actuators, 1] = -kp
             model.actuator_biasprm[actuators, 2] = -kd
             model.actuator_forcerange[actuators] = np.outer(
-                np.minimum(most_effort, self._strength), (-1, 1)
+                np.minimum(max_effort, self._strength), (-1, 1)
             )
             model.dof_damping[self._dofs] = np.where(
                 np.isnan(damping) | ~np.isnan(self._overlay["damping"]),

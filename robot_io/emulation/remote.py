@@ -1,4 +1,4 @@
-"""Upsets or moves the emulators of a running station."""
+"""Injects faults into the emulators of a running station, and moves its devices by hand."""
 
 import math
 from collections.abc import Mapping

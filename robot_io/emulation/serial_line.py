@@ -21,10 +21,10 @@ _TERMIOS2 = struct.Struct("4I20s2I")
 
 
 class SerialEmulator(Emulator):
-    """The driver's `port` becomes a link to the pty. The four common faults are done here."""
+    """The base of serial emulators, with the four common faults. `port` is a link to a pty."""
 
     baud: int
-    """The device's. At any other rate it hears nothing, and is not heard."""
+    """The device's baud rate. At any other, nothing passes in either direction."""
 
     @abstractmethod
     def receive(self, data: bytes) -> None:
@@ -63,14 +63,15 @@ class SerialEmulator(Emulator):
 
     def send(self, *messages: bytes, delay: float = 0.0) -> None:
         """Returns when the host has them. `delay` is seconds of silence before each."""
-        data = b"".join(map(self._upset, messages))
+        data = b"".join(map(self._corrupt_or_drop, messages))
         self._occupy(len(data), delay * len(messages))
         clock.sleep((self._busy_until - clock.now()) / clock.SECOND)
         if self._connected():
             with contextlib.suppress(BlockingIOError):  # nobody is reading
                 os.write(self._ends[0], data)
 
-    def hears(self, baud: int) -> bool:
+    def accepts_baud(self, baud: int) -> bool:
+        """Whether the device works at the host's baud rate."""
         return baud == self.baud
 
     @property
@@ -91,13 +92,15 @@ class SerialEmulator(Emulator):
         self._link.symlink_to(os.ttyname(self._ends[1]))
 
     def _connected(self) -> bool:
-        return bool(self._ends) and "silence" not in self.faults and self.hears(self.host_baud)
+        return (
+            bool(self._ends) and "silence" not in self.faults and self.accepts_baud(self.host_baud)
+        )
 
     def _occupy(self, size: int, delay: float) -> None:
         duration = clock.nanoseconds(size * _BITS / self.baud + delay)
         self._busy_until = max(self._busy_until, clock.now()) + duration
 
-    def _upset(self, message: bytes) -> bytes:
+    def _corrupt_or_drop(self, message: bytes) -> bytes:
         self._messages += 1
         if self.faults.strikes("drop", self._messages, 200):
             return b""

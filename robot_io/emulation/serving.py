@@ -1,4 +1,4 @@
-"""Runs one emulator, and takes requests to upset it. Private."""
+"""Runs one emulator, and takes requests to inject faults. Private."""
 
 import importlib
 import json
@@ -11,6 +11,7 @@ from robot_io.emulation.emulator import Emulator
 from robot_io.emulation.layout import Layout
 from robot_io.emulation.world import World
 from robot_io.errors import DeviceError, suggest
+from robot_io.files.atomic import write_whole
 from robot_io.hal.registry import driver_options, load_driver
 from robot_io.ipc.run_folder import RunFolder
 from robot_io.ipc.sockets import Message, Server
@@ -26,15 +27,15 @@ def emulator_of(driver: str) -> type[Emulator]:
 
 
 def announce(folder: Path, name: str, options: dict[str, Any]) -> None:
-    (folder / f"{name}.new").write_text(json.dumps(options))
-    (folder / f"{name}.new").replace(folder / f"{name}.up")
+    write_whole(folder / f"{name}.up", json.dumps(options).encode())
 
 
 def wait_for(folder: Path, name: str) -> dict[str, Any]:
-    """Until the world or an emulator is up. Returns the options that lead to it."""
+    """Waits until the world or an emulator is up. Returns the driver options to reach it."""
     deadline = clock.now() + _START_TIMEOUT
     while not (folder / f"{name}.up").exists():
-        if (failure := folder / f"{name}.failed").exists():
+        failure = folder / f"{name}.failed"
+        if failure.exists():
             raise DeviceError(f"the emulator did not start: {failure.read_text()}")
         if clock.now() > deadline or not folder.exists():
             raise DeviceError("the emulator did not start")
@@ -43,6 +44,8 @@ def wait_for(folder: Path, name: str) -> dict[str, Any]:
 
 
 class Serving:
+    """One running emulator, and the socket on which it takes faults."""
+
     def __init__(self, folder: Path, node: str) -> None:
         layout = Layout.load(folder)
         wire = layout.wires[node]
@@ -79,7 +82,8 @@ class Serving:
 
     def _answer(self, request: Message) -> Message:
         known = {**self.emulator.faults_known, "none": "Ends every injected fault."}
-        if fault := request.get("fault"):
+        fault = request.get("fault")
+        if fault:
             if fault not in known:
                 return {"error": f'its emulator has no fault "{fault}". {suggest(fault, known)}'}
             self.emulator.faults.inject(fault, request["value"], request["seconds"])

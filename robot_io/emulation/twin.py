@@ -11,6 +11,8 @@ from robot_io.sim.tuning import STOP_DAMPING
 
 
 class TwinDriver(Driver):
+    """Reads and drives simulated devices in the emulators' world."""
+
     def __init__(self, connection: Connection, world: World) -> None:
         super().__init__(connection)
         self._world = world
@@ -33,12 +35,14 @@ class TwinDriver(Driver):
 
     def write(self, device: Device, setpoint: Setpoint, now: int) -> None:
         joints = self._joints[device.name]
+        kp = joints.kp if setpoint.kp is None else setpoint.kp
+        kd = joints.kd if setpoint.kd is None else setpoint.kd
         free = setpoint.mode == "effort"
         given = {name: getattr(setpoint, name) for name in ("position", "velocity", "effort")}
         self._held[device.name] = setpoint.position
         joints.drive(
-            kp=0 if free else joints.kp if setpoint.kp is None else setpoint.kp,
-            kd=0 if free else joints.kd if setpoint.kd is None else setpoint.kd,
+            kp=0 if free else kp,
+            kd=0 if free else kd,
             **{name: values for name, values in given.items() if values is not None},
         )
 
@@ -46,7 +50,9 @@ class TwinDriver(Driver):
         joints = self._joints[device.name]
         held = self._held.pop(device.name, None)
         if how == "hold":
-            self._held[device.name] = held = joints.position if held is None else held
+            if held is None:
+                held = joints.position
+            self._held[device.name] = held
             joints.drive(kp=joints.kp, kd=joints.kd, position=held)
         else:
             joints.drive(kp=0, kd=np.maximum(joints.kd, STOP_DAMPING) if how == "damp" else 0)

@@ -29,10 +29,9 @@ class Joints:
     def __init__(self, state: dict[str, np.ndarray], layout: Layout, names: Sequence[str]) -> None:
         servos = [layout.servos[name] for name in names]
         self._state = state
-        self._index, self._qpos, self._dofs = (
-            np.array([getattr(servo, field) for servo in servos], int)
-            for field in ("index", "qpos", "dof")
-        )
+        self._index = np.array([servo.index for servo in servos], int)
+        self._qpos = np.array([servo.qpos for servo in servos], int)
+        self._dofs = np.array([servo.dof for servo in servos], int)
         self.kp, self.kd = np.array([(servo.kp, servo.kd) for servo in servos]).T
         """The station's gains, or else the model's."""
 
@@ -99,6 +98,9 @@ class Joints:
 
 
 class World:
+    """The shared MuJoCo world, from which an emulator reads the truth and whose joints it
+    drives."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._layout = Layout.load(folder)
@@ -193,7 +195,8 @@ class World:
         last = self._last.get(camera.name)
         if not last or np.abs(qpos - data.qpos).max(initial=0) > _UNSEEN:
             data.qpos = qpos
-            last = self._last[camera.name] = cameras.capture(camera, data, stamp)
+            last = cameras.capture(camera, data, stamp)
+            self._last[camera.name] = last
         return [msgspec.structs.replace(sample, stamp=stamp) for sample in last]
 
     def unpin(self) -> None:

@@ -52,7 +52,10 @@ class CameraInfo(Sample, kw_only=True):
     intrinsics: Vector
     """fx, fy, cx, cy, in pixels; zeros, as in ROS, if the camera is not calibrated."""
     distortion: Vector | None = None
-    """k1, k2, p1, p2, k3."""
+    distortion_model: str = "plumb_bob"
+    """As ROS names it. `distortion` is k1, k2, p1, p2, k3 for `plumb_bob`; those, and then k4, k5,
+    k6 and perhaps more in OpenCV's order, for `rational_polynomial`; and k1 to k4 of OpenCV's
+    fisheye model for `equidistant`."""
 
 
 class Wrench(Sample, kw_only=True):

@@ -39,7 +39,7 @@ _NEAR = 0.1  # radians; a first setpoint further than this from the arm would be
 
 @dataclass
 class _PartState:
-    """About one part. It outlasts the workers."""
+    """What the driver knows of an arm or gripper. It outlasts the workers."""
 
     reading: Reading = field(default_factory=lambda: Reading(ticks=0, position=[]))
     stamp: int = 0
@@ -109,16 +109,16 @@ class ControllerDriver(Driver):
         settings = {"host": self._host, "rate": rate, **self.settings(devices)}
         self._session = Session(self.session, settings)
         deadline = clock.now() + _OPEN_TIMEOUT
-        while not all(part_state.stamp for part_state in self._parts.values()):
+        while not all(part.stamp for part in self._parts.values()):
             self._receive(0.05)
             if self._session.failure or clock.now() > deadline:
                 self._session.close()
                 raise DeviceError(self._absence_message("no answer"))
 
     def read(self, device: Device, now: int) -> Sequence[Sample]:
-        part_state = self._require_present(device)
-        reading = part_state.reading
-        stamp = part_state.stamp
+        part = self._require_present(device)
+        reading = part.reading
+        stamp = part.stamp
         if stamp <= self._last_stamps[device.kind]:
             return []
         self._last_stamps[device.kind] = stamp
@@ -129,7 +129,7 @@ class ControllerDriver(Driver):
             stamp=stamp,
             name=device.joints,
             position=np.array(reading.position),
-            fault=part_state.fault,
+            fault=part.fault,
         )
         for name in ("velocity", "effort", "target", "temperature"):
             values = getattr(reading, name)
@@ -148,34 +148,28 @@ class ControllerDriver(Driver):
         velocity = setpoint.velocity
         if position is None or velocity is None or setpoint.mode == "pd":
             raise DeviceError(f"it takes positions and velocities, not {setpoint.mode} commands")
-        part_state = self._require_present(device)
-        if part_state.driven and now > part_state.next_due:
-            part_state.fault = (
-                part_state.fault or "its setpoints broke off in a motion. Free the computer"
-            )
+        part = self._require_present(device)
+        if part.driven and now > part.next_due:
+            part.fault = part.fault or "its setpoints broke off in a motion. Free the computer"
             self.stop(device, "hold", now)
-        if part_state.fault:
-            raise DeviceError(part_state.fault)
+        if part.fault:
+            raise DeviceError(part.fault)
         if device.kind == GRIPPER:
             closed, travel = _stroke(device)
             position = ((position - closed) / travel).clip(0, 1)
             velocity = velocity / travel
-        elif not part_state.driven and np.abs(position - part_state.reading.position).max() > _NEAR:
+        elif not part.driven and np.abs(position - part.reading.position).max() > _NEAR:
             raise DeviceError("its first setpoint is far from where it is, so it would jump")
-        elif part_state.reading.engagement:
-            part_state.catch_up = part_state.catch_up or CatchUp(
-                device, _held_position(part_state.reading)
-            )
-            position = part_state.catch_up.toward(position, velocity)
-        part_state.driven = True
-        part_state.next_due = (
-            now + _SILENCE if device.kind == ARM and velocity.any() else clock.NEVER
-        )
+        elif part.reading.engagement:
+            part.catch_up = part.catch_up or CatchUp(device, _held_position(part.reading))
+            position = part.catch_up.toward(position, velocity)
+        part.driven = True
+        part.next_due = now + _SILENCE if device.kind == ARM and velocity.any() else clock.NEVER
         self._send(
             Command(
                 device.kind,
                 "move",
-                part_state.reading.engagement,
+                part.reading.engagement,
                 position.tolist(),
                 velocity.tolist(),
             )
@@ -195,22 +189,20 @@ class ControllerDriver(Driver):
     def clear_fault(self, device: Device) -> None:
         if not (device.actuated and self._parts[device.kind].fault):
             return
-        part_state = self._require_present(device)
-        part_state.reset = clock.now()
-        part_state.driven = False
-        self._send(Command(device.kind, "reset", part_state.reset))
-        while (
-            part_state.reset and clock.now() < part_state.reset + _RESET_WAIT
-        ):  # most are done by then
+        part = self._require_present(device)
+        part.reset = clock.now()
+        part.driven = False
+        self._send(Command(device.kind, "reset", part.reset))
+        while part.reset and clock.now() < part.reset + _RESET_WAIT:  # most are done by then
             self._receive(0.005)
         for sample in self.read(device, clock.now()):  # an enable may come before the next tick
             self.connection.emit(device.name, sample)
 
     def interrupt(self, device: Device) -> None:
-        part_state = self._parts[device.kind]
-        has_joined = part_state.catch_up and not part_state.catch_up.is_behind
-        if device.kind == ARM and part_state.driven and not has_joined:
-            part_state.fault = part_state.fault or CUT_SHORT
+        part = self._parts[device.kind]
+        has_joined = part.catch_up and not part.catch_up.is_behind
+        if device.kind == ARM and part.driven and not has_joined:
+            part.fault = part.fault or CUT_SHORT
             self.stop(device, "hold", 0)
 
     def report(self, device: Device) -> Report:
@@ -228,33 +220,31 @@ class ControllerDriver(Driver):
 
     def _receive(self, wait: float = 0.0) -> None:
         for reading in self._session.receive(wait):
-            part_state = self._parts[reading.part]
-            if reading.engagement != part_state.reading.engagement:
-                part_state.catch_up = None
-            if part_state.reset and reading.reset == part_state.reset:
-                part_state.fault = ""
-                part_state.reset = 0
-            part_state.reading = reading
-            part_state.fault = reading.fault or part_state.fault
-            part_state.stamp = reading.arrival
+            part = self._parts[reading.part]
+            if reading.engagement != part.reading.engagement:
+                part.catch_up = None
+            if part.reset and reading.reset == part.reset:
+                part.fault = ""
+                part.reset = 0
+            part.reading = reading
+            part.fault = reading.fault or part.fault
+            part.stamp = reading.arrival
             if reading.part == ARM:
-                part_state.stamp = self._clock.stamp(reading.ticks, reading.arrival)
+                part.stamp = self._clock.stamp(reading.ticks, reading.arrival)
 
     def _require_present(self, device: Device) -> _PartState:
         """The state of the device's part. Raises DeviceError if it, or the arm, is silent."""
         self._receive()
-        part_state = self._parts.get(device.kind, self._parts[ARM])
+        part = self._parts.get(device.kind, self._parts[ARM])
         timeout = max(_SILENCE, clock.nanoseconds(3 / device.sample_rate))
-        watched = [(ARM, self._parts[ARM], _SILENCE), (device.kind, part_state, timeout)]
-        for name, part, limit in watched:
-            if self._session.failure or clock.now() - part.reading.arrival > limit:
-                if part_state.driven and device.kind == ARM:
-                    part_state.fault = (
-                        part_state.fault or "its connection was lost while it was driven"
-                    )
+        watched = [(ARM, self._parts[ARM], _SILENCE), (device.kind, part, timeout)]
+        for name, watched_part, limit in watched:
+            if self._session.failure or clock.now() - watched_part.reading.arrival > limit:
+                if part.driven and device.kind == ARM:
+                    part.fault = part.fault or "its connection was lost while it was driven"
                     self.stop(device, "hold", 0)
                 raise DeviceError(self._absence_message(f"the {name} is frozen or cut off"))
-        return part_state
+        return part
 
     def _send(self, command: Command) -> None:
         if not self._session.send(command):

@@ -34,6 +34,8 @@ class Reading(Struct, kw_only=True):
 
 
 class Command(Struct):
+    """What the driver asks of one part."""
+
     part: str
     action: Literal["move", "stop", "limp", "reset"]
     number: int = 0

@@ -36,6 +36,8 @@ def _describe(error: Exception) -> str:
 
 
 class _PartRunner:
+    """Runs one part: a thread sends its readings, and another carries out its commands."""
+
     def __init__(self, name: str, part: Part, to_driver: socket.socket, pause: float) -> None:
         self._name = name
         self._part = part

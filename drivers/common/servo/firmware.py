@@ -30,7 +30,9 @@ class Motor(NamedTuple):
 
 
 class Drive(NamedTuple):
-    """clip(kp (goal - angle) + kd (speed - rate) + push, ±max_torque) - back_emf rate, at the shaft.
+    """The torque at the shaft:
+
+    clip(kp (goal - angle) + kd (speed - rate) + push, ±max_torque) - back_emf rate.
 
     `goal` and `speed` are in the encoder's steps, and the rest in SI units.
     """

@@ -24,7 +24,9 @@ class BusReader:
         absent = [servo for servo in self.ids if not self._read_snapshot(servo, tries=4)]
         if absent:
             raise DeviceError(self._absence(absent[0], len(absent) == len(self.ids)))
-        self.trackers = {joint.name: JointTracker(joint, bus.snapshots[joint.id]) for joint in joints}
+        self.trackers = {
+            joint.name: JointTracker(joint, bus.snapshots[joint.id]) for joint in joints
+        }
         self._models = {servo: bus.snapshots[servo].model for servo in self.ids}
         self._snapshot_order = cycle(
             [s for s, joint in self._joints.items() if joint.device.actuated]

@@ -8,13 +8,15 @@ import numpy as np
 COLUMNS = 7
 ROWS = 5
 _CELLS = 8  # to a square, of which a marker takes six
-_FEWEST_CORNERS = 8
+_MIN_CORNERS = 8
 _PAGE = (297, 210)  # mm: A4, lying down
 _PRINTABLE = (279, 210)  # of which Letter has this much
 
 
 @dataclass(frozen=True)
 class Sighting:
+    """The board's corners, as found in one image."""
+
     points: np.ndarray
     """Corners on the board, in metres: (n, 3)."""
     pixels: np.ndarray
@@ -22,6 +24,8 @@ class Sighting:
 
 
 class Board:
+    """A ChArUco board of one size."""
+
     def __init__(self, square: float) -> None:
         """`square` is a square's side, in metres."""
         self.square = square
@@ -30,10 +34,10 @@ class Board:
         self._detector = cv2.aruco.CharucoDetector(self._board)
 
     def find(self, image: np.ndarray) -> Sighting | None:
-        """None unless enough is seen to fix its pose."""
+        """Finds its corners in an image. None unless enough are seen to fix its pose."""
         grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
         corners, ids, _, _ = self._detector.detectBoard(grey)
-        if ids is None or len(ids) < _FEWEST_CORNERS:  # fewer could all be on one line
+        if ids is None or len(ids) < _MIN_CORNERS:  # fewer could all be on one line
             return None
         points = np.asarray(self._board.getChessboardCorners(), float)[np.ravel(ids)]
         # Some versions of OpenCV give these corners half a pixel off; this finds them anew.
@@ -46,9 +50,8 @@ class Board:
 
     def pdf(self) -> bytes:
         """One page, drawn in millimetres."""
-        pattern = self._board.generateImage((COLUMNS * _CELLS * 10, ROWS * _CELLS * 10))[
-            5::10, 5::10
-        ]
+        image = self._board.generateImage((COLUMNS * _CELLS * 10, ROWS * _CELLS * 10))
+        pattern = image[5::10, 5::10]
         cell = self.square * 1000 / _CELLS
         left = (_PRINTABLE[0] - pattern.shape[1] * cell) / 2
         top = (_PRINTABLE[1] + pattern.shape[0] * cell) / 2 + 4

@@ -13,25 +13,33 @@ import numpy as np
 
 from robot_io.bringup.calibration.board import Sighting
 from robot_io.bringup.calibration.hand_eye_lens import Lens
+from robot_io.bringup.calibration.transforms import (
+    MOUNT_TO_OPTICAL,
+    pose,
+    rotation_between,
+    separation,
+)
 from robot_io.errors import StationError
-from robot_io.geometry.transforms import MOUNT_TO_OPTICAL, apart, pose, turn
 
-FEWEST_VIEWS = 8
-_LEAST_SPREAD = math.radians(5)
-_WORST = np.array([math.radians(3), 0.015])  # of uncertainty, and of disagreement between views
+MIN_VIEWS = 8
+_MIN_SPREAD = math.radians(5)
+_MAX_ERROR = np.array([math.radians(3), 0.015])  # of uncertainty, and of disagreement between views
 _NOTICEABLE = np.array([math.radians(1), 0.005])
 
 
 @dataclass(frozen=True)
 class View:
+    """One image of the board, and where the links were."""
+
     links: np.ndarray
-    """M."""
+    """M: the board's link, as seen from the camera's."""
     sighting: Sighting
 
 
 @dataclass(frozen=True)
 class Solution:
-    """Pairs are radians and metres."""
+    """A camera's mount, and how well it fits. A pair is an angle in radians and a distance in
+    metres."""
 
     mount: np.ndarray
     uncertainty: np.ndarray
@@ -45,7 +53,7 @@ class Solution:
     """How much larger than stated the board seems, or 1 if the views don't show that it is."""
 
     def differs_from(self, mount: np.ndarray) -> bool:
-        return bool((apart(mount, self.mount) > self.resolution).any())
+        return bool((separation(mount, self.mount) > self.resolution).any())
 
     @property
     def resolution(self) -> np.ndarray:
@@ -53,19 +61,23 @@ class Solution:
         return np.maximum(_NOTICEABLE, 3 * self.uncertainty)
 
 
-def lack(views: Sequence[View]) -> str:
-    """Why these views can't fix a mount. Turns about one axis leave its place along that open."""
-    if len(views) < FEWEST_VIEWS:
-        return f"There are {len(views)} views, and at least {FEWEST_VIEWS} are needed."
-    turns = np.array([turn(views[0].links, view.links) for view in views])
+def shortfall(views: Sequence[View]) -> str:
+    """Why these views can't fix a mount, or nothing.
+
+    Rotations about only one axis leave its position along that axis unknown.
+    """
+    if len(views) < MIN_VIEWS:
+        return f"There are {len(views)} views, and at least {MIN_VIEWS} are needed."
+    turns = np.array([rotation_between(views[0].links, view.links) for view in views])
     spread = np.linalg.svd(turns - turns.mean(0), compute_uv=False)[1] / math.sqrt(len(views))
-    if spread < _LEAST_SPREAD:
+    if spread < _MIN_SPREAD:
         return "The poses are too alike. Turn the tool about two axes, by 15 degrees or more."
     return ""
 
 
 def require_enough(views: Sequence[View]) -> None:
-    if problem := lack(views):
+    problem = shortfall(views)
+    if problem:
         raise StationError(problem)
 
 
@@ -78,30 +90,33 @@ def solve(views: Sequence[View], lens: Lens, camera_moves: bool = True) -> Solut
         require_enough([views[index] for index in kept])
         fit = _Fit(links[kept], seen[kept], camera_moves)
         errors = np.linalg.norm(fit.errors(np.zeros(13)), axis=2)
-        oddness = (errors / np.maximum(np.median(errors, axis=0), _NOTICEABLE / 5)).max(axis=1)
-        if oddness.max() < 3.5 or len(kept) - 1 < max(FEWEST_VIEWS, 0.75 * len(views)):
+        outlier_score = (errors / np.maximum(np.median(errors, axis=0), _NOTICEABLE / 5)).max(
+            axis=1
+        )
+        if outlier_score.max() < 3.5 or len(kept) - 1 < max(MIN_VIEWS, 0.75 * len(views)):
             break
-        del kept[oddness.argmax()]
+        del kept[outlier_score.argmax()]
     expected = np.linalg.inv(fit.camera) @ links @ fit.board
-    disagreement = np.array(list(map(apart, expected, seen)))
+    disagreement = np.array(list(map(separation, expected, seen)))
     typical = np.sqrt(np.mean(disagreement[kept] ** 2, axis=0))
     uncertainty = np.linalg.norm(fit.step(12)[1][:6].reshape(2, 3), axis=1)
-    if not (np.maximum(typical, uncertainty) < _WORST).all():
+    if not (np.maximum(typical, uncertainty) < _MAX_ERROR).all():
         raise StationError(
             f"The views disagree by {in_words(typical)}, and fix the mount only to "
             f"{in_words(uncertainty)}. Check that the camera and the board are held firmly and on "
             "the links named, the size of the squares, and the arm's calibration."
         )
     corners = ((expected[index], views[index].sighting) for index in kept)
-    misses = np.vstack([lens.project(board, s.points) - s.pixels for board, s in corners])
-    growth, doubt = (values[12] for values in fit.step(13))
+    residuals = np.vstack([lens.project(board, s.points) - s.pixels for board, s in corners])
+    changes, standard_errors = fit.step(13)
+    growth = changes[12]
     return Solution(
         mount=fit.camera @ MOUNT_TO_OPTICAL.T,
         uncertainty=uncertainty,
-        pixels=float(np.sqrt(2 * np.mean(misses**2))),
+        pixels=float(np.sqrt(2 * np.mean(residuals**2))),
         disagreement=disagreement,
         left_out=[index for index in range(len(views)) if index not in kept],
-        scale=1 + growth if abs(growth) > max(0.01, 3 * doubt) else 1.0,
+        scale=1 + growth if abs(growth) > max(0.01, 3 * standard_errors[12]) else 1.0,
     )
 
 
@@ -125,7 +140,7 @@ class _Fit:
 
     def errors(self, change: np.ndarray) -> np.ndarray:
         """For each view, a rotation vector and a shift."""
-        (camera, board) = self._changed(change)
+        camera, board = self._changed(change)
         seen = self._seen.copy()
         seen[:, :3, 3] *= 1 + change[12]
         shown = camera @ seen @ np.linalg.inv(board)
@@ -140,12 +155,14 @@ class _Fit:
         here = self.errors(np.zeros(13))
         scatter = np.sqrt(np.mean(here**2, axis=(0, 2), keepdims=True)) + 1e-9
         nudged = np.array([self.errors(nudge) for nudge in 1e-6 * np.eye(13)[:unknowns]])
-        slopes = (nudged - here) / 1e-6 / scatter
-        curvature = np.einsum("avij,bvij->vab", slopes, slopes)
-        pull = -np.einsum("avij,vij->va", slopes, here / scatter)
-        without = np.linalg.pinv(curvature.sum(0) - curvature) @ (pull.sum(0) - pull)[..., None]
+        jacobian = (nudged - here) / 1e-6 / scatter
+        curvature = np.einsum("avij,bvij->vab", jacobian, jacobian)
+        gradient = -np.einsum("avij,vij->va", jacobian, here / scatter)
+        without = (
+            np.linalg.pinv(curvature.sum(0) - curvature) @ (gradient.sum(0) - gradient)[..., None]
+        )
         spread = without[..., 0].std(0) * math.sqrt(len(here) - 1)
-        return np.linalg.pinv(curvature.sum(0)) @ pull.sum(0), spread
+        return np.linalg.pinv(curvature.sum(0)) @ gradient.sum(0), spread
 
     def _changed(self, change: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return (

@@ -9,8 +9,8 @@ import numpy as np
 
 from robot_io.bringup.calibration.board import Board
 from robot_io.bringup.calibration.hand_eye import View
+from robot_io.bringup.calibration.transforms import pose, separation
 from robot_io.errors import InputError, suggest
-from robot_io.geometry.transforms import apart, pose
 from robot_io.station.spec.station import Station, tool_site
 
 _STILL = np.array([math.radians(0.3), 0.001])
@@ -29,28 +29,33 @@ class Links:
             raise InputError(f'the station has no camera "{camera}". {suggest(camera, cameras)}')
         self.camera = station.devices[camera]
         self._station = station
-        self._model = model = station.model()
+        model = station.model()
+        self._model = model
         self._data = mujoco.MjData(model)
         mujoco.mj_resetDataKeyframe(model, self._data, 0)
         mujoco.mj_kinematics(model, self._data)
-        names = [name for body in range(model.nbody) if (name := model.body(body).name)]
+        names = [model.body(body).name for body in range(model.nbody) if model.body(body).name]
         if link is not None and link not in names:
             raise InputError(f'--link: the model has no link "{link}". {suggest(link, names)}')
         site = model.site(self.camera.frame)
-        self._eye = model.body(int(site.bodyid[0]) if link is None else link).id
-        self._holder = self._tool(arm) if arm or not self._joints_above(self._eye) else 0
-        self.link = model.body(self._eye).name
-        self.board_link = model.body(self._holder).name
-        between = self._joints_above(self._eye) ^ self._joints_above(self._holder)
+        self._camera_body = model.body(int(site.bodyid[0]) if link is None else link).id
+        self._board_body = (
+            self._tool(arm) if arm or not self._joints_above(self._camera_body) else 0
+        )
+        self.link = model.body(self._camera_body).name
+        self.board_link = model.body(self._board_body).name
+        between = self._joints_above(self._camera_body) ^ self._joints_above(self._board_body)
         if len(between) < 2:
             raise InputError(
                 f"fewer than two joints lie between the camera, on {self.link}, and the board, on "
                 f"{self.board_link}. Say where they are with --link and --arm."
             )
-        self.camera_moves = bool(between & self._joints_above(self._eye))
+        self.camera_moves = bool(between & self._joints_above(self._camera_body))
         self.movers = [device for device in station.actuated if between & set(device.joints)]
         placed = self._data.site(site.id)
-        self.mount = np.linalg.solve(self._pose_of(self._eye), pose(placed.xmat, placed.xpos))
+        self.mount = np.linalg.solve(
+            self._pose_of(self._camera_body), pose(placed.xmat, placed.xpos)
+        )
         """As the station has it."""
 
     def at(self, frame: Frame) -> np.ndarray:
@@ -59,7 +64,7 @@ class Links:
             for joint, position in zip(device.joints, frame[device.name].position, strict=True):
                 self._data.joint(joint).qpos[0] = position
         mujoco.mj_kinematics(self._model, self._data)
-        return np.linalg.solve(self._pose_of(self._eye), self._pose_of(self._holder))
+        return np.linalg.solve(self._pose_of(self._camera_body), self._pose_of(self._board_body))
 
     def _pose_of(self, body: int) -> np.ndarray:
         return pose(self._data.xmat[body], self._data.xpos[body])
@@ -82,12 +87,14 @@ class Links:
 
 
 class Collector:
+    """Keeps a view of the board for each new pose in which the arm rests."""
+
     def __init__(self, links: Links, board: Board) -> None:
         self._links = links
         self._board = board
         self.views: list[View] = []
         self._rest: tuple[np.ndarray, float] | None = None
-        self._searched = 0.0
+        self._searched_at = 0.0
 
     def offer(self, frame: Frame) -> str:
         """Takes `Robot.observe()`. Returns what the operator should know, if there is anything."""
@@ -96,17 +103,18 @@ class Collector:
             if device.name not in frame or frame[device.name].stale:
                 self._rest = None
                 return f"{device.name} sends no data; see `robot-io status`."
-        picture = frame[links.camera.name]
+        camera = frame[links.camera.name]
         placed = links.at(frame)
         stamps = [frame[device.name].stamp for device in links.movers]
-        if self._rest is None or (apart(self._rest[0], placed) > _STILL).any():
+        if self._rest is None or (separation(self._rest[0], placed) > _STILL).any():
             self._rest = placed, max(stamps)
-        if min(picture.stamp, *stamps) < self._rest[1] + _REST or picture.stamp == self._searched:
+        if min(camera.stamp, *stamps) < self._rest[1] + _REST or camera.stamp == self._searched_at:
             return ""
-        self._searched = picture.stamp
-        if any((apart(view.links, placed) < _NEW).all() for view in self.views):
+        self._searched_at = camera.stamp
+        if any((separation(view.links, placed) < _NEW).all() for view in self.views):
             return "Move to a new pose."
-        if (sighting := self._board.find(picture.image)) is None:
+        sighting = self._board.find(camera.image)
+        if sighting is None:
             return "Too little of the board is seen."
         self.views.append(View(placed, sighting))
         return f"View {len(self.views)} taken, with {len(sighting.points)} corners."

@@ -11,22 +11,31 @@ from robot_io.errors import InputError
 from robot_io.geometry.vector import Vector
 from robot_io.station.spec.force import WrenchRules
 
-FEWEST_POSES = 4  # three would do for the unknowns, but leave little to check them with
-_REST, _SETTLING = 0.5, 0.15  # seconds; the start of a rest is left out
-_STILL, _STEADY = 0.005, 0.3  # rad of any joint, and N of standard deviation, over a rest
+MIN_POSES = 4  # three would do for the unknowns, but leave little to check them with
+_REST = 0.5  # seconds
+_SETTLING = 0.15  # seconds at the start of a rest, which are left out
+_STILL = 0.005  # the most that any joint may move in a rest, in radians
+_STEADY = 0.3  # the largest standard deviation of the force in a rest, in N
 _ALIKE = math.cos(math.radians(10))
-_LEAST_SPREAD = 0.1
+_MIN_SPREAD = 0.1
 _WEIGHTLESS = 0.005  # kg
-_USUAL_FORCE, _USUAL_TORQUE, _USUAL_SHARE = 0.5, 0.05, 0.03  # residuals; the share is of the weight
+# Residuals up to these are normal.
+_USUAL_FORCE = 0.5  # N
+_USUAL_TORQUE = 0.05  # N m
+_USUAL_SHARE = 0.03  # of the weight
 
 
 class RestingPose(NamedTuple):
+    """The mean gravity and wrench over one rest."""
+
     gravity: Vector
     wrench: Vector
     """In the sensor's frame, with the payload's weight and any bias."""
 
 
 class Fit(NamedTuple):
+    """A payload, and how well it explains the wrenches."""
+
     mass: float
     center: list[float]
     force_residual: float
@@ -61,9 +70,8 @@ class RestingPoses:
         positions = {name: frame[name].position for name in self.devices[1:]}
         gravity = rules.gravity_at(positions)
         joints = np.concatenate(list(positions.values()))
-        wrench = self._from_frame @ np.concatenate([felt.force, felt.torque]) + rules.weight(
-            gravity
-        )
+        measured = self._from_frame @ np.concatenate([felt.force, felt.torque])
+        wrench = measured + rules.weight(gravity)
         if self._rest and np.abs(joints - self._rest[0][1]).max() > _STILL:
             self._rest = []
         self._rest.append((time, joints, RestingPose(gravity, wrench)))
@@ -76,15 +84,15 @@ class RestingPoses:
                 self._rest = []
                 self._keep(RestingPose(gravities.mean(axis=0), wrenches.mean(axis=0)))
 
-    def lack(self) -> str:
-        """Why these are not yet enough, if they aren't."""
-        if len(self.poses) < FEWEST_POSES:
+    def shortfall(self) -> str:
+        """Why these poses are not yet enough, or nothing."""
+        if len(self.poses) < MIN_POSES:
             return (
                 f"{self._sensor} rested in too few orientations: {len(self.poses)}, and it takes "
-                f"{FEWEST_POSES}. Hold it still for a second in each, at least 10° apart."
+                f"{MIN_POSES}. Hold it still for a second in each, at least 10° apart."
             )
         downs = np.array([_direction(pose.gravity) for pose in self.poses])
-        if math.sqrt(abs(np.linalg.eigvalsh(np.cov(downs.T))[1])) < _LEAST_SPREAD:
+        if math.sqrt(abs(np.linalg.eigvalsh(np.cov(downs.T))[1])) < _MIN_SPREAD:
             return (
                 f"{self._sensor}'s orientations are too much alike to place the centre of mass. "
                 "Tilt it further, and about a second axis."
@@ -93,8 +101,9 @@ class RestingPoses:
 
     def fit(self) -> Fit:
         """By least squares, of force = m g + bias, and torque = (m c) x g + bias."""
-        if lack := self.lack():
-            raise InputError(lack)
+        problem = self.shortfall()
+        if problem:
+            raise InputError(problem)
         gravities, wrenches = map(np.array, zip(*self.poses, strict=True))
         # Taking off the means takes off the biases.
         changes = gravities - gravities.mean(axis=0)
@@ -109,7 +118,8 @@ class RestingPoses:
                 f"{self._sensor} feels gravity pull upward, as if on {mass:.3f} kg. "
                 "Check the `rpy` of its mount, and the signs of the arm's joints."
             )
-        mass, center = max(mass, 0.0), moment / mass if mass > _WEIGHTLESS else np.zeros(3)
+        center = moment / mass if mass > _WEIGHTLESS else np.zeros(3)
+        mass = max(mass, 0.0)
         slack = _USUAL_SHARE * mass * float(np.linalg.norm(gravities[0]))
         warning = ""
         if forces.max() > _USUAL_FORCE + slack or torques.max() > _USUAL_TORQUE + slack / 10:

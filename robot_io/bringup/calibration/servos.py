@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from robot_io.errors import DeviceError, InputError
+from robot_io.files.atomic import write_whole
 from robot_io_drivers.common.servo.bus import ServoBus, Snapshot
 from robot_io_drivers.common.servo.calibration import Motor
 from robot_io_drivers.common.servo.driver import TOLERANCE, ServoDriver
@@ -17,7 +18,7 @@ from robot_io_drivers.common.servo.register import TURN, Register, shortest
 
 Writes = dict[int, dict[Register, int]]
 _MIDDLE = TURN // 2 - 1
-_LEAST_TRAVEL = 50
+_MIN_TRAVEL = 50
 
 
 class Sweep:
@@ -25,13 +26,17 @@ class Sweep:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._reported = snapshot.position
-        self.start = self.ticks = self.low = self.high = snapshot.position - snapshot.shift
+        self.ticks = snapshot.position - snapshot.shift
+        self.start = self.ticks
+        self.low = self.ticks
+        self.high = self.ticks
         self.zero: int | None = None
 
     def add(self, reported: int) -> None:
         self.ticks += shortest(reported - self._reported)
         self._reported = reported
-        self.low, self.high = min(self.low, self.ticks), max(self.high, self.ticks)
+        self.low = min(self.low, self.ticks)
+        self.high = max(self.high, self.ticks)
 
     def mirrored(self) -> "Sweep":
         """As the servo will count it once it is reversed."""
@@ -43,7 +48,7 @@ class Sweep:
         return other
 
 
-def survey_all(bus: ServoBus, joints: Sequence[ServoJoint]) -> None:
+def read_snapshots(bus: ServoBus, joints: Sequence[ServoJoint]) -> None:
     for joint in joints:
         for servo in ids_of(joint):
             if not any(bus.read_snapshot(servo) for _ in range(3)):
@@ -59,13 +64,15 @@ def fit(driver: type[ServoDriver], bus: ServoBus, joint: ServoJoint, sweep: Swee
         sweep = sweep.mirrored()
     low = sweep.low
     high = sweep.high
-    if high - low < _LEAST_TRAVEL:
+    if high - low < _MIN_TRAVEL:
         raise InputError(f"{joint.name} hardly moved. Nothing was written; start again.")
     spins = high - low >= TURN - 1
     centred = _MIDDLE - (sweep.start if spins else (low + high) // 2)
-    shifts = [min(max(shortest(centred), -most), most) for most in (2047, 1024)]
-    keyed = joint.options.zero is not None  # its maker's own tools count on the offset
-    for shift in [snapshot.shift] * keyed + shifts:
+    shifts = [min(max(shortest(centred), -limit), limit) for limit in (2047, 1024)]
+    keyed = joint.options.zero is not None
+    if keyed:  # its maker's own tools count on the offset, so that is kept if it can be
+        shifts.insert(0, snapshot.shift)
+    for shift in shifts:
         lead = shift + TURN * round((centred - shift) / TURN)
         travel = (0, TURN - 1) if spins else (low + lead, high + lead)
         if travel[0] < 0 or travel[1] >= TURN:
@@ -100,7 +107,7 @@ def plan_writes(
     joints: Sequence[ServoJoint],
     motors: Mapping[str, object],
 ) -> Writes:
-    """Every servo's are checked before any is made."""
+    """What must change in each servo's EEPROM. All are checked before anything is written."""
     writes: Writes = {}
     for joint in joints:
         for servo in ids_of(joint):
@@ -111,14 +118,16 @@ def plan_writes(
                 reverse = joint.asks_for_reversal and bool(motor.drive_mode & 1)
                 own = _once_set_up(joint, bus.snapshots[joint.id], reverse)
                 shift = joint.options.shift_of(motor.homing_offset, own.is_reversed)
-                shift += snapshot.shift - bus.snapshots[joint.id].shift  # a shadow keeps its difference
+                # A shadow keeps its difference from its joint's servo.
+                shift += snapshot.shift - bus.snapshots[joint.id].shift
                 later = own if servo == joint.id else _once_set_up(joint, snapshot, False)
                 travel = max(motor.range_min, 0), min(motor.range_max, TURN - 1)
                 try:
                     wanted |= driver.calibration_for(later, shift, travel)
                 except DeviceError as error:
                     raise InputError(f"{joint} {error}. Nothing was written.") from None
-            if changes := {r: v for r, v in wanted.items() if r.decode(snapshot.table) != v}:
+            changes = {r: v for r, v in wanted.items() if r.decode(snapshot.table) != v}
+            if changes:
                 writes[servo] = changes
     return writes
 
@@ -140,32 +149,32 @@ def store(bus: ServoBus, writes: Writes) -> None:
         if abs(shortest(snapshot.position - expected)) > slack:
             bus.store(servo, {register: register.decode(before.table) for register in values})
             raise DeviceError(
-                f"servo {servo} reports {snapshot.position} where {expected} was expected, so it has "
-                "its old settings back. If it was moving, hold it still and try again with --apply"
+                f"servo {servo} reports {snapshot.position} where {expected} was expected, so it "
+                "has its old settings back. If it was moving, hold it still and try again with "
+                "--apply"
             )
 
 
 def save(path: Path, motors: Mapping[str, Motor]) -> Path | None:
-    """Returns where the file that was there has gone."""
+    """Writes the calibration. Returns the backup of the file that was there, if there was one."""
     entries = {name: motor.model_dump(exclude_none=True) for name, motor in motors.items()}
     spares = (path.with_name(f"{path.name}.{number}.old") for number in itertools.count(1))
     kept = next(spare for spare in spares if not spare.exists()) if path.exists() else None
-    draft = path.with_name(f"{path.name}.new")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_text(json.dumps(entries, indent=4) + "\n")
         if kept:
             shutil.copy2(path, kept)  # not moved, or a kill could leave no calibration
-        draft.rename(path)
+        write_whole(path, (json.dumps(entries, indent=4) + "\n").encode())
     except OSError as error:
-        raise InputError(
-            f"{path}: {error.strerror}. It would hold: {json.dumps(entries)}"
-        ) from None
-    return kept
+        problem = f"{path}: {error.strerror}."
+    except InputError as error:
+        problem = str(error)
+    else:
+        return kept
+    raise InputError(f"{problem} It would hold: {json.dumps(entries)}")
 
 
 def _has_mode(joint: ServoJoint) -> bool:
-    """A leader's matters only for the offsets that it can store."""
+    """Whether its operating mode is set. A leader's matters only for the offsets it can store."""
     return joint.device.actuated or bool(getattr(joint.options, "wanted_mode", None))
 
 

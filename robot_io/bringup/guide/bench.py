@@ -19,7 +19,7 @@ def step_name(limb: Limb, check: str) -> str:
 
 @dataclass
 class Bench:
-    """The station is the user's, with what earlier runs have found."""
+    """What the steps share. The station is the user's, with what earlier runs have found."""
 
     station: Station
     robot: RobotModel
@@ -27,7 +27,7 @@ class Bench:
     journal: Journal
     folder: Folder
     readers: list[Reader] = field(default_factory=list)
-    """Of the connections that are open and deliver."""
+    """One for each connection that is open and gives samples."""
 
     def reader_of(self, device: Device) -> Reader:
         return next(reader for reader in self.readers if device.name in reader.plan.devices)
@@ -41,7 +41,7 @@ class Bench:
         return {j: q for d in devices if d.actuated for j, q in self.read_joints(d).items()}
 
     def basis_of(self, device: Device) -> str:
-        """Changes with its connection, its joints, and the shape of the robot that has it."""
+        """A digest of its connection, its joints, and the shape of the robot that has it."""
         model = self.robot.model
         if device.joints:
             bodies = [model.joint(joint).bodyid[0] for joint in device.joints]

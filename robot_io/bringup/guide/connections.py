@@ -12,10 +12,10 @@ from robot_io.timing import clock
 from robot_io_drivers.common.servo.driver import ServoDriver
 from robot_io_drivers.serial_link import stable_path
 
-_LEAST_RATE = 0.9  # of the station's
-_MOST_LOST = 0.02
-_FEWEST_SAMPLES = 30
-_LONGEST_COUNT = 10.0  # seconds
+_MIN_RATE = 0.9  # of the station's
+_MAX_LOST = 0.02
+_MIN_SAMPLES = 30
+_MAX_COUNT_TIME = 10.0  # seconds
 _TRIES = 3
 _HIGHEST_ID = 20
 
@@ -31,16 +31,17 @@ def check_connection(bench: Bench, reader: Reader) -> bool:
         try:
             reader.wait_until_open()
         except DeviceError:
-            step.notes += _scan(reader, port) if port else []
+            if port:
+                step.notes += _scan(reader, port)
             raise
         samples = [reader.fresh(device) for device in reader.devices]
         for device, sample, report in zip(reader.devices, samples, reader.reports(), strict=True):
             fault = sample.fault if isinstance(sample, JointState) else ""
-            step.notes += [f"{device.name}: {said}" for said in (report.warning, fault) if said]
+            step.notes += [f"{device.name}: {note}" for note in (report.warning, fault) if note]
         if port and stable_path(port) != port:
             why = f"This name stays the same after a replug, unlike {port}."
             key = ["devices", reader.host, "hardware", "port"]
-            bench.folder.set(key, str(stable_path(port)), why, [reader.host], is_mend=False)
+            bench.folder.set(key, str(stable_path(port)), why, [reader.host], is_correction=False)
     return step.passed
 
 
@@ -57,12 +58,14 @@ def _scan(reader: Reader, port: Path) -> list[str]:
 def check_identity(bench: Bench, reader: Reader) -> None:
     journal = bench.journal
     try:
-        said = reader.call(lambda driver: [driver.identify(device) for device in reader.devices])
+        by_device = reader.call(
+            lambda driver: [driver.identify(device) for device in reader.devices]
+        )
     except DeviceError as error:
         with journal.step(f"{reader.host}: identity") as step:
             step.problems.append(f"{error}.")
         return
-    identities = list(dict.fromkeys(identity for own in said for identity in own))
+    identities = list(dict.fromkeys(identity for own in by_device for identity in own))
     if identities:
         with journal.step(f"{reader.host}: identity") as step:
             step.measured += [
@@ -109,13 +112,13 @@ def judge_supply(host: str, identities: list[Identity], step: Step) -> None:
 def check_rates(bench: Bench, readers: list[Reader]) -> None:
     """Together, since cameras share their USB bus. A busy moment of this computer's is retried."""
     for reader in readers:
-        reader.hurry(True)
+        reader.set_full_rate(True)
     for _ in range(_TRIES):
         found = _measure_rates(readers)
         if not any(attempt.problems for attempt in found):
             break
     for reader, attempt in zip(readers, found, strict=True):
-        reader.hurry(False)
+        reader.set_full_rate(False)
         with bench.journal.step(attempt.name) as step:
             step.problems += attempt.problems
             step.notes += attempt.notes
@@ -125,7 +128,7 @@ def check_rates(bench: Bench, readers: list[Reader]) -> None:
 def _measure_rates(readers: list[Reader]) -> list[Step]:
     slowest = min(device.sample_rate for reader in readers for device in reader.devices)
     before = [(r.lost(), [r.mark(device) for device in r.devices]) for r in readers]
-    clock.sleep(min(max(1.0, _FEWEST_SAMPLES / slowest), _LONGEST_COUNT))
+    clock.sleep(min(max(1.0, _MIN_SAMPLES / slowest), _MAX_COUNT_TIME))
     steps = [Step(f"{reader.host}: rate") for reader in readers]
     for reader, step, (lost, marks) in zip(readers, steps, before, strict=True):
         _judge_rates(reader, marks, step)
@@ -143,15 +146,18 @@ def _judge_rates(reader: Reader, marks: list[tuple[int, int]], step: Step) -> No
         step.measured.append(
             {"device": device.name, "rate (Hz)": round(rate, 1), "wanted (Hz)": wanted}
         )
-        if problem := reader.problem(device):
+        problem = reader.problem(device)
+        if problem:
             step.problems.append(problem)
-        elif rate < _LEAST_RATE * wanted:
-            cure = "Close other programs, and plug it straight into the computer, with no hub."
+        elif rate < _MIN_RATE * wanted:
+            advice = "Close other programs, and plug it straight into the computer, with no hub."
             if device.kind == "camera":
-                cure = "Give it more light, a USB port that it does not share, or a smaller `size`."
+                advice = (
+                    "Give it more light, a USB port that it does not share, or a smaller `size`."
+                )
             step.problems.append(
                 f"{device.name} gives {rate:.1f} samples a second, and the station expects "
-                f"{wanted:g}. {cure} If that is all that it can do, lower its `rate`."
+                f"{wanted:g}. {advice} If that is all that it can do, lower its `rate`."
             )
 
 
@@ -159,8 +165,8 @@ def judge_losses(host: str, lost: dict[str, int], samples: int, step: Step) -> N
     total = sum(lost.values())
     causes = ", ".join(f"{count} {cause.replace('_', ' ')}" for cause, count in lost.items())
     step.notes.append(f"Lost over {samples} samples: {causes or 'nothing'}.")
-    if total > max(_MOST_LOST * samples, 1):
+    if total > max(_MAX_LOST * samples, 1):
         step.problems.append(
-            f"{host} loses data: {causes}, beside {samples} good samples. Push its plugs home, and "
+            f"{host} loses data: {causes}, beside {samples} good samples. Push its plugs in, and "
             f"try other cables. {AGAIN}"
         )

@@ -17,7 +17,7 @@ _AROUND = np.array([np.cos(_ANGLES), np.sin(_ANGLES)])
 _CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 _RING = np.column_stack([*_AROUND, 0 * _ANGLES])
 _BALL = np.vstack([np.roll(_RING, shift, axis=1) for shift in range(3)])
-_MOST_VERTICES = 2000
+_MAX_VERTICES = 2000
 _BONE = 0.008  # metres, for a link that has no shape
 
 
@@ -93,7 +93,7 @@ def _surface(model: mujoco.MjModel, geom: int) -> np.ndarray:
     if kind == mujoco.mjtGeom.mjGEOM_MESH:
         mesh = model.geom_dataid[geom]
         vertices = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
-        return vertices[:: len(vertices) // _MOST_VERTICES + 1].astype(float)
+        return vertices[:: len(vertices) // _MAX_VERTICES + 1].astype(float)
     if kind == mujoco.mjtGeom.mjGEOM_SPHERE:
         return size[0] * _BALL
     if kind in (mujoco.mjtGeom.mjGEOM_CAPSULE, mujoco.mjtGeom.mjGEOM_CYLINDER):

@@ -14,14 +14,14 @@ from robot_io.hal import Device
 from robot_io.station.spec.station import Station
 from robot_io.timing import clock
 
-_SLOPPINESS = 2 * DEGREE
-_LEAST_SEEN_POSE = 15 * DEGREE
-_LEAST_SEEN_MOVE = DEGREE
+_HAND_ERROR = 2 * DEGREE
+_MIN_VISIBLE_ERROR = 15 * DEGREE
+_MIN_VISIBLE_MOVE = DEGREE
 _PAUSE = 0.1  # seconds, before an owner says that it is done
 
 
 class EmulatedOwner(Owner):
-    """It never learns what a driver reads, and it is no more exact than a hand or an eye."""
+    """Never learns what a driver reads, and is no more exact than a hand or an eye."""
 
     def __init__(self, dialogue: Dialogue) -> None:
         super().__init__(dialogue)
@@ -38,12 +38,12 @@ class EmulatedOwner(Owner):
         for name, pose in self._set_down.items():  # each station has a new world
             move_at(emulation, name, pose)
 
-    def pose(self, device: Device, pose: Pose, request: str, picture: str = "") -> None:
-        super().pose(device, pose, request, picture)
+    def pose(self, device: Device, pose: Pose, request: str, drawing: str = "") -> None:
+        super().pose(device, pose, request, drawing)
         reached = {}
         for joint in joints_of(device):
             if joint.name in pose:
-                slip = self._random.uniform(-_SLOPPINESS, _SLOPPINESS) * joint.scale
+                slip = self._random.uniform(-_HAND_ERROR, _HAND_ERROR) * joint.scale
                 position = pose[joint.name] + slip
                 reached[joint.name] = min(max(position, joint.model.lower), joint.model.upper)
         self._move(device, reached)
@@ -70,18 +70,18 @@ class EmulatedOwner(Owner):
         move_at(self._folder, sensor.name, np.concatenate([axes.T @ force, np.zeros(3)]))
         clock.sleep(_PAUSE)
 
-    def sees_pose(self, device: Device, pose: Pose, question: str, picture: str) -> bool:
+    def sees_pose(self, device: Device, pose: Pose, question: str, drawing: str) -> bool:
         truth = self._truth(device)
         shown = [joint for joint in joints_of(device) if joint.name in pose]
         errors = [joint.angle(truth[joint.name] - pose[joint.name]) for joint in shown]
-        return self._answer(question, max(map(abs, errors)) < _LEAST_SEEN_POSE)
+        return self._answer(question, max(map(abs, errors)) < _MIN_VISIBLE_ERROR)
 
     def watch(self, device: Device) -> None:
         self._watched = self._truth(device)
 
-    def saw_move(self, joint: Joint, way: int, question: str, picture: str) -> bool:
+    def saw_move(self, joint: Joint, way: int, question: str, drawing: str) -> bool:
         moved = self._world.joints([joint.name]).position[0] - self._watched[joint.name]
-        return self._answer(question, way * joint.angle(moved) > _LEAST_SEEN_MOVE)
+        return self._answer(question, way * joint.angle(moved) > _MIN_VISIBLE_MOVE)
 
     def _answer(self, question: str, is_so: bool) -> bool:
         self.dialogue.tell(f"{question} The emulated owner says {'yes' if is_so else 'no'}.")

@@ -32,7 +32,7 @@ class Finding(msgspec.Struct):
     why: str
     basis: dict[str, str]
     """For each connection that it rests on, a digest of how the user's own station had that."""
-    is_mend: bool = True
+    is_correction: bool = msgspec.field(default=True, name="is_mend")
     """The user's own station is wrong without it."""
 
 
@@ -83,7 +83,7 @@ def _read_progress(folder: Path) -> Progress:
 
 
 class Folder:
-    """One run has it at a time. It overwrites no file that a bring-up did not write."""
+    """The --out folder. One run has it at a time, and overwrites only what a bring-up wrote."""
 
     def __init__(self, path: Path, station: Path, name: str, backend: str) -> None:
         self.path = path
@@ -96,14 +96,16 @@ class Folder:
         except OSError as error:
             raise InputError(f"--out: {path}: {error.strerror}.") from None
         try:
-            self.progress = self._take(os.path.relpath(station.resolve(), path.resolve()), backend)
+            self.progress = self._lock_and_load(
+                os.path.relpath(station.resolve(), path.resolve()), backend
+            )
         except BaseException:
             self.close()
             raise
         self.bases: dict[str, str] = {}
 
-    def rest_on(self, bases: dict[str, str]) -> None:
-        """Drops what was found of connections that the user has changed since."""
+    def set_bases(self, bases: dict[str, str]) -> None:
+        """Drops the findings about connections that the user has changed since."""
         self.bases = bases
         findings = self.progress.findings
         self.progress.findings = [f for f in findings if f.basis.items() <= bases.items()]
@@ -114,15 +116,15 @@ class Folder:
         self.progress.findings = [f for f in self.progress.findings if f.key[-1] not in names]
 
     def set(
-        self, key: list[str], value: Any, why: str, hosts: Iterable[str], is_mend: bool = True
+        self, key: list[str], value: Any, why: str, hosts: Iterable[str], is_correction: bool = True
     ) -> None:
         basis = {host: self.bases[host] for host in hosts}
         others = [finding for finding in self.progress.findings if finding.key != key]
         for old in self.progress.findings:
             if old.key == key:
                 basis |= old.basis
-                is_mend |= old.is_mend
-        self.progress.findings = [*others, Finding(key, value, why, basis, is_mend)]
+                is_correction = is_correction or old.is_correction
+        self.progress.findings = [*others, Finding(key, value, why, basis, is_correction)]
         self.save()
 
     def save(self) -> None:
@@ -149,7 +151,7 @@ class Folder:
     def close(self) -> None:
         os.close(self._lock)
 
-    def _take(self, station: str, backend: str) -> Progress:
+    def _lock_and_load(self, station: str, backend: str) -> Progress:
         another = "Give --out another folder."
         try:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -17,7 +17,7 @@ from robot_io.station.spec.station import Station
 MOVE = 5 * DEGREE
 SPEED = 15 * DEGREE
 _ROOM_BEHIND = 2 * DEGREE
-_MOST_SAG = 20 * DEGREE
+_MAX_SAG = 20 * DEGREE
 _STIFF_SAG = 5 * DEGREE
 _PD_SAG = 10 * DEGREE
 _MARGIN = 1.5
@@ -39,8 +39,8 @@ class Trial:
     window: tuple[float, float]
     speed: float
     effort: float
-    most_sag: float
-    most_lag: float
+    max_sag: float
+    max_lag: float
     is_soft: bool
 
     @property
@@ -70,16 +70,16 @@ def _plan(robot: RobotModel, limb: Limb, joint: Joint, pose: Pose, law: ServoLaw
     full_effort = min(limits.effort[joint.index], law.effort if law else math.inf)
     if law:
         friction = _GEAR_FRICTION * full_effort
-        most_sag = (load + friction) / law.stiffness + 2 * DEGREE * joint.scale
-        most_sag = min(most_sag, _MOST_SAG * joint.scale)
-        most_lag = (_MARGIN * law.damping + friction / speed) / law.stiffness + _LAG_MARGIN
+        max_sag = (load + friction) / law.stiffness + 2 * DEGREE * joint.scale
+        max_sag = min(max_sag, _MAX_SAG * joint.scale)
+        max_lag = (_MARGIN * law.damping + friction / speed) / law.stiffness + _LAG_MARGIN
     else:
-        most_sag = (_PD_SAG if device.kind in ("legs", "hand") else _STIFF_SAG) * joint.scale
-        most_lag = _GRIPPER_LAG if device.kind == "gripper" else _STIFF_LAG
+        max_sag = (_PD_SAG if device.kind in ("legs", "hand") else _STIFF_SAG) * joint.scale
+        max_lag = _GRIPPER_LAG if device.kind == "gripper" else _STIFF_LAG
         if device.kp and device.kd and device.kp[joint.index]:
             friction = float(robot.model.joint(joint.name).frictionloss[0])
-            most_lag += (device.kd[joint.index] + friction / speed) / device.kp[joint.index]
-    reach = MOVE * joint.scale + most_sag
+            max_lag += (device.kd[joint.index] + friction / speed) / device.kp[joint.index]
+    reach = MOVE * joint.scale + max_sag
     start = pose[joint.name]
     way = robot.freer_way(limb, joint, pose, reach, (lower, upper))
     inside = min(max(start, lower), upper)  # an arm may rest beyond its range
@@ -92,8 +92,8 @@ def _plan(robot: RobotModel, limb: Limb, joint: Joint, pose: Pose, law: ServoLaw
         window=(max(low, lower), min(high, upper)),
         speed=speed,
         effort=min(load + _SPARE_EFFORT * full_effort, limits.effort[joint.index]),
-        most_sag=most_sag,
-        most_lag=most_lag + device.actuation_latency,
+        max_sag=max_sag,
+        max_lag=max_lag + device.actuation_latency,
         is_soft=law is not None,
     )
 
@@ -103,13 +103,13 @@ def inputs_that_stop(station: Station) -> list[str]:
 
 
 def write_gentle_station(bench: Bench, trials: dict[str, list[Trial]]) -> str:
-    """It has only what moves, and what safety listens to. Returns its path."""
+    """Writes a station with only what moves and what safety monitors. Returns its path."""
     station = bench.station
     devices: dict[str, Any] = {}
     for plan in station.connections:
         members = [station.devices[name] for name in plan.devices]
-        guards = [d for d in members if station.rules[d.name].monitored or d.kind == "input"]
-        if not (guards or any(device.actuated for device in members)):
+        monitored = [d for d in members if station.rules[d.name].monitored or d.kind == "input"]
+        if not (monitored or any(device.actuated for device in members)):
             devices |= dict.fromkeys(plan.devices)
     for name, own in trials.items():
         limits = {

@@ -18,10 +18,10 @@ from robot_io.reports import pages
 from robot_io.sim2real.logs.delay import FEWEST_SAMPLES, Delay, Signal, combine, delay_between
 from robot_io.timing import clock
 
-_LEAST = 2 * DEGREE
+_MIN_MOVE = 2 * DEGREE
 _FURTHER = 3 * DEGREE
 _SAMPLES = 2 * FEWEST_SAMPLES
-_LONGEST_LAG = 0.9  # that a station can hold
+_MAX_LAG = 0.9  # that a station can hold
 
 
 @dataclass
@@ -62,13 +62,13 @@ def check_motion(
         step.measured.append(
             {"joint": joint.name, "sent": joint.show(sent, 1), "moved": joint.show(moved, 1)}
         )
-        if moved < _LEAST * joint.scale:
+        if moved < _MIN_MOVE * joint.scale:
             step.problems.append(_why_still(device, trial, sent, moved))
         elif by_eye:
             further = {**pose, joint.name: pose[joint.name] + 4 * trial.way * MOVE * joint.scale}
-            picture = draw(bench.robot, trial.limb, further, joint, pose)
-            question = f"Did you see that {seen}? The picture shows the move larger."
-            if not bench.owner.saw_move(joint, trial.way, question, picture):
+            drawing = draw(bench.robot, trial.limb, further, joint, pose)
+            question = f"Did you see that {seen}? The drawing shows the move larger."
+            if not bench.owner.saw_move(joint, trial.way, question, drawing):
                 raise StationError(
                     f"{joint.name} is reversed, or is another joint: it did not move so that "
                     f"{seen}. Check the station's model, its `joints` and any `closed_at`. {AGAIN}"
@@ -77,7 +77,7 @@ def check_motion(
         while mover.now() - began < clock.nanoseconds(_SAMPLES / device.sample_rate):
             mover.watch()
         track.hold_still()
-        if moved >= _LEAST * joint.scale:
+        if moved >= _MIN_MOVE * joint.scale:
             trips.append(Trip(trial, *track.signals(began), sag))
     return trips
 
@@ -90,7 +90,7 @@ def _go_out(mover: Mover, track: Track) -> None:
     goal = track.goal + trial.way * MOVE * scale
     while True:
         mover.go(track, min(max(goal, low), high))
-        if track.moved >= _LEAST * scale or not low < goal < high:
+        if track.moved >= _MIN_MOVE * scale or not low < goal < high:
             return
         goal += trial.way * _FURTHER * scale
 
@@ -120,9 +120,9 @@ def check_lag_and_sag(bench: Bench, device: Device, trips: list[Trip], step: Ste
             {
                 "joint": joint.name,
                 "lag (ms)": None if lag.delay is None else round(1000 * lag.delay),
-                "most lag (ms)": round(1000 * trial.most_lag),
+                "most lag (ms)": round(1000 * trial.max_lag),
                 "sag": joint.show(trip.sag, 1),
-                "most sag": joint.show(trial.most_sag, 1),
+                "most sag": joint.show(trial.max_sag, 1),
             }
         )
         if lag.delay is None:
@@ -130,16 +130,16 @@ def check_lag_and_sag(bench: Bench, device: Device, trips: list[Trip], step: Ste
                 f"{joint.name} does not follow its goal at any one lag: {lag.reason}. Check it for "
                 f"play, and for what rubs. {AGAIN}"
             )
-        elif lag.delay > trial.most_lag:
+        elif lag.delay > trial.max_lag:
             step.problems.append(
                 f"{joint.name} follows {1000 * lag.delay:.0f} ms late, and should take at most "
-                f"{1000 * trial.most_lag:.0f}. Check it for what rubs, and for a low gain or speed "
+                f"{1000 * trial.max_lag:.0f}. Check it for what rubs, and for a low gain or speed "
                 f"in its own settings. If that is its nature, give it `actuation_latency`. {AGAIN}"
             )
-        if trip.sag > trial.most_sag:
+        if trip.sag > trial.max_sag:
             step.problems.append(
                 f"{joint.name} stays {joint.show(trip.sag, 1)} from its goal, and should stay at "
-                f"most {joint.show(trial.most_sag, 1)}. It carries more than the model says, or "
+                f"most {joint.show(trial.max_sag, 1)}. It carries more than the model says, or "
                 f"has a low gain or a weak supply. {AGAIN}"
             )
         unit, factor = ("mm", 1000) if joint.model.slides else ("°", 1 / DEGREE)
@@ -153,16 +153,16 @@ def check_lag_and_sag(bench: Bench, device: Device, trips: list[Trip], step: Ste
     step.notes.append(f"From command to motion, at this low speed: {1000 * overall:.0f} ms.")
     # A soft servo's lag is in `sim` too. Policies have learnt it, and must not be sent early.
     if device.kind == "arm" and not (device.actuation_latency or trips[0].trial.is_soft):
-        value = round(min(max(overall, 0.0), _LONGEST_LAG), 3)
+        value = round(min(max(overall, 0.0), _MAX_LAG), 3)
         key = ["devices", device.name, "actuation_latency"]
         why = f"{device.name}'s joints followed their goals this much later."
         host = next(plan for plan in bench.station.connections if device.name in plan.devices)
-        bench.folder.set(key, value, why, [host_of(host)], is_mend=False)
+        bench.folder.set(key, value, why, [host_of(host)], is_correction=False)
 
 
 def _lag_of(trip: Trip) -> Delay:
     """The goal stood still before the trip."""
-    longest = 2 * trip.trial.most_lag
+    longest = 2 * trip.trial.max_lag
     times = np.concatenate([[-2 * longest], trip.sent.times])
     values = np.concatenate([trip.sent.values[:1], trip.sent.values])
     return delay_between(Signal(times, values), trip.measured, longest)

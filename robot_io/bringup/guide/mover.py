@@ -18,10 +18,10 @@ _POLL = 0.005
 _STATUS_PERIOD = clock.SECOND // 10
 _STILL = 0.4 * DEGREE
 _STILL_TIME = clock.SECOND // 5
-_LONGEST_MOVE = 15 * clock.SECOND
+_MOVE_TIMEOUT = 15 * clock.SECOND
 _POWER_UP = 3 * clock.SECOND
 """A real controller can take this long to take over, and does not say when it has."""
-_MOST_STEERING = clock.SECOND
+_MAX_STEERING = clock.SECOND
 _WRONG_WAY = 3 * DEGREE
 _TOO_FAR = 2 * MOVE + 2 * DEGREE
 
@@ -57,7 +57,7 @@ class Track:
         return self.trial.way * (self.position - self.origin)
 
     def fence(self, ahead: float, behind: float) -> None:
-        """From where it is now."""
+        """Sets how far it may move from where it is now."""
         self.origin = self.position
         self.ahead = ahead
         self.behind = behind
@@ -65,7 +65,7 @@ class Track:
 
     def hold_still(self) -> None:
         """Its load, and so its sag, can change when another joint lifts the arm off its rest."""
-        leeway = max(self.trial.most_sag, _WRONG_WAY * self.trial.joint.scale)
+        leeway = max(self.trial.max_sag, _WRONG_WAY * self.trial.joint.scale)
         self.fence(leeway, leeway)
         self.held_goal = self.goal
 
@@ -84,17 +84,17 @@ class Track:
 
     def signals(self, since: int) -> tuple[Signal, Signal]:
         """What was sent and what was measured, in seconds from `since`."""
-        sent, measured = (
-            np.array([(t - since, value) for t, value in series if t >= since]).reshape(-1, 2).T
-            for series in (self.sent, self.measured)
-        )
-        return Signal(sent[0] / clock.SECOND, sent[1]), Signal(
-            measured[0] / clock.SECOND, measured[1]
-        )
+        return _signal(self.sent, since), _signal(self.measured, since)
+
+
+def _signal(series: list[tuple[int, float]], since: int) -> Signal:
+    recent = [(stamp - since, value) for stamp, value in series if stamp >= since]
+    times, values = np.array(recent).reshape(-1, 2).T
+    return Signal(times / clock.SECOND, values)
 
 
 class Mover:
-    """Every command goes through the station's safety layer, whose limits are the trials'."""
+    """Moves joints through the station's safety layer, whose limits are the trials'."""
 
     def __init__(self, robot: Robot, session: Session, trials: dict[str, list[Trial]]) -> None:
         self.robot = robot
@@ -126,7 +126,7 @@ class Mover:
         self._is_fenced = False
         self.refresh()
         for track in self.all_tracks:
-            leeway = track.trial.most_sag + _WRONG_WAY * track.trial.joint.scale
+            leeway = track.trial.max_sag + _WRONG_WAY * track.trial.joint.scale
             track.fence(leeway, leeway)
         self._is_fenced = True
         began = self.now()
@@ -148,12 +148,12 @@ class Mover:
         return sent
 
     def go(self, track: Track, goal: float) -> None:
-        """Returns when it is still. One that has not set off gets as long as it may lag."""
+        """Moves a joint, and returns when it is still. It gets its allowed lag to start moving."""
         began = self.now()
         before = track.position
-        due = began + clock.nanoseconds(abs(goal - track.goal) / track.trial.speed) + _MOST_STEERING
+        due = began + clock.nanoseconds(abs(goal - track.goal) / track.trial.speed) + _MAX_STEERING
         self.command(track, goal)
-        patience = clock.nanoseconds(track.trial.most_lag) + _STILL_TIME
+        start_timeout = clock.nanoseconds(track.trial.max_lag) + _STILL_TIME
         while True:
             self.watch()
             if self.now() > due:  # near contact, the collision filter may never be done with it
@@ -161,7 +161,7 @@ class Mover:
                 due = clock.NEVER
             has_moved = abs(track.position - before) > 2 * _STILL * track.trial.joint.scale
             waited = self.now() - track.still_since(track.sent, began)
-            if self._has_settled(track, began) and (has_moved or waited > patience):
+            if self._has_settled(track, began) and (has_moved or waited > start_timeout):
                 return
             self._time_out(began)
 
@@ -170,7 +170,7 @@ class Mover:
         self._is_fenced = False
 
     def watch(self, must_be_active: bool = True) -> None:
-        """Takes in what is new, after a short sleep. Raises Runaway, or why the station stopped."""
+        """Sleeps briefly and takes new samples. Raises Runaway, or why the station stopped."""
         self.robot.sleep(_POLL)
         for name, tracks in self.tracks.items():
             for state in self._states[name].receive():
@@ -202,7 +202,7 @@ class Mover:
         )
 
     def _time_out(self, began: int) -> None:
-        if self.now() - began > _LONGEST_MOVE:
+        if self.now() - began > _MOVE_TIMEOUT:
             raise StationError(
                 "The robot does not come to rest. If it trembles, lower its gains, and check that "
                 "its base is fixed down"

@@ -10,7 +10,7 @@ from robot_io.station.spec.station import Station
 
 
 class Dialogue(ABC):
-    """Carries words, and images as HTML, to a person."""
+    """Shows text and HTML drawings to a person, and takes their answers."""
 
     @abstractmethod
     def is_live(self) -> bool:
@@ -20,15 +20,16 @@ class Dialogue(ABC):
     def tell(self, text: str) -> None: ...
 
     @abstractmethod
-    def wait(self, request: str, picture: str = "") -> None:
+    def wait(self, request: str, drawing: str = "") -> None:
         """Returns when they say that it is done."""
 
     @abstractmethod
-    def agrees(self, question: str, picture: str = "") -> bool: ...
+    def agrees(self, question: str, drawing: str = "") -> bool: ...
 
 
 class Owner:
-    """A real one needs only the words. The other arguments say the same to an emulated one."""
+    """The person beside the robot. A real one needs only the text; the other arguments say the same
+    to an emulated one."""
 
     def __init__(self, dialogue: Dialogue) -> None:
         self.dialogue = dialogue
@@ -36,8 +37,8 @@ class Owner:
     def enter(self, station: Station, emulation: Path | None) -> None:
         """Called when a station's devices have been connected."""
 
-    def pose(self, device: Device, pose: Pose, request: str, picture: str = "") -> None:
-        self.dialogue.wait(request, picture)
+    def pose(self, device: Device, pose: Pose, request: str, drawing: str = "") -> None:
+        self.dialogue.wait(request, drawing)
 
     def turn_any_way(self, device: Device, joint: Joint, distance: float, request: str) -> None:
         self.dialogue.wait(request)
@@ -49,11 +50,11 @@ class Owner:
         """`force` is in the world's axes."""
         self.dialogue.wait(request)
 
-    def sees_pose(self, device: Device, pose: Pose, question: str, picture: str) -> bool:
-        return self.dialogue.agrees(question, picture)
+    def sees_pose(self, device: Device, pose: Pose, question: str, drawing: str) -> bool:
+        return self.dialogue.agrees(question, drawing)
 
     def watch(self, device: Device) -> None:
         """A move is about to begin."""
 
-    def saw_move(self, joint: Joint, way: int, question: str, picture: str) -> bool:
-        return self.dialogue.agrees(question, picture)
+    def saw_move(self, joint: Joint, way: int, question: str, drawing: str) -> bool:
+        return self.dialogue.agrees(question, drawing)

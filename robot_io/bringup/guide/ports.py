@@ -10,12 +10,12 @@ from robot_io.station.spec.station import ConnectionPlan
 from robot_io_drivers.serial_link import stable_path
 
 _ASKED = 30 * DEGREE
-_LEAST = 10 * DEGREE
+_MIN_MOVE = 10 * DEGREE
 _TRIES = 2
 
 
 def check_ports(bench: Bench, described: dict[str, ConnectionPlan]) -> list[Reader]:
-    """Returns those that are right. It is never resumed: a replug can swap ports.
+    """Returns the readers whose port is right. It is never resumed: a replug can swap ports.
 
     `described` has each connection with its addresses, which a rehearsal hides from its driver.
     """
@@ -37,7 +37,7 @@ def check_ports(bench: Bench, described: dict[str, ConnectionPlan]) -> list[Read
             if moved is not reader:
                 step.problems.append(
                     f"The ports are swapped: you moved {reader.host}, and {moved.host} read it. "
-                    + _way_out(bench, reader, moved, described)
+                    + _swap_addresses(bench, reader, moved, described)
                 )
     return [reader for reader in readers if answering.get(reader.host) is reader]
 
@@ -52,7 +52,7 @@ def _find_moved(bench: Bench, asked: Reader, readers: list[Reader]) -> Reader | 
     for _ in range(_TRIES):
         before = {d.name: bench.read_joints(d) for reader in readers for d in reader.by_hand}
         bench.owner.turn_any_way(device, joint, _ASKED * joint.scale, request)
-        moved = [reader for reader in readers if _largest_move(bench, reader, before) > _LEAST]
+        moved = [reader for reader in readers if _largest_move(bench, reader, before) > _MIN_MOVE]
         if len(moved) == 1:
             return moved[0]
         bench.owner.dialogue.tell(f"{'More than one' if moved else 'No'} robot moved. Once more:")
@@ -67,17 +67,18 @@ def _largest_move(bench: Bench, reader: Reader, before: dict[str, dict[str, floa
     return max(map(abs, moves))
 
 
-def _way_out(
+def _swap_addresses(
     bench: Bench, reader: Reader, other: Reader, described: dict[str, ConnectionPlan]
 ) -> str:
-    """Exchanges their addresses. Doing so a second time, from the other side, changes nothing."""
+    """Swaps their addresses in the station file, and returns advice. Doing so a second time, from
+    the other side, changes nothing."""
     blocks = [described[each.host].options[each.host] for each in (reader, other)]
     keys = [key for key in reader.kind.addresses if all(block.get(key) for block in blocks)]
     hosts = [reader.host, other.host]
     earlier = {
         host
         for finding in bench.folder.progress.findings
-        if finding.key[-1] in keys and finding.is_mend and finding.basis.keys() & set(hosts)
+        if finding.key[-1] in keys and finding.is_correction and finding.basis.keys() & set(hosts)
         for host in finding.basis
     }
     if reader.kind is not other.kind or not keys or earlier - set(hosts):

@@ -22,7 +22,7 @@ from robot_io.runtime.sessions import Supervised
 from robot_io.station.resolve.load import load_station
 from robot_io.station.spec.station import ConnectionPlan, Station
 
-_MOST_DRIFT = 3 * DEGREE
+_MAX_DRIFT = 3 * DEGREE
 POWER_ON = "power on"
 
 
@@ -42,7 +42,7 @@ def step_names(station: Station) -> list[str]:
 
 
 class PoweredSteps:
-    """However they end, the robot is first stopped as its station says."""
+    """Runs the powered steps. However they end, the robot is first stopped as its station says."""
 
     def __init__(self, bench: Bench, trials: dict[str, list[Trial]], namespace: str) -> None:
         self._bench = bench
@@ -62,7 +62,8 @@ class PoweredSteps:
     def run(self) -> None:
         dialogue = self._bench.owner.dialogue
         unread = ""
-        if inputs := ", ".join(inputs_that_stop(self._bench.station)):
+        inputs = ", ".join(inputs_that_stop(self._bench.station))
+        if inputs:
             unread = f" The stop button on {inputs} does not."
             self._bench.journal.not_checked.append(
                 f"The stop button on {inputs}: only teleoperation reads it."
@@ -97,7 +98,7 @@ class PoweredSteps:
                 raise
 
     def _halt(self, robot: Robot, reason: str) -> None:
-        """A motor that runs away may not hold either. A limp robot was resting where it is."""
+        """E-stops, and switches off what was limp before: a motor that runs away may not hold."""
         with contextlib.suppress(StationError):
             robot.estop(reason)
         if self._limp:
@@ -105,7 +106,7 @@ class PoweredSteps:
                 self._switch_off()
 
     def _switch_off(self) -> None:
-        """Only what was limp. An arm that carries such a hand must go on holding it up."""
+        """Only what was limp before. An arm that carries such a hand must go on holding it up."""
         operator = self._mover.operator
         nodes = {name: operator.devices[name] for name in self._limp}
         relax(dataclasses.replace(operator, devices=nodes), self._mover.robot.sleep, rest=False)
@@ -113,7 +114,8 @@ class PoweredSteps:
 
     def _power_on(self, step: Step) -> None:
         bench = self._bench
-        self._mover = mover = self._start()
+        mover = self._start()
+        self._mover = mover
         mover.refresh()
         self._offer_reset(mover.robot)
         if bench.station.stop_button:
@@ -128,7 +130,7 @@ class PoweredSteps:
         for track in self._mover.all_tracks:
             joint = track.trial.joint
             drift = abs(track.position - track.trial.start)
-            if drift > _MOST_DRIFT * joint.scale:
+            if drift > _MAX_DRIFT * joint.scale:
                 raise StationError(
                     f"{joint.name} has moved by {joint.show(drift)} since its move was planned, so "
                     f"nothing was powered. The robot must stay where it is by itself. {AGAIN}"
@@ -176,13 +178,14 @@ class PoweredSteps:
         dialogue.wait("Wait until nothing moves.")
         self._mover.refresh()
         for track in self._mover.all_tracks:
-            if abs(track.position - track.trial.start) > _MOST_DRIFT * track.trial.joint.scale:
+            if abs(track.position - track.trial.start) > _MAX_DRIFT * track.trial.joint.scale:
                 raise StationError("The reset has moved the robot. Run the same command again")
 
     def _check_button(self, step: Step) -> None:
         if self._bench.station.on_hardware:
             stops.check_stop_button(self._bench, self._mover, step)
-            step.notes += [] if step.problems else ["The stop button stops the station."]
+            if not step.problems:
+                step.notes.append("The stop button stops the station.")
         else:
             self._bench.journal.not_checked.append("The stop button: it has no emulator.")
 

@@ -15,11 +15,11 @@ from robot_io.station.resolve.load import load_wiring
 
 Calibrate = Callable[[str, str, Path], None]
 """Given a station, a device and the file to write, it does as `robot-io calibrate servos`."""
-_LARGEST_FILE = 1 << 20
+_MAX_FILE_BYTES = 1 << 20
 
 
 def connection_digests(station: Path, folder: Folder) -> dict[str, str]:
-    """Of each connection's driver and options, and of its files, with a calibration made here."""
+    """A digest of each connection's driver, options and files, with any calibration made here."""
     digests = {}
     for plan in load_wiring(str(station))[0]:
         values = [value for block in plan.options.values() for value in block.values()]
@@ -35,7 +35,7 @@ def _own_calibration(folder: Folder, host: str) -> Path:
 def _content(option: object) -> bytes:
     if isinstance(option, str) and option.startswith("/") and Path(option).is_file():
         with open(option, "rb") as file:
-            return file.read(_LARGEST_FILE)
+            return file.read(_MAX_FILE_BYTES)
     return b""
 
 
@@ -44,8 +44,8 @@ def check_computer(journal: Journal, folder: Folder, on_hardware: bool) -> None:
         for finding in examine(str(folder.station), folder.path.absolute(), on_hardware):
             step.measured.append({"check": finding.check, "found": finding.detail})
             if finding.result != "ok":
-                said = step.problems if finding.result == "problem" else step.notes
-                said.append(f"{finding.detail} {finding.fix}")
+                lines = step.problems if finding.result == "problem" else step.notes
+                lines.append(f"{finding.detail} {finding.fix}")
 
 
 def uncalibrated(station: Path) -> list[StationBus]:
@@ -83,7 +83,7 @@ def offer_calibration(
 
 
 def adopt_calibrations(folder: Folder) -> None:
-    """Those that a bring-up has made, for buses to which the user's own file gives none."""
+    """Uses the calibrations that a bring-up has made, where the user's own file names none."""
     for bus in uncalibrated(folder.station):
         path = _own_calibration(folder, bus.host)
         if path.exists() and not bus.settings.calibration:

@@ -17,7 +17,7 @@ from robot_io.bringup.guide.robot_model import RobotModel
 from robot_io.bringup.guide.steps import Journal, Step
 from robot_io.bringup.guide.unpowered import run_unpowered
 from robot_io.errors import InputError
-from robot_io.files.yaml_file import expand_path
+from robot_io.files.paths import expand_path
 from robot_io.hal import wire_log
 from robot_io.hal.registry import load_driver
 from robot_io.ipc.run_folder import RunFolder
@@ -29,7 +29,8 @@ from robot_io.station.spec.station import ConnectionPlan
 
 
 class Bringup:
-    """Bad input is refused when it is made, before any file is written or any port opened."""
+    """One run. Bad input is refused as it is made, before any file is written or any port
+    opened."""
 
     def __init__(
         self, station: str, out: str, backend: str, dialogue: Dialogue, namespace: str = ""
@@ -61,7 +62,7 @@ class Bringup:
         self.journal = Journal(self.folder.progress.steps, self._note)
 
     def run(self, calibrate: preparing.Calibrate) -> None:
-        """However it ends, the folder has its report, and all that a later run can go on from."""
+        """However it ends, the folder has its report, and all that a later run needs to resume."""
         try:
             self._run(calibrate)
             self.journal.finished = True
@@ -77,18 +78,18 @@ class Bringup:
         folder = self.folder
         journal = self.journal
         folder.forget("actuation_latency", "calibration")  # each run finds these anew
-        folder.rest_on(preparing.connection_digests(self._own, folder))
+        folder.set_bases(preparing.connection_digests(self._own, folder))
         if self._on_hardware:
             preparing.adopt_calibrations(folder)
-        save_guide(folder.path / GUIDE, "The pictures of each move will be here.")
+        save_guide(folder.path / GUIDE, "The drawings of each move will be here.")
         guide = (folder.path / GUIDE).absolute().as_uri()
-        self._dialogue.tell(f"For a picture of each move, keep this open in a browser: {guide}")
+        self._dialogue.tell(f"For a drawing of each move, keep this open in a browser: {guide}")
         preparing.check_computer(journal, folder, self._on_hardware)
-        if self._on_hardware and journal.sound:
-            with self._keeping_wires("calibration"):
+        if self._on_hardware and journal.all_passed:
+            with self._logging_wires("calibration"):
                 preparing.offer_calibration(journal, folder, self._dialogue, calibrate)
-            folder.rest_on(preparing.connection_digests(self._own, folder))
-        if not journal.sound:
+            folder.set_bases(preparing.connection_digests(self._own, folder))
+        if not journal.all_passed:
             journal.skip("devices", "The steps before this one must pass first.")
             return
         station = load_station(str(folder.station), {"": self._backend})
@@ -97,13 +98,13 @@ class Bringup:
         for name, entry in read_station(self._own)[0].data["devices"].items():
             if entry is not None and name not in station.devices:
                 journal.not_checked.append(f"{name}: it has no driver, or no address.")
-        with self._keeping_wires("unpowered"):
+        with self._logging_wires("unpowered"):
             trials = run_unpowered(bench)
         why = "Nothing is powered until every step before it has passed."
         if trials:
-            with self._keeping_wires("powered"):
+            with self._logging_wires("powered"):
                 powered.PoweredSteps(bench, trials, self._namespace).run()
-            why = "You did not agree to it." if journal.sound else "A step before it failed."
+            why = "You did not agree to it." if journal.all_passed else "A step before it failed."
             journal.not_checked.append(
                 "What the robot does if this computer dies, and its own stop. docs/hardware.md "
                 "says what to expect."
@@ -114,7 +115,7 @@ class Bringup:
                 journal.skip(name, why)
 
     def _note(self, step: Step) -> None:
-        self.folder.progress.steps = self.journal.worth_keeping
+        self.folder.progress.steps = self.journal.resumable
         self.folder.save()
         kept = ", in an earlier run" if step.resumed else ""
         self._dialogue.tell(f"[{step.result}{kept}] {step.name}")
@@ -122,7 +123,7 @@ class Bringup:
             self._dialogue.tell(f"    {problem}")
 
     @contextlib.contextmanager
-    def _keeping_wires(self, phase: str) -> Iterator[None]:
+    def _logging_wires(self, phase: str) -> Iterator[None]:
         """Drivers find the folder in the environment, here and in a station's nodes."""
         wires = self.folder.new_wire_folder(phase)
         os.environ[wire_log.VARIABLE] = str(wires)

@@ -31,7 +31,7 @@ def host_of(plan: ConnectionPlan) -> str:
 
 
 class Reader:
-    """Some devices let go unless they are spoken to, so reading goes on while the owner is busy."""
+    """Reads one connection all the time, since some devices let go unless they get requests."""
 
     def __init__(self, plan: ConnectionPlan, station: Station, emulation: Path | None) -> None:
         self.plan = plan
@@ -62,7 +62,7 @@ class Reader:
         self._opened.result()
 
     def call(self, job: Callable[[Driver], T]) -> T:
-        """Between two reads, on the driver's own thread."""
+        """Runs `job` on the driver's own thread, between two reads."""
         answer: Future = Future()
         self._jobs.append((job, answer))
         return answer.result()
@@ -97,16 +97,16 @@ class Reader:
             latest = self._health[device.name].latest
             return self.counts[device.name], latest.stamp if latest else 0
 
-    def hurry(self, at_full_rate: bool) -> None:
-        """Only while rates are measured: one process can't read a whole station at those."""
+    def set_full_rate(self, at_full_rate: bool) -> None:
+        """Use it only while rates are measured: one process can't read a whole station so fast."""
         self._rates = self._rates_up_to(float("inf") if at_full_rate else _IDLE_RATE)
 
     def close(self) -> None:
         self._closing.set()
         self._thread.join()
 
-    def _rates_up_to(self, most: float) -> dict[str, Rate]:
-        return {device.name: Rate(min(device.rate, most)) for device in self.devices}
+    def _rates_up_to(self, limit: float) -> dict[str, Rate]:
+        return {device.name: Rate(min(device.rate, limit)) for device in self.devices}
 
     def _run(self, station: Station, emulation: Path | None) -> None:
         try:

@@ -11,9 +11,9 @@ from robot_io.reports.html import save_page
 _COLOURS = {"passed": "good", "failed": "poor", "not run": "fair", "not finished": "fair"}
 
 
-def save_guide(path: Path, text: str, picture: str = "") -> None:
-    """It loads itself anew, so that it can stay open beside the robot."""
-    body = f'<meta http-equiv="refresh" content="1"><h2>{escape(text)}</h2>{picture}'
+def save_guide(path: Path, text: str, drawing: str = "") -> None:
+    """The page reloads itself, so that it can stay open beside the robot."""
+    body = f'<meta http-equiv="refresh" content="1"><h2>{escape(text)}</h2>{drawing}'
     save_page(path, "Bring-up guide", body)
 
 
@@ -34,7 +34,8 @@ def save_report(folder: Folder, name: str, journal: Journal) -> None:
         f'<p class="soft">{passed} of {len(journal.steps)} steps passed, {setting}.</p>',
         _section("To put right", [problem for step in journal.steps for problem in step.problems]),
     ]
-    if findings := folder.progress.findings:
+    findings = folder.progress.findings
+    if findings:
         rows = [(".".join(finding.key), str(finding.value), finding.why) for finding in findings]
         parts += ["<h3>What station.yaml adds</h3>", pages.table(("key", "value", "why"), rows)]
     parts.append(_section("Not checked", journal.not_checked))

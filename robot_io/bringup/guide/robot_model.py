@@ -153,7 +153,7 @@ class RobotModel:
         return [Limb(device, tuple(c), label) for c, label in zip(chains, labels, strict=True)]
 
     def easy_pose(self, limb: Limb) -> dict[str, float]:
-        """One that an eye can judge: near the model's zero, with its links level or upright."""
+        """A pose that an eye can judge: near the model's zero, with its links level or upright."""
         first = limb.joints[0]
         for turn in (0.0, math.pi / 2, -math.pi / 2):
             if turn and (first.model.slides or not first.model.lower < turn < first.model.upper):
@@ -217,7 +217,7 @@ class RobotModel:
         return pose
 
     def _squareness(self, limb: Limb, joint: Joint, pose: Pose, angles: list[float]) -> Vector:
-        """For each angle. It is 3 if the link's axes lie along those of the limb's base."""
+        """A score for each angle: 3 if the link's axes lie along those of the limb's base."""
         base = self.model.body_parentid[self.body_of(limb.joints[0])]
         data = self.place(pose)
         values = []

@@ -15,12 +15,12 @@ from robot_io.hal import Device
 from robot_io.recording.format.images import Encoder
 
 _GRAVITY = 9.81
-_MOST_GRAVITY_ERROR = 1.0  # m/s²
-_MOST_TILT = 20 * DEGREE
-_MOST_PUSH_ERROR = 35 * DEGREE
+_MAX_GRAVITY_ERROR = 1.0  # m/s²
+_MAX_TILT = 20 * DEGREE
+_MAX_PUSH_ERROR = 35 * DEGREE
 _PUSH = 10.0  # N
-_LEAST_PUSH = 3.0
-_MOST_AT_REST = 0.1
+_MIN_PUSH = 3.0
+_MAX_AT_REST = 0.1
 _AVERAGED = 10
 _REMOUNT = f"Correct the `rpy` of its `mount`. {AGAIN}"
 
@@ -54,17 +54,17 @@ def check_imu(bench: Bench, imu: Device) -> None:
                 "from its own orientation's (°)": round(from_own / DEGREE, 1),
             }
         )
-        if abs(size - _GRAVITY) > _MOST_GRAVITY_ERROR:
+        if abs(size - _GRAVITY) > _MAX_GRAVITY_ERROR:
             step.problems.append(
                 f"{imu.name} feels {size:.1f} m/s² at rest, and not {_GRAVITY}. Its source must "
                 f"give m/s², with gravity left in. {AGAIN}"
             )
-        elif from_model > _MOST_TILT:
+        elif from_model > _MAX_TILT:
             step.problems.append(
                 f"{imu.name} feels gravity {from_model / DEGREE:.0f}° from where the station has "
                 f"it. {_REMOUNT}"
             )
-        elif from_own > _MOST_TILT:
+        elif from_own > _MAX_TILT:
             step.problems.append(
                 f"{imu.name}'s orientation is {from_own / DEGREE:.0f}° from what it feels. Its "
                 f"source must give xyzw, in a world with z up. {AGAIN}"
@@ -75,7 +75,7 @@ def check_imu(bench: Bench, imu: Device) -> None:
 
 
 def check_force_sensor(bench: Bench, sensor: Device) -> None:
-    """A sensor's bias hides the tool's weight, so a hand adds one. A second push fixes the rest."""
+    """Has the owner push twice, in known directions, since a sensor's bias hides gravity."""
     name = f"{sensor.name}: gravity"
     basis = bench.basis_of(sensor)
     if bench.journal.resume(basis, name):
@@ -102,12 +102,12 @@ def _judge_push(sensor: Device, words: str, felt: Vector, expected: Vector, step
     step.measured.append(
         {"push": words, "felt (N)": round(size, 1), "off by (°)": round(error / DEGREE)}
     )
-    if not _LEAST_PUSH < size < _PUSH**2:
+    if not _MIN_PUSH < size < _PUSH**2:
         step.problems.append(
             f"{sensor.name} felt {size:.1f} N of a push of about {_PUSH:g} N {words}. Push beyond "
             f"the sensor, and check that its port is its own, and its scale. {AGAIN}"
         )
-    elif error > _MOST_PUSH_ERROR:
+    elif error > _MAX_PUSH_ERROR:
         step.problems.append(
             f"{sensor.name} felt a push {words} {error / DEGREE:.0f}° from where it came. "
             + _REMOUNT
@@ -127,7 +127,7 @@ def check_input(bench: Bench, device: Device) -> None:
                 step.problems.append(f"{device.name} has no axis {index}. Correct its `axes`.")
                 continue
             step.measured.append({"axis": motion, "at rest": round(float(furthest[index]), 3)})
-            if furthest[index] > (rules.deadzone or _MOST_AT_REST):
+            if furthest[index] > (rules.deadzone or _MAX_AT_REST):
                 step.problems.append(
                     f"{device.name}'s {motion} rests at {furthest[index]:.2f}, and not at zero. If "
                     f"it is a trigger, choose another under `axes`; if it has drifted, raise "
@@ -138,7 +138,7 @@ def check_input(bench: Bench, device: Device) -> None:
 
 
 def show_image(bench: Bench, camera: Device) -> None:
-    """Beside its rate, in the report."""
+    """Puts an image from the camera into the report, beside its rate."""
     reader = bench.reader_of(camera)
     if reader.problem(camera):
         return

@@ -50,16 +50,16 @@ class Journal:
         self.finished = False
 
     @property
-    def sound(self) -> bool:
+    def all_passed(self) -> bool:
         return all(step.passed for step in self.steps)
 
     @property
     def passed(self) -> bool:
-        return self.finished and self.sound
+        return self.finished and self.all_passed
 
     @property
-    def worth_keeping(self) -> dict[str, Step]:
-        """With those of the last run that this one has not come to yet."""
+    def resumable(self) -> dict[str, Step]:
+        """The passed steps to resume from, with the last run's that this one has not reached."""
         steps = self._earlier | {step.name: step for step in self.steps}
         return {name: step for name, step in steps.items() if step.basis and step.passed}
 

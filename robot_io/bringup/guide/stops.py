@@ -8,8 +8,8 @@ from robot_io.errors import StationError
 from robot_io.safety.admission import timeout_for
 from robot_io.timing import clock
 
-_MOST_REACTION = 0.1  # seconds, besides two of the device's periods
-_MOST_BRAKING = 0.3  # besides its lag
+_MAX_REACTION = 0.1  # seconds, besides two of the device's periods
+_MAX_BRAKING = 0.3  # besides its lag
 _STREAM_PERIOD = 0.02
 _UNDER_WAY = 0.25  # of the move
 _TIMEOUT = 5 * clock.SECOND
@@ -71,9 +71,9 @@ def _time_stop(
     holds = all(bench.station.rules[name].fallback not in ("damp", "limp") for name in mover.tracks)
     if not holds:
         mover.lift_fences()
-    most_reaction = timeout + _MOST_REACTION + 2 / device.rate
-    most_rest = most_reaction + _MOST_BRAKING + trial.most_lag
-    while mover.now() - asked < clock.nanoseconds(most_rest + _MOST_BRAKING):
+    max_reaction = timeout + _MAX_REACTION + 2 / device.rate
+    max_rest = max_reaction + _MAX_BRAKING + trial.max_lag
+    while mover.now() - asked < clock.nanoseconds(max_rest + _MAX_BRAKING):
         mover.watch(must_be_active=False)
     # The safety layer's own setpoints and stops have no source.
     commands = mover.commands[device.name]
@@ -87,19 +87,19 @@ def _time_stop(
         {
             "joint": trial.joint.name,
             "until it is told to stop (ms)": round(1000 * reaction),
-            "at most (ms)": round(1000 * most_reaction),
+            "at most (ms)": round(1000 * max_reaction),
             "until it is still (ms)": round(1000 * rest) if holds else None,
         }
     )
-    if reaction > most_reaction:
+    if reaction > max_reaction:
         step.problems.append(
             f"{device.name} was told to stop only after {1000 * reaction:.0f} ms, and "
-            f"{1000 * most_reaction:.0f} is the most. Close other programs, and see `robot-io "
+            f"{1000 * max_reaction:.0f} is the most. Close other programs, and see `robot-io "
             f"doctor` for real-time priority. {AGAIN}"
         )
-    if holds and rest > most_rest:
+    if holds and rest > max_rest:
         step.problems.append(
-            f"{trial.joint.name} still moved {1000 * rest:.0f} ms on, and {1000 * most_rest:.0f} "
+            f"{trial.joint.name} still moved {1000 * rest:.0f} ms on, and {1000 * max_rest:.0f} "
             f"is the most. Check its controller for a queue or a filter on its goals. {AGAIN}"
         )
 

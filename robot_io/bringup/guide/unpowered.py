@@ -22,7 +22,7 @@ from robot_io.station.resolve.load import load_wiring
 from robot_io.station.spec.station import ConnectionPlan
 from robot_io.timing import clock
 
-_MOST_BEYOND_LIMITS = 2 * MOVE  # a folded arm may lie a little past them
+_MAX_BEYOND_LIMITS = 2 * MOVE  # a folded arm may lie a little past them
 _SENSOR_CHECKS = {
     "force_torque": ("gravity", sensors.check_force_sensor),
     "imu": ("gravity", sensors.check_imu),
@@ -97,7 +97,7 @@ def _check_joints(bench: Bench) -> bool:
     jointed = [(r, device) for r in bench.readers for device in r.devices if device.joints]
     if jointed:
         bench.owner.dialogue.tell(SIDES)
-    if not _let_go(bench):
+    if not _switch_torque_off(bench):
         return False
     before = {r.host: (r.lost(), max(r.counts.values())) for r in bench.readers if r.by_hand}
     described = {host_of(plan): plan for plan in load_wiring(str(bench.folder.station))[0]}
@@ -121,7 +121,7 @@ def _check_joints(bench: Bench) -> bool:
 def check_losses(
     bench: Bench, reader: Reader, lost: Counter[str], samples: int, moves: list[Step]
 ) -> None:
-    """Since those counts. A cable that fails when it bends is found only by the `moves`."""
+    """Checks the losses since these counts. Only `moves` show a cable that fails as it bends."""
     name = f"{reader.host}: losses in motion"
     basis = bench.folder.bases[reader.host]
     has_moved = not all(move.resumed for move in moves)
@@ -138,8 +138,8 @@ def check_losses(
                 move.basis = ""  # so that the next run asks for it again
 
 
-def _let_go(bench: Bench) -> bool:
-    """All at once: until the ports are checked, any of them may be any other."""
+def _switch_torque_off(bench: Bench) -> bool:
+    """Switches all torque off at once: until the ports are checked, any may be another's."""
     devices = [d for reader in bench.readers for d in reader.by_hand if d.actuated]
     if not devices:
         return True
@@ -183,7 +183,7 @@ def _laws_of(bench: Bench, device: Device) -> Sequence[ServoLaw] | None:
 
 def _plan_moves(bench: Bench) -> dict[str, list[Trial]]:
     devices = [device for reader in bench.readers for device in reader.devices if device.actuated]
-    if not (devices and bench.journal.sound):
+    if not (devices and bench.journal.all_passed):
         return {}
     with bench.journal.step("starting pose") as step:
         pose = bench.read_robot()
@@ -195,7 +195,7 @@ def _plan_moves(bench: Bench) -> dict[str, list[Trial]]:
             step.measured.append(
                 {"joint": joint.name, "at": joint.show(trial.start), "may be sent": limits}
             )
-            if trial.beyond_limits > _MOST_BEYOND_LIMITS * joint.scale:
+            if trial.beyond_limits > _MAX_BEYOND_LIMITS * joint.scale:
                 step.problems.append(
                     f"{joint.name} is {joint.show(trial.beyond_limits)} outside its limits, so its "
                     f"move would not be a small one. Put it within them. {AGAIN}"

@@ -18,7 +18,7 @@ UP = np.array([0.0, 0.0, 1.0])
 _POINTS = ("forward", "to the left", "up", "backward", "to the right", "down")
 _GOES = ("goes forward", "goes left", "rises", "goes backward", "goes right", "sinks")
 _SEEN_FROM = ("the front", "the robot's left", "above", "behind", "the robot's right", "below")
-_LEAST_LEVER = 0.6
+_MIN_LEVER = 0.6
 _FAR = 0.6  # of the greatest distance
 _NEARLY_ALONG = 0.9
 _SHORT_LINK = 0.15  # of the limb's length
@@ -30,7 +30,7 @@ def what_is(device: Device) -> str:
 
 
 class Wording:
-    """For one limb."""
+    """Describes one limb's poses and moves."""
 
     def __init__(self, robot: RobotModel, limb: Limb) -> None:
         self._robot = robot
@@ -103,7 +103,7 @@ class Wording:
     def _swing(self, axis: Vector, lever: Vector) -> int | None:
         """Where the lever's end goes. None if it lies along the axis, and so only twists."""
         velocity = np.cross(axis, lever)
-        if np.linalg.norm(velocity) <= _LEAST_LEVER * np.linalg.norm(lever):
+        if np.linalg.norm(velocity) <= _MIN_LEVER * np.linalg.norm(lever):
             return None
         return self._nearest(velocity)
 

@@ -1,6 +1,6 @@
 """Finds the cameras that are plugged in, and takes a labelled image with each."""
 
-import itertools
+import os
 import re
 from collections import deque
 from collections.abc import Iterator
@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from robot_io.errors import InputError
+from robot_io.files.atomic import whole_file
 from robot_io.hal import Connection, Device, DeviceError, Image, Sample
 from robot_io.hal.registry import load_driver
 from robot_io.timing import clock
@@ -23,6 +25,8 @@ _SETTLING = 0.7  # seconds, for automatic exposure
 
 @dataclass(frozen=True)
 class FoundCamera:
+    """A camera that is plugged in. `problem` says why it can't be used, if it can't."""
+
     driver: str
     name: str
     options: dict[str, Any]
@@ -43,31 +47,34 @@ def find_cameras() -> list[FoundCamera]:
     except RuntimeError as error:
         found = []
         problem = f"{str(error).rstrip('.')}."
-    disguised = [webcam for webcam in webcams if "RealSense" in webcam.name]
-    if disguised and not found:
-        found = [FoundCamera("realsense", disguised[0].name, {"driver": "realsense"}, problem)]
-    return found + [webcam for webcam in webcams if webcam not in disguised]
+    realsense_nodes = [webcam for webcam in webcams if "RealSense" in webcam.name]
+    if realsense_nodes and not found:
+        found = [
+            FoundCamera("realsense", realsense_nodes[0].name, {"driver": "realsense"}, problem)
+        ]
+    return found + [webcam for webcam in webcams if webcam not in realsense_nodes]
 
 
 def save_image(camera: FoundCamera, folder: Path) -> Path:
-    """It replaces no file. DeviceError says why there is no image."""
+    """Saves an image under a new name. Raises DeviceError if there is none."""
     if camera.problem:
         raise DeviceError(camera.problem)
     try:
         pixels = _take_image(camera, (640, 480))
     except WrongSize as error:
         pixels = _take_image(camera, error.nearest)
-    picture = _labelled(pixels, [f"{camera.driver}: {camera.name}", camera.address])
+    image = _labelled(pixels, [f"{camera.driver}: {camera.name}", camera.address])
     stem = re.sub(r"[^A-Za-z0-9.]+", "-", f"{camera.driver}-{Path(camera.address).name}")[:120]
-    for number in itertools.count(1):
-        path = folder / f"{stem}{f'_{number}' if number > 1 else ''}.png"
-        if not (path.exists() or path.is_symlink()):
-            break
+    path = folder / f"{stem}.png"
+    number = 1
+    while os.path.lexists(path):
+        number += 1
+        path = folder / f"{stem}_{number}.png"
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        picture.save(path)
-    except OSError as error:
-        raise DeviceError(f"{path} can't be written: {error.strerror}") from None
+        with whole_file(path) as draft:
+            image.save(draft)
+    except InputError as error:
+        raise DeviceError(str(error).removesuffix(".")) from None
     return path
 
 
@@ -120,10 +127,10 @@ def _labelled(pixels: np.ndarray, lines: list[str]) -> Any:
     from PIL import Image, ImageDraw, ImageFont
 
     font = ImageFont.load_default(16)
-    (height, width, _) = pixels.shape
+    height, width, _ = pixels.shape
     lines = ["".join(filter(str.isprintable, line)) for line in lines]
     width = max(width, *(round(font.getlength(line)) + 16 for line in lines))
-    picture = Image.new("RGB", (width, height + 52))
-    picture.paste(Image.fromarray(pixels))
-    ImageDraw.Draw(picture).multiline_text((8, height + 6), "\n".join(lines), "white", font)
-    return picture
+    image = Image.new("RGB", (width, height + 52))
+    image.paste(Image.fromarray(pixels))
+    ImageDraw.Draw(image).multiline_text((8, height + 6), "\n".join(lines), "white", font)
+    return image

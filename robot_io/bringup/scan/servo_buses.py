@@ -14,6 +14,8 @@ from robot_io_drivers.common.servo.joints import ServoJoint, plan_joints
 
 @dataclass(frozen=True)
 class StationBus:
+    """One servo bus of a station. `host` is the device whose `hardware` names the port."""
+
     host: str
     driver: type[ServoDriver]
     devices: tuple[Device, ...]
@@ -37,16 +39,14 @@ class StationBus:
 
 def servo_buses(station: str) -> list[StationBus]:
     plans, devices = load_wiring(station)
-    return [
-        StationBus(
-            plan.node.removesuffix("_driver"),
-            driver,
-            tuple(devices[name] for name in plan.devices),
-            driver_options(driver, plan.options),
-        )
-        for plan in plans
-        if issubclass(driver := load_driver(plan.driver), ServoDriver)
-    ]
+    buses = []
+    for plan in plans:
+        driver = load_driver(plan.driver)
+        if issubclass(driver, ServoDriver):
+            host = plan.node.removesuffix("_driver")
+            members = tuple(devices[name] for name in plan.devices)
+            buses.append(StationBus(host, driver, members, driver_options(driver, plan.options)))
+    return buses
 
 
 def bus_of(station: str, device: str) -> StationBus:

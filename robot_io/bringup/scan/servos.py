@@ -18,6 +18,8 @@ _SLACK = 0.006
 
 @dataclass(frozen=True)
 class FoundServo:
+    """A servo that answered a scan."""
+
     driver: str
     baud: int
     id: int
@@ -26,6 +28,8 @@ class FoundServo:
 
 @dataclass
 class FoundPort:
+    """A serial port, and what a scan found on it."""
+
     port: str
     name: str
     servos: list[FoundServo] = field(default_factory=list)
@@ -33,14 +37,14 @@ class FoundPort:
 
 
 def usb_ports() -> dict[Path, str]:
-    """With each one's description."""
+    """The USB serial ports, with each one's description."""
     from serial.tools.list_ports import comports
 
     return {Path(port.device): port.description for port in sorted(comports()) if port.vid}
 
 
 def scan_port(port: Path, name: str, ids: Sequence[int]) -> FoundPort:
-    """It only pings and reads. Once one maker's servos answer, the other's are not looked for."""
+    """Only pings and reads. Once one maker's servos answer, the other's are not looked for."""
     found = FoundPort(str(stable_path(port)), name)
     trials = [(driver, baud) for driver, bus in BUSES.items() for baud in bus.BAUDS]
     failed: dict[str, str] = {}

@@ -54,14 +54,14 @@ def test_a_streaming_sensors_damaged_packets_are_damaged_again(write, wires, mon
     sensor = "{kind: force_torque, hardware: {driver: bota}}"
     station = write("a.yaml", f"devices: {{wrist: {sensor}}}")
 
-    def upset(rig):
+    def damage(rig):
         rig.inject("garbage", 3)
         rig.until(lambda: sum(rig.driver.report(rig.device).lost.values()) > 5, "damage")
         rig.inject("none")
         rig.move([1, 2, 3, 0, 0, 0])
         rig.run(0.1)
 
-    _, log = keep(station, "wrist", wires, monkeypatch, upset)
+    _, log = keep(station, "wrist", wires, monkeypatch, damage)
     with Replay(station, "wrist", log) as replay:
         assert replay.run()[-1].force == pytest.approx([1, 2, 3], abs=0.2)
         assert replay.driver.report(replay.device).lost["bad_packets"] > 0

@@ -49,8 +49,8 @@ def test_a_blocked_joint_stays_while_its_motor_pushes(write):
 def test_the_truth_does_not_follow_the_station(write, driver):
     truth = "emulated: {servos: {a: {sign: -1}, b: {offset: 0.3}, c: {zero: 2148}}}"
     wrong = {"a": {}, "b": {}, "c": {}}
-    mended = {"a": {"sign": -1}, "b": {"offset": 0.3}, "c": {"zero": 2148}}
-    for servos, read in ((wrong, [-0.5, 0.2, 0.5 + 100 * TICK]), (mended, [0.5] * 3)):
+    corrected = {"a": {"sign": -1}, "b": {"offset": 0.3}, "c": {"zero": 2148}}
+    for servos, read in ((wrong, [-0.5, 0.2, 0.5 + 100 * TICK]), (corrected, [0.5] * 3)):
         with Rig(wheels(write, driver, servos, more=truth), "leader") as rig:
             rig.move([0.5] * 3)
             rig.fresh()

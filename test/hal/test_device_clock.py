@@ -73,9 +73,9 @@ def test_a_clock_that_paused_with_its_device_is_found_again():
 
 def test_a_short_counter_may_wrap_many_times_in_a_silence():
     truth, ticks, arrivals = stream(100, 20, 0, 2)
-    heard = (truth < 10) | (truth > 15)
-    stamps = mapped(ticks[heard] % 2**20, arrivals[heard], 2**20)
-    assert np.abs(stamps - FIXED - truth[heard])[truth[heard] > 5].max() < 1e-3
+    received = (truth < 10) | (truth > 15)
+    stamps = mapped(ticks[received] % 2**20, arrivals[received], 2**20)
+    assert np.abs(stamps - FIXED - truth[received])[truth[received] > 5].max() < 1e-3
 
 
 @given(st.lists(st.tuples(st.integers(0, 10**7), st.integers(0, 10**9)), max_size=60))

@@ -45,8 +45,8 @@ def out_and_back(robot):
         d.name: [bus.subscriber(s) for s in (streams.sent(d), streams.measured_by(d)[0])]
         for d in actuated
     }
-    heard = {name: ([], []) for name in inputs}
-    robot.enable()  # only now, so that every setpoint is heard
+    received = {name: ([], []) for name in inputs}
+    robot.enable()  # only now, so that every setpoint is received
     for step in (0, -0.25, 0):
         assert robot.status()["state"] == "active", robot.status()["reason"]
         for device in actuated:
@@ -55,13 +55,13 @@ def out_and_back(robot):
         for _ in range(35):
             robot.sleep(0.02)
             for name, subscribers in inputs.items():
-                for log, subscriber in zip(heard[name], subscribers, strict=True):
+                for log, subscriber in zip(received[name], subscribers, strict=True):
                     log += subscriber.receive()
     assert robot.status()["state"] == "active", robot.status()["reason"]
-    return heard
+    return received
 
 
-def simulate(path, heard):
+def simulate(path, received):
     """The same setpoints at the same times, in the simulator. Positions every 2 ms."""
     station = load_station(str(path))
     connection = Connection(
@@ -70,10 +70,11 @@ def simulate(path, heard):
     driver = MujocoDriver(connection)
     driver.open()
     writes = sorted(
-        ((c.stamp, name, c) for name, (sent, _) in heard.items() for c in sent), key=lambda w: w[0]
+        ((c.stamp, name, c) for name, (sent, _) in received.items() for c in sent),
+        key=lambda w: w[0],
     )
     times = np.arange(writes[0][0] - 10**9, writes[-1][0] + 10**8, 2_000_000)
-    tracks = {name: [] for name in heard}
+    tracks = {name: [] for name in received}
     for now in times.tolist():
         while writes and writes[0][0] <= now:
             _, name, sent = writes.pop(0)
@@ -88,10 +89,10 @@ def simulate(path, heard):
 def test_sim_and_emulated_agree_but_for_the_lag_that_sim_leaves_out(write, name):
     path = bare(write, name)
     with robot_io.start(path, backend="emulated", enable=False) as robot:
-        heard = out_and_back(robot)
+        received = out_and_back(robot)
         devices = robot.devices
-    times, tracks = simulate(path, heard)
-    for device, (_, states) in heard.items():
+    times, tracks = simulate(path, received)
+    for device, (_, states) in received.items():
         tick = [0.036 / 653 if joint.slides else TICK for joint in devices[device].model_joints]
         counts = np.round(tracks[device] / tick)
         errors = []

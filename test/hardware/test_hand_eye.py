@@ -10,12 +10,11 @@ from hand_eye_scene import MOUNTS
 from scipy.spatial.transform import Rotation
 
 from robot_io import InputError, StationError
-from robot_io.bringup.calibration import hand_eye
+from robot_io.bringup.calibration import hand_eye, transforms
 from robot_io.bringup.calibration.board import Sighting
 from robot_io.bringup.calibration.hand_eye_lens import Lens
 from robot_io.bringup.calibration.hand_eye_views import Links
 from robot_io.cli.calibrate_camera import camera as command
-from robot_io.geometry import transforms
 from robot_io.station.resolve.load import load_station
 from robot_io_drivers.uvc.camera_info import read_camera_info
 
@@ -36,7 +35,8 @@ def error(found, truth):
 def test_a_camera_on_the_wrist_and_its_lens(calibrate, tmp_path):
     result = calibrate("wrist", "--lens", tmp_path / "lens.yaml", believed={"link": "gripper_link"})
     mount = yaml.safe_load(result.stdout[result.stdout.index("devices:") :])["devices"]["wrist"]
-    print("Degrees and mm off:", off := error(matrix(mount["mount"]), matrix(MOUNTS["wrist"])))
+    off = error(matrix(mount["mount"]), matrix(MOUNTS["wrist"]))
+    print("Degrees and mm off:", off)
     assert mount["mount"]["link"] == "gripper_link" and (off < [1, 5]).all()
     info, _ = read_camera_info(tmp_path / "lens.yaml", (640, 480))
     assert info.intrinsics == pytest.approx([415.7, 415.7, 319.5, 239.5], abs=3)
@@ -46,7 +46,8 @@ def test_a_fixed_camera_that_has_been_knocked(calibrate):
     before = {**MOUNTS["front"], "rpy": [0.04, 0.05, 3.1 + np.radians(2).item()]}
     result = calibrate("front", "--check", "--json", believed=before)
     report = json.loads(result.stdout)
-    print("Degrees and mm off:", off := error(matrix(report["mount"]), matrix(MOUNTS["front"])))
+    off = error(matrix(report["mount"]), matrix(MOUNTS["front"]))
+    print("Degrees and mm off:", off)
     assert (off < [1, 5]).all() and not report["warning"]
     assert (result.exit_code, report["moved"]) == (1, True)
     assert np.degrees(report["change"]["angle"]) == pytest.approx(2, abs=0.5)
@@ -59,7 +60,7 @@ def test_one_that_has_not(calibrate):
 
 def test_ending_too_early_gives_no_mount(calibrate):
     with pytest.raises(StationError, match="at least 8 are needed"):
-        calibrate("front", patience=1)
+        calibrate("front", max_moves=1)
 
 
 LENS = Lens.of(np.array([440, 437, 305, 244]), np.array([-0.36, 0.11, 0.001, 0.0005, 0]))
@@ -82,7 +83,7 @@ def made_up_views(count=12, axes=(1, 1, 1), slack=0.0, scale=1.0, seed=0):
 
 
 @pytest.mark.parametrize(
-    "views, complaint",
+    "views, message",
     [
         ({"count": 7}, "7 views, and at least 8"),
         ({"axes": (0, 0, 1)}, "too alike"),
@@ -90,9 +91,25 @@ def made_up_views(count=12, axes=(1, 1, 1), slack=0.0, scale=1.0, seed=0):
         ({"slack": 0.1}, "The views disagree"),
     ],
 )
-def test_views_that_cannot_fix_a_mount_are_refused(views, complaint):
-    with pytest.raises(StationError, match=complaint):
+def test_views_that_cannot_fix_a_mount_are_refused(views, message):
+    with pytest.raises(StationError, match=message):
         hand_eye.solve(made_up_views(**views), LENS)
+
+
+def test_a_fisheye_is_not_taken_for_plumb_bob():
+    """The pixels are from Kannala and Brandt's formula."""
+    terms = np.array([-0.02, 0.01, -0.004, 0.001])
+    points = np.array([(x, y, 0) for x in range(6) for y in range(4)]) * 0.03
+    board = transforms.pose(np.array([0.3, -0.2, 0.1]), np.array([0.02, -0.04, 0.2]))
+    x, y, z = (points @ board[:3, :3].T + board[:3, 3]).T
+    angle = np.arctan2(np.hypot(x, y), z)
+    radius = angle * (1 + terms @ angle ** np.array([[2], [4], [6], [8]]))
+    pixels = 300 * (radius / np.hypot(x, y) * [x, y]).T + [320, 240]
+    lens = Lens.of(np.array([300, 300, 320, 240]), terms, "equidistant")
+    assert lens.project(board, points) == pytest.approx(pixels)
+    assert lens.locate(Sighting(points, pixels)) == pytest.approx(board, abs=1e-5)
+    with pytest.raises(InputError, match='"double_sphere" is not supported'):
+        Lens.of(np.array([300, 300, 320, 240]), terms, "double_sphere")
 
 
 def test_a_spoilt_view_is_left_out():
@@ -121,7 +138,7 @@ def test_angles_hold_for_a_camera_that_looks_straight_down(pitch):
 
 
 @pytest.mark.parametrize(
-    "names, complaint",
+    "names, message",
     [
         (("wrsit", None, None), 'Did you mean "wrist"'),
         (("wrist", "griper_link", None), 'Did you mean "gripper_link"'),
@@ -129,8 +146,8 @@ def test_angles_hold_for_a_camera_that_looks_straight_down(pitch):
         (("wrist", "world", "leg"), "which arm holds the board"),
     ],
 )
-def test_wrong_names(names, complaint):
-    with pytest.raises(InputError, match=complaint):
+def test_wrong_names(names, message):
+    with pytest.raises(InputError, match=message):
         Links(load_station("so101"), *names)
 
 

@@ -15,7 +15,7 @@ from robot_io.runtime.sessions import InLockstep
 def calibrate(tmp_path, monkeypatch):
     """Runs the command on a simulated station, whose arm is moved whenever it says something."""
 
-    def calibrate(name, *words, believed=None, patience=50):
+    def calibrate(name, *words, believed=None, max_moves=50):
         def plan(mount):
             station = write_station(tmp_path, name, mount=mount)
             return make_plan(parse_arguments({"station": station, "clock": "lockstep"}))
@@ -25,7 +25,7 @@ def calibrate(tmp_path, monkeypatch):
         session.plan = plan(believed)
 
         def sleep(robot, seconds):
-            if len(moves) > patience:
+            if len(moves) > max_moves:
                 raise KeyboardInterrupt
             if not moves or robot.time > moves[-1] + 1.7:
                 moves.append(robot.time)

@@ -16,10 +16,10 @@ class Script(Dialogue):
     def tell(self, text):
         self.agrees(text)
 
-    def wait(self, request, picture=""):
+    def wait(self, request, drawing=""):
         self.agrees(request)
 
-    def agrees(self, question, picture=""):
+    def agrees(self, question, drawing=""):
         self.said.append(question)
         answers = [act() for words, act in self._acts.items() if words in question]
         return not any(answer is False for answer in answers)

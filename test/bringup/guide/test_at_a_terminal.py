@@ -36,7 +36,7 @@ class Person:
 
     def __init__(self, rig, station, out):
         self.rig = rig
-        self.heard = []
+        self.received = []
         self.joints = rig.world.joints([*rig.device.joints, "gripper"])
         self._keys, terminal = os.openpty()
         self.process = subprocess.Popen(
@@ -54,13 +54,13 @@ class Person:
 
     def until(self, words):
         for line in self.process.stderr:
-            self.heard.append(line)
+            self.received.append(line)
             if words in line:
                 return
             if "Enter" in line or "[yes/no]" in line:
                 self._do(line)
                 self.type("yes" if "[yes/no]" in line else "")
-        pytest.fail("".join(self.heard))
+        pytest.fail("".join(self.received))
 
     def report(self):
         printed = self.process.communicate(timeout=120)[0]
@@ -122,7 +122,7 @@ def test_from_no_calibration_through_a_no_and_a_ctrl_c_to_passed(person, tmp_pat
 
     owner = person()
     owner.until("elbow_flex (joint 3 from the base) will move")
-    assert not any("move only" in line for line in owner.heard)
+    assert not any("move only" in line for line in owner.received)
     owner.process.send_signal(signal.SIGINT)
     assert owner.report()["arm: motion"]["result"] == "not run"
     assert owner.process.returncode == 130 and owner.joints.powered.all()
@@ -149,6 +149,6 @@ def test_a_joint_that_runs_away_has_its_torque_cut_and_needs_a_reset(person):
 
     owner = person()
     owner.until("May it be reset?")
-    assert "wrist_roll moved by" in owner.heard[-1]
+    assert "wrist_roll moved by" in owner.received[-1]
     owner.type("no")
     assert owner.report()["power on"]["result"] == "failed" and not owner.joints.powered.any()

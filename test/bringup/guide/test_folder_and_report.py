@@ -63,12 +63,12 @@ def test_no_file_of_the_users_is_overwritten(write, tmp_path):
     assert own.read_text() == PLUGGED_IN and folder.station.read_text() == edited
 
 
-def test_a_mend_goes_when_the_user_changes_that_connection(write, tmp_path):
+def test_a_correction_goes_when_the_user_changes_that_connection(write, tmp_path):
     folder = Folder(tmp_path / "a b: c", write("it's #1.yaml", PLUGGED_IN), "a", "hardware")
-    folder.rest_on({"arm": "1", "leader": "1"})
+    folder.set_bases({"arm": "1", "leader": "1"})
     for host in ("arm", "leader"):
         folder.set(["devices", host, "hardware", "servos", "elbow_flex", "sign"], -1, "", [host])
-    folder.rest_on({"arm": "2", "leader": "1"})
+    folder.set_bases({"arm": "2", "leader": "1"})
     folder.close()
     plans = load_station(str(folder.station), {"": "emulated"}).connections
     blocks = {name: block for plan in plans for name, block in plan.options.items()}
@@ -85,7 +85,7 @@ def test_only_a_whole_step_passes_and_only_on_the_same_basis_is_it_resumed():
     with pytest.raises(KeyboardInterrupt), journal.step("cut", "x"):
         raise KeyboardInterrupt
     assert [step.result for step in journal.steps] == ["passed", "failed", "not run"]
-    later = Journal(journal.worth_keeping, lambda step: None)
+    later = Journal(journal.resumable, lambda step: None)
     assert not later.resume("y", "whole") and not later.resume("x", "whole", "cut")
     assert later.resume("x", "whole") and not later.passed
 

@@ -1,4 +1,4 @@
-"""The powered steps in lockstep, on a simulated arm that is sound, pushed, jammed or slow."""
+"""The powered steps in lockstep, on a simulated arm that is healthy, pushed, jammed or slow."""
 
 import contextlib
 import itertools
@@ -31,7 +31,7 @@ def power(write, tmp_path):
             own = write("bench.yaml", STATION + more)
             folder = Folder(tmp_path / "out", own, "bench", "emulated")
             stack.callback(folder.close)
-            folder.rest_on({"sim": ""})
+            folder.set_bases({"sim": ""})
             station = load_station(str(own))
             journal = Journal({}, lambda step: None)
             bench = Bench(station, RobotModel(station), Owner(Script(acts)), journal, folder)

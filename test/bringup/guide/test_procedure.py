@@ -46,7 +46,7 @@ def was_powered(report, out):
     return step(report, "power on")["result"] != "not run" or any(out.glob("wire/*-powered"))
 
 
-def test_a_sound_so101_passes(write, tmp_path):
+def test_a_healthy_so101_passes(write, tmp_path):
     out = tmp_path / "out"
     report = rehearse(so101(write), out)
     assert problems(report) == {} and report["passed"]
@@ -83,9 +83,9 @@ def test_it_finds_a_reversed_joint_a_wrong_zero_and_a_weak_supply_and_resumes(wr
     assert found["arm: direction"].startswith("elbow_flex is reversed")
     assert found["arm: zero"].startswith("wrist_flex has a wrong zero")
     assert not report["passed"] and not was_powered(report, out)
-    mends = yaml.safe_load((out / "station.yaml").read_text())["devices"]["arm"]["hardware"]
+    corrections = yaml.safe_load((out / "station.yaml").read_text())["devices"]["arm"]["hardware"]
     offset = pytest.approx(0.3, abs=0.04)
-    assert mends == {"servos": {"elbow_flex": {"sign": -1}, "wrist_flex": {"offset": offset}}}
+    assert corrections == {"servos": {"elbow_flex": {"sign": -1}, "wrist_flex": {"offset": offset}}}
 
     report = rehearse(station, out)
     assert list(problems(report)) == ["arm: supply"] and not was_powered(report, out)

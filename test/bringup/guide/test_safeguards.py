@@ -49,7 +49,7 @@ class Hands(Owner):
         super().__init__(Script(acts))
         self.truth = {}
 
-    def pose(self, device, pose, request, picture=""):
+    def pose(self, device, pose, request, drawing=""):
         self.truth |= pose
 
 
@@ -87,7 +87,7 @@ def bench(write, tmp_path):
         folders.append(Folder(tmp_path / f"out{len(folders)}", own, "bench", backend))
         hands = Hands(acts)
         readers = [TrueReader(plan, station, hands) for plan in station.connections]
-        folders[-1].rest_on({reader.host: "as it was" for reader in readers})
+        folders[-1].set_bases({reader.host: "as it was" for reader in readers})
         journal = Journal(dict(earlier), lambda step: None)
         return Bench(station, RobotModel(station), hands, journal, folders[-1], readers)
 
@@ -208,7 +208,7 @@ def test_losses_in_motion_never_pass_without_the_motion(bench):
         made = bench(SO101, earlier=earlier)
         made.readers[0].loose_cable = loose_cable
         unpowered._check_joints(made)
-        return made.journal.steps[-1], made.journal.worth_keeping
+        return made.journal.steps[-1], made.journal.resumable
 
     kept = {}
     for _ in range(2):

@@ -29,7 +29,7 @@ class Hands(Owner):
         self._slips = slips
         self._count = 0
 
-    def pose(self, device, pose, request, picture=""):
+    def pose(self, device, pose, request, drawing=""):
         self._count += 1
         self.truth = {j: -q if self._count in self._slips else q for j, q in pose.items()}
 
@@ -55,7 +55,7 @@ def bench(write, tmp_path):
             )
             for plan in station.connections
         ]
-        folders[-1].rest_on({reader.host: "" for reader in readers})
+        folders[-1].set_bases({reader.host: "" for reader in readers})
         journal = Journal({}, lambda step: None)
         return Bench(station, RobotModel(station), owner, journal, folders[-1], readers)
 
@@ -88,7 +88,7 @@ def test_two_motors_with_each_others_ids_are_named(bench):
     assert zero.result == "not run" and not findings
 
 
-def test_a_driver_with_no_keys_for_a_mend_gets_none(bench):
+def test_a_driver_with_no_keys_for_a_correction_gets_none(bench):
     (direction, zero), findings = by_hand(
         bench, "yam", Hands(), lambda q: q | {"joint1": -q["joint1"], "joint4": q["joint4"] + 0.3}
     )

@@ -64,12 +64,12 @@ def test_a_piper_names_its_stops_and_no_reset_drops_it():
 
         rig.inject("power")
         rig.until(lambda: not joints.effort.any(), "it to go limp")
-        rig.until(lambda: not rig.driver._parts["arm"].powered, "the driver to hear of it")
+        rig.until(lambda: not rig.driver._parts["arm"].powered, "the driver to notice")
         reset(rig)  # with nothing left to drop
         assert not joints.effort.any()
 
 
-def test_a_piper_stays_faulted_when_its_complaint_passes():
+def test_a_piper_stays_faulted_when_its_error_passes():
     with Rig("piper", "arm") as rig:
         hold(rig)
         rig.inject("status", 5)
@@ -177,8 +177,8 @@ def test_a_yam_gives_way_to_another_program():
                 pass
             rival.send(command)
             rig.tick()
-            heard = {message.arbitration_id for message in iter(lambda: rival.recv(0), None)}
-            assert damiao.SERVICE_ID in heard and not heard & set(range(1, 8))
+            received = {message.arbitration_id for message in iter(lambda: rival.recv(0), None)}
+            assert damiao.SERVICE_ID in received and not received & set(range(1, 8))
         rig.until(lambda: rig.latest.target is not None, "it to be held again")
         assert rig.latest.fault
 

@@ -14,7 +14,7 @@ from robot_io_drivers.yam import damiao, emulator
 from robot_io_drivers.yam.damiao import DM4310, DM4340, Command, Register, Reply
 
 
-def as_heard(frame, model):
+def as_received(frame, model):
     return emulator._Motor(1 if model == DM4340 else 4, joint=None)._goal(frame)
 
 
@@ -30,7 +30,7 @@ def as_heard(frame, model):
 def test_a_command_is_the_makers(model, command, sent):
     assert Command(*command).pack(model).hex() == sent
     steps = np.divide([25, 2 * model.speed, 500, 5, 2 * model.torque], [65535, *[4095] * 4])
-    assert (np.abs(np.subtract(as_heard(bytes.fromhex(sent), model), command)) < steps).all()
+    assert (np.abs(np.subtract(as_received(bytes.fromhex(sent), model), command)) < steps).all()
 
 
 @pytest.mark.parametrize(
@@ -65,8 +65,8 @@ def test_a_registers_answer_is_never_a_position(action, address, value):
 @given(st.lists(st.floats(-1e9, 1e9), min_size=5, max_size=5))
 def test_a_value_out_of_range_does_not_spill_into_another(values):
     ranges = [(-12.5, 12.5), (-30, 30), (0, 500), (0, 5), (-10, 10)]
-    heard = as_heard(Command(*values).pack(DM4310), DM4310)
-    for value, given_, (low, high) in zip(heard, values, ranges, strict=True):
+    received = as_received(Command(*values).pack(DM4310), DM4310)
+    for value, given_, (low, high) in zip(received, values, ranges, strict=True):
         assert value == pytest.approx(min(max(given_, low), high), abs=(high - low) / 4000)
 
 
@@ -85,7 +85,7 @@ FRAMES = st.builds(
 
 
 @given(st.lists(FRAMES, max_size=8))
-def test_only_sound_frames_pass_and_no_wall_clock_moves_their_stamps(messages):
+def test_only_valid_frames_pass_and_no_wall_clock_moves_their_stamps(messages):
     began = clock.now()
     line = CanLine("frames", lambda: [virtual("frames")])
     with can.Bus("frames", "virtual", ignore_config=True, preserve_timestamps=True) as device:
@@ -93,9 +93,9 @@ def test_only_sound_frames_pass_and_no_wall_clock_moves_their_stamps(messages):
             device.send(message)
     frames = line.receive()
     line.close()
-    sound = [m for m in messages if m.dlc == 8 and not (m.is_extended_id or m.is_error_frame)]
-    assert [frame[:2] for frame in frames] == [(m.arbitration_id, m.data) for m in sound]
-    assert line.lost["bad_packets"] == len(messages) - len(sound)
+    valid = [m for m in messages if m.dlc == 8 and not (m.is_extended_id or m.is_error_frame)]
+    assert [frame[:2] for frame in frames] == [(m.arbitration_id, m.data) for m in valid]
+    assert line.lost["bad_packets"] == len(messages) - len(valid)
     assert all(began <= frame.stamp <= clock.now() for frame in frames)
 
 
@@ -114,7 +114,7 @@ def test_an_adapter_that_goes_away_is_named_and_opened_again():
 
 
 @pytest.mark.parametrize(
-    ("text", "complaint"),
+    ("text", "message"),
     [
         ("extends: piper", "needs `channel`"),
         ("extends: yam\ndevices: {arm: {hardware: {channel: a b}}}", "hardware.channel"),
@@ -122,6 +122,6 @@ def test_an_adapter_that_goes_away_is_named_and_opened_again():
         ("extends: yam\ndevices: {arm: {rate: 2, hardware: {channel: a}}}", "Raise `rate`"),
     ],
 )
-def test_a_station_that_does_not_fit_the_arm_is_refused(text, complaint, write):
-    with pytest.raises(InputError, match=complaint):
+def test_a_station_that_does_not_fit_the_arm_is_refused(text, message, write):
+    with pytest.raises(InputError, match=message):
         load_station(str(write("arm.yaml", text)), {"": "hardware"})

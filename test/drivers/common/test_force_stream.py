@@ -54,13 +54,13 @@ class ForceSensor(Conformance):
 class WithStatus(ForceSensor):
     def test_a_reading_that_the_sensor_disowns_is_not_data(self, rig):
         rig.inject("error")
-        rig.until(lambda: rig.error.startswith(self.complaint), "the sensor's complaint")
+        rig.until(lambda: rig.error.startswith(self.message), "the sensor's message")
         assert not rig.run(0.05)
 
 
 class TestAti(WithStatus):
     station = wrist_station("hardware: {driver: ati}")
-    complaint = "the sensor reports the status 0x90000000"
+    message = "the sensor reports the status 0x90000000"
 
     def test_it_identifies_itself(self, rig):
         assert rig.driver.identify(rig.device) == [
@@ -77,7 +77,7 @@ class TestAti(WithStatus):
 
 class TestBota(WithStatus):
     station = wrist_station("hardware: {driver: bota}")
-    complaint = "the sensor marks its readings as invalid"
+    message = "the sensor marks its readings as invalid"
 
     def test_it_is_set_up_again_after_a_replug(self, rig):
         rig.inject("unplug")

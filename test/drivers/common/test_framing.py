@@ -59,23 +59,23 @@ def pieces(data, cuts):
 def test_exactly_the_undamaged_frames_are_found_wherever_the_stream_is_split(name, seed, cuts):
     make_framer, size, build = FORMATS[name]
     stream = b""
-    sound = []
+    valid = []
     random = Random(seed)
     for _ in range(6):
         frame = bytearray(build(random.randbytes(size)))
         if random.random() < 0.4:
             frame[random.randrange(len(frame))] ^= random.randrange(1, 256)
         else:
-            sound.append(frame)
+            valid.append(frame)
         stream += random.randbytes(random.randrange(4)) + frame[: random.randrange(3)] + frame
     framer = make_framer()
-    assert [frame for piece in pieces(stream, cuts) for frame in framer.feed(piece)] == sound
+    assert [frame for piece in pieces(stream, cuts) for frame in framer.feed(piece)] == valid
 
 
 @pytest.mark.parametrize("name", FORMATS)
 @briefly
 @given(parts=st.lists(st.binary(max_size=40), max_size=6), cuts=st.lists(st.integers(0, 999)))
-def test_any_bytes_after_a_header_give_no_unsound_frame(name, parts, cuts):
+def test_any_bytes_after_a_header_give_no_invalid_frame(name, parts, cuts):
     make_framer, size, build = FORMATS[name]
     end = len(build(bytes(size))) - (1 if name == "inspire" else 2)
     header = build(bytes(size))[: end - size]

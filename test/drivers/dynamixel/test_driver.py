@@ -24,7 +24,7 @@ def recalibrate(rig, path, reach):
     joints = found.joints(calibrated=False)
     middle = rig.world.by_hand(rig.device).copy()
     with raw_bus(rig) as bus:
-        calibration.survey_all(bus, joints)
+        calibration.read_snapshots(bus, joints)
         sweeps = {joint.id: calibration.Sweep(bus.snapshots[joint.id]) for joint in joints}
         for side in (1, -1, 0):
             rig.move(middle + side * reach)
@@ -163,7 +163,7 @@ def test_the_emulated_xl330_follows_real_logs_far_better_than_a_delay(write, dat
         f"j{index}": np.array([[entry[key] for key in keys] for entry in log["entries"]]).T
         for index, log in enumerate(logs)
     }
-    heard = {joint: [] for joint in real}
+    received = {joint: [] for joint in real}
     with Rig(pendulums(write, logs), "held") as rig:
         with raw_bus(rig, 4_000_000) as bus:  # the logs' 7.4 V is over its limit
             for servo in range(len(logs)):
@@ -180,7 +180,7 @@ def test_the_emulated_xl330_follows_real_logs_far_better_than_a_delay(write, dat
                 except DeviceError:  # this computer has stalled
                     continue
                 for joint, position in zip(device.joints, state.position, strict=True):
-                    heard[joint].append(((state.stamp - began) / clock.SECOND, position))
+                    received[joint].append(((state.stamp - began) / clock.SECOND, position))
                 if np.interp(seconds, rows[0][0], rows[0][3]) > 0.5:
                     goals = (np.interp(seconds, row[0], row[1]) for row in rows)
                     rig.driver.write(device, at(*goals), now)
@@ -191,7 +191,7 @@ def test_the_emulated_xl330_follows_real_logs_far_better_than_a_delay(write, dat
     errors = {}
     for log, (joint, (times, goal, position, is_on)) in zip(logs, real.items(), strict=True):
         guesses = [np.interp(times - delay, times, goal) for delay in np.arange(0, 0.5, 0.002)]
-        guesses.append(np.interp(times, *np.array(heard[joint]).T))
+        guesses.append(np.interp(times, *np.array(received[joint]).T))
         squares = np.mean((np.array(guesses) - position)[:, is_on > 0] ** 2, axis=1)
         errors[log["kp"], log["trajectory"]] = (squares[-1], squares[:-1].min())
         print(log["kp"], log["trajectory"], np.sqrt(errors[log["kp"], log["trajectory"]]).round(3))

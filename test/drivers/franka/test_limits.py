@@ -118,7 +118,7 @@ def test_it_may_come_to_the_end_of_its_range_at_full_speed_and_be_let_go(rig):
     streamer.go(goal + 0.5 * SECOND_JOINT, seconds=0.3)
     rig.setpoint = None
     rig.driver.stop(rig.device, "hold", clock.now())
-    rig.until(lambda: not rig.driver._parts["arm"].reading.turn, "it to be let go")
+    rig.until(lambda: not rig.driver._parts["arm"].reading.engagement, "it to be let go")
     assert not rig.run(0.3)[-1].fault
 
 

@@ -221,8 +221,8 @@ def test_the_udev_rule_opens_every_spacemouse_and_no_keyboard(device, opened):
 def test_the_ioctls_are_those_of_the_kernels_headers(tmp_path):
     ours = {name: value for name, value in vars(gamepad).items() if name.startswith("JSIOC")}
     ours |= {"EVIOCGRAB": pedal.EVIOCGRAB, "EVIOCGKEY(KEY_CNT / 8)": pedal.EVIOCGKEY}
-    ours |= {"sizeof(struct input_event)": pedal.PedalDriver.record}
-    ours |= {"sizeof(struct js_event)": gamepad.GamepadDriver.record}
+    ours |= {"sizeof(struct input_event)": pedal.PedalDriver.event_size}
+    ours |= {"sizeof(struct js_event)": gamepad.GamepadDriver.event_size}
     assert_kernel_has(tmp_path, "linux/joystick.h", ours)
 
 

@@ -50,9 +50,9 @@ class TestRealsense(Conformance):
         emulator = rig.driver.connection.emulator
         exposed = []
 
-        def send_later(picture, depth, damaged, send=emulator.send):
+        def send_later(color, depth, damaged, send=emulator.send):
             exposed.append(clock.now() - 17 * MS)
-            send(msgspec.structs.replace(picture, stamp=exposed[-1]), depth, damaged)
+            send(msgspec.structs.replace(color, stamp=exposed[-1]), depth, damaged)
 
         monkeypatch.setattr(emulator, "send", send_later)
         rig.inject(fault)
@@ -68,13 +68,13 @@ class TestRealsense(Conformance):
         rig.until(lambda: dropped() > before + 2, "drops", 2)
 
     @pytest.mark.parametrize(
-        "serial, size, complaint",
+        "serial, size, message",
         [
             ("0123", (160, 120), "0123 is not there. Plugged in: emulated-wrist"),
             ("emulated-wrist", (99, 99), "does not offer 99x99 at 30 Hz. It has 160x120 at 30"),
         ],
     )
-    def test_what_is_not_there_is_named(self, rig, serial, size, complaint):
+    def test_what_is_not_there_is_named(self, rig, serial, size, message):
         connection = Connection(
             devices=(msgspec.structs.replace(rig.device, size=size),),
             options={"wrist": RealsenseOptions(serial=serial)},
@@ -82,7 +82,7 @@ class TestRealsense(Conformance):
             model=None,
             emulator=rig.driver.connection.emulator,
         )
-        with pytest.raises(DeviceError, match=complaint):
+        with pytest.raises(DeviceError, match=message):
             RealsenseDriver(connection).open()
 
     def test_scan(self, rig, monkeypatch, tmp_path):

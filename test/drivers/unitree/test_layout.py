@@ -51,8 +51,8 @@ def test_a_command_is_that_of_unitrees_sdk():
     data = COMMAND.pack(command)
     assert int.from_bytes(data[-4:], "little") == 0x5877B4C
     assert hashlib.sha256(data).hexdigest().startswith("7fe5cc224329366e")
-    heard = emulated_messages.Messages().read_command(data)
-    assert heard.motors[8].tolist() == [1, 8 / 256, -1, 2, 48, 1.5]
+    received = emulated_messages.Messages().read_command(data)
+    assert received.motors[8].tolist() == [1, 8 / 256, -1, 2, 48, 1.5]
 
 
 @pytest.mark.parametrize("types", [dds.TYPES, emulated_messages.declared_types()])
@@ -119,7 +119,7 @@ def test_on_hardware_there_is_no_default_interface(write):
         link.Link("absent0", 231, dds.TYPES)
 
 
-def test_on_loopback_no_other_interface_is_heard():
+def test_on_loopback_no_other_interface_has_arrived():
     opened = link.Link("lo", 232, dds.TYPES)
     bound = []
     for descriptor in map(int, os.listdir("/proc/self/fd")):

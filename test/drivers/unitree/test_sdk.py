@@ -47,13 +47,13 @@ def test_the_sdk_and_the_driver_exchange_states_and_commands(write, robot):
     opened = OpenDriver(plan, station, print)
     driver = opened.driver
 
-    def heard_after(act):
-        def is_heard():
+    def received_after(act):
+        def has_arrived():
             driver.read(legs, clock.now())
             act()
             return select.select([robot.stdout], [], [], 0)[0]
 
-        wait_for(is_heard)
+        wait_for(has_arrived)
         command = json.loads(robot.stdout.readline())
         assert command["sound"] and command["machine"] == 5
         return np.array(command["motors"]).T.tolist()
@@ -70,9 +70,9 @@ def test_the_sdk_and_the_driver_exchange_states_and_commands(write, robot):
         rows = {"position": slots / 32, "velocity": -slots / 4, "effort": slots / 2}
         rows |= {"kp": 40.0 + slots, "kd": 1 + slots / 16}
         setpoint = Setpoint(mode="pd", **rows)
-        sent = heard_after(lambda: driver.write(legs, setpoint, clock.now()))
+        sent = received_after(lambda: driver.write(legs, setpoint, clock.now()))
         assert sent == [[1] * 29, *(row.tolist() for row in rows.values())]
-        damped = heard_after(lambda: driver.stop(legs, "damp", clock.now()))
+        damped = received_after(lambda: driver.stop(legs, "damp", clock.now()))
         assert damped == [[value] * 29 for value in (1, 0, 0, 0, 0, 3)]
         assert not driver.report(legs).lost
     finally:

@@ -1,6 +1,7 @@
 import dataclasses
 
 import pytest
+import yaml
 from paths import ROOT
 
 from robot_io import InputError
@@ -51,6 +52,7 @@ def text(data):
     "save",
     [
         str.encode,
+        lambda text: f"# Caméra à gauche\n{text}".encode("cp1252"),
         lambda text: text.replace("\n", "\r\n").encode("utf-16"),
         lambda text: "%YAML:1.0\n---\n" + text.replace("_matrix:", "_matrix: !!opencv-matrix"),
     ],
@@ -61,6 +63,20 @@ def test_camera_info_gives_the_raw_images_matrix(write, text, save):
     assert info.distortion[0] == -0.361976
 
 
+@pytest.mark.parametrize(
+    ("model", "terms"),
+    [
+        ("equidistant", [0.1, 0.2, 0.3, 0.4]),
+        ("rational_polynomial", [0.1, 0.2, 0, 0, 0.3, 0.4, 0.5, 0.6]),
+    ],
+)
+def test_camera_info_keeps_its_distortion_model(write, text, model, terms):
+    content = yaml.safe_load(text)
+    content |= {"distortion_model": model, "distortion_coefficients": {"data": terms}}
+    info, _ = read_camera_info(write("a.yaml", yaml.safe_dump(content)), (640, 480))
+    assert (info.distortion_model, info.distortion.tolist()) == (model, terms)
+
+
 def test_camera_info_is_scaled_about_the_corner_of_the_image(write, text):
     info, note = read_camera_info(write("a.yaml", text), (320, 240))
     assert info.intrinsics == pytest.approx([K[0] / 2, K[1] / 2, K[2] / 2 - 0.25, K[3] / 2 - 0.25])
@@ -68,36 +84,37 @@ def test_camera_info_is_scaled_about_the_corner_of_the_image(write, text):
 
 
 @pytest.mark.parametrize(
-    "old, new, complaint",
+    "old, new, message",
     [
         ("image_height: 480", "image_height: 360", "another shape"),
         ("image_width: 640", "image_width: 0", "above zero"),
         ("438.783367", "0", "Calibrate the camera again"),
         ("438.783367", "438,783367", "camera_matrix must hold 9"),
         ("438.783367", "nan", "camera_matrix must hold 9"),
-        ("plumb_bob", "equidistant", "Calibrate with plumb_bob"),
+        ("plumb_bob", "double_sphere", "Calibrate with plumb_bob"),
+        ("plumb_bob", "equidistant", "distortion_coefficients must hold 4"),
         ("camera_matrix", "K", "has no camera_matrix"),
         ("plumb_bob", "[" * 5000, "too deeply nested"),
         ("plumb_bob", "\n" + "- " * 5000, "too deeply nested"),
     ],
     ids=lambda text: text[:20],
 )
-def test_a_camera_info_that_does_not_fit_is_refused(write, text, old, new, complaint):
-    with pytest.raises(DeviceError, match=complaint):
+def test_a_camera_info_that_does_not_fit_is_refused(write, text, old, new, message):
+    with pytest.raises(DeviceError, match=message):
         read_camera_info(write("a.yaml", text.replace(old, new)), (640, 480))
 
 
 @pytest.mark.parametrize(
-    "devices, complaint",
+    "devices, message",
     [
         ("wrist: {hardware: {driver: uvc, port: x, exposure: 0.05}}", "at most 0.0333"),
         ("wrist: {hardware: {driver: uvc, port: x, camera_info: b.yaml}}", "no file .*b.yaml"),
         ("wrist: {hardware: {driver: uvc, port: x}}, b: {kind: camera, hardware: wrist}", "share"),
     ],
 )
-def test_wrong_options_are_found_before_anything_opens(write, devices, complaint):
+def test_wrong_options_are_found_before_anything_opens(write, devices, message):
     station = write("a.yaml", f"extends: so101\ndevices: {{{devices}}}")
-    with pytest.raises(InputError, match=complaint):
+    with pytest.raises(InputError, match=message):
         load_station(str(station), {"": "sim", "wrist": "hardware"})
 
 

@@ -92,7 +92,7 @@ def preloaded_format_stamps_and_controls(start, capfd):
 
 
 @pytest.mark.parametrize(
-    "options, complaint",
+    "options, message",
     [
         ({"size": (640, 480)}, r"does not offer 640x480. Its nearest is `size: \[64, 48\]`"),
         ({"format": "yuyv422"}, "does not offer yuyv422. Use `format: mjpeg`"),
@@ -100,8 +100,8 @@ def preloaded_format_stamps_and_controls(start, capfd):
         ({"gain": 5}, "can't lock `gain`: it has no such control"),
     ],
 )
-def preloaded_what_it_cannot_do_is_refused(start, options, complaint):
-    with pytest.raises(DeviceError, match=complaint):
+def preloaded_what_it_cannot_do_is_refused(start, options, message):
+    with pytest.raises(DeviceError, match=message):
         start(**options)
 
 

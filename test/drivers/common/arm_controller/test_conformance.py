@@ -190,7 +190,7 @@ def test_polyscope_x_is_driven_with_no_dashboard():
 
 @pytest.mark.skipif(not highest_priority(), reason="real-time priority is not permitted")
 def test_a_ur_starts_at_once_when_its_sdk_has_a_priority_and_one_cpu():
-    """As under `cpus: [N]`. The SDK spins until its other thread has heard the controller."""
+    """As under `cpus: [N]`. The SDK spins until its other thread has received the controller."""
     with Rig("ur5e", "arm") as rig:
         rig.fresh()
         for thread in threads_of(rig.driver._session._process.pid):

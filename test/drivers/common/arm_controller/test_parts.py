@@ -63,7 +63,7 @@ def test_a_late_controller_joins_the_setpoints_within_the_limits(ur5e, late, rea
 
 
 @pytest.mark.parametrize(
-    ("text", "complaint"),
+    ("text", "message"),
     [
         ("extends: xarm7\ndevices: {arm: {rate: 500}}", "lower arm's `rate` to 250"),
         ("extends: so101\ndevices: {arm: {hardware: {driver: franka}}}", "list 7 joints"),
@@ -72,18 +72,18 @@ def test_a_late_controller_joins_the_setpoints_within_the_limits(ur5e, late, rea
         ("extends: ur5e\ndevices: {arm: {hardware: {lookahead: 1}}}", "lookahead"),
     ],
 )
-def test_a_station_that_does_not_fit_is_refused(write, text, complaint):
-    with pytest.raises(InputError, match=complaint):
+def test_a_station_that_does_not_fit_is_refused(write, text, message):
+    with pytest.raises(InputError, match=message):
         load_station(str(write("station.yaml", text)), {"": "emulated"})
 
 
 @pytest.mark.parametrize(
-    ("limits", "complaint"),
+    ("limits", "message"),
     [("{velocity: 2}", "fr3_joint2 would cause a reflex"), ("{acceleration: 8}", "it will lag")],
 )
-def test_limits_that_an_fr3_cannot_keep_to_are_named(write, limits, complaint):
+def test_limits_that_an_fr3_cannot_keep_to_are_named(write, limits, message):
     path = write("station.yaml", f"extends: fr3\ndevices: {{arm: {{limits: {limits}}}}}")
-    assert complaint in franka._limit_problem(load_station(str(path)).devices["arm"])
+    assert message in franka._limit_problem(load_station(str(path)).devices["arm"])
 
 
 @pytest.mark.parametrize("name", ["ur5e", "xarm7", "fr3"])

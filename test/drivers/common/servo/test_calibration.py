@@ -132,7 +132,7 @@ def test_calibrating_a_new_dynamixel_across_its_seam(write, device, mode, low, h
     memory = bytearray(table.SIZE)
     for register, value in {table.MODEL: 1060, table.MODE: 3, table.POSITION: low}.items():
         register.store(memory, value)
-    bus = types.SimpleNamespace(snapshots={1: DynamixelBus._survey(None, 1, bytes(memory))})
+    bus = types.SimpleNamespace(snapshots={1: DynamixelBus._parse_snapshot(None, 1, bytes(memory))})
     joint = found.joints(calibrated=False)[0]
     sweep = Sweep(bus.snapshots[1])
     sweep.high = high

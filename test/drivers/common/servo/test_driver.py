@@ -61,7 +61,7 @@ def test_a_dynamixel_pushed_over_its_seam_is_not_sent_a_turn_round(write):
     with Rig(wheels(write, "dynamixel", {"a": {"zero": 4090}}, "arm"), "arm") as rig:
         rig.fresh()
         rig.driver.write(rig.device, at(5 * TICK), clock.now())
-        tracker = rig.driver._reader.tracker["a"]
+        tracker = rig.driver._reader.trackers["a"]
         tracker.follow(rig.driver._reader.motions[1]._replace(position=4097))
         assert tracker.aim(5 * TICK) == 4095
 
@@ -83,7 +83,7 @@ def test_a_shadow_that_counts_another_turn_is_refused(write):
         refuses_power(rig, "4096 ticks apart")
 
 
-def test_no_velocity_outlives_a_stop_that_was_not_heard_or_a_quick_restart(write):
+def test_no_velocity_outlives_a_stop_that_was_not_received_or_a_quick_restart(write):
     path = wheels(write, "dynamixel", {"a": {"mode": "velocity"}}, "arm", more="watchdog: 2.5")
     with Rig(path, "arm") as rig:
         truth = rig.world.joints(["a"])

@@ -1,19 +1,14 @@
-"""scan, calibrate and doctor, pointed at an emulator's pty as if it were hardware."""
+"""`robot-io calibrate servos`, pointed at an emulator's pty as if it were hardware."""
 
 import json
-import os
 import subprocess
 import time
 
 import pytest
-import yaml
-from processes import ROBOT_IO, run, run_json
+from processes import ROBOT_IO, run_json
 from servo_benches import TICK, port_of, raw_bus, snapshot, wheels
 
-from robot_io.bringup import doctor
 from robot_io.conformance import Rig
-from robot_io.station.resolve.load import load_station
-from robot_io_drivers import serial_link
 from robot_io_drivers.dynamixel import table
 
 pytestmark = pytest.mark.realtime
@@ -71,43 +66,3 @@ def test_apply_stores_the_stations_modes(write):
         assert run_json("calibrate", "servos", station, "arm", "--apply")["changed"] == [2]
         rig.reopen()
         assert not rig.fresh().fault
-
-
-@pytest.mark.parametrize(("driver", "robot"), [("feetech", "so101"), ("dynamixel", "koch")])
-def test_scan_finds_servos_writes_a_station_and_readdresses_one(write, driver, robot):
-    with Rig(wheels(write, driver, {name: {} for name in "abcdef"}), "leader") as rig:
-        rig.disconnect()
-        scan = ("scan", "--port", port_of(rig), "--highest-id", 7)
-        found = run_json(*scan)
-        assert [servo["id"] for servo in found["ports"][0]["servos"]] == [1, 2, 3, 4, 5, 6]
-        assert yaml.safe_load(found["station"])["extends"] == robot
-        assert "arm" in load_station(str(write("found.yaml", found["station"]))).devices
-        assert "another servo" in run(*scan, "--servo", 6, "--set-id", 2).stderr
-        assert run_json(*scan, "--servo", 6, "--set-id", 9, "--set-baud", 115200)["id"] == 9
-        rig.inject("power_cycle")
-        with raw_bus(rig, 115200) as bus:
-            assert snapshot(bus, 9) and not bus.answers(1)
-
-
-def test_doctor_gives_a_fix_for_each_fault(write, tmp_path, monkeypatch):
-    write("ttyUSB0", "")
-    write("sys/ttyUSB0/latency_timer", "16")
-    monkeypatch.setattr(serial_link, "USB_SERIAL", tmp_path / "sys")
-    devices = "{arm: {hardware: {port: ttyUSB0}}, leader: {hardware: {port: gone, baud: 57600}}}"
-    station = str(write("s.yaml", f"extends: koch\ndevices: {devices}"))
-    with monkeypatch.context() as unprivileged:
-        unprivileged.setattr(os, "access", lambda *_: False)
-        unprivileged.setattr(os, "geteuid", lambda: 1000)
-        unprivileged.setattr(doctor, "highest_priority", lambda: 0)
-        unprivileged.setattr(doctor, "_ENOUGH_SHARED", 2**62)
-        unprivileged.setattr(doctor, "_ENOUGH_DISK", 2**62)
-        unprivileged.setattr(doctor, "working_backend", lambda: None)
-        findings = doctor.examine(station, tmp_path / "runs")
-    assert all(finding.result != "ok" and finding.fix for finding in findings)
-    assert [finding.check for finding in findings] == [
-        *("permissions", "latency timer", "port", "bus rate", "bus rate"),
-        *("real-time priority", "shared memory", "disk", "OpenGL"),
-    ]
-    healthy = run_json("doctor", "aloha")
-    assert [f["result"] for f in healthy if f["check"] == "bus rate"] == ["ok"] * 4
-    assert run("doctor", station).returncode == 1

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import yaml
 from click.testing import CliRunner
-from hand_eye_scene import MOUNTS
+from hand_eye_scene import MOUNTS, SQUARE_MM
 from scipy.spatial.transform import Rotation
 
 from robot_io import InputError, StationError
@@ -162,3 +162,10 @@ def test_the_board_is_written_once_and_fits_the_page(tmp_path):
     x, y, side = np.array(boxes, float).T
     assert min(x.min(), y.min(), 279 - (x + side).max(), 210 - (y + side).max()) > 10
     assert "name a new file" in str(write().exception)
+
+
+@pytest.mark.long
+def test_a_camera_that_saw_squares_of_another_size(calibrate):
+    result = calibrate("wrist", "--square-mm", 1.05 * SQUARE_MM["wrist"])
+    assert result.exit_code == 1 and "The squares seem to be" in result.stdout
+    assert "mount: {" not in result.stdout

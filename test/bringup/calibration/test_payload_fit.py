@@ -91,3 +91,11 @@ def test_a_running_station_with_the_sensor_in_a_process_of_its_own(write, launch
     assert found["mass"] == pytest.approx(1, abs=0.01)
     assert found["center"] == pytest.approx(CENTER, abs=0.001)
     assert station.end() == 0, station.output
+
+
+def test_a_payload_that_was_touched(rest_in, monkeypatch):
+    rests = rest_in(POSES, touched=[2])
+    monkeypatch.setattr("robot_io.cli.calibrate_payload._from_bag", lambda *_: rests)
+    result = CliRunner().invoke(payload, ["--bag", "any"])
+    assert result.exit_code == 1 and "not to be trusted" in result.output
+    assert "payload:" not in result.output

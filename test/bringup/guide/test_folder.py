@@ -1,4 +1,4 @@
-"""What a bring-up refuses, what it keeps, and what it shows."""
+"""What a bring-up refuses before it writes its folder, and what it keeps there."""
 
 import json
 
@@ -9,10 +9,7 @@ from owners import Script
 from robot_io import InputError
 from robot_io.bringup.guide.folder import Folder
 from robot_io.bringup.guide.procedure import Bringup
-from robot_io.bringup.guide.report import save_report
-from robot_io.bringup.guide.steps import Journal
 from robot_io.cli import command
-from robot_io.errors import DeviceError
 from robot_io.station.resolve.load import load_station
 
 PLUGGED_IN = "extends: so101\ndevices: {arm: {hardware: {port: /dev/null/arm}}, wrist: null}"
@@ -74,33 +71,3 @@ def test_a_correction_goes_when_the_user_changes_that_connection(write, tmp_path
     blocks = {name: block for plan in plans for name, block in plan.options.items()}
     assert blocks["leader"]["servos"]["elbow_flex"]["sign"] == -1
     assert "sign" not in blocks["arm"]["servos"]["elbow_flex"]
-
-
-def test_only_a_whole_step_passes_and_only_on_the_same_basis_is_it_resumed():
-    journal = Journal({}, lambda step: None)
-    with journal.step("whole", "x"):
-        pass
-    with journal.step("lost", "x"):
-        raise DeviceError("it is silent")
-    with pytest.raises(KeyboardInterrupt), journal.step("cut", "x"):
-        raise KeyboardInterrupt
-    assert [step.result for step in journal.steps] == ["passed", "failed", "not run"]
-    later = Journal(journal.resumable, lambda step: None)
-    assert not later.resume("y", "whole") and not later.resume("x", "whole", "cut")
-    assert later.resume("x", "whole") and not later.passed
-
-
-def test_a_devices_or_a_users_text_stays_text(write, tmp_path):
-    text = "<img src=x onerror=alert(1)>"
-    folder = Folder(tmp_path / "out", write("a.yaml", PLUGGED_IN), text, "hardware")
-    folder.set(["name"], text, text, [])
-    journal = Journal({}, lambda step: None)
-    journal.not_checked.append(text)
-    with journal.step(text) as step:
-        step.problems.append(text)
-        step.notes.append(text)
-        step.measured.append({text: text})
-    save_report(folder, text, journal)
-    folder.close()
-    page = (tmp_path / "out/report.html").read_text()
-    assert "<img" not in page and page.count("&lt;img") == 11

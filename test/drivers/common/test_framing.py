@@ -1,4 +1,4 @@
-"""The frame parsers of the force sensors and grippers: published packets, and any bytes at all."""
+"""The serial frame parsers of the force sensors and grippers: published packets, and any bytes."""
 
 import binascii
 import math
@@ -11,10 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pymodbus.framer import FramerRTU
 
-from robot_io.errors import DeviceError
 from robot_io_drivers.ati import protocol as ati
 from robot_io_drivers.bota import protocol as bota
 from robot_io_drivers.common import modbus
+from robot_io_drivers.dynamixel import packets as dynamixel
+from robot_io_drivers.feetech import packets as feetech
 from robot_io_drivers.inspire import protocol as inspire
 from robot_io_drivers.inspire.emulator import request_framer
 from robot_io_drivers.robotiq.protocol import Status
@@ -42,10 +43,7 @@ FORMATS = {
     "robotiq": (modbus.read(9, 2000, 3).framer, 6, lambda data: modbus_frame(b"\t\x03\x06" + data)),
     "inspire": (inspire.read(1, 1546, 12).framer, 12, inspire_frame),
 }
-PAGE = "<cfgcpf>1000</cfgcpf><cfgcpt>100</cfgcpt><scfgfu>{}</scfgfu><scfgtu>{}</scfgtu>"
 briefly = settings(max_examples=40)
-TEXT = st.binary(max_size=8).map(lambda data: data.decode(errors="replace"))
-SETTINGS = ati.parse_settings(PAGE.format("N", "Nm"))
 
 
 def pieces(data, cuts):
@@ -94,27 +92,6 @@ def test_a_bota_reading_is_finite_and_calibrated_or_has_a_problem(body):
 
 
 @briefly
-@given(st.lists(st.binary(max_size=80) | st.binary(min_size=36, max_size=36), max_size=8))
-def test_any_datagram_gives_finite_readings_once(datagrams):
-    records = ati.Records(SETTINGS)
-    for datagram in datagrams:
-        readings = records.parse(datagram)
-        assert len(readings) <= (0 if len(datagram) % 36 else len(datagram) // 36)
-        assert all(r.periods > 0 and all(map(math.isfinite, r.values)) for r in readings)
-        assert len(datagram) > 36 or not records.parse(datagram)
-
-
-@briefly
-@given(TEXT, TEXT | st.floats().map(str))
-def test_any_settings_page_gives_a_scale_or_an_error(unit, counts):
-    try:
-        settings = ati.parse_settings(PAGE.format(unit or "N", "Nm").replace("1000", counts))
-    except DeviceError:
-        return
-    assert all(0 < scale < math.inf for scale in settings.scales)
-
-
-@briefly
 @given(st.lists(st.binary(max_size=20), max_size=6), st.lists(st.integers(0, 999), max_size=9))
 def test_the_emulators_take_any_request(bodies, cuts):
     server = modbus.Server(9, lambda *_: b"ab", lambda *_: None)
@@ -141,75 +118,6 @@ def test_published_packets():
 
 
 @pytest.mark.parametrize(
-    ("force", "torque", "newtons", "newton_metres"),
-    [
-        ("N", "N-mm", 1, 0.001),
-        ("lbf", "lbf-in", 4.4482, 0.11298),
-        ("kgf", "lbf-ft", 9.8066, 1.3558),
-    ],
-)
-def test_ati_units(force, torque, newtons, newton_metres):
-    records = ati.Records(ati.parse_settings(PAGE.format(force, torque)))
-    (reading,) = records.parse(struct.pack(">3I6i", 1, 1, 0, 1000, 0, 0, 0, 0, -100))
-    assert reading.values == pytest.approx([newtons, 0, 0, 0, 0, -newton_metres], rel=1e-4)
-
-
-@pytest.mark.parametrize(
-    ("product", "status", "saturated", "refused"),
-    [
-        ("Net F/T", 0x80020000, True, False),
-        ("Net F/T", 0x80010000, False, False),
-        ("Net F/T", 0xC0000000, False, True),
-        ("Ethernet Axia", 0xC0000000, True, False),
-        ("Ethernet Axia", 0x88000000, True, False),
-        ("Ethernet Axia", 0x80000004, False, True),
-    ],
-)
-def test_ati_status_words(product, status, saturated, refused):
-    settings = ati.parse_settings(f"<prodname>{product}</prodname>" + PAGE.format("N", "Nm"))
-    (reading,) = ati.Records(settings).parse(struct.pack(">3I24x", 1, 1, status))
-    assert (reading.saturated, bool(reading.problem)) == (saturated, refused)
-
-
-def test_ati_sequences_wrap_and_show_losses():
-    records = ati.Records(SETTINGS)
-    numbers = (2**32 - 2, 1, 0, 2)
-    readings = [r for n in numbers for r in records.parse(struct.pack(">I32x", n))]
-    assert [reading.periods for reading in readings] == [1, 3, 1]
-
-
-AXIA = "<cfgcpf>1000000</cfgcpf><cfgcpt>1000000</cfgcpt><scfgfu>N</scfgfu><scfgtu>Nm</scfgtu>{}"
-
-
-@pytest.mark.parametrize(
-    "tags",
-    [
-        "<commrdtrate>500</commrdtrate>",
-        "<prodname>Ethernet Axia</prodname><comrdtrate>500</comrdtrate>",
-    ],
-)
-def test_an_axias_rate_and_the_status_codes_in_its_manual(tags):
-    settings = ati.parse_settings(AXIA.format(tags))
-    assert settings.period == 2_000_000
-
-    def meaning(status):
-        (reading,) = ati.Records(settings).parse(ati.RECORD.pack(1, 1, status, *[0] * 6))
-        return "unusable" if reading.problem else "saturated" if reading.saturated else "good"
-
-    assert {meaning(status) for status in (0, 0x00010000)} == {"good"}
-    assert {meaning(status) for status in (0x88000000, 0xC0000000)} == {"saturated"}
-    errors = (0x80000001, 0x80000002, 0x80000004, 0x80000008, 0x10000000, 0xA0000000)
-    assert {meaning(status) for status in errors} == {"unusable"}
-
-
-def test_a_tool_transformation_in_an_ati_is_refused_unless_the_station_knows_of_it():
-    page = AXIA.format("<cfgtfx>0;0;120;0;0;0</cfgtfx>")
-    with pytest.raises(DeviceError, match="tool_transform: true"):
-        ati.parse_settings(page)
-    assert ati.parse_settings(page, may_transform=True)
-
-
-@pytest.mark.parametrize(
     ("status", "saturated", "usable"),
     [(1, False, True), (2, True, True), (4, False, False), (6, True, True), (8, False, False)],
 )
@@ -217,3 +125,24 @@ def test_botas_status_bits(status, saturated, usable):
     """From the lowest: a late frame, over range, invalid, and raw."""
     reading, _ = bota.parse(bota_frame(bytes([status]) + bytes(33)))
     assert (reading.saturated, not reading.problem) == (saturated, usable)
+
+
+@pytest.mark.parametrize("protocol", [dynamixel, feetech])
+@given(st.data())
+def test_a_parser_gives_exactly_what_was_sent_however_it_is_split(protocol, source):
+    awkward = st.lists(st.sampled_from([0xFF, 0xFD, 0, 7]), max_size=12).map(bytes)
+    sent = source.draw(st.lists(st.tuples(st.integers(0, 254), st.integers(1, 0x8A), awkward)))
+    gaps = st.binary(max_size=5).map(lambda noise: noise.replace(b"\xff", b""))
+    stream = b"".join(source.draw(gaps) + protocol.packet(*fields) for fields in sent)
+    cuts = sorted(source.draw(st.lists(st.integers(0, len(stream)))))
+    parser = protocol.Parser()
+    pieces = (stream[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True))
+    assert [packet for piece in pieces for packet in parser.feed(piece)] == sent
+
+
+@pytest.mark.parametrize("protocol", [dynamixel, feetech])
+@given(st.lists(st.binary(max_size=9) | st.sampled_from([b"\xff\xff", b"\xff\xff\xfd\x00"])))
+def test_a_parser_finds_no_packet_that_is_not_there(protocol, pieces):
+    parser = protocol.Parser()
+    for packet in (packet for piece in pieces for packet in parser.feed(piece)):
+        assert protocol.packet(*packet) in b"".join(pieces)

@@ -6,7 +6,9 @@ from ruckig import InputParameter, OutputParameter, Result, Ruckig
 
 from robot_io.conformance import Rig
 from robot_io.hal import Setpoint
+from robot_io.station.resolve.load import load_station
 from robot_io.timing import clock
+from robot_io_drivers.franka import driver as franka
 from robot_io_drivers.franka.emulated_motion import MotionGenerator
 
 HOME = np.array([0, -0.2, 0, -2.3, 0, 2.1, 0.8])
@@ -139,3 +141,12 @@ def test_a_robot_that_was_stopped_before_the_launch_is_read_and_can_be_reset(rig
     rig.until(lambda: not rig.latest.fault, "the reset")
     streamer = Streamer(rig)
     streamer.go(streamer.position + 0.02)
+
+
+@pytest.mark.parametrize(
+    ("limits", "message"),
+    [("{velocity: 2}", "fr3_joint2 would cause a reflex"), ("{acceleration: 8}", "it will lag")],
+)
+def test_limits_that_an_fr3_cannot_keep_to_are_named(write, limits, message):
+    path = write("station.yaml", f"extends: fr3\ndevices: {{arm: {{limits: {limits}}}}}")
+    assert message in franka._limit_problem(load_station(str(path)).devices["arm"])

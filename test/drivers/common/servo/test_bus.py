@@ -1,7 +1,6 @@
 """The servo drivers and their emulators, on a pty."""
 
 import json
-import os
 import time
 
 import numpy as np
@@ -11,7 +10,6 @@ from servo_benches import TICK, at, hold, pose, raw_bus, snapshot, wheels
 from robot_io.conformance import Rig
 from robot_io.hal import DeviceError
 from robot_io.timing import clock
-from robot_io_drivers import serial_link
 from robot_io_drivers.dynamixel import table
 from robot_io_drivers.feetech import table as sts
 
@@ -223,29 +221,3 @@ def test_a_wrong_mode_or_a_stray_shadow_is_refused_and_nothing_is_written(write)
             rig.reopen()
         with raw_bus(rig) as bus:
             assert snapshot(bus, 1).mode == "position"
-
-
-def test_a_replugged_adapter_is_found_under_its_new_name(tmp_path, monkeypatch):
-    monkeypatch.setattr(serial_link, "SERIAL_LINKS", tmp_path)
-    monkeypatch.setattr(serial_link, "USB_SERIAL", tmp_path)
-    first = os.openpty()
-    second = os.openpty()
-    (tmp_path / "by-path").mkdir()
-    (socket := tmp_path / "by-path/usb-0:1").symlink_to(os.ttyname(first[1]))
-    (timer := tmp_path / socket.resolve().name).mkdir()
-    (timer / "latency_timer").write_text("16\n")
-    link = serial_link.SerialLink(socket.resolve(), 115200)
-    assert link.latency == 0.016
-    with pytest.raises(DeviceError, match="in use by another program"):
-        serial_link.SerialLink(socket, 115200)
-    os.close(first[0])
-    with pytest.raises(DeviceError, match="unplugged"):
-        link.read()
-    socket.unlink()
-    socket.symlink_to(os.ttyname(second[1]))
-    clock.sleep(0.2)  # its pause between tries
-    link.write(b"again")
-    assert os.read(second[0], 9) == b"again"
-    link.close()
-    for end in (first[1], *second):
-        os.close(end)

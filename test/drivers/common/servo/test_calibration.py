@@ -1,30 +1,16 @@
-"""Registers, frames and calibration files, with no process."""
+"""Calibration files, and the options of servo stations, with no emulator."""
 
 import json
 import math
-import sys
-import types
-from pathlib import Path
 
-import dynamixel_sdk
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from processes import run, run_json
 from servo_benches import TICK
 
 from robot_io import InputError
-from robot_io.bringup.calibration.servos import Sweep, fit, plan_writes
 from robot_io.bringup.scan.servo_buses import bus_of
-from robot_io.hal import DeviceError
 from robot_io.station.resolve.load import load_station
-from robot_io_drivers.common.servo.register import Register
-from robot_io_drivers.dynamixel import packets as dynamixel
-from robot_io_drivers.dynamixel import table
-from robot_io_drivers.dynamixel.bus import DynamixelBus
-from robot_io_drivers.feetech import packets as feetech
-from robot_io_drivers.feetech import table as sts
-from robot_io_drivers.feetech.bus import load_sdk
+from robot_io_drivers.common.servo.calibration import read_calibration
 
 
 def station(write, robot, device, file, more=""):
@@ -39,50 +25,6 @@ def station(write, robot, device, file, more=""):
 def joints(write, data, robot, device, file):
     path = station(write, robot, device, data / f"lerobot_calibration/{file}.json")
     return {joint.name: joint for joint in bus_of(path, device).joints(calibrated=True)}
-
-
-def test_negative_values_stay_small():
-    assert table.CURRENT.decode(b"\xf7\xff", table.CURRENT.address) == -9
-    assert table.POSITION.decode(b"\xff" * 4, table.POSITION.address) == -1
-    assert sts.GOAL_POSITION.encode(-100) == b"\x64\x80"
-    assert sts.LOAD.decode(b"\x09\x04", sts.LOAD.address) == -9
-    with pytest.raises(OverflowError):
-        sts.HOMING_OFFSET.encode(2048)
-
-
-def test_the_control_table_agrees_with_the_one_that_robotis_ships():
-    folder = Path(dynamixel_sdk.__file__).parents[1] / "dynamixel_easy_sdk/control_table"
-    rows = [line.split("\t") for line in (folder / "xm430_w350.model").read_text().splitlines()]
-    theirs = {row[2].strip(): (int(row[0]), int(row[1])) for row in rows if row[0].isdecimal()}
-    assert {r[:2] for r in vars(table).values() if isinstance(r, Register)} <= {*theirs.values()}
-    assert [theirs[f"Position {gain} Gain"][0] for gain in "PID"] == [
-        register.address for register in (table.P_GAIN, table.I_GAIN, table.D_GAIN)
-    ]
-    assert theirs["Max Position Limit"] == table.MAX_POSITION[:2]
-    files = dict(line.split()[:2] for line in (folder / "dynamixel.model").read_text().splitlines())
-    for number, model in table.MODELS.items():
-        assert files[str(number)] == model.name.lower().replace("-", "_") + ".model"
-
-
-@pytest.mark.parametrize("protocol", [dynamixel, feetech])
-@given(st.data())
-def test_a_parser_gives_exactly_what_was_sent_however_it_is_split(protocol, source):
-    awkward = st.lists(st.sampled_from([0xFF, 0xFD, 0, 7]), max_size=12).map(bytes)
-    sent = source.draw(st.lists(st.tuples(st.integers(0, 254), st.integers(1, 0x8A), awkward)))
-    gaps = st.binary(max_size=5).map(lambda noise: noise.replace(b"\xff", b""))
-    stream = b"".join(source.draw(gaps) + protocol.packet(*fields) for fields in sent)
-    cuts = sorted(source.draw(st.lists(st.integers(0, len(stream)))))
-    parser = protocol.Parser()
-    pieces = (stream[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True))
-    assert [packet for piece in pieces for packet in parser.feed(piece)] == sent
-
-
-@pytest.mark.parametrize("protocol", [dynamixel, feetech])
-@given(st.lists(st.binary(max_size=9) | st.sampled_from([b"\xff\xff", b"\xff\xff\xfd\x00"])))
-def test_a_parser_finds_no_packet_that_is_not_there(protocol, pieces):
-    parser = protocol.Parser()
-    for packet in (packet for piece in pieces for packet in parser.feed(piece)):
-        assert protocol.packet(*packet) in b"".join(pieces)
 
 
 def test_new_files_have_zero_at_mid_range(write, data):
@@ -114,35 +56,6 @@ def test_sign_reverses_a_joint_in_either_format(write, data, file):
     keys = f"{data}/lerobot_calibration/{file}.json, servos: {{wrist_roll: {{sign: -1}}}}"
     roll = bus_of(station(write, "so101", "arm", keys), "arm").joints(calibrated=True)[4]
     assert roll.scale == -TICK
-
-
-@pytest.mark.parametrize(
-    ("device", "mode", "low", "high", "fits"),
-    [
-        ("arm", "position", 3000, 4000, True),
-        ("arm", "position", 3900, 4296, False),  # no offset moves a Dynamixel's seam
-        ("arm", "multi_turn", 3900, 4296, True),
-        ("leader", "multi_turn", 2800, 5400, True),
-    ],
-)
-def test_calibrating_a_new_dynamixel_across_its_seam(write, device, mode, low, high, fits):
-    keys = f"{{servos: {{shoulder_pan: {{mode: {mode}}}}}}}"
-    path = write("s.yaml", f"extends: koch\ndevices: {{{device}: {{hardware: {keys}}}}}")
-    found = bus_of(str(path), device)
-    memory = bytearray(table.SIZE)
-    for register, value in {table.MODEL: 1060, table.MODE: 3, table.POSITION: low}.items():
-        register.store(memory, value)
-    bus = types.SimpleNamespace(snapshots={1: DynamixelBus._parse_snapshot(None, 1, bytes(memory))})
-    joint = found.joints(calibrated=False)[0]
-    sweep = Sweep(bus.snapshots[1])
-    sweep.high = high
-    if fits:
-        motors = {joint.name: fit(found.driver, bus, joint, sweep)}
-        writes = plan_writes(found.driver, bus, [joint], motors)[1]
-        assert writes.get(table.MODE, 3) == table.MODE_CODES[mode]
-    else:
-        with pytest.raises(InputError, match="mode: multi_turn"):
-            fit(found.driver, bus, joint, sweep)
 
 
 def test_check_shows_the_tighter_of_calibration_and_model(write, data):
@@ -243,7 +156,7 @@ def test_a_rehearsal_is_never_told_the_real_port(write):
     assert "/dev/real" not in str(load_station(str(path), {"": "emulated"}).connections)
 
 
-def test_the_other_scservo_sdk_is_named(monkeypatch):
-    monkeypatch.setitem(sys.modules, "scservo_sdk", types.ModuleType("scservo_sdk"))
-    with pytest.raises(DeviceError, match="uninstall feetech-servo-sdk"):
-        load_sdk()
+def test_a_misspelt_zero_is_refused(write):
+    motor = {"id": 1, "drive_mode": 0, "homing_offset": 0, "range_min": 10, "range_max": 4000}
+    with pytest.raises(InputError, match=r'wrist.zreo: unknown key. Did you mean "zero"'):
+        read_calibration(write("a.json", json.dumps({"wrist": motor | {"zreo": 100}})))

@@ -164,7 +164,7 @@ def test_in_a_partition_the_robot_stops_by_itself_and_nothing_resumes(hosts):
 
     # The wire itself delivers this one when the network is back, and its sender is still waiting.
     network.cut()
-    gpu.begin("(o := operator()).ask(o.guards[:1], {'action': 'enable', 'at': o.now()}, 20)")
+    gpu.begin("(o := operator()).ask(o.safety_nodes[:1], {'action': 'enable', 'at': o.now()}, 20)")
     wait_for(lambda: is_cut_off(robot, "gpu"))
     network.set(DELAY)
     assert gpu.finish()["sim"] != {}

@@ -10,3 +10,6 @@ uint64 missed_ticks
 string[] drop_causes
 uint64[] drop_counts
 string last_drop
+# It keeps repeating one sample.
+bool frozen
+GoalStatus goal

@@ -146,9 +146,9 @@ def test_an_estop_reaches_the_living_names_the_silent_and_outlives_them_all(
     assert "no answer from the node gripper_driver (gripper), the node station." in result.stderr
     observer.status("estopped")
     assert "no answer" in observer.call("estop").message
-    for node in station.operator.guards:
+    for node in station.operator.safety_nodes:
         os.kill(nodes[node], signal.SIGKILL)
-    guards = station.operator.guards
+    guards = station.operator.safety_nodes
     wait_for(lambda: all(station.operator.ask(guards, {"action": "status"}, 1).values()), 60)
     replies = station.operator.ask(guards, {"action": "status"}, 5).values()
     assert {(r["state"], r["reason"]) for r in replies} == {
@@ -314,9 +314,9 @@ def test_the_stop_button_works_while_the_arm_goes_home_at_exit(launch, write, ob
 def test_a_guard_does_not_take_a_stall_of_a_homing_arm_for_its_end(blind_so101):
     with robot_io.start(blind_so101, clock="lockstep") as robot:
         guard = components(robot)["station"]
-    last = guard.safety.heard["sim"]
+    last = guard.safety.peers.heartbeats["sim"]
     assert last.cause == "exit"
-    ended = [guard.outlasted(["arm"], last.stamp + ms * 10**6) for ms in (200, 500, 501)]
+    ended = [guard.have_ended(["arm"], last.stamp + ms * 10**6) for ms in (200, 500, 501)]
     assert ended == [False, False, True]
 
 

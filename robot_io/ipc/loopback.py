@@ -33,7 +33,8 @@ def _sockets() -> dict[int, int]:
     inodes = {}
     for descriptor in map(int, os.listdir("/proc/self/fd")):
         with contextlib.suppress(OSError):  # it was closed since
-            if stat.S_ISSOCK((found := os.fstat(descriptor)).st_mode):
+            found = os.fstat(descriptor)
+            if stat.S_ISSOCK(found.st_mode):
                 inodes[descriptor] = found.st_ino
     return inodes
 
@@ -47,7 +48,7 @@ def _tie(descriptor: int) -> None:
 
 
 def _is_connected(udp: socket.socket) -> bool:
-    """Such a socket hears only the address that it was given."""
+    """Such a socket receives only from the address that it was given."""
     try:
         udp.getpeername()
     except OSError:

@@ -29,7 +29,7 @@ class Operator:
     ask: Callable[[Sequence[str], Message, float], dict[str, Message | None]]
     now: Callable[[], int]
     nodes: Sequence[str]
-    guards: Sequence[str]
+    safety_nodes: Sequence[str]
     """The nodes that have a safety state."""
     devices: dict[str, str]
     """Each device's node."""
@@ -42,26 +42,34 @@ class Operator:
     @classmethod
     def of(cls, run: RunFolder) -> "Operator":
         index = run.index
-        nodes = index["nodes"]
-        guards = index["guards"]
-        devices = index["devices"]
-        hosts = index.get("elsewhere", {}), index.get("link", "")
-        return cls(partial(ask, run), time.monotonic_ns, nodes, guards, devices, run, *hosts)
+        return cls(
+            ask=partial(ask, run),
+            now=time.monotonic_ns,
+            nodes=index["nodes"],
+            safety_nodes=index["guards"],
+            devices=index["devices"],
+            run=run,
+            elsewhere=index.get("elsewhere", {}),
+            link=index.get("link", ""),
+        )
 
     def estop(self, reason: str) -> str:
         reason = storable_reason(reason)
         if self.run:
             self.run.latch_this_run(reason)
         request = {"action": "estop", "reason": reason, "at": self.now()}
-        replies = self.ask(self.guards, request, ESTOP_TIMEOUT)
+        replies = self.ask(self.safety_nodes, request, ESTOP_TIMEOUT)
         # Only now, so that the stop waits for no disk; and not if it has been reset meanwhile.
         unstored = self.run.set_latch(reason) if self.run and self.run.latch else ""
         silent = [node for node, reply in replies.items() if reply is None or "error" in reply]
         hosts = ", ".join(sorted({self.elsewhere[n] for n in silent if n in self.elsewhere}))
-        later = f" It may not have reached {hosts}, and will when the link is back." * bool(hosts)
+        later = ""
+        if hosts:
+            later += f" It may not have reached {hosts}, and will when the link is back."
         if unstored:
             later += f" {unstored}"
-        if vital := [n for n in silent if n not in self.elsewhere or n in self.devices.values()]:
+        vital = [n for n in silent if n not in self.elsewhere or n in self.devices.values()]
+        if vital:
             raise StationError(
                 "The e-stop is latched, but there was no answer from "
                 f"{', '.join(map(self._describe, vital))}.{later} Use the robot's own stop."
@@ -70,38 +78,38 @@ class Operator:
 
     def enable(self) -> str:
         at = self.now()
-        self._ask_guards("may_enable", at)
+        self._ask_safety_nodes("may_enable", at)
         try:
-            self._ask_guards("enable", at)
+            self._ask_safety_nodes("enable", at)
         except StationError:
-            self.ask(self.guards, {"action": "disable", "at": self.now()}, TIMEOUT)
+            self.ask(self.safety_nodes, {"action": "disable", "at": self.now()}, TIMEOUT)
             raise
         # The coordinator then publishes it, so that a policy can be started at once.
         self.ask([COORDINATOR], {"action": "status"}, TIMEOUT)
         return "Enabled."
 
     def disable(self) -> str:
-        self._ask_guards("disable", self.now())
+        self._ask_safety_nodes("disable", self.now())
         return "Disabled."
 
     def reset(self) -> str:
         at = self.now()
-        self._ask_guards("may_reset", at)
+        self._ask_safety_nodes("may_reset", at)
         latch = self.run.latch if self.run else None
         uncleared = self.run.clear_latch() if self.run else ""
         try:
-            self._ask_guards("reset", at)
+            self._ask_safety_nodes("reset", at)
         except StationError:
             if self.run and latch:
                 self.run.set_latch(latch)
             raise
         return f"Reset: the station is idle. {uncleared}".strip()
 
-    def status(self, patience: float = 0.5) -> Message:
+    def status(self, timeout: float = 0.5) -> Message:
         """The station's state, from the first node of this host that answers."""
-        local = (node for node in self.guards if node not in self.elsewhere)
+        local = (node for node in self.safety_nodes if node not in self.elsewhere)
         for node in sorted(local, key=lambda name: name != (self.link or COORDINATOR)):
-            reply = self.ask([node], {"action": "status"}, patience)[node]
+            reply = self.ask([node], {"action": "status"}, timeout)[node]
             if reply and "error" not in reply:
                 return reply
         raise StationError("no node of the station answers.")
@@ -131,8 +139,10 @@ class Operator:
             raise StationError(f"this station runs no {node.replace('_', ' ')}.")
         return self._checked(node, self.ask([node], request, timeout)[node])
 
-    def _ask_guards(self, action: str, at: int) -> None:
-        for node, reply in self.ask(self.guards, {"action": action, "at": at}, TIMEOUT).items():
+    def _ask_safety_nodes(self, action: str, at: int) -> None:
+        for node, reply in self.ask(
+            self.safety_nodes, {"action": action, "at": at}, TIMEOUT
+        ).items():
             self._checked(node, reply)
 
     def _checked(self, node: str, reply: Message | None) -> Message:

@@ -23,11 +23,12 @@ class RequestQueue:
     def idle(self) -> bool:
         return not self._queue.unfinished_tasks
 
-    def run(self, errand: Callable[[], object]) -> None:
+    def run(self, request: Callable[[], object]) -> None:
         if self._inline:
-            return self._attempt(errand)
+            self._attempt(request)
+            return
         try:
-            self._queue.put_nowait(errand)
+            self._queue.put_nowait(request)
         except queue.Full:
             self._refused("The station is busy, and a request was dropped.")
 
@@ -36,8 +37,8 @@ class RequestQueue:
             self._attempt(self._queue.get())
             self._queue.task_done()
 
-    def _attempt(self, errand: Callable[[], object]) -> None:
+    def _attempt(self, request: Callable[[], object]) -> None:
         try:
-            errand()
+            request()
         except (InputError, StationError, OSError) as refusal:
             self._refused(str(refusal))

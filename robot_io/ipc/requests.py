@@ -1,4 +1,4 @@
-"""The shape of each request that a node takes. A node checks a request once, as it arrives."""
+"""The type of each request that a node takes. A node checks a request once, as it arrives."""
 
 from typing import Annotated, Literal
 
@@ -31,6 +31,19 @@ class Act(Request, kw_only=True):
     at: Time
 
 
+class Stop(Act, kw_only=True):
+    """An e-stop or a disable. Whatever it lacked has been filled in, so it is never refused."""
+
+    reason: str
+
+
+class LetGo(Request, kw_only=True):
+    """Before the torque is switched off."""
+
+    at_rest: bool = False
+    """The arms must lie in their rest poses."""
+
+
 class ForDevice(Request, kw_only=True):
     """One that concerns a single device."""
 
@@ -48,28 +61,31 @@ class Tool(Struct, forbid_unknown_fields=True):
     compliant: bool = False
 
 
+class Waypoint(Struct, array_like=True):
+    """It is sent as a list, in this order."""
+
+    time: float
+    position: list[float] | None
+    velocity: list[float] | None = None
+    acceleration: list[float] | None = None
+
+
 class Trajectory(Struct):
-    """Each point is a time, positions, and perhaps velocities."""
+    """With no points, it cancels the source's motion."""
 
     stamp: Time
     name: list[Name]
-    points: list[tuple[float, list[float], list[float] | None]]
-
-
-class TrajectoryCommand(ForDevice, kw_only=True):
-    """A `command` that has a `trajectory`."""
-
-    source: Name
-    trajectory: Trajectory
+    points: list[Waypoint]
 
 
 class Command(ForDevice, kw_only=True):
-    """For joints, or for the tool."""
+    """A trajectory, a target for the tool, or one for the joints."""
 
     source: Name
-    period: float
-    takeover: bool
-    release: bool
+    period: float = 0.0
+    takeover: bool = False
+    release: bool = False
+    trajectory: Trajectory | None = None
     tool: Tool | None = None
     position: JointValues = None
     velocity: JointValues = None
@@ -114,17 +130,7 @@ class Labelled(Request, kw_only=True):
 
 
 SHAPES: dict[str, type[Request]] = {
-    "estop": Request,  # `with_defaults` has made both stops whole
-    "disable": Request,
-    "may_enable": Act,
-    "enable": Act,
-    "may_reset": Act,
-    "reset": Act,
-    "rest": Act,
-    "command": Command,
-    "tare": ForDevice,
     "jog": Jog,
-    "redraw": Redraw,
     "start": Start,
     "episode": Episode,
     "start_episode": Labelled,
@@ -134,16 +140,14 @@ SHAPES: dict[str, type[Request]] = {
 """Any other action is a plain `Request`."""
 
 
-def check(request: Message, now: int) -> None:
-    """Raises StationError if a key that its handler reads is missing, or of the wrong type."""
+def convert(request: Message, kind: type[Request], now: int) -> Request:
+    """Raises StationError if a key is missing, or of the wrong type."""
     action = request["action"]
-    shape = SHAPES.get(action, Request)
-    if shape is Command and "trajectory" in request:
-        shape = TrajectoryCommand
     try:
-        checked = msgspec.convert(request, shape)
+        converted = msgspec.convert(request, kind)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise StationError(f"The request {action} is malformed: {error}.") from None
     # An enable from the future would outrank every stop until then.
-    if isinstance(checked, Act) and checked.at > now + LONGEST_LEAD:
+    if isinstance(converted, Act) and converted.at > now + LONGEST_LEAD:
         raise StationError(f"The request {action} is malformed: its `at` is in the future.")
+    return converted

@@ -204,15 +204,15 @@ class RunFolder:
         names = json.loads(file.read_text())
         return LastingLatch(Path(names["folder"]), names["robots"])
 
-    def set_exit_message(self, node: str, words: str) -> None:
-        (self.path / f"{node}.error").write_text(words)
+    def set_exit_message(self, node: str, message: str) -> None:
+        (self.path / f"{node}.error").write_text(message)
 
     def exit_message(self, node: str) -> str:
-        """Why the node could not go on, if it said. Reading removes them."""
+        """Why the node could not go on, if it said. Reading removes it."""
         file = self.path / f"{node}.error"
-        words = file.read_text() if file.exists() else ""
+        message = file.read_text() if file.exists() else ""
         file.unlink(missing_ok=True)
-        return words
+        return message
 
     def note_finished(self) -> None:
         """This process has stopped its devices and closed its files; only DDS is left to close."""

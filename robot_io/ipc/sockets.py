@@ -59,7 +59,8 @@ def ask(
     run: RunFolder, nodes: Sequence[str], request: Message, timeout: float
 ) -> dict[str, Message | None]:
     """Sends to every node before waiting for any. None stands for no answer in time."""
-    deadline = (asked := time.monotonic()) + timeout
+    asked = time.monotonic()
+    deadline = asked + timeout
     times = {"asked": round(asked * 1e9), "expires": round(deadline * 1e9)}
     data = json.dumps(request | times).encode()
     replies: dict[str, Message | None] = dict.fromkeys(nodes)

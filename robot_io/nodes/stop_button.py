@@ -10,27 +10,22 @@ from robot_io.errors import InputError
 from robot_io.ipc.operator import STOP_BUTTON
 from robot_io.nodes.base.plan import Plan
 from robot_io.nodes.base.safety_node import SafetyNode
-from robot_io.safety.state import Fault
+from robot_io.safety.stop_button import TOKEN_SIZE, StopCircuit
 from robot_io.timing.rate import Rate
 from robot_io.transport.bus import Bus
 
 PROBE_RATE = 100.0
-MOST_UNANSWERED = 6
-"""More than the 16 ms for which a USB adapter may sit on what it has received."""
-_TOKEN = 4
 
 
 class StopButton(SafetyNode):
-    """Only the echo of a fresh random token shows a closed loop. So a pressed button, a cut or
-    shorted wire, noise and a pulled adapter all count as pressed."""
+    """Sends random tokens round the button's loop, and shows `StopCircuit` what comes back."""
 
     def __init__(self, plan: Plan, bus: Bus, now: int, restarted: bool) -> None:
         super().__init__(STOP_BUTTON, plan, bus, now)
         self._path = str(plan.station.stop_button)
         self._rate = Rate(PROBE_RATE)
-        self._unanswered: list[bytes] = []
-        self._received = b""
-        self._decided = False
+        self._circuit = StopCircuit(self._path)
+        self.safety.button = self._circuit
         self._port: serial.Serial | None = None
         try:
             self._open()
@@ -47,19 +42,10 @@ class StopButton(SafetyNode):
     def act(self, now: int) -> None:
         if self._rate.due(now):
             self._probe()
-        if self.safety.button_pressed and self.safety.machine.state != "estopped":
-            reason = f"The stop button on {self._path} is pressed, or its wire is cut."
-            self.safety.stop(Fault("estop", reason), now, "estopped")
         super().act(now)
 
-    def unready_to_move(self, now: int) -> str:
-        return "" if self._decided else "The stop button has not been read yet."
-
-    def unready(self, now: int) -> str:
-        return self.unready_to_move(now) or super().unready(now)
-
     def can_exit(self, now: int) -> bool:
-        return self.outlasted((device.name for device in self.station.actuated), now)
+        return self.have_ended((device.name for device in self.station.actuated), now)
 
     def close(self, now: int) -> None:
         if self._port:
@@ -72,20 +58,11 @@ class StopButton(SafetyNode):
         return self._port
 
     def _probe(self) -> None:
-        # Probes are counted, not timed, so that a stall of this process is not a press.
+        token = os.urandom(TOKEN_SIZE)
         try:
             port = self._port or self._open()
-            self._received = (self._received + port.read(4096))[-16 * _TOKEN :]
-            if any(token in self._received for token in self._unanswered):
-                self._unanswered = []
-                self._decided = True
-                self.safety.button_pressed = False
-            elif len(self._unanswered) >= MOST_UNANSWERED:
-                self._decided = True
-                self.safety.button_pressed = True
-            self._unanswered = [*self._unanswered[-MOST_UNANSWERED:], os.urandom(_TOKEN)]
-            os.write(port.fileno(), self._unanswered[-1])  # pyserial's write would wait
+            self._circuit.probe(port.read(4096), token)
+            os.write(port.fileno(), token)  # pyserial's write would wait
         except (OSError, termios.error):
-            self._decided = True
-            self.safety.button_pressed = True
+            self._circuit.lose()
             self.close(0)

@@ -12,6 +12,8 @@ from robot_io.station.spec.station import Station
 
 
 class Emulators:
+    """One process for the world, and one for each emulator that does not run in its node."""
+
     def __init__(self, station: Station, folder: Path, seed: int = 0) -> None:
         from robot_io.emulation.physics import lay_out  # it brings in MuJoCo
         from robot_io.sim.edits import edited

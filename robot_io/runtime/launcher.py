@@ -1,26 +1,19 @@
 """Runs a plan in the foreground, until its end, a signal, or its launcher's death."""
 
-import contextlib
-import os
 import signal
-import sys
 import threading
 from collections.abc import Callable
 
 from robot_io.errors import InputError, StationError
 from robot_io.ipc.operator import CONSOLE
+from robot_io.ipc.parent import when_ended
 from robot_io.nodes.base.plan import Plan
 from robot_io.runtime.countdown import EXIT_FAULT
 from robot_io.runtime.keyboard import Keyboard
 from robot_io.runtime.supervisor import Supervisor
-from robot_io.runtime.terminal import space_bar
+from robot_io.runtime.terminal import say, space_bar
 from robot_io.teleop.keys import HELP
-from robot_io.timing.clock import SECOND, sleep
-
-
-def say(text: str) -> None:
-    with contextlib.suppress(OSError):  # the terminal may be gone, and the robot must still stop
-        print(text, file=sys.stderr, flush=True)
+from robot_io.timing.clock import SECOND
 
 
 def launch(plan: Plan, parent: int | None = None) -> int:
@@ -33,14 +26,8 @@ def _on_end(stop: Callable[[], None], parent: int | None) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
             signal.signal(number, lambda *_: threading.Thread(target=stop).start())
-
-    def watch_parent() -> None:
-        while os.getppid() == parent:
-            sleep(0.1)
-        stop()
-
     if parent:
-        threading.Thread(target=watch_parent, daemon=True).start()
+        when_ended(parent, stop)
 
 
 def _in_real_time(plan: Plan, parent: int | None) -> int:
@@ -57,11 +44,11 @@ def _in_real_time(plan: Plan, parent: int | None) -> int:
         signal.signal(signal.SIGTSTP, lambda *_: say("Ctrl-Z is ignored while the robot runs."))
         supervisor.spawn()
         keys = Keyboard(supervisor.operator, list(plan.station.teleop.tools), say, inline=False)
-        with space_bar(estop, keys.press if plan.teleop else None) as listening:
-            if listening:
+        with space_bar(estop, keys.press if plan.teleop else None) as has_terminal:
+            if has_terminal:
                 say("Space is the e-stop. Ctrl-C ends the run.")
             supervisor.start()
-            if plan.teleop and listening:
+            if plan.teleop and has_terminal:
                 say(HELP)
             if plan.console and CONSOLE in plan.local_nodes:
                 say(f"The console is at {plan.console.url}")
@@ -90,5 +77,6 @@ def _in_lockstep(plan: Plan, parent: int | None) -> int:
         say(str(loss))
         return EXIT_FAULT
     if exit_status:
-        say(f"[{(status := run.operator.status())['state']}] {status['reason']}")
+        status = run.operator.status()
+        say(f"[{status['state']}] {status['reason']}")
     return exit_status

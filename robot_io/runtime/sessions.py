@@ -35,6 +35,8 @@ class Session(ABC):
 
 
 class InLockstep(Session):
+    """The station runs in this process, and only while it sleeps."""
+
     real_time = False
 
     def __init__(self, plan: Plan) -> None:
@@ -58,6 +60,8 @@ class InLockstep(Session):
 
 
 class Attached(Session):
+    """The station was launched by another, and goes on after this program."""
+
     def __init__(self, run: RunFolder) -> None:
         self.plan = Plan.load(run.plan)
         self.operator = Operator.of(run)
@@ -88,6 +92,8 @@ class Attached(Session):
 
 
 class Supervised(Attached):
+    """The station's nodes are this program's children."""
+
     def __init__(self, plan: Plan) -> None:
         from robot_io.runtime.supervisor import Supervisor
 

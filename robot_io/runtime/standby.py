@@ -15,21 +15,19 @@ from pathlib import Path
 
 from robot_io.errors import DeviceError, InputError
 from robot_io.hal.device import Device
-from robot_io.hal.driver import Stop
 from robot_io.hal.registry import load_driver
+from robot_io.ipc import parent
 from robot_io.ipc.run_folder import RunFolder
 from robot_io.nodes.base.plan import Plan
-from robot_io.nodes.device.opening import EMULATION_VARIABLE, OpenDriver
+from robot_io.nodes.device.opening import OpenDriver, emulation_folder
 from robot_io.nodes.device.sensing import describe
-from robot_io.nodes.device.standby_line import BEAT, DRIVING, LEAVING, RELEASED, WATCHING
-from robot_io.safety.node_safety import PEER_TIMEOUT
+from robot_io.nodes.device.standby_line import RELEASED, WATCHING
+from robot_io.runtime.terminal import say
+from robot_io.safety.standby import BEAT, LEAVING, NodeWatch
 from robot_io.station.spec.station import ConnectionPlan, Station
 from robot_io.timing import clock
 from robot_io.timing.priority import STOP_PRIORITY, highest_priority
 
-_SLICE = BEAT / clock.SECOND
-_FIRST_BEATS = clock.SECOND // BEAT
-"""Until it has said this many, a node that does not drive may still be starting up."""
 _LAST_TRIES = clock.SECOND
 """How long it goes on trying to stop a device, once the station is ending."""
 
@@ -53,19 +51,18 @@ class Standby:
         self._is_ending = is_ending
         devices = (station.devices[name] for name in connection.devices)
         self._devices = [device for device in devices if device.actuated]
-        patience = load_driver(connection.driver).standby_after
-        self._timeout = patience or PEER_TIMEOUT / clock.SECOND
-        holds = any(self._fallback(device, True) == "hold" for device in self._devices)
-        self._holds_by_commands = holds and patience is not None
-        self._has_driven = False
+        self._driver_type = load_driver(connection.driver)
 
     def run(self) -> None:
+        rules = [self._station.rules[device.name] for device in self._devices]
         while line := self._next_node():
             with line, contextlib.closing(self._make_driver()) as driver:
                 with contextlib.suppress(DeviceError, InputError):  # the node names the cause
                     driver.driver.stand_by()
-                if self._is_lost(line):
-                    self._keep(driver)
+                watch = NodeWatch(self._driver_type, rules)
+                self._follow(line, watch)
+                if watch.has_left_devices_unattended:
+                    self._keep(driver, watch)
 
     def _next_node(self) -> socket.socket | None:
         while not select.select([self._listener], [], [], 0.1)[0]:
@@ -77,31 +74,23 @@ class Standby:
             line.send(RELEASED)
         return line
 
-    def _is_lost(self, line: socket.socket) -> bool:
-        """Returns when the node has gone: whether it left its devices unattended."""
-        self._has_driven = False
-        last = b""
-        beats = 0
-        silent_slices = 0  # counted, since a stall of the whole computer is not the node's
+    def _follow(self, line: socket.socket, watch: NodeWatch) -> None:
+        """Answers the node's beats, and returns when it has gone."""
         while True:
-            if not select.select([line], [], [], _SLICE)[0]:
-                silent_slices += 1
-                may_hold = self._has_driven or beats > _FIRST_BEATS  # it can be found holding
-                needs_node = last == DRIVING or (may_hold and self._holds_by_commands)
-                if needs_node and silent_slices * _SLICE >= self._timeout:
+            if not select.select([line], [], [], BEAT / clock.SECOND)[0]:
+                if watch.is_frozen():
                     self._kill(line)
-                    return True
+                    return
                 continue
-            silent_slices = 0
             try:
                 words = line.recv(4096)
             except ConnectionResetError:
-                words = b""
-            if not words or LEAVING in words:
-                return bool(last) and not words
-            self._has_driven |= DRIVING in words
-            last = words[-1:]
-            beats += len(words)
+                return
+            if not words:
+                return
+            watch.receive(words)
+            if LEAVING in words:
+                return
             with contextlib.suppress(OSError):
                 line.send(WATCHING)
 
@@ -111,27 +100,28 @@ class Standby:
         with contextlib.suppress(ProcessLookupError):
             os.kill(struct.unpack("3i", peer)[0], signal.SIGKILL)
 
-    def _keep(self, opened: OpenDriver) -> None:
+    def _keep(self, opened: OpenDriver, watch: NodeWatch) -> None:
         """Stops the devices, and then reads them, as some drivers repeat a stop when read."""
         unstopped = list(self._devices)
         period = 1 / max(device.rate for device in self._devices)
         last_try = clock.now() + _LAST_TRIES
         while True:
-            problem = self._tend(opened, unstopped)
+            problem = self._stop_and_read(opened, watch, unstopped)
             is_wanted = select.select([self._listener], [], [], period)[0] or self._is_ending()
             if is_wanted and not unstopped:
                 return
             if is_wanted and clock.now() > last_try:
                 names = ", ".join(device.name for device in unstopped)
-                return say(f"{names} could not be stopped: {problem}. Use the robot's own stop.")
+                say(f"{names} could not be stopped: {problem}. Use the robot's own stop.")
+                return
 
-    def _tend(self, opened: OpenDriver, unstopped: list[Device]) -> str:
+    def _stop_and_read(self, opened: OpenDriver, watch: NodeWatch, unstopped: list[Device]) -> str:
         problem = ""
         for device in self._devices:
             try:
                 opened.open()
                 if device in unstopped:
-                    how = self._fallback(device, self._has_driven)
+                    how = watch.stop_for(device, self._station.rules[device.name])
                     opened.driver.stop(device, how, clock.now())
                     unstopped.remove(device)
                     say(f"The node {self._node} is lost. Its standby told {device.name} to {how}.")
@@ -139,18 +129,6 @@ class Standby:
             except Exception as error:  # a vendor's SDK can raise anything
                 problem = describe(error)
         return problem
-
-    def _fallback(self, device: Device, was_driven: bool) -> Stop:
-        """An arm that was never enabled may be holding something, and would fall."""
-        fallback = self._station.rules[device.name].fallback
-        if fallback == "home" or not (was_driven or device.kind == "legs"):
-            return "hold"
-        return fallback
-
-
-def say(text: str) -> None:
-    with contextlib.suppress(OSError):  # the terminal may be gone
-        print(text, file=sys.stderr, flush=True)
 
 
 def main(node: str, run: RunFolder, supervisor: int, listener: socket.socket) -> None:
@@ -163,13 +141,13 @@ def main(node: str, run: RunFolder, supervisor: int, listener: socket.socket) ->
     signals: list[int] = []
     for ending in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(ending, lambda number, _: signals.append(number))
-    emulation = Path(folder) if (folder := os.environ.get(EMULATION_VARIABLE)) else None
+    emulation = emulation_folder()
     Standby(
         connection,
         station,
         listener,
         lambda: OpenDriver(connection, station, lambda *_: None, emulation, opens=False),
-        lambda: bool(signals) or os.getppid() != supervisor,
+        lambda: bool(signals) or parent.has_ended(supervisor),
     ).run()
 
 

@@ -11,23 +11,17 @@ from robot_io.hal.registry import load_driver
 from robot_io.ipc.run_folder import RunFolder
 from robot_io.nodes.base.plan import Plan
 from robot_io.nodes.device.standby_line import STANDBY_VARIABLE
+from robot_io.safety.standby import is_unsafe_alone
 from robot_io.station.spec.station import ConnectionPlan, Station
 
-_ENDING = 2.5  # seconds; it may first have to stop the devices of a node that was killed
+_EXIT_TIMEOUT = 2.5  # seconds; it may first have to stop the devices of a node that was killed
 
 
 def needs_standby(connection: ConnectionPlan, station: Station) -> bool:
-    """Whether the death of its node would leave a device in anything but its fallback."""
     if connection.simulated or (connection.emulated and emulator_of(connection.driver).in_process):
         return False  # the device ends with the node
-    driver = load_driver(connection.driver)
-    actuated = [name for name in connection.devices if station.devices[name].actuated]
-    if driver.standby_after is not None:
-        return bool(actuated)
-    return not driver.has_watchdog and any(
-        rules.fallback in ("damp", "limp") or rules.allow_rate_modes
-        for rules in (station.rules[name] for name in actuated)
-    )
+    names = (name for name in connection.devices if station.devices[name].actuated)
+    return is_unsafe_alone(load_driver(connection.driver), [station.rules[n] for n in names])
 
 
 class Standbys:
@@ -41,7 +35,8 @@ class Standbys:
         """By the node that each stands by for."""
         for connection in plan.station.connections:
             if connection.node in plan.local_nodes and needs_standby(connection, plan.station):
-                listener = self._listeners[connection.node] = socket.socket(socket.AF_UNIX)
+                listener = socket.socket(socket.AF_UNIX)
+                self._listeners[connection.node] = listener
                 listener.bind(run.socket(f"{connection.node}.standby"))
                 listener.listen()
                 self.spawn(connection.node)
@@ -67,7 +62,7 @@ class Standbys:
             process.terminate()
         for process in self.processes.values():
             try:
-                process.wait(_ENDING)
+                process.wait(_EXIT_TIMEOUT)
             except subprocess.TimeoutExpired:
                 process.kill()
                 process.wait()

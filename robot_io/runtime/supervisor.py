@@ -1,6 +1,5 @@
 """Starts a station's nodes as processes, restarts those that die, and stops them all."""
 
-import contextlib
 import os
 import signal
 import subprocess
@@ -16,12 +15,13 @@ from robot_io.ipc.run_folder import RunFolder
 from robot_io.ipc.sockets import Message
 from robot_io.nodes.base.plan import Plan
 from robot_io.nodes.device.opening import EMULATION_VARIABLE
-from robot_io.runtime.countdown import EXIT_FAULT, STOPPED, Countdown
+from robot_io.runtime.countdown import EXIT_FAULT, Countdown
 from robot_io.runtime.emulators import Emulators
 from robot_io.runtime.planning.placing import check_ports
 from robot_io.runtime.planning.planner import check_shared_memory
 from robot_io.runtime.planning.robot_names import robot_names
 from robot_io.runtime.standbys import Standbys
+from robot_io.safety.state import STOPPED
 from robot_io.timing import clock
 from robot_io.timing.clock import SECOND
 
@@ -36,6 +36,8 @@ _POLL = 0.1
 
 
 class Supervisor:
+    """Call `spawn`, `start`, `watch` and `stop`, in that order."""
+
     def __init__(self, plan: Plan, say: Callable[[str], None], warn: Callable[[str], None]) -> None:
         self.plan = plan
         self._say = say
@@ -64,7 +66,7 @@ class Supervisor:
         self.run.write_index(
             namespace=plan.namespace,
             nodes=plan.nodes,
-            guards=plan.guards,
+            guards=plan.safety_nodes,
             devices=plan.device_nodes,
             elsewhere={node: plan.station.hosts.of(node) for node in plan.remote_nodes},
             link=plan.link,
@@ -87,10 +89,8 @@ class Supervisor:
             return
         # A host that joins a run under way must not set it going again.
         if not (plan.enable and self._untouched):
-            self._say(
-                "To enable it, run: robot-io enable"
-                + (f" --namespace {plan.namespace}" if plan.namespace else "")
-            )
+            option = f" --namespace {plan.namespace}" if plan.namespace else ""
+            self._say(f"To enable it, run: robot-io enable{option}")
             return
         if COORDINATOR not in plan.local_nodes:  # that one's host enables
             return
@@ -104,7 +104,7 @@ class Supervisor:
     def watch(self) -> None:
         """Returns when the duration is over, `stopping` is set, or a node keeps dying."""
         while not self.stopping.wait(min(_POLL, (self._countdown.end - clock.now()) / SECOND)):
-            if clock.now() >= self._countdown.end or not self._revive():
+            if clock.now() >= self._countdown.end or not self._restart_dead():
                 return
             self._poll_status()
 
@@ -119,8 +119,8 @@ class Supervisor:
             process.send_signal(signal.SIGTERM)
             process.send_signal(signal.SIGCONT)
         for node, process in sorted(self._processes.items(), key=lambda item: item[0] != POLICY):
-            patience = POLICY_EXIT_TIMEOUT if node == POLICY else EXIT_TIMEOUT
-            while process.poll() is None and clock.now() - began < patience * SECOND:
+            timeout = POLICY_EXIT_TIMEOUT if node == POLICY else EXIT_TIMEOUT
+            while process.poll() is None and clock.now() - began < timeout * SECOND:
                 clock.sleep(0.01)
             if process.poll() is None:
                 self._warn(f"The node {node} did not end, and was killed.")
@@ -129,7 +129,8 @@ class Supervisor:
             if self._status and process.returncode and not self.run.has_finished(process.pid):
                 clean = False
                 self._warn(self.run.exit_message(node) or f"The node {node} {_ending(process)}.")
-        clean &= self.run.latch is None  # an e-stop on the way out counts too
+        if self.run.latch is not None:  # an e-stop on the way out counts too
+            clean = False
         if self._standbys:
             self._standbys.stop()
         if self._emulators:
@@ -147,9 +148,11 @@ class Supervisor:
             str(self.run.path),
             str(os.getpid()),
         ]
+        if self._restarts[node]:
+            command.append("restarted")
         standby = self._standbys.variables_for(node) if self._standbys else {}
         self._processes[node] = subprocess.Popen(
-            command + ["restarted"] * bool(self._restarts[node]),
+            command,
             stdin=subprocess.DEVNULL,
             stdout=2,
             env=self._environment() | standby,
@@ -189,11 +192,13 @@ class Supervisor:
 
     def _awaits_a_host(self) -> bool:
         link = self.plan.link
-        if not (hosts := self.operator.ask([link], {"action": "hosts"}, 0.5)[link]):
+        hosts = self.operator.ask([link], {"action": "hosts"}, 0.5)[link]
+        if not hosts:
             return False
         if hosts.get("refused"):
             raise InputError(hosts["refused"])
-        if (absent := hosts.get("absent", "")) not in ("", self._absent):
+        absent = hosts.get("absent", "")
+        if absent and absent != self._absent:
             self._say(absent)
         self._absent = absent
         self._untouched = not absent and hosts.get("untouched", False)
@@ -212,7 +217,7 @@ class Supervisor:
             if process.poll() is not None
         )
 
-    def _revive(self) -> bool:
+    def _restart_dead(self) -> bool:
         if self._emulators and (failure := self._emulators.failure()):
             self._warn(failure)
             self._failed = True
@@ -221,9 +226,12 @@ class Supervisor:
             if process.poll() is None:
                 continue
             self._countdown.start(clock.now())
-            self._failed |= node not in (*self.plan.guards, POLICY, self.plan.gateway) and bool(
-                self.plan.record
-            )
+            if self.plan.record and node not in (
+                *self.plan.safety_nodes,
+                POLICY,
+                self.plan.gateway,
+            ):
+                self._failed = True  # part of the recording is lost
             self._restarts[node] += 1
             again = self._restarts[node] <= MOST_RESTARTS
             cause = self.run.exit_message(node)
@@ -236,9 +244,9 @@ class Supervisor:
             if not (node == POLICY and self.plan.shadow):  # whoever drives does not depend on it
                 self._failed = True
                 return False
-        return self._standbys is None or self._revive_standbys(self._standbys)
+        return self._standbys is None or self._restart_dead_standbys(self._standbys)
 
-    def _revive_standbys(self, standbys: Standbys) -> bool:
+    def _restart_dead_standbys(self, standbys: Standbys) -> bool:
         for node, process in list(standbys.processes.items()):
             if process.poll() is None:
                 continue
@@ -253,19 +261,22 @@ class Supervisor:
         return True
 
     def _poll_status(self, with_warnings: bool = True) -> None:
-        with contextlib.suppress(StationError):
-            status = self.operator.status(patience=0.15)
-            before = self._status or {}
-            self._status = status = status if with_warnings else {**status, "warnings": []}
-            self._countdown.notice(status)
-            if (status["state"], status["reason"]) != (
-                before.get("state"),
-                before.get("reason"),
-            ) and status["cause"] != "start":
-                self._say(f"[{status['state']}] {status['reason']}")
-            for warning in status["warnings"]:
-                if warning not in before.get("warnings", ()):
-                    self._warn(f"[warning] {warning}")
+        """Tells the user of a new state, and of each new warning."""
+        try:
+            status = self.operator.status(timeout=0.15)
+        except StationError:
+            return
+        if not with_warnings:
+            status["warnings"] = []
+        before = self._status or {}
+        self._status = status
+        self._countdown.notice(status)
+        has_changed = any(status[key] != before.get(key) for key in ("state", "reason"))
+        if has_changed and status["cause"] != "start":
+            self._say(f"[{status['state']}] {status['reason']}")
+        for warning in status["warnings"]:
+            if warning not in before.get("warnings", ()):
+                self._warn(f"[warning] {warning}")
 
 
 def _ending(process: subprocess.Popen) -> str:

@@ -1,21 +1,27 @@
-"""The terminal's keys, with the space bar as an e-stop."""
+"""The launching terminal: messages, and keys, with the space bar as an e-stop."""
 
 import contextlib
 import os
 import select
+import sys
 import termios
 import threading
 import tty
 from collections.abc import Callable, Iterator
 
 
+def say(text: str) -> None:
+    with contextlib.suppress(OSError):  # the terminal may be gone, and the robot must still stop
+        print(text, file=sys.stderr, flush=True)
+
+
 @contextlib.contextmanager
 def space_bar(
     pressed: Callable[[], None], others: Callable[[bytes], None] | None = None
 ) -> Iterator[bool]:
-    """Yields whether there is a terminal to listen to: `ros2 launch` passes on no stdin."""
+    """Yields whether there is a terminal to read: `ros2 launch` passes on no stdin."""
 
-    def hear(keys: bytes) -> None:
+    def on_keys(keys: bytes) -> None:
         if b" " in keys:
             pressed()
         elif others:
@@ -32,9 +38,11 @@ def space_bar(
             stack.callback(_restore, terminal, termios.tcgetattr(terminal))
             tty.setcbreak(terminal)
             done = threading.Event()
-            listener = threading.Thread(target=_listen, args=(terminal, hear, done), daemon=True)
-            listener.start()
-            stack.callback(listener.join, 1)
+            reader = threading.Thread(
+                target=_read_keys, args=(terminal, on_keys, done), daemon=True
+            )
+            reader.start()
+            stack.callback(reader.join, 1)
             stack.callback(done.set)
         yield in_front
 
@@ -44,7 +52,7 @@ def _restore(terminal: int, settings: list) -> None:
         termios.tcsetattr(terminal, termios.TCSANOW, settings)
 
 
-def _listen(terminal: int, hear: Callable[[bytes], None], done: threading.Event) -> None:
+def _read_keys(terminal: int, on_keys: Callable[[bytes], None], done: threading.Event) -> None:
     while not done.is_set():
         if select.select([terminal], [], [], 0.1)[0]:
             try:
@@ -55,4 +63,4 @@ def _listen(terminal: int, hear: Callable[[bytes], None], done: threading.Event)
                 return
             if not keys:
                 return
-            hear(keys)
+            on_keys(keys)

@@ -1,5 +1,6 @@
-"""Says why a device has come to rest short of its goal."""
+"""Tells when a device's setpoint has come to rest short of its goal, and why."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -7,8 +8,30 @@ import numpy as np
 from robot_io.geometry.vector import Vector
 from robot_io.hal.device import Device
 from robot_io.safety.barrier_qp import BarrierQP
+from robot_io.timing.clock import SECOND
 
+BLOCKED_TIMEOUT = SECOND
+STILL = 2e-3  # rad/s or m/s
 _REACHED = 1e-3  # rad or m
+
+
+class Standstill:
+    """How long the setpoint has all but stood still."""
+
+    def __init__(self, device: Device, sent: list[float]) -> None:
+        self._least_step = STILL / device.rate
+        self._sent = sent
+        self._moved_at = 0
+
+    def restart(self, now: int) -> None:
+        self._moved_at = now
+
+    def is_blocked(self, sent: list[float], commanded_at: int, now: int) -> bool:
+        """Call it with each setpoint. A new command gets the whole timeout."""
+        if math.dist(sent, self._sent) > self._least_step:
+            self._moved_at = now
+        self._sent = sent
+        return now - max(self._moved_at, commanded_at) > BLOCKED_TIMEOUT
 
 
 def why_blocked(
@@ -16,15 +39,15 @@ def why_blocked(
     goal: Vector,
     sent: Sequence[float],
     filters: Iterable[str],
-    steering: BarrierQP | None,
+    barrier_qp: BarrierQP | None,
 ) -> str:
-    """A warning that names the filter and what is in the way; nothing if the goal was reached."""
+    """Names the filter that keeps the setpoint from the goal, and what is in the way; if any."""
+    if barrier_qp:
+        for name in filters:
+            if obstacle := barrier_qp.obstacle(name):
+                return f"the filter {name} blocks it: {obstacle}"
     short = np.abs(goal - sent)
     if short.max() < _REACHED:
         return ""
-    blocked = f"{device.name}: the goal was not reached; the filter"
-    for name in filters:
-        if steering and (obstacle := steering.obstacle(name)):
-            return f"{blocked} {name} blocks it: {obstacle}."
     joint = device.joints[int(short.argmax())]
-    return f"{blocked} joint_range blocks it: {joint} is at the end of its range."
+    return f"the filter joint_range blocks it: {joint} is at the end of its range"

@@ -10,6 +10,8 @@ FEWEST_STALLS = 5
 
 
 class Deadlines:
+    """The recent stalls of one loop."""
+
     def __init__(self, period: int) -> None:
         self._period = period
         self._stalls: deque[tuple[int, int]] = deque()

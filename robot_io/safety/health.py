@@ -16,6 +16,8 @@ def stale_after(device: Device) -> int:
 
 
 class Health:
+    """One device's newest usable sample, and what is wrong with its data."""
+
     def __init__(self, device: Device, frozen_after: float) -> None:
         self.device = device
         self._frozen_after = frozen_after

@@ -9,6 +9,8 @@ _NOTICEABLE = 1e-9
 
 
 class Interventions:
+    """One device's filter interventions since the last heartbeat."""
+
     def __init__(self, device: Device) -> None:
         self._device = device
         self._latest: dict[tuple[str, int], tuple[float, float, int]] = {}

@@ -7,6 +7,7 @@ from typing import Any
 from robot_io.geometry.quaternions import local_components
 from robot_io.hal.device import Device
 from robot_io.hal.samples import Imu, JointState, Pose, Wrench
+from robot_io.hal.status import Cause
 from robot_io.station.spec.station import Rules
 from robot_io.timing.clock import SECOND
 
@@ -15,7 +16,9 @@ HOT_SAMPLES = 3
 
 
 class Monitor(ABC):
-    cause: str
+    """One check on one device's samples."""
+
+    cause: Cause
 
     def __init__(self, device: Device, rules: Rules) -> None:
         self.device = device
@@ -32,10 +35,14 @@ class Monitor(ABC):
 
 
 class DeviceFault(Monitor):
+    """The device's own complaint."""
+
     cause = "device_fault"
 
     def check(self, sample: JointState) -> str:
-        return sample.fault and f"{self.device.name} reports a fault: {sample.fault}."
+        if not sample.fault:
+            return ""
+        return f"{self.device.name} reports a fault: {sample.fault}."
 
 
 class Temperature(Monitor):
@@ -74,10 +81,11 @@ class Load(Monitor):
         self._quantity = quantity
         self._unit = unit
         self._stamp = 0
-        self._allowed = self._limit = getattr(rules, quantity)
+        self._limit = getattr(rules, quantity)
+        self._allowed = self._limit
 
     def check(self, sample: Wrench) -> str:
-        load = math.hypot(*getattr(sample, self._quantity).tolist())
+        load = self._load(sample)
         if load > self._allowed:
             felt = f"{self.device.name} feels a {self._quantity} of {load:.1f} {self._unit}"
             return f"{felt}; the limit is {self._limit:g}. Enable, and back out of the contact."
@@ -92,7 +100,10 @@ class Load(Monitor):
 
     def arm(self, sample: Wrench) -> None:
         self._stamp = sample.stamp
-        self._allowed = self._room_at(math.hypot(*getattr(sample, self._quantity)))
+        self._allowed = self._room_at(self._load(sample))
+
+    def _load(self, sample: Wrench) -> float:
+        return math.hypot(*getattr(sample, self._quantity).tolist())
 
     def _room_at(self, load: float) -> float:
         return max(self._limit, load + BACKING_ROOM * self._limit)
@@ -110,6 +121,8 @@ class Saturation(Monitor):
 
 
 class Tilt(Monitor):
+    """The angle between a sensor's up and what it was at home."""
+
     cause = "tilt"
 
     def check(self, sample: Imu | Pose) -> str:

@@ -5,22 +5,27 @@ from collections.abc import Mapping, Sequence
 import msgspec
 
 from robot_io.hal.status import Diagnostic, Diagnostics, Intervention, SafetyStatus
-from robot_io.safety.node_safety import PEER_TIMEOUT
-from robot_io.safety.state import SEVERITY
+from robot_io.safety.peers import PEER_TIMEOUT
+from robot_io.safety.state import SEVERITY, STOPPED
+
+_OK = 0
+_WARNING = 1
+_ERROR = 2
 
 
 def station_status(
-    heard: Mapping[str, SafetyStatus],
-    guards: Sequence[str],
+    heartbeats: Mapping[str, SafetyStatus],
+    safety_nodes: Sequence[str],
     now: int,
     interventions: Sequence[Intervention] = (),
 ) -> SafetyStatus:
-    alive = {node: status for node, status in heard.items() if now - status.stamp <= PEER_TIMEOUT}
-    worst = max(
-        (alive[node] for node in guards if node in alive), key=lambda status: SEVERITY[status.state]
-    )
-    silent = {node: f"The node {node} is silent." for node in heard if node not in alive}
-    gone = [text for node, text in silent.items() if heard[node].cause != "exit"]
+    alive = {
+        node: status for node, status in heartbeats.items() if now - status.stamp <= PEER_TIMEOUT
+    }
+    deciding = (alive[node] for node in safety_nodes if node in alive)
+    worst = max(deciding, key=lambda status: SEVERITY[status.state])
+    silent = {node: f"The node {node} is silent." for node in heartbeats if node not in alive}
+    gone = [text for node, text in silent.items() if heartbeats[node].cause != "exit"]
     warnings = [warning for status in alive.values() for warning in status.warnings]
     return msgspec.structs.replace(
         worst,
@@ -28,7 +33,7 @@ def station_status(
         warnings=(*gone, *dict.fromkeys(warnings)),  # several nodes may give the same one
         devices=tuple(
             msgspec.structs.replace(device, problem=silent.get(node, device.problem))
-            for node, status in heard.items()
+            for node, status in heartbeats.items()
             for device in status.devices
         ),
         interventions=tuple(interventions),
@@ -37,7 +42,12 @@ def station_status(
 
 def diagnostics(status: SafetyStatus, totals: Mapping[tuple[str, str], int]) -> Diagnostics:
     """`totals` counts the interventions of each device's filters."""
-    level = 2 if SEVERITY[status.state] > SEVERITY["idle"] else int(bool(status.warnings))
+    if status.state in STOPPED:
+        level = _ERROR
+    elif status.warnings:
+        level = _WARNING
+    else:
+        level = _OK
     message = " ".join([status.reason, *status.warnings])
     entries = [Diagnostic("robot_io: safety", level, message, {"state": status.state})]
     for device in status.devices:
@@ -52,9 +62,7 @@ def diagnostics(status: SafetyStatus, totals: Mapping[tuple[str, str], int]) -> 
             for (owner, name), count in totals.items()
             if owner == device.name
         }
-        entries.append(
-            Diagnostic(
-                f"robot_io: {device.name}", 2 * bool(device.problem), device.problem or "OK", values
-            )
-        )
+        level = _ERROR if device.problem else _OK
+        message = device.problem or "OK"
+        entries.append(Diagnostic(f"robot_io: {device.name}", level, message, values))
     return Diagnostics(stamp=status.stamp, entries=entries)

@@ -12,6 +12,16 @@ from robot_io.station.spec.station import Rules
 
 
 class ToolSolver(ABC):
+    """Turns an arm's tool commands into joint positions."""
+
+    problem = ""
+    """Why the arm must stop, once the solver can't go on."""
+
+    def take_problem(self) -> str:
+        problem = self.problem
+        self.problem = ""
+        return problem
+
     @abstractmethod
     def prepare(self, command: ToolCommand) -> None:
         """Raises Drop if it can't follow this command."""
@@ -24,8 +34,14 @@ class ToolSolver(ABC):
     def step(self, now: int) -> tuple[Vector, bool]:
         """This tick's joint positions, and whether they are the last."""
 
+    @abstractmethod
+    def distance_to_goal(self) -> tuple[float, float]:
+        """From the measured tool to what was commanded: metres, and radians if that was given."""
+
 
 class Reach:
+    """One accepted tool command."""
+
     def __init__(
         self, command: ToolCommand, solver: ToolSolver | None, rules: Rules, now: int
     ) -> None:
@@ -44,18 +60,26 @@ class Reach:
 
     def sample(self, now: int) -> Target:
         position, last = self._solver.step(now)
-        target = Target(self.stamp, self.source, "position", self.timeout, not last, position)
-        target.presses = self._command.yields
-        return target
+        return Target(
+            self.stamp,
+            self.source,
+            "position",
+            timeout=self.timeout,
+            dense=not last,
+            position=position,
+            presses=self._command.yields,
+        )
 
 
 def _check(command: ToolCommand) -> None:
     for name, size in (("position", 3), ("orientation", 4), ("force", 3)):
-        if (values := getattr(command, name)) is None:
+        values = getattr(command, name)
+        if values is None:
             continue
         if values.shape != (size,):
             raise Drop("bad_shape", f"{name} has {values.size} values, not {size}")
-        if not (largest := float(np.abs(values).max())) < PLAUSIBLE:
+        largest = float(np.abs(values).max())
+        if not largest < PLAUSIBLE:  # true of NaN too
             raise Drop("bad_value", f"{name} holds {largest:g}")
     if command.orientation is not None and abs(math.hypot(*command.orientation) - 1) > 0.1:
         raise Drop("bad_value", "orientation is not a unit quaternion x, y, z, w")

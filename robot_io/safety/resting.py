@@ -4,7 +4,8 @@ import numpy as np
 
 from robot_io.hal.device import Device
 from robot_io.hal.samples import JointState
-from robot_io.safety.state import StateMachine
+from robot_io.safety.state import STOPPED, StateMachine
+from robot_io.safety.turns import nearest_turn
 from robot_io.station.spec.station import Rules
 
 NEAR_REST = 0.2
@@ -12,7 +13,7 @@ NEAR_REST = 0.2
 
 
 def refuses_rest(device: Device, rules: Rules, machine: StateMachine) -> str:
-    if machine.state in ("fallback", "estopped"):
+    if machine.state in STOPPED:
         return f"The station has stopped; reset it first. {machine.reason} {_way_out(device)}"
     if device.kind == "arm" and rules.rest is None:
         return f"{device.name} has no `rest` pose, and would fall. {_way_out(device)}"
@@ -28,7 +29,7 @@ def distance_from_rest(device: Device, rules: Rules, state: JointState) -> str:
     """In words, if it is too far."""
     if rules.rest is None:
         return ""
-    error = np.abs(state.position - rules.rest)
+    error = np.abs(nearest_turn(device, np.array(rules.rest), state.position) - state.position)
     worst = int((error / rules.per_radian).argmax())
     if np.all(error <= NEAR_REST * np.array(rules.per_radian)):
         return ""

@@ -9,6 +9,7 @@ import numpy as np
 from robot_io.geometry.vector import Vector
 from robot_io.hal.device import Device
 from robot_io.safety.state import Fault
+from robot_io.safety.turns import continuous_joints, nearest_turn
 from robot_io.station.spec.station import Rules
 from robot_io.timing.clock import SECOND
 
@@ -31,6 +32,7 @@ class Tracking:
         self._limit = rules.tracking_error * self._scale
         self._limits = self._limit.tolist()
         self._is_on = rules.tracking_error < math.inf
+        self._has_continuous_joint = bool(continuous_joints(device))
         self._within_at = 0
         self._tick = 0
         self._is_placed = False
@@ -41,7 +43,13 @@ class Tracking:
 
     def sag(self, position: Vector) -> Vector:
         """How far beyond a position the setpoint must lie, to hold the device there."""
-        if self.servos and self.is_confirmed:
+        if self.is_confirmed:
+            return self.expected_sag(position)
+        return np.zeros(len(position))
+
+    def expected_sag(self, position: Vector) -> Vector:
+        """As `sag`, but also for servos that are not confirmed: it only excuses a joint."""
+        if self.servos:
             return self.servos.sag(position)
         return np.zeros(len(position))
 
@@ -53,6 +61,8 @@ class Tracking:
     def check(self, measured: Vector, sent: Sequence[float], now: int, tick: int) -> Fault | None:
         if not self._is_on:
             return None
+        if self._has_continuous_joint:
+            measured = nearest_turn(self._device, measured, np.array(sent))
         if self.servos:
             errors = self._beyond_lag(self.servos, measured, np.array(sent), tick).tolist()
         else:

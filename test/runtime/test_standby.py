@@ -17,10 +17,10 @@ from processes import ROBOT_IO, is_running, run, wait_for
 from robot_io.emulation import World
 from robot_io.ipc.operator import COORDINATOR, POLICY, SYNCHRONIZER
 from robot_io.ipc.run_folder import RunFolder
-from robot_io.nodes.device.standby_line import RESTING
 from robot_io.runtime.standby import Standby
 from robot_io.runtime.standbys import needs_standby
 from robot_io.runtime.supervisor import MOST_RESTARTS
+from robot_io.safety.standby import RESTING
 from robot_io.station.resolve.load import load_station
 from robot_io.timing import clock
 

@@ -51,7 +51,9 @@ def script(write):
 
 
 def states(robot):
-    return {components(robot)[node].safety.machine.state for node in robot._session.plan.guards}
+    return {
+        components(robot)[node].safety.machine.state for node in robot._session.plan.safety_nodes
+    }
 
 
 @pytest.mark.parametrize(
@@ -236,7 +238,7 @@ def test_a_peer_counts_as_silent_after_half_a_second(state):
     safety = NodeSafety({"peer": state}, 0)
     safety.check(9 * SECOND)
     assert safety.enable(1, 9 * SECOND) == "The node peer is silent."
-    safety.hear("peer", beat(9 * SECOND), 9 * SECOND)
+    safety.receive("peer", beat(9 * SECOND), 9 * SECOND)
     assert not safety.enable(1, 9 * SECOND)
     safety.check(int(9.5 * SECOND))
     assert safety.machine.state == "active"
@@ -255,25 +257,25 @@ def test_only_a_peers_news_since_the_last_clearing_counts():
         beat(11, "idle", since=11),
         beat(11, cause="exit"),
     ):
-        safety.hear("policy_runner", status, 11)
+        safety.receive("policy_runner", status, 11)
     assert safety.machine.state == "active"
-    safety.hear("policy_runner", beat(20, "fallback", "policy_error", since=11), 20)
+    safety.receive("policy_runner", beat(20, "fallback", "policy_error", since=11), 20)
     assert (safety.machine.state, safety.machine.since) == ("fallback", 11)
 
 
 def test_a_peers_orderly_exit_is_no_fault():
     safety = NodeSafety({"peer": "fallback"}, 0)
-    safety.hear("peer", beat(1), 1)
+    safety.receive("peer", beat(1), 1)
     safety.enable(1, 1)
-    safety.hear("peer", beat(2, cause="exit"), 2)
+    safety.receive("peer", beat(2, cause="exit"), 2)
     safety.check(SECOND)
     assert (safety.machine.state, safety.unready(SECOND)) == ("idle", "The node peer is silent.")
 
 
 def test_no_reset_while_the_button_is_pressed():
     safety = NodeSafety({}, 0)
-    safety.hear("peer", beat(1, "estopped", since=1), 1)
-    safety.button_pressed = True
+    safety.receive("peer", beat(1, "estopped", since=1), 1)
+    safety.button = SimpleNamespace(is_open=True)
     assert "Release it first" in safety.reset(2, 2)
     assert safety.machine.state == "estopped"
 
@@ -331,8 +333,8 @@ def test_gains_for_only_some_joints_are_refused(robot):
 def test_the_stop_button_may_not_leave_while_anything_moves(moving, state):
     guard = SimpleNamespace(moving=moving, faults=[])
     safety = NodeSafety({"button": "estopped"}, 0, [guard])
-    safety.stop_guards = lambda *_: None
-    safety.hear("button", beat(1, cause="exit"), 1)
+    safety._stop_guards = lambda *_: None
+    safety.receive("button", beat(1, cause="exit"), 1)
     safety.check(SECOND)
     assert safety.machine.state == state
 
@@ -340,9 +342,9 @@ def test_the_stop_button_may_not_leave_while_anything_moves(moving, state):
 @pytest.mark.parametrize(("moving", "state"), [(True, "fallback"), (False, "idle")])
 def test_a_node_on_its_way_out_minds_a_silent_peer_only_while_it_moves(moving, state):
     safety = NodeSafety({"peer": "fallback"}, 0, [SimpleNamespace(moving=moving, faults=[])])
-    safety.stop_guards = lambda *_: None
-    safety.exiting = True
-    safety.hear("peer", beat(1), 1)
+    safety._stop_guards = lambda *_: None
+    safety.begin_exit(1)
+    safety.receive("peer", beat(1), 1)
     safety.check(SECOND)
     assert safety.machine.state == state
 
@@ -362,7 +364,7 @@ def test_an_idle_arm_may_be_pushed_and_a_hot_one_goes_on_holding(robot, script):
 
 def test_a_reset_that_is_older_than_the_stop_is_refused():
     safety = NodeSafety({}, 0)
-    safety.hear("peer", beat(5, "estopped", since=5), 5)
+    safety.receive("peer", beat(5, "estopped", since=5), 5)
     assert "stopped again" in safety.reset(4, 6)
 
 

@@ -26,6 +26,9 @@ class Sliders(ToolSolver):
     def step(self, now):
         return self.goal, True
 
+    def distance_to_goal(self):
+        return 0.0, 0.0
+
 
 @pytest.fixture
 def rig():

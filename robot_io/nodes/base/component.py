@@ -1,6 +1,9 @@
 """What the real-time loop and lockstep both drive."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import get_type_hints
 
 from robot_io.errors import StationError
 from robot_io.hal.status import SafetyStatus
@@ -18,7 +21,7 @@ class Component(ABC):
     """A runner calls `sense` and then `step`, at `deadline` or whenever a stream wakes it.
 
     A request with the action `x` goes to the method `on_x`, which raises StationError to refuse.
-    The keys that it reads are declared in `control/requests.py`.
+    The annotation of its `request` names the type in `ipc/requests.py` that it is converted to.
     """
 
     def __init__(self, name: str, plan: Plan, bus: Bus) -> None:
@@ -32,7 +35,8 @@ class Component(ABC):
         """For a `Rate` whose work must not take a core while a sample is on its way to a motor."""
         self.exiting_since: int | None = None
         self._heartbeat = bus.publisher(streams.heartbeat(name))
-        self._told: tuple[str, int] | None = None
+        self._sent_state: str | None = None
+        self._sent_since = 0
         self._sources: dict[str, Subscriber] = {}
 
     @property
@@ -58,11 +62,24 @@ class Component(ABC):
     def status(self, now: int) -> SafetyStatus:
         """The heartbeat's content."""
 
+    def plain_status(self, now: int, warnings: Iterable[str] = ()) -> SafetyStatus:
+        """The heartbeat of a node that has no state of its own."""
+        return SafetyStatus(
+            stamp=now,
+            state="idle",
+            reason="",
+            cause="exit" if self.exiting_since else "",
+            since=0,
+            warnings=tuple(warnings),
+        )
+
     def send_heartbeat(self, now: int, state: str = "", since: int = 0) -> SafetyStatus | None:
         """At its rate, and at once when the state or its time has changed."""
-        if not self.beat.due(now) and self._told == (state, since):
+        if not self.beat.due(now) and state == self._sent_state and since == self._sent_since:
             return None
-        self._told, status = (state, since), self.status(now)
+        self._sent_state = state
+        self._sent_since = since
+        status = self.status(now)
         self._heartbeat.publish(status)
         return status
 
@@ -70,15 +87,18 @@ class Component(ABC):
         self, stream: streams.Stream, wakes: bool = False, depth: int | None = None
     ) -> Subscriber:
         """Subscribes to another node's stream, which must be there for this one to be ready."""
-        self._sources[stream.topic] = subscriber = self.bus.subscriber(stream, wakes, depth)
+        subscriber = self.bus.subscriber(stream, wakes, depth)
+        self._sources[stream.topic] = subscriber
         return subscriber
 
     listen = subscribe
 
     def unready(self, now: int) -> str:
         """What it is still waiting for."""
-        absent = (topic for topic, source in self._sources.items() if not source.connected)
-        return next((f"Nothing publishes {topic} yet." for topic in absent), "")
+        for topic, source in self._sources.items():
+            if not source.connected:
+                return f"Nothing publishes {topic} yet."
+        return ""
 
     def begin_exit(self, now: int) -> None:
         self.exiting_since = now
@@ -93,19 +113,27 @@ class Component(ABC):
         if not (isinstance(request, dict) and isinstance(request.get("action"), str)):
             return {"error": "The request is malformed: it names no `action`."}
         request = with_defaults(request, now)
-        handler = getattr(self, f"on_{request['action']}", None)
+        handler = getattr(type(self), f"on_{request['action']}", None)
         try:
             if not callable(handler):
                 raise StationError(f"{self.name} does not know the request {request['action']}.")
-            requests.check(request, now)
-            if request["expires"] < now and not only_stops(request):
+            kind = _request_type(handler)
+            is_typed = kind != Message
+            kind = kind if is_typed else requests.SHAPES.get(request["action"], requests.Request)
+            converted = requests.convert(request, kind, now)
+            if converted.expires < now and not only_stops(request):
                 raise StationError("The request came too late.")  # its sender has given up on it
-            return handler(request, now) or {}
+            return handler(self, converted if is_typed else request, now) or {}
         except StationError as refusal:
             return {"error": str(refusal)}
 
-    def on_ready(self, request: Message, now: int) -> None:
+    def on_ready(self, request: requests.Request, now: int) -> None:
         refuse_if(self.unready(now))
+
+
+@cache
+def _request_type(handler: Callable) -> type[requests.Request]:
+    return get_type_hints(handler)["request"]
 
 
 def refuse_if(reason: str) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from robot_io.hal.driver import Remote
 from robot_io.hal.imperfections import draw
 from robot_io.hal.status import Diagnostics
 from robot_io.ipc.operator import CONSOLE, COORDINATOR, POLICY, STOP_BUTTON, SYNCHRONIZER, TELEOP
@@ -18,6 +19,8 @@ HOST_REPORTS = Stream("nodes/hosts", Diagnostics, 2)
 
 
 class Plan(msgspec.Struct, frozen=True, kw_only=True):
+    """The station, and what the launch arguments make of it."""
+
     station: Station
     policy: str = ""
     """The manifest's path."""
@@ -29,6 +32,8 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     """Tool commands are expected, so the arms load their inverse kinematics as they start."""
     teleop: bool = False
     console: ConsoleAddress | None = None
+    remote: Remote | None = None
+    """The robot's own remote, if its driver declares one."""
     episodes: int = 0
     """How many good ones the operator is after."""
     pause: float | None = None
@@ -64,32 +69,38 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def safety_nodes(self) -> list[str]:
         """The nodes that safety rests on. They share a state, and watch each other."""
-        nodes = [c.node for c in self.station.connections if self._is_guard(c)]
+        nodes = [c.node for c in self.station.connections if self._bears_on_safety(c)]
         nodes += map(link_node, self.station.hosts.computers)
-        return [*dict.fromkeys(nodes), *[STOP_BUTTON] * bool(self.station.stop_button), COORDINATOR]
+        if self.station.stop_button:
+            nodes.append(STOP_BUTTON)
+        return [*dict.fromkeys(nodes), COORDINATOR]
 
     @property
     def nodes(self) -> list[str]:
         """In the order in which lockstep runs them: align, infer, filter and write."""
-        aligning = bool(self.record) or not self.lockstep  # else nobody could see the frames
-        return [
-            COORDINATOR,
-            *[STOP_BUTTON] * bool(self.station.stop_button),
-            *[SYNCHRONIZER] * aligning,
-            *[POLICY] * bool(self.policy),
-            *[TELEOP] * self.teleop,
-            *dict.fromkeys(connection.node for connection in self.station.connections),
-            *[CONSOLE] * bool(self.teleop or self.console),
-            *(node(h) for h in self.station.hosts.computers for node in (link_node, gateway_node)),
-        ]
+        nodes = [COORDINATOR]
+        if self.station.stop_button:
+            nodes.append(STOP_BUTTON)
+        if self.record or not self.lockstep:  # else nobody could see the frames
+            nodes.append(SYNCHRONIZER)
+        if self.policy:
+            nodes.append(POLICY)
+        if self.teleop:
+            nodes.append(TELEOP)
+        nodes += dict.fromkeys(connection.node for connection in self.station.connections)
+        if self.teleop or self.console:
+            nodes.append(CONSOLE)
+        for host in self.station.hosts.computers:
+            nodes += [link_node(host), gateway_node(host)]
+        return nodes
 
     @property
     def link(self) -> str:
-        return self.host and link_node(self.host)
+        return link_node(self.host) if self.host else ""
 
     @property
     def gateway(self) -> str:
-        return self.host and gateway_node(self.host)
+        return gateway_node(self.host) if self.host else ""
 
     @property
     def local_nodes(self) -> list[str]:
@@ -106,18 +117,12 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
         return [] if node == self.link else [node]
 
     @property
-    def remote(self) -> str:
-        """The input that is a G1's own hand-held remote, if there is one."""
-        served = (n for c in self.station.connections if c.driver == "unitree" for n in c.devices)
-        return next((name for name in served if self.station.devices[name].kind == "input"), "")
-
-    @property
     def device_nodes(self) -> dict[str, str]:
         return {device: c.node for c in self.station.connections for device in c.devices}
 
     def needs_dds_shared_memory(self, node: str, has_large_buffers: bool) -> bool:
-        """Pictures overflow UDP's usual buffers. A node that controls the robot must bear that."""
-        if self.host or node in self.guards:
+        """Images overflow UDP's usual buffers. A node that controls the robot must bear that."""
+        if self.host or node in self.safety_nodes:
             return False
         devices = self.station.devices
         cameras = [at for name, at in self.device_nodes.items() if devices[name].kind == "camera"]
@@ -141,7 +146,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     def load(cls, path: Path) -> "Plan":
         return msgspec.msgpack.decode(path.read_bytes(), type=cls)
 
-    def _is_guard(self, connection: ConnectionPlan) -> bool:
+    def _bears_on_safety(self, connection: ConnectionPlan) -> bool:
         devices = self.station.devices
         rules = self.station.rules
         return any(devices[name].actuated or rules[name].monitored for name in connection.devices)

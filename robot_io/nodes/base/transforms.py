@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import mujoco
 import numpy as np
 
+from robot_io.geometry.poses import inverse, product, rotate
 from robot_io.geometry.quaternions import xyzw
 from robot_io.hal.samples import JointState, Pose
 from robot_io.hal.status import Transform, Transforms
@@ -27,9 +28,12 @@ _TURN_BETWEEN = _turn_between()
 
 
 class Frames:
+    """Turns measured joints and poses into transforms."""
+
     def __init__(self, station: Station) -> None:
         self._station = station
-        self._model = model = station.model()
+        model = station.model()
+        self._model = model
         self._data = mujoco.MjData(model)
         mujoco.mj_resetDataKeyframe(model, self._data, 0)
         self._sites = {
@@ -69,7 +73,8 @@ class Frames:
             transforms.append(
                 _transform(self._name(site.bodyid[0]), site.name, site.pos, site.quat)
             )
-            if (device := self._station.devices[name]).kind == "camera":
+            device = self._station.devices[name]
+            if device.kind == "camera":
                 transforms.append(
                     Transform(site.name, optical_frame(device), (0, 0, 0), _MOUNT_TO_OPTICAL)
                 )
@@ -89,12 +94,16 @@ class Frames:
         for root in self._floating & tracked.keys():
             site = self._sites[tracked[root]]
             measured = poses[tracked[root]]
-            placed = _compose(
-                (data.xpos[site.bodyid[0]], data.xquat[site.bodyid[0]]), (site.pos, site.quat)
+            # The rigid motion that takes the model's site to where it is measured moves the root.
+            body = site.bodyid[0]
+            turn = xyzw(data.xquat[body])
+            position = data.xpos[body] + rotate(turn, site.pos)
+            motion = product(measured.orientation, inverse(product(turn, xyzw(site.quat))))
+            place = measured.position + rotate(motion, data.xpos[root] - position)
+            turned = product(motion, xyzw(data.xquat[root]))
+            transforms.append(
+                Transform("world", self._name(root), tuple(place.tolist()), tuple(turned.tolist()))
             )
-            root_from_site = _compose(_invert(*placed), (data.xpos[root], data.xquat[root]))
-            pose = _compose((measured.position, measured.orientation[[3, 0, 1, 2]]), root_from_site)
-            transforms.append(_transform("world", self._name(root), *pose))
         return Transforms(stamp=joints.stamp, transforms=tuple(transforms))
 
     def _of_jointed_links(self) -> list[Transform]:
@@ -112,20 +121,5 @@ class Frames:
         return self._model.body(body).name or f"link_{body}"
 
 
-_Pose = tuple[np.ndarray, np.ndarray]
-
-
 def _transform(parent: str, child: str, position: np.ndarray, quat: np.ndarray) -> Transform:
     return Transform(parent, child, tuple(position.tolist()), tuple(xyzw(quat).tolist()))
-
-
-def _invert(position: np.ndarray, quat: np.ndarray) -> _Pose:
-    inverse = np.empty(3), np.empty(4)
-    mujoco.mju_negPose(*inverse, position, quat)
-    return inverse
-
-
-def _compose(first: _Pose, second: _Pose) -> _Pose:
-    product = np.empty(3), np.empty(4)
-    mujoco.mju_mulPose(*product, *first, *second)
-    return product

@@ -15,16 +15,19 @@ from robot_io.nodes.coordinator.remote_control import RemoteControl
 from robot_io.safety.overview import diagnostics
 from robot_io.timing.rate import Rate
 from robot_io.transport import streams
-from robot_io.transport.bus import Bus
+from robot_io.transport.bus import Bus, Publisher
 
 
 class Coordinator(SafetyNode):
+    """The safety node that has no device of its own, and publishes what concerns them all."""
+
     def __init__(self, plan: Plan, bus: Bus, operator: Operator) -> None:
-        super().__init__(COORDINATOR, plan, bus, now := operator.now())
-        self._remote = RemoteControl(plan, bus, operator) if plan.remote else None
+        now = operator.now()
+        super().__init__(COORDINATOR, plan, bus, now)
         station = plan.station
+        self._remote = RemoteControl(plan.remote, station, bus, operator) if plan.remote else None
         self._sensors = {
-            name: self.listen(streams.measured_by(device)[0], depth=2)
+            name: self.subscribe(streams.measured_by(device)[0], depth=2)
             for name, device in station.devices.items()
             if device.actuated or device.kind == "pose"
         }
@@ -36,7 +39,8 @@ class Coordinator(SafetyNode):
         }
         self._diagnostics = bus.publisher(streams.DIAGNOSTICS)
         self._loops = [bus.subscriber(streams.loop_timing(node), depth=2) for node in plan.nodes]
-        self._loops += [bus.subscriber(HOST_REPORTS, depth=2)] if plan.host else []
+        if plan.host:
+            self._loops.append(bus.subscriber(HOST_REPORTS, depth=2))
         self._joints = bus.publisher(streams.JOINT_STATES) if station.publish_joint_states else None
         self._tf = bus.publisher(streams.TF) if station.publish_tf else None
         self._totals: Counter[tuple[str, str]] = Counter()
@@ -56,16 +60,9 @@ class Coordinator(SafetyNode):
             self._remote.step(now, self.safety.machine.state == "active")
         due = [stream for stream, rate in self._rates.items() if rate.due(now)]
         if streams.DIAGNOSTICS in due:
-            report = diagnostics(self.overview(now), self._totals)
-            for timing in (timing for loop in self._loops for timing in loop.receive()[-1:]):
-                report.entries += timing.entries
-            self._diagnostics.publish(report)
-        joints = (
-            self._joints
-            if streams.JOINT_STATES in due and self._joints and self._joints.readers
-            else None
-        )
-        tf = self._tf if streams.TF in due and self._tf and self._tf.readers else None
+            self._publish_diagnostics(now)
+        joints = _if_read(self._joints) if streams.JOINT_STATES in due else None
+        tf = _if_read(self._tf) if streams.TF in due else None
         if (joints or tf) and (merged := self._merged_joints()):
             if joints:
                 joints.publish(merged)
@@ -82,7 +79,14 @@ class Coordinator(SafetyNode):
 
     def can_exit(self, now: int) -> bool:
         """It stays to report the devices' last state."""
-        return self.outlasted(self.station.devices, now, guarding=False)
+        return self.have_ended(self.station.devices, now, guarding=False)
+
+    def _publish_diagnostics(self, now: int) -> None:
+        report = diagnostics(self.overview(now), self._totals)
+        for loop in self._loops:
+            if timings := loop.receive():
+                report.entries += timings[-1].entries
+        self._diagnostics.publish(report)
 
     def _merged_joints(self) -> JointState | None:
         """Stamped as its oldest part, and not repeated while that stands still."""
@@ -90,7 +94,10 @@ class Coordinator(SafetyNode):
             if samples := subscriber.receive():
                 self._newest[name] = samples[-1]
         states: list[Any] = [self._newest.get(device.name) for device in self.station.actuated]
-        if not states or None in states or (stamp := min(s.stamp for s in states)) <= self._stamp:
+        if not states or None in states:
+            return None
+        stamp = min(state.stamp for state in states)
+        if stamp <= self._stamp:
             return None
         self._stamp = stamp
 
@@ -106,3 +113,7 @@ class Coordinator(SafetyNode):
             velocity=joined("velocity"),
             effort=joined("effort"),
         )
+
+
+def _if_read(publisher: Publisher | None) -> Publisher | None:
+    return publisher if publisher and publisher.readers else None

@@ -1,60 +1,55 @@
-"""Obeys a G1's own hand-held remote: stand, start, damp, and the sticks as cmd_vel."""
+"""Obeys a robot's own hand-held remote: enable, start, disable, and the sticks as cmd_vel."""
 
 import numpy as np
 
 from robot_io.hal.commands import Twist
+from robot_io.hal.driver import Remote
 from robot_io.hal.samples import Joy
 from robot_io.ipc.operator import Operator
 from robot_io.ipc.request_queue import RequestQueue
-from robot_io.nodes.base.plan import Plan
+from robot_io.safety.remote import RemoteButtons
+from robot_io.station.spec.station import Station
 from robot_io.teleop.rest import RestWatch
 from robot_io.timing.clock import SECOND
 from robot_io.transport import streams
 from robot_io.transport.bus import Bus
 
-_R1 = 0
-_L2 = 5
-_B = 9
-_X = 10
-_UP = 12
-CHORDS = {"damp": (_L2, _B), "stand": (_L2, _UP), "start": (_R1, _X)}
-"""Those of Unitree's own policy examples."""
 _NOTICE_TIME = 4 * SECOND
 
 
 class RemoteControl:
-    def __init__(self, plan: Plan, bus: Bus, operator: Operator) -> None:
-        self._name = plan.remote
+    """Carries out what the remote's buttons ask for, and publishes its sticks."""
+
+    def __init__(self, remote: Remote, station: Station, bus: Bus, operator: Operator) -> None:
+        self._name = remote.device
         self._operator = operator
-        self._rules = plan.station.teleop.inputs[plan.remote]
-        stream = streams.measured_by(plan.station.devices[plan.remote])[0]
-        self._joy = bus.subscriber(stream, True)
+        self._rules = station.teleop.inputs[remote.device]
+        stream = streams.measured_by(station.devices[remote.device])[0]
+        self._joy = bus.subscriber(stream, wakes=True)
         self._cmd_vel = bus.publisher(streams.CMD_VEL)
         # A stop never queues behind a start.
         self._starts = RequestQueue(self._note)
         self._stops = RequestQueue(self._note)
-        self._held = set(CHORDS)  # one that is held from the outset is not a press
+        self._buttons = RemoteButtons(remote)
         self._rest = RestWatch(self._rules.deadzone)
         self._steering = False
-        self._notice = ("", 0)
+        self._notice = ""
+        self._notice_until = 0
 
     def step(self, now: int, active: bool) -> None:
         for joy in self._joy.receive():
-            held = {act for act, keys in CHORDS.items() if all(joy.buttons[key] for key in keys)}
-            pressed = held - self._held
-            self._held = held
-            if "damp" in held:  # for as long as it is held, whoever enables
-                if (active or "damp" in pressed) and self._stops.idle:
-                    self._stops.run(self._operator.disable)
-            elif "stand" in pressed:
+            act = self._buttons.act(joy.buttons, active)
+            if act == "disable" and self._stops.idle:
+                self._stops.run(self._operator.disable)
+            elif act == "enable":
                 self._starts.run(self._operator.enable)
-            elif "start" in pressed:
+            elif act == "start_policy":
                 self._steering = True  # centred sticks then mean zero, not the manifest's default
                 self._starts.run(self._operator.start_policy)
             self._steer(joy, now)
 
     def warnings(self, now: int) -> tuple[str, ...]:
-        found = [self._notice[0]] if now < self._notice[1] else []
+        found = [self._notice] if now < self._notice_until else []
         if not self._rest.trusted.all():
             found.append(
                 f"{self._name} ignores a stick that it has not seen at rest. Let go of it."
@@ -74,4 +69,5 @@ class RemoteControl:
         self._steering = bool(beyond.any())
 
     def _note(self, refusal: str) -> None:
-        self._notice = f"{self._name}: {refusal}", self._operator.now() + _NOTICE_TIME
+        self._notice = f"{self._name}: {refusal}"
+        self._notice_until = self._operator.now() + _NOTICE_TIME

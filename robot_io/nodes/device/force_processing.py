@@ -34,7 +34,7 @@ class ForceProcessing:
         self.exiting = False
         """An arm's node may have ended by now, and left the arm holding still."""
 
-    def hear_joints(self) -> None:
+    def receive_joints(self) -> None:
         for subscriber, track in self._carriers.values():
             for state in subscriber.receive():
                 track.add(state)

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,7 +20,14 @@ EMULATION_VARIABLE = "ROBOT_IO_EMULATION"
 """Tells a node the folder of its station's emulators."""
 
 
+def emulation_folder() -> Path | None:
+    folder = os.environ.get(EMULATION_VARIABLE)
+    return Path(folder) if folder else None
+
+
 class OpenDriver:
+    """A driver, and whatever was opened for it, until `close`."""
+
     def __init__(
         self,
         plan: ConnectionPlan,
@@ -41,8 +49,11 @@ class OpenDriver:
             model=station.model,
             lockstep=lockstep,
             seed=seed,
+            imperfections=station.imperfections,
         )
         self._world: World | None = None
+        self.is_pinned = True
+        """An emulated floating base waits for its first command."""
         with contextlib.ExitStack() as self._stack:
             self.driver: Driver
             if plan.emulated or (plan.simulated and station.emulated):
@@ -67,9 +78,9 @@ class OpenDriver:
             self._is_open = True
 
     def unpin(self) -> None:
-        """An emulated floating base waits for its first command."""
         if self._world:
             self._world.unpin()
+        self.is_pinned = False
 
     def close(self) -> None:
         self._stack.close()

@@ -1,18 +1,17 @@
-"""Reads one device at its rate, and publishes what is fit to be believed."""
+"""Reads one device at its rate, and publishes the samples that are sound."""
 
 import threading
 from collections import deque
-from typing import Any
 
-import numpy as np
 from msgspec.structs import replace
 
 from robot_io.errors import DeviceError, StationError
 from robot_io.hal.device import Device
 from robot_io.hal.driver import Driver
-from robot_io.hal.samples import Depth, Image, Imu, JointState, Sample, Wrench
+from robot_io.hal.samples import Sample, Wrench
 from robot_io.nodes.device.force_processing import ForceProcessing
 from robot_io.safety.health import Health
+from robot_io.safety.sample_checks import malformed
 from robot_io.station.spec.force import WrenchRules
 from robot_io.station.spec.station import Rules
 from robot_io.timing.clock import SECOND, nanoseconds
@@ -27,10 +26,12 @@ def describe(error: Exception) -> str:
 
 
 class Sensing:
+    """One device's samples, from its driver to its streams and its monitors."""
+
     def __init__(self, device: Device, rules: Rules, bus: Bus, simulated: bool) -> None:
-        # A leader is read between its follower's ticks, so that its sample is in time for the next.
         self.device = device
-        self.rate = Rate(device.rate, early=0.6 * (device.kind == "leader"))
+        # A leader is read between its follower's ticks, so that its sample is in time for the next.
+        self.rate = Rate(device.rate, early=0.6 if device.kind == "leader" else 0.0)
         self.health = Health(device, rules.frozen_after)
         self.unchecked: deque[Sample] = deque(
             maxlen=1024 if device.actuated or rules.monitored else 0
@@ -50,7 +51,7 @@ class Sensing:
     def read(self, driver: Driver, now: int) -> list[Sample]:
         if self._force:
             with self._lock:
-                self._force.hear_joints()
+                self._force.receive_joints()
         try:
             return list(driver.read(self.device, now))
         except Exception as error:  # a vendor's SDK can raise anything, and the loop must go on
@@ -60,10 +61,10 @@ class Sensing:
     def publish(self, sample: Sample, arrival: int) -> None:
         kind = type(sample)
         with self._lock:
-            if problem := self._malformed(sample):
+            if problem := malformed(sample, self.device, self._publishers):
                 self.health.error = f"its driver gave {problem}"
                 return
-            stamp = (sample.stamp if sample.stamp < arrival else arrival) - self._latency
+            stamp = min(sample.stamp, arrival) - self._latency
             if stamp <= self._stamps[kind]:
                 # Time does not go back, and a sample is not new twice.
                 age = (arrival - sample.stamp) / SECOND
@@ -78,7 +79,7 @@ class Sensing:
         if self._force:
             with self._lock:
                 self._force.exiting = exiting
-                self._force.hear_joints()
+                self._force.receive_joints()
                 if self._waiting:
                     self._pass_on(self._waiting)
 
@@ -112,27 +113,3 @@ class Sensing:
             self.unchecked.append(sample)
             if sample is self.health.latest:
                 self._recent.append(sample.stamp)
-
-    def _malformed(self, sample: Any) -> str:
-        device = self.device
-        kind = type(sample)
-        if kind not in self._publishers:
-            return f"a {kind.__name__}, which a {device.kind} does not measure"
-        if kind is JointState:
-            if tuple(sample.name) != device.joints or sample.position.shape != (len(sample.name),):
-                return "other joints than the device's, or in another order"
-        elif kind is Imu:
-            lengths = map(
-                len, (sample.orientation, sample.angular_velocity, sample.linear_acceleration)
-            )
-            if tuple(lengths) != (4, 3, 3):
-                return "an Imu whose arrays do not have 4, 3 and 3 values"
-        elif kind is Image or kind is Depth:
-            pixels = sample.image if kind is Image else sample.depth
-            (width, height) = device.size
-            shape = (height, width, 3) if kind is Image else (height, width)
-            dtype = np.uint8 if kind is Image else np.float32
-            if pixels.shape != shape or pixels.dtype != dtype:
-                wanted = f"{dtype.__name__} {shape}"
-                return f"a {pixels.dtype} picture of shape {pixels.shape}, not {wanted}"
-        return ""

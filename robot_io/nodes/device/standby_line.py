@@ -3,16 +3,14 @@
 import contextlib
 import socket
 
-from robot_io.safety.node_safety import PEER_TIMEOUT
-from robot_io.timing.clock import NEVER, SECOND
+from robot_io.safety.standby import BEAT, DRIVING, LEAVING, RESTING
+from robot_io.timing.clock import NEVER
 
 STANDBY_VARIABLE = "ROBOT_IO_STANDBY"
 """Tells a node the path of its standby's socket, if it has one."""
-RESTING, DRIVING, LEAVING = b"r", b"d", b"l"
-"""What the node says."""
-RELEASED, WATCHING = b"R", b"W"
+RELEASED = b"R"
+WATCHING = b"W"
 """What the standby says: that it has let go of the connection, and its answer to each beat."""
-BEAT = SECOND // 40
 _HANDOVER = 2.0  # seconds
 
 
@@ -22,9 +20,9 @@ class StandbyLine:
     def __init__(self, path: str) -> None:
         self._path = path
         self._line: socket.socket | None = None
-        self._said = b""
-        self._said_at = 0
-        self._heard_at = -NEVER
+        self._sent = b""
+        self._sent_at = 0
+        self.answered_at = -NEVER
         with contextlib.suppress(OSError):
             line = self._connect()
             line.settimeout(_HANDOVER)
@@ -36,22 +34,19 @@ class StandbyLine:
     def beat(self, is_driving: bool, now: int) -> None:
         """Call it before each write, so that the standby knows of every command."""
         word = DRIVING if is_driving else RESTING
-        if now - self._said_at < BEAT and (word == self._said or not is_driving):
+        if now - self._sent_at < BEAT and (word == self._sent or not is_driving):
             return
-        self._said = word
-        self._said_at = now
+        self._sent = word
+        self._sent_at = now
         try:
             line = self._line or self._connect()
             line.send(word)
             if WATCHING in line.recv(4096):
-                self._heard_at = now
+                self.answered_at = now
         except BlockingIOError:
             pass
         except OSError:
             self.close()
-
-    def is_watched(self, now: int) -> bool:
-        return now - self._heard_at <= PEER_TIMEOUT
 
     def leave(self) -> None:
         """The node has stopped its devices itself."""
@@ -63,7 +58,7 @@ class StandbyLine:
         if self._line:
             self._line.close()
         self._line = None
-        self._heard_at = -NEVER
+        self.answered_at = -NEVER
 
     def _connect(self) -> socket.socket:
         line = socket.socket(socket.AF_UNIX)

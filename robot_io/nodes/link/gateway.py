@@ -52,8 +52,7 @@ class Gateway(Component):
                 source.want(stream.latched or bool(publisher.readers))
 
     def status(self, now: int) -> SafetyStatus:
-        cause = "exit" if self.exiting_since else ""
-        return SafetyStatus(stamp=now, state="idle", reason="", cause=cause, since=0)
+        return self.plain_status(now)
 
     def close(self, now: int) -> None:
         self._ros.close()

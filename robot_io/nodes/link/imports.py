@@ -35,7 +35,7 @@ class Imports:
         self._routes = routes
         self._events = events
         self._before_exit = before_exit
-        self._guards = plan.guards
+        self._safety_nodes = plan.safety_nodes
         self._publishers = {
             index: bus.publisher(route.stream)
             for index, route in enumerate(routes)
@@ -92,7 +92,7 @@ class Imports:
     def _publish_heartbeat(self, peer: Peer, index: int, heartbeat: SafetyStatus) -> None:
         if peer.ping and peer.ping.leaving and heartbeat.state in ("active", "idle"):
             heartbeat = replace(heartbeat, state="idle", cause="exit")
-        if heartbeat.cause == "exit" and self._routes[index].node in self._guards:
+        if heartbeat.cause == "exit" and self._routes[index].node in self._safety_nodes:
             self._before_exit(peer)
         self._heartbeats[index] = heartbeat
         self._publishers[index].send(heartbeat)

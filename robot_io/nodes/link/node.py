@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import MsgspecError
 
 from robot_io.hal.status import Diagnostic, Diagnostics, SafetyStatus
+from robot_io.ipc import requests
 from robot_io.ipc.operator import ESTOP_TIMEOUT, Operator
 from robot_io.ipc.sockets import Message, Server
 from robot_io.nodes.base.plan import HOST_REPORTS, Plan
@@ -99,23 +100,23 @@ class Link(SafetyNode):
         nodes = self.plan.device_nodes
         local = self.plan.local_nodes
         here = (d.name for d in self.station.actuated if nodes[d.name] in local)
-        return now - (self.exiting_since or now) > _EXIT_GRACE and self.outlasted(here, now)
+        return now - (self.exiting_since or now) > _EXIT_GRACE and self.have_ended(here, now)
 
     def close(self, now: int) -> None:
         self._exports.close()
         self._imports.close()
         self._sender.wire.close()
 
-    def on_reset(self, request: Message, now: int) -> None:
+    def on_reset(self, request: requests.Act, now: int) -> None:
         super().on_reset(request, now)
         if self._operator.run:  # the operator clears only its own host's
             self._operator.run.clear_latch()
 
-    def on_status(self, request: Message, now: int) -> Message:
+    def on_status(self, request: requests.Request, now: int) -> Message:
         others = {name: peer.report(now) for name, peer in self._others.items()}
         return super().on_status(request, now) | {"host": self.plan.host, "hosts": others}
 
-    def on_hosts(self, request: Message, now: int) -> Message:
+    def on_hosts(self, request: requests.Request, now: int) -> Message:
         """For the supervisor. Of two that disagree, the one that came later is `refused`."""
         pings = [(peer, peer.ping) for peer in self._others.values() if peer.is_alive(now)]
         refusals = (
@@ -170,10 +171,11 @@ class Link(SafetyNode):
         if self.safety.machine.state == "active":
             now = self._operator.now()
             reason = f"The host {peer.name} has shut down."
-            self.safety.disable("disable", reason, now, now)
-            guards = [n for n in self.plan.guards if n in self.plan.local_nodes and n != self.name]
+            self.safety.disable(reason, now, now)
+            local = set(self.plan.local_nodes) - {self.name}
+            nodes = [node for node in self.plan.safety_nodes if node in local]
             request = {"action": "disable", "at": now, "reason": reason}
-            self._operator.ask(guards, request, ESTOP_TIMEOUT / 2)
+            self._operator.ask(nodes, request, ESTOP_TIMEOUT / 2)
 
     def _diagnose(self, peer: Peer, now: int) -> Diagnostic:
         absence = peer.absence(now)

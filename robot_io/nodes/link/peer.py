@@ -3,7 +3,7 @@
 from collections import Counter, OrderedDict, deque
 
 from robot_io.nodes.base.plan import Plan
-from robot_io.safety.node_safety import PEER_TIMEOUT
+from robot_io.safety.peers import PEER_TIMEOUT
 from robot_io.timing.clock import SECOND
 from robot_io.timing.peer_clock import PeerClock
 from robot_io.transport.link.packets import Event, Packet, Ping

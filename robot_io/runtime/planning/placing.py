@@ -16,6 +16,7 @@ from robot_io.ipc.operator import CONSOLE, COORDINATOR, SYNCHRONIZER, TELEOP
 from robot_io.ipc.run_folder import domain
 from robot_io.launch_args.arguments import Arguments
 from robot_io.runtime.planning import releases
+from robot_io.runtime.planning.remotes import remote_of
 from robot_io.station.spec.hosts import Hosts
 from robot_io.station.spec.station import Station
 
@@ -78,9 +79,8 @@ def _check_launch(station: Station, arguments: Arguments) -> None:
     # Their buttons are read by another node, and a press that crosses late is dropped.
     inputs = station.teleop.inputs if arguments.teleop else {}
     readers = {name: TELEOP for name, rules in inputs.items() if "estop" in rules.buttons}
-    for connection in (c for c in station.connections if c.driver == "unitree"):
-        remotes = (name for name in connection.devices if station.devices[name].kind == "input")
-        readers |= dict.fromkeys(remotes, COORDINATOR)
+    if remote := remote_of(station):
+        readers[remote.device] = COORDINATOR
     for name, node in readers.items():
         if name in places and places[name] != hosts.of(node):
             raise InputError(

@@ -15,6 +15,7 @@ from robot_io.nodes.base.plan import Plan
 from robot_io.recording.format.folders import check_ready
 from robot_io.recording.write import provenance
 from robot_io.runtime.planning.placing import checked_key, placed, terms_of
+from robot_io.runtime.planning.remotes import remote_of
 from robot_io.runtime.planning.staging import staged
 from robot_io.station.resolve.load import load_station
 from robot_io.station.resolve.ros_robot import check_names
@@ -95,6 +96,7 @@ def make_plan(arguments: Arguments, station: Station | None = None) -> Plan:
         cartesian=cartesian or arguments.teleop,
         teleop=arguments.teleop,
         console=_console_address(arguments, CONSOLE in elsewhere),
+        remote=remote_of(station),
         episodes=arguments.episodes,
         pause=arguments.pause,
         record=record,

@@ -46,7 +46,7 @@ def test_with_no_host_argument_it_is_an_ordinary_station(plan):
     whole = plan(HOSTS + CAMERA)
     assert whole.local_nodes == whole.nodes == ["station", "synchronizer", "sim"]
     assert "whole station runs on this computer" in whole.station.notes[-1]
-    assert plan(HOSTS, clock="lockstep").guards == ["sim", "station"]
+    assert plan(HOSTS, clock="lockstep").safety_nodes == ["sim", "station"]
 
 
 def test_the_hosts_agree_on_contents_and_not_on_paths(plan):

@@ -3,18 +3,19 @@
 import atexit
 import logging
 import os
-from collections import deque
 from collections.abc import Callable, Mapping
 from numbers import Real
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
 from robot_io.errors import InputError, StationError, suggest
 from robot_io.hal.device import Device
+from robot_io.hal.status import GoalStatus, ToolPose
 from robot_io.ipc.episodes import act_on_episode
 from robot_io.ipc.relaxing import relax
 from robot_io.ipc.run_folder import RunFolder
@@ -24,9 +25,9 @@ from robot_io.safety.health import stale_after
 from robot_io.sync.aligner import Track
 from robot_io.timing.clock import SECOND, nanoseconds
 from robot_io.transport import streams
-from robot_io.transport.bus import Subscriber
 
 _Values = ArrayLike | Mapping[str, float] | None
+_GOAL_POLL_PERIOD = 0.02  # seconds
 
 
 def start(station: str | os.PathLike, **arguments: object) -> "Robot":
@@ -52,6 +53,8 @@ class Robot:
         self._operator = session.operator
         self._source = f"python-{os.getpid()}-{id(self) % 9973}" if session.real_time else "python"
         self._closed = False
+        self._commanded: set[str] = set()
+        """The devices that this program has commanded, and not released."""
         self._inputs = {
             name: [
                 (session.bus.subscriber(s, depth=2), Track(stale_after(device), keep=0))
@@ -59,8 +62,9 @@ class Robot:
             ]
             for name, device in self.devices.items()
         }
-        self._tools: dict[str, tuple[Subscriber, deque]] = {
-            name: (session.bus.subscriber(streams.tool_pose(device), depth=2), deque(maxlen=1))
+        self._tool_poses: dict[str, ToolPose] = {}
+        self._tools = {
+            name: session.bus.subscriber(streams.tool_pose(device), depth=2)
             for name, device in self.devices.items()
             if device.kind == "arm"
         }
@@ -85,7 +89,7 @@ class Robot:
         """Each device's newest sample, with `stamp` and `age` in seconds, and `stale`.
 
         An arm also has its `tool_position` and `tool_orientation` (xyzw), in the world.
-        The arrays are the caller's own. A device that has never been heard is left out.
+        The arrays are the caller's own. A device that has sent nothing yet is left out.
         """
         self._has_data()
         now = self._operator.now()
@@ -103,11 +107,12 @@ class Robot:
                         "age": -newest.skew / SECOND,
                         "stale": newest.stale,
                     }
-            for pose in self._tools[name][1] if fields and name in self._tools else ():
+            if not fields:
+                continue
+            if pose := self._tool_poses.get(name):
                 fields["tool_position"] = pose.position.copy()
                 fields["tool_orientation"] = pose.orientation.copy()
-            if fields:
-                frame[name] = SimpleNamespace(**fields)
+            frame[name] = SimpleNamespace(**fields)
         return frame
 
     def command(
@@ -155,15 +160,32 @@ class Robot:
         self._device(arm, lambda d: d.kind == "arm")
         arrays = {"position": position, "orientation": orientation, "force": force}
         tool = {name: _plain(name, given, 1) for name, given in arrays.items()}
-        for name in (name for name, given in tool.items() if isinstance(given, dict)):
-            raise InputError(f"{name}: give a list of numbers.")
+        for name, given in tool.items():
+            if isinstance(given, dict):
+                raise InputError(f"{name}: give a list of numbers.")
         tool |= {"relative_to": str(relative_to), "frame": str(frame), "compliant": bool(compliant)}
         self._send(arm, tool=tool, period=_seconds("period", period), takeover=bool(takeover))
+
+    def wait(self, device: str, timeout: float = 60.0) -> None:
+        """Returns once the device is at rest at its goal, or a gripper has closed on something.
+
+        Otherwise it raises StationError: if the goal is missed, with by how much; if a stop or
+        another source ends it; or after `timeout` seconds, while the device goes on trying.
+        """
+        self._device(device, lambda d: d.actuated)
+        deadline = self.time + _seconds("timeout", timeout)
+        while (goal := self._goal_of(device)) and goal.state == "underway":
+            if self.time >= deadline:
+                raise StationError(f"{device} has not reached its goal within {timeout:g} s.")
+            self.sleep(_GOAL_POLL_PERIOD)
+        if goal and goal.state in ("missed", "cancelled"):
+            raise StationError(goal.reason)
 
     def release(self, device: str) -> None:
         """Ends this program's stream or goal: the device brakes, holds, and is free for others."""
         self._device(device, lambda d: d.actuated)
         self._send(device, release=True)
+        self._commanded.discard(device)
 
     def sleep(self, seconds: float) -> None:
         """In lockstep, this alone moves time."""
@@ -237,29 +259,39 @@ class Robot:
         return fitting[name]
 
     def _send(self, device: str, **values: object) -> None:
-        request = {
-            "source": self._source,
-            "period": 0.0,
-            "takeover": False,
-            "release": False,
-            **values,
-        }
-        self._operator.request(
-            self._operator.devices[device], {"action": "command", "device": device, **request}
-        )
+        request = {"action": "command", "device": device, "source": self._source, **values}
+        self._operator.request(self._operator.devices[device], request)
+        self._commanded.add(device)
+
+    def _goal_of(self, device: str) -> GoalStatus | None:
+        """None if there is nothing to wait for."""
+        request = {"action": "goal", "device": device}
+        reply = self._operator.request(self._operator.devices[device], request)
+        goal = msgspec.convert(reply["goal"], GoalStatus | None)
+        if goal is None and reply["owner"]:
+            raise StationError(f"{device} has no goal: it follows a stream from {reply['owner']}.")
+        if device in self._commanded:
+            if goal is None:
+                raise StationError(f"{device} has no goal: its last command was a stream.")
+            if goal.source != self._source:
+                raise StationError(f"{device} has since been given a goal by {goal.source}.")
+        return goal
 
     def _has_data(self) -> bool:
+        """Takes in what has arrived. Returns whether every device has sent something."""
         if self._closed:
             raise StationError("This robot has been closed.")
         pairs = [pair for inputs in self._inputs.values() for pair in inputs]
         for subscriber, track in pairs:
             for sample in subscriber.receive():
                 track.add(sample)
-        for subscriber, newest in self._tools.values():
-            newest.extend(subscriber.receive())
+        for name, subscriber in self._tools.items():
+            if poses := subscriber.receive():
+                self._tool_poses[name] = poses[-1]
         # A camera may have no calibration, which is its second stream.
         needed = (pair for inputs in self._inputs.values() for pair in inputs[:1] + inputs[2:])
-        return all(track.samples for _, track in needed)
+        has_poses = self._tool_poses.keys() == self._tools.keys()
+        return has_poses and all(track.samples for _, track in needed)
 
 
 def _seconds(name: str, value: Any) -> float:
@@ -274,14 +306,15 @@ def _own(value: object) -> object:
 
 
 def _plain(name: str, values: _Values, joints: int) -> object:
+    """The values as a request carries them. A single number stands for every joint."""
+    if values is None:
+        return None
     try:
         if isinstance(values, Mapping):
             return {str(joint): float(value) for joint, value in values.items()}
-        array = None if values is None else np.asarray(values, float)
+        array = np.asarray(values, float)
     except (TypeError, ValueError, OverflowError):
         raise InputError(f"{name}: give numbers, or {{joint: number}}.") from None
-    return (
-        None
-        if array is None
-        else (array.ravel() if array.ndim else np.full(joints, array)).tolist()
-    )
+    if array.ndim == 0:
+        return [float(array)] * joints
+    return array.ravel().tolist()

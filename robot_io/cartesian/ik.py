@@ -37,7 +37,7 @@ class InverseKinematics:
 
     def step(self, joints: Vector, target: Placement) -> Vector:
         """One tick nearer. A joint outside its range may stay there, or come back."""
-        self._kinematics.place(joints.tolist())
+        self._kinematics.place(joints)
         self._configuration.update(self._kinematics.data.qpos)
         self._task.set_target(mink.SE3(np.r_[target.orientation[[3, 0, 1, 2]], target.position]))
         cost = self._task.cost

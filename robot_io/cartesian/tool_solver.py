@@ -4,14 +4,12 @@ import importlib
 import threading
 from typing import TYPE_CHECKING
 
-import mujoco
 import numpy as np
 
 from robot_io.cartesian.admittance import Admittance
 from robot_io.cartesian.tool_path import ToolPath
 from robot_io.cartesian.tool_trim import ToolTrim
 from robot_io.geometry.poses import Placement, rotate, rotate_both, sizes
-from robot_io.geometry.quaternions import xyzw
 from robot_io.geometry.vector import Vector
 from robot_io.hal.commands import ToolCommand
 from robot_io.hal.samples import Wrench
@@ -119,7 +117,7 @@ class ArmSolver(ToolSolver):
         return float(distance), 0.0 if self._command.orientation is None else float(angle)
 
     def tool_at(self, joints: Vector | list[float]) -> Placement:
-        self.kinematics.place(joints)  # type: ignore[arg-type]
+        self.kinematics.place(joints)
         return self._site(self.kinematics.tool)
 
     @property
@@ -182,10 +180,7 @@ class ArmSolver(ToolSolver):
         return bool(np.linalg.norm(force) > self._firm_touch and force @ lead[:3] < 0)
 
     def _site(self, site: int) -> Placement:
-        data = self.kinematics.data
-        orientation = np.empty(4)
-        mujoco.mju_mat2Quat(orientation, data.site_xmat[site])
-        return Placement(data.site_xpos[site].copy(), xyzw(orientation))
+        return Placement(*self.kinematics.linkage.site_pose(site))
 
     def _load(self) -> None:
         self._ik = importlib.import_module("robot_io.cartesian.ik").InverseKinematics(

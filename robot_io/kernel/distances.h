@@ -170,6 +170,7 @@ public:
 
 private:
     static constexpr double FARTHEST = 10; // m; MuJoCo gives this for any greater distance
+    static constexpr double LARGER = 3;
 
     struct Shape {
         int geom;
@@ -234,6 +235,14 @@ private:
             return {spheres, spheres, centres};
         Vec along = between * (1 / centres);
         double boxes = centres - placed.extent(first, along) - placed.extent(second, along * -1);
+        // The line between the centres says little about a wall or a table top.
+        if (placed.radius(first) < placed.radius(second))
+            std::swap(first, second);
+        if (placed.radius(first) > LARGER * placed.radius(second)) {
+            double to_box = placed.distance_to_box(first, placed.centre(second));
+            if (to_box > 0)
+                boxes = std::max(boxes, to_box - placed.radius(second));
+        }
         return {spheres, std::max(spheres, boxes), centres};
     }
 

@@ -211,6 +211,20 @@ public:
         return sum;
     }
 
+    // From a point to the geom's bounding box. Zero inside it.
+    double distance_to_box(int geom, Vec point) const {
+        const double *rotation = geom_rotation_.row(geom, 9);
+        const double *box = box_.row(geom, 6);
+        Vec offset = point - centre(geom);
+        double squares = 0;
+        for (int axis = 0; axis < 3; axis++) {
+            double along = offset.dot({rotation[axis], rotation[3 + axis], rotation[6 + axis]});
+            double outside = std::max(std::abs(along - box[axis]) - box[3 + axis], 0.0);
+            squares += outside * outside;
+        }
+        return std::sqrt(squares);
+    }
+
     // MuJoCo's signed distance. `ends` gets the nearest point of each geom.
     double distance(int first, int second, double farthest, double ends[6]) const {
         using Distance = double (*)(uintptr_t, uintptr_t, int, int, double, double *);

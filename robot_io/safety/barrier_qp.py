@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 import daqp
 import numpy as np
 
+from robot_io import kernel
 from robot_io.geometry.vector import Vector
-from robot_io.safety.filters.barrier import Barrier, Gaps
+from robot_io.safety.filters.barrier import Barrier
 from robot_io.safety.filters.motion_limits import Motion, MotionLimits
 from robot_io.safety.filters.tool_speed import tool_speed_scale
 from robot_io.safety.filters.touch import SPEED, TOP_SPEED
@@ -14,6 +15,7 @@ from robot_io.safety.kinematics import Kinematics
 
 _SHORTEST_HORIZON = 0.1  # seconds
 _FASTEST_RETREAT = 0.02  # m/s, out of a margin that a curved path has drifted into
+_ROUNDING = 1e-9  # m/s
 
 
 class BarrierQP:
@@ -41,9 +43,12 @@ class BarrierQP:
         self._ramps = self._acceleration / limits.jerk
         self._lag = float(self._ramps.max()) + 2 * limiter.period
         self._reach = self._acceleration * (self._ramps.max() / 2 + limiter.period / 2)
+        """How far from the coasting velocity the QP may choose."""
+        self._zero = np.zeros(len(self._top))
+        self._identity = np.eye(len(self._top))
         self._sag_at: Callable[[Vector], Vector] | None = None
-        self._sag = np.zeros(len(self._top))
-        self._gaps: list[Gaps] = []
+        self._sag = self._zero
+        self._wanted: Vector | None = None
 
     def expect(self, sag: Callable[[Vector], Vector] | None, presses: bool) -> None:
         """Takes soft servos' sag at a position, and whether the command controls force."""
@@ -58,94 +63,99 @@ class BarrierQP:
         wanted: Vector,
         at_speed: Callable[[Sequence[float]], Motion],
     ) -> tuple[Motion, str]:
-        """The proposal if it is safe. Else the motion nearest to the `wanted` velocity, and why."""
-        self._sag = self._sag_at(motion.position - self._sag) if self._sag_at else 0 * self._sag
-        self._wanted = wanted
-        horizon = self._look(motion, proposal)
-        blame = self._objection(motion, proposal, horizon, 1.0)
-        if not blame:
-            return proposal, ""
+        """The proposal if it is safe, or else the safe motion nearest to the `wanted` velocity.
 
-        gaps = self._gaps
-        rates = np.vstack([np.zeros((0, len(wanted))), *(gap.rates for gap in gaps)])
-        slowest = np.concatenate([[], *(-gap.spare / horizon for gap in gaps)])
-        wanted = wanted * self._speed_scale(wanted)
-        for retreat in (_FASTEST_RETREAT, 0.0):
-            safe = self._nearest(motion, wanted, rates, np.minimum(slowest, retreat))
-            if safe is not None:
-                safe *= self._speed_scale(safe)
-                steered = at_speed(safe.tolist())
-                if not self._blocks_braking(motion, steered):
-                    return steered, blame
-                break
-        return self._limiter.brake(motion), blame
+        With it comes the name of the filter that objected, if one did.
+        """
+        self._sag = self._sag_at(self._sagged(motion.position)) if self._sag_at else self._zero
+        self._wanted = wanted
+        objector = self._objector(motion, proposal, leeway=1.0)
+        if not objector:
+            return proposal, ""
+        safe = self._nearest_safe(motion, wanted * self._speed_scale(wanted))
+        if safe is not None:
+            steered = at_speed((safe * self._speed_scale(safe)).tolist())
+            if not self._blocks_braking(steered):
+                return steered, objector
+        return self._limiter.brake(motion), objector
 
     def limit_at_risk(self, measured: Motion) -> str:
         """The filter whose limit is about to be broken by a motion that no filter chose."""
-        self._sag = 0 * self._sag
-        horizon = self._look(measured, measured)
-        return self._objection(measured, measured, horizon, TOP_SPEED / SPEED)
+        self._sag = self._zero
+        return self._objector(measured, measured, leeway=TOP_SPEED / SPEED)
 
     def obstacle(self, name: str) -> str:
         """What was in the way when the filter of that name last steered, if it is a barrier."""
-        for barrier, gaps in zip(self._barriers, self._gaps, strict=False):
-            if barrier.name == name:
-                return barrier.describe(gaps.first_closed(self._wanted))
+        for barrier in self._barriers:
+            if barrier.name == name and self._wanted is not None:
+                gaps = barrier.gaps(self._zero, self._top, self._horizon)
+                if gaps.spare.size:
+                    return barrier.describe(gaps.first_closed(self._wanted))
         return ""
 
-    def _look(self, motion: Motion, proposal: Motion) -> float:
-        """Measures the gaps where the setpoint will leave the device. Returns the horizon."""
-        speed = np.maximum(np.abs(self._coasting(proposal)), np.abs(motion.velocity))
-        horizon = max(float((speed / self._acceleration).max()) + 2 * self._lag, _SHORTEST_HORIZON)
-        self.kinematics.place((motion.position - self._sag).tolist())
-        self._jacobian = self.kinematics.tool_jacobian()
-        travel = (speed + self._acceleration * self._lag) * horizon
-        self._gaps = [barrier.gaps(travel) for barrier in self._barriers]
-        return horizon
+    def _objector(self, motion: Motion, proposal: Motion, leeway: float) -> str:
+        """Surveys the barriers, and names the filter that the proposal breaks, if any.
 
-    def _objection(self, motion: Motion, proposal: Motion, horizon: float, leeway: float) -> str:
+        `leeway` multiplies the barriers' speed limits.
+        """
         velocity = self._coasting(proposal)
-        blame = ""
-        for barrier, gap in zip(self._barriers, self._gaps, strict=True):
-            if (gap.rates @ velocity < -np.maximum(gap.spare, 0) / horizon - 1e-9).any():
-                blame = barrier.name
-        if not blame and self._speed_scale(velocity, leeway) < 1:
+        horizon, travel = kernel.look_ahead(
+            motion.velocity, velocity, self._acceleration, self._lag, _SHORTEST_HORIZON
+        )
+        self._horizon = horizon
+        self.kinematics.place(self._sagged(motion.position))
+        objector = ""
+        for barrier in self._barriers:
+            barrier.survey(travel)
+            spare, rates = barrier.gaps(velocity, self._zero, horizon)
+            if kernel.closing_excess(spare, rates, velocity, horizon) > _ROUNDING:
+                objector = barrier.name
+        if objector:
+            return objector
+        if self._speed_scale(velocity, leeway) < 1:
             return "tool_speed"
-        return blame or self._blocks_braking(motion, proposal)
+        return self._blocks_braking(proposal)
 
     def _speed_scale(self, velocity: Vector, leeway: float = 1.0) -> float:
-        """`leeway` multiplies the barriers' speed limits."""
-        scales = [barrier.speed_scale(velocity / leeway) for barrier in self._barriers]
-        return min([tool_speed_scale(self._jacobian, velocity, self._tool_speed), *scales])
+        scale = tool_speed_scale(self.kinematics, velocity, self._tool_speed)
+        for barrier in self._barriers:
+            scale = min(scale, barrier.speed_scale(velocity / leeway))
+        return scale
 
     def _coasting(self, motion: Motion) -> Vector:
         """The velocity once the present acceleration has been ramped down."""
-        acceleration = np.array(motion.acceleration)
-        share = np.abs(acceleration) / self._acceleration
-        return motion.velocity + acceleration * share * self._ramps / 2
+        return kernel.coasting(
+            motion.velocity, motion.acceleration, self._acceleration, self._ramps
+        )
 
-    def _blocks_braking(self, motion: Motion, proposal: Motion) -> str:
-        for position in self._limiter.braking_path(proposal) if self._barriers else ():
-            travel = np.abs(np.subtract(position, motion.position))
+    def _sagged(self, setpoint: list[float]) -> Vector:
+        return kernel.subtract(setpoint, self._sag)
+
+    def _blocks_braking(self, motion: Motion) -> str:
+        """The barrier that braking from this motion would pass, if any."""
+        if not self._barriers:
+            return ""
+        for setpoint in self._limiter.braking_path(motion):
+            position = self._sagged(setpoint)
             for barrier in self._barriers:
-                if not barrier.allows((position - self._sag).tolist(), travel):
+                if not barrier.allows(position):
                     return barrier.name
         return ""
 
-    def _nearest(
-        self, motion: Motion, wanted: Vector, rates: np.ndarray, slowest: Vector
-    ) -> Vector | None:
-        """Minimises |v - wanted|² with rates v ≥ slowest, among the velocities within reach.
+    def _nearest_safe(self, motion: Motion, wanted: Vector) -> Vector | None:
+        """Minimises |v - wanted|² among the velocities within reach that close no gap too fast.
 
-        One out of reach would be approached joint by joint, and so in another direction.
+        One out of reach would be approached joint by joint, and so in another direction. It backs
+        out of a margin if it can, and otherwise at least goes no further in.
         """
-        coasting = np.clip(self._coasting(motion), -self._top, self._top)
-        matters = np.abs(rates) @ self._top > np.maximum(-slowest, 0) + 1e-6
-        upper = [np.minimum(coasting + self._reach, self._top), np.full(matters.sum(), 1e30)]
-        lower = [np.maximum(coasting - self._reach, -self._top), slowest[matters]]
-        bounds = np.concatenate(upper), np.concatenate(lower)
-        senses = np.zeros(len(bounds[0]), np.intc)
-        answer, _, status, _ = daqp.solve(
-            np.eye(len(wanted)), -wanted, rates[matters], *bounds, senses
-        )
-        return np.array(answer) if status > 0 else None
+        centre = kernel.clip_size(self._coasting(motion), self._top)
+        gaps = [barrier.gaps(centre, self._reach, self._horizon) for barrier in self._barriers]
+        for retreat in (_FASTEST_RETREAT, 0.0):
+            rates, upper, lower = kernel.velocity_constraints(
+                gaps, self._horizon, retreat, centre, self._reach, self._top
+            )
+            senses = np.zeros(len(upper), np.intc)
+            answer, _, status, _ = daqp.solve(self._identity, -wanted, rates, upper, lower, senses)
+            if status > 0:
+                return np.array(answer)
+        return None

@@ -13,6 +13,8 @@ _POSES_TRIED = 24
 
 
 class Pairs(NamedTuple):
+    """One row for each pair of geoms."""
+
     geoms: np.ndarray
     """[pair, 2]"""
     margin: np.ndarray
@@ -35,10 +37,10 @@ def choose_pairs(kinematics: Kinematics, rules: CollisionRules) -> Pairs:
     moved_by = {name: np.abs(signs) @ d.any(axis=1) > 0 for name, d in kinematics.drives.items()}
     shared = np.zeros(len(geoms), bool)
     for other in kinematics.others:
-        carries_it = kinematics.moves[
-            model.jnt_bodyid[kinematics.own[0]], kinematics.ids[other.name]
-        ]
-        shared |= moved_by[other.name] & (other.kind != "gripper" and not carries_it.all())
+        base = model.jnt_bodyid[kinematics.own[0]]
+        carries_this = kinematics.moves[base, kinematics.ids[other.name]].all()
+        if other.kind != "gripper" and not carries_this:
+            shared |= moved_by[other.name]
 
     tools = _tools(kinematics)
     roots = model.body_rootid[bodies]
@@ -54,7 +56,8 @@ def choose_pairs(kinematics: Kinematics, rules: CollisionRules) -> Pairs:
 
     keep = moved_by[device.name] & ~one_tool & ~_adjacent(model, bodies)
     keep &= ~_allowed(model, geoms, rules)
-    keep &= ~may_touch | (device.kind in ("arm", "gripper"))
+    if device.kind not in ("arm", "gripper"):
+        keep &= ~may_touch
     for pair in np.flatnonzero(keep & ~shared):
         keep[pair] = not _built_close(kinematics, geoms[pair], margin[pair], own_links[pair])
     share = np.where(shared, 0.5, 1.0)
@@ -132,7 +135,7 @@ def _built_close(kinematics: Kinematics, geoms: np.ndarray, margin: float, own_l
     lower, upper = np.clip([limits.lower, limits.upper], -2 * np.pi, 2 * np.pi)
     distances = []
     for pose in np.random.default_rng(0).uniform(lower, upper, (_POSES_TRIED, len(lower))):
-        kinematics.place(pose.tolist())
+        kinematics.place(pose)
         distances.append(mujoco.mj_geomDistance(kinematics.model, kinematics.data, *geoms, 1, None))
         if distances[-1] >= margin:
             return False

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from robot_io import kernel
 from robot_io.geometry.vector import Vector
 from robot_io.hal.device import Device
 from robot_io.hal.driver import Setpoint
@@ -20,7 +21,9 @@ from robot_io.safety.filters.motion_limits import Motion, MotionLimits
 from robot_io.station.spec.station import Rules
 
 Report = Callable[[str, Sequence[float], Sequence[float]], None]
-"""Told a filter's name, what it was given and what it made of that."""
+"""Takes a filter's name, its input and its output."""
+_APPROACH_TIME = 0.1  # seconds; steering closes on a goal no sooner than this,
+_APPROACH_TICKS = 5  # nor in fewer ticks
 
 
 class FilterChain:
@@ -36,6 +39,7 @@ class FilterChain:
         self._period = 1 / device.rate
         self._limiter = MotionLimits(device.limits, self._period) if rules.smooth else None
         self._is_direct = not rules.smooth and rules.low_pass == math.inf
+        self._approach_time = max(_APPROACH_TIME, _APPROACH_TICKS * self._period)
         self._effort = EffortLimit(device.limits)
         self._zero = np.zeros(len(device.joints))
         self._low_pass: tuple[tuple[str, str], LowPass] | None = None
@@ -50,10 +54,12 @@ class FilterChain:
         self._range = JointRange(self._device.limits, self.motion.position)
 
     def follow(self, target: Target, state: JointState, now: int, ticked: bool) -> Setpoint:
-        position = target.position if self._is_direct else None
-        if position is not None and self._range.holds(goal := position.tolist()):
-            self.motion = Motion.at_rest(goal)  # as the filters below would leave it
-            return self._setpoint(target, state, target.source, position.copy(), self._zero.copy())
+        if self._is_direct and target.position is not None:
+            goal = target.position.tolist()
+            if self._range.holds(goal):
+                self.motion = Motion.at_rest(goal)  # as the filters below would leave it
+                position = target.position.copy()
+                return self._setpoint(target, state, target.source, position, self._zero.copy())
         if target.mode == "effort":
             self.seed(state.position.tolist(), state.velocity)
             wanted = self._smooth(target, target.effort, self._zero, now)
@@ -93,7 +99,7 @@ class FilterChain:
         limiter = self._limiter
         goal = self._range.clip(wanted)
         self._report("joint_range", wanted, goal)
-        # Once behind a series it must not snap onto it in passing, or it rings about it for good.
+        # Once it lags a dense series, it must not snap onto it in passing: it would oscillate.
         on_series = self._series in (None, motion.position)
         self._series = goal if dense else None
         if limiter is None or (motion.resting and goal == motion.position):
@@ -101,29 +107,29 @@ class FilterChain:
         proposal = limiter.exactly(motion, goal) if dense and on_series else None
         if proposal is None or self._range.overrun(proposal, limiter):
             proposal = limiter.toward(motion, goal)
-        blame = ""
+        objector = ""
         if self._steering:
-            pace = self._pace(np.subtract(goal, motion.position))
-            proposal, blame = self._steering.steer(
+            pace = self._pace(kernel.subtract(goal, motion.position))
+            proposal, objector = self._steering.steer(
                 motion, proposal, pace, partial(self._at_speed, limiter)
             )
-        self._report(blame or "motion_limits", goal, proposal.position)
+        self._report(objector or "motion_limits", goal, proposal.position)
         return proposal
 
     def _pace(self, distance: Vector) -> Vector:
         """The velocity at which each joint can still stop at its goal without haste."""
-        size = np.abs(distance)
-        stoppable = np.minimum(
-            np.sqrt(size * self._device.limits.acceleration), size / (5 * self._period)
+        limits = self._device.limits
+        return kernel.approach_velocity(
+            distance, limits.acceleration, limits.velocity, self._approach_time
         )
-        return self._clip_speed(np.copysign(np.minimum(stoppable, 10 * size), distance))
 
     def _at_velocity(self, wanted: Vector, ticked: bool) -> Motion:
         motion = self.motion
         limiter = self._limiter
         velocity = self._clip_speed(wanted)
         if limiter is None:
-            free = (motion.position + velocity * self._period * ticked).tolist()
+            seconds = self._period if ticked else 0.0
+            free = (motion.position + velocity * seconds).tolist()
             position = self._range.clip(free)
             ends = np.where(velocity > 0, self._range.upper, self._range.lower)
             velocity = np.where(ends == position, 0.0, velocity)
@@ -134,13 +140,13 @@ class FilterChain:
             )
             return Motion.at_rest(position)._replace(velocity=velocity.tolist())
         proposal = self._at_speed(limiter, velocity.tolist())
-        blame = ""
+        objector = ""
         if self._steering:
-            proposal, blame = self._steering.steer(
+            proposal, objector = self._steering.steer(
                 motion, proposal, velocity, partial(self._at_speed, limiter)
             )
         self._report(
-            blame or ("joint_range" if self._overran else "motion_limits"),
+            objector or ("joint_range" if self._overran else "motion_limits"),
             wanted.tolist(),
             proposal.velocity,
         )
@@ -153,18 +159,12 @@ class FilterChain:
 
     def _commit(self, motion: Motion) -> None:
         """The last clamp trusts nothing that came before it."""
-        if not math.isfinite(
-            sum(motion.position) + sum(motion.velocity) + sum(motion.acceleration)
-        ):
+        if not math.isfinite(kernel.total((motion.position, motion.velocity, motion.acceleration))):
             motion = Motion.at_rest(self.motion.position)
         position = motion.position
         if self._limiter:
-            steps = zip(position, self.motion.position, self._device.limits.velocity, strict=True)
-            dt = self._period
-            position = [
-                x if abs(x - last) <= top * dt else last + math.copysign(top * dt, x - last)
-                for x, last, top in steps
-            ]
+            speeds = self._device.limits.velocity
+            position = kernel.clip_step(position, self.motion.position, speeds, self._period)
         position = self._range.clip(position)
         self.motion = motion if position == motion.position else motion._replace(position=position)
         self._range.close_in(self.motion, self._limiter)
@@ -173,7 +173,7 @@ class FilterChain:
         return within(velocity, self._device.limits.velocity)
 
     def _moving_setpoint(self, target: Target | None, state: JointState, source: str) -> Setpoint:
-        velocity = self._clip_speed(np.array(self.motion.velocity))
+        velocity = kernel.clip_size(self.motion.velocity, self._device.limits.velocity)
         return self._setpoint(target, state, source, np.array(self.motion.position), velocity)
 
     def _setpoint(

@@ -13,6 +13,8 @@ _PEAK = 1.875  # the slope of the fade, half way
 
 
 class Glide:
+    """The gap fades along a minimum-jerk curve, and is gone at `end`."""
+
     def __init__(self, start: Vector, target: Vector, top: Sequence[float], now: int) -> None:
         """`top` is each joint's velocity limit."""
         self._start = start

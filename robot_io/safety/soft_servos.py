@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import mujoco
 import numpy as np
 
+from robot_io import kernel
 from robot_io.geometry.vector import Vector
 from robot_io.hal.device import Device
 from robot_io.hal.servo import ServoLaw
@@ -71,11 +72,18 @@ class SoftServos:
     def step(self, goal: Vector) -> None:
         """One tick of the device."""
         if self._has_profile:
-            self._advance_profile(goal)
+            self._profile, self._profile_speed = kernel.advance_profile(
+                self._profile,
+                self._profile_speed,
+                goal,
+                self._top_speed,
+                self._acceleration,
+                self._period,
+            )
         else:
             self._profile = goal
         effort = self._stiffness * (self._profile - self.position)
-        self._data.qfrc_applied[self._dofs] = effort.clip(-self._effort, self._effort)
+        self._data.qfrc_applied[self._dofs] = kernel.clip_size(effort, self._effort)
         mujoco.mj_step(self._model, self._data)
 
     def sag(self, position: Vector) -> Vector:
@@ -89,14 +97,4 @@ class SoftServos:
         mujoco.mj_passive(model, data)
         mujoco.mj_rne(model, data, 0, self._bias)
         weight = (self._bias - data.qfrc_passive)[self._dofs]
-        return weight.clip(-self._effort, self._effort) / self._stiffness
-
-    def _advance_profile(self, goal: Vector) -> None:
-        """A trapezoid: it goes as fast as still lets it stop at the goal."""
-        distance = goal - self._profile
-        size = np.abs(distance)
-        stoppable = np.minimum(np.sqrt(2 * self._acceleration * size), size / self._period)
-        wanted = np.copysign(np.minimum(stoppable, self._top_speed), distance)
-        most = self._acceleration * self._period
-        self._profile_speed += (wanted - self._profile_speed).clip(-most, most)
-        self._profile = self._profile + self._profile_speed * self._period
+        return kernel.clip_size(weight, self._effort) / self._stiffness

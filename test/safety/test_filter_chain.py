@@ -239,7 +239,7 @@ def test_a_failing_planner_still_brakes_within_the_range():
     for command in ({"position": [1, 0, 0]}, {"velocity": [2, 0, 0]}):
         rig = Rig()
         speed = rig.tick(25, **command).velocity[0]
-        rig.guard._follower._limiter._ruckig = Failing()
+        rig.guard.setpoints.chain._limiter._ruckig = Failing()
         start = rig.track[-1][0]
         assert rig.tick(**command).velocity[0] == pytest.approx(speed - 0.1)
         assert rig.tick(30, **command).position[0] == pytest.approx(start + speed**2 / 20, abs=1e-3)
@@ -250,7 +250,7 @@ def test_a_failing_planner_still_brakes_within_the_range():
 )
 def test_the_last_clamp_does_not_trust_the_planner(proposed, sent):
     rig = Rig()
-    rig.guard._follower._limiter.toward = lambda *_: Motion.at_rest(proposed)
+    rig.guard.setpoints.chain._limiter.toward = lambda *_: Motion.at_rest(proposed)
     assert list(rig.tick(position=ONES).position) == sent
 
 
@@ -416,7 +416,10 @@ def test_after_a_slack_mode_it_goes_on_from_where_it_is(slack, then):
         "goal": lambda: rig.send(position=ZEROS),
         "path": lambda: rig.send_path((1, ZEROS)),
     }[then]()
-    rig.guard._compliance._checked = rig.state.position, rig.now  # it did not get there in a tick
+    rig.guard.setpoints.compliance._checked = (
+        rig.state.position,
+        rig.now,
+    )  # it did not get there in a tick
     output = rig.tick()
     assert (output.mode, output.position[0]) == ("position", pytest.approx(0.7, abs=1e-3))
 

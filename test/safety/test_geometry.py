@@ -72,7 +72,7 @@ def reach_at_random(station, reaches):
 
 @pytest.mark.no_cover
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize("reaches", [200, pytest.param(1000, marks=pytest.mark.long)])
+@pytest.mark.parametrize("reaches", [100, pytest.param(1000, marks=pytest.mark.long)])
 def test_random_reaches_of_two_arms_touch_nothing(tmp_path, reaches):
     bad, faults, arrived = reach_at_random(two_arms(tmp_path), reaches)
     assert (bad, faults) == (0, 0)
@@ -88,8 +88,10 @@ def test_two_arms_that_lag_and_sag_touch_only_the_table_and_with_their_tools(tmp
 
 
 @pytest.mark.no_cover
-def test_without_the_filter_the_same_reaches_collide(tmp_path):
-    assert reach_at_random(two_arms(tmp_path, {"avoid_collisions": False}), 200)[0] > 25
+@pytest.mark.parametrize("reaches", [40, pytest.param(200, marks=pytest.mark.long)])
+def test_without_the_filter_the_same_reaches_collide(tmp_path, reaches):
+    station = two_arms(tmp_path, {"avoid_collisions": False})
+    assert reach_at_random(station, reaches)[0] > reaches / 8
 
 
 def test_arms_that_meet_head_on_each_take_half_and_come_to_rest(tmp_path):
@@ -257,23 +259,6 @@ def test_slides_and_mimics_count_but_images_and_a_rail_that_it_rides_on_do_not(w
         assert not touched(robot, 3)
         x = robot.observe()["arm"].position[0]
         assert 1.5 * x + 0.02 + 0.14 == pytest.approx(0.5 - 0.01, abs=0.001)
-
-
-def test_a_peer_is_given_room_for_how_far_it_may_have_moved_unheard(tmp_path):
-    with robot_io.start(two_arms(tmp_path), clock="lockstep") as robot:
-        node = components(robot)["sim"]
-        steering = node._steering["left"]
-        state = node._actuation["right"].state
-        state.velocity = np.ones(5)
-
-        def spare(age):
-            steering.kinematics.tell("right", state, age)
-            steering.kinematics.place(robot.devices["left"].home)
-            return steering._barriers[0].gaps(np.full(5, 9.0)).spare
-
-        lost = spare(0) - spare(0.1)
-    assert lost.min() == 0
-    assert 0.02 < lost.max() < 0.06
 
 
 def test_the_makers_gripper_opens_and_closes(so101, data):

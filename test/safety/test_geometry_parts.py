@@ -18,7 +18,7 @@ from robot_io.station.resolve.load import load_station
 GANTRY = """
 <mujoco><worldbody>
   <geom name="wall" type="box" size="0.1 2 2" pos="-0.6 0 0"/>
-  <geom name="picture" size="0.1" contype="0" conaffinity="0"/>
+  <geom name="poster" size="0.1" contype="0" conaffinity="0"/>
   <geom name="rail" type="box" size="3 0.01 0.01" pos="0 0 0.561"/>
   <body name="loose" pos="0 1 1"><freejoint/><geom size="0.1"/></body>
   <body name="cart"><joint name="x" type="slide" axis="1 0 0" range="-1 1"/>
@@ -58,11 +58,19 @@ def pairs_of(steering):
     return dict(zip(names, zip(pairs.margin, pairs.share, strict=True), strict=True))
 
 
+def gaps_of(barrier, travel):
+    """All that so much travel of each joint can close."""
+    barrier.survey(travel)
+    return barrier.gaps(0 * travel, travel, 1)
+
+
 def gaps_at(steering, position, travel=FAR, measured=None):
-    state = JointState(stamp=0, name=(), position=np.array(measured or position, float))
-    steering.kinematics.tell("arm", state, 0)
+    measured = np.array(position if measured is None else measured, float)
+    steering.kinematics.tell(
+        steering.kinematics.device.name, JointState(stamp=0, name=(), position=measured), 0
+    )
     steering.kinematics.place(position)
-    return [barrier.gaps(travel) for barrier in steering._barriers]
+    return [gaps_of(barrier, travel) for barrier in steering._barriers]
 
 
 def test_which_pairs_are_kept_apart(gantry):
@@ -120,7 +128,7 @@ def test_a_soft_tool_that_has_caught_may_go_on_only_upward(gantry, behind, speed
     state = JointState(stamp=0, name=(), position=np.array([-0.399, -behind]), velocity=velocity)
     steering.kinematics.tell("arm", state, 0)
     steering.kinematics.place([-0.399, 0])
-    gaps = steering._barriers[1].gaps(FAR)
+    gaps = gaps_of(steering._barriers[1], FAR)
     index = list(pairs_of(steering)).index("wall ball")
     assert [gaps.spare[index], *gaps.rates[index]] == pytest.approx([spare, *rates])
 
@@ -160,10 +168,8 @@ def test_steering_starts_from_home_at_the_devices_rate(gantry):
     steering = gantry(text=STATION + "home: {p: -0.5}")
     assert steering._limiter.period == 0.01
     index = list(pairs_of(steering)).index("ball peer")
-    gaps_at(steering, [0.25, 0], np.array([0.02, 0]))
-    assert dict(zip(steering._barriers[1]._near, steering._barriers[1]._before, strict=True))[
-        index
-    ] == pytest.approx(0.05)
+    spare = gaps_at(steering, [0.25, 0])[1].spare
+    assert spare[index] == pytest.approx((0.05 - 0.02) / 2)
 
 
 @pytest.mark.parametrize(
@@ -206,12 +212,12 @@ def test_gaps_are_distances_less_margins_tracking_error_and_the_peers_travel(gan
 
 
 @pytest.mark.parametrize(
-    ("travel", "measured", "counts"), [(0.38, 0, False), (0.4, 0, True), (0.3, 0.1, True)]
+    ("travel", "measured", "counts"), [(0.38, 0, False), (0.4, 0, True), (0.35, 0.1, True)]
 )
 def test_a_pair_is_left_out_only_if_it_is_out_of_reach(gantry, travel, measured, counts):
     steering = gantry()
     gaps_at(steering, [0, 0], np.array([travel, 0]), [measured, 0])
-    assert (list(pairs_of(steering)).index("ball peer") in steering._barriers[1]._near) == counts
+    assert (list(pairs_of(steering)).index("ball peer") in steering._barriers[1]._rows) == counts
 
 
 @pytest.mark.parametrize(
@@ -228,10 +234,7 @@ def test_where_braking_may_end(gantry, barrier, start, allowed, refused):
     steering = gantry()
     gaps_at(steering, start)
     allows = steering._barriers[barrier].allows
-    assert [allows(end, np.abs(np.subtract(end, start))) for end in (allowed, refused)] == [
-        True,
-        False,
-    ]
+    assert [allows(allowed), allows(refused)] == [True, False]
 
 
 @pytest.fixture(scope="module")
@@ -266,63 +269,66 @@ def test_near_the_table_an_arm_leaves_its_moving_fingers_their_speed(arms):
         kinematics.tell("left_gripper", jaw, 0)
         kinematics.measured = low
         kinematics.place(low)
-        steering._barriers[0].gaps(np.ones(5))
+        steering._barriers[0].survey(np.ones(5))
         scales.append(steering._barriers[0].speed_scale(np.array([2.0, 0, 0, 0, 0])))
     assert 0.4 < scales[0] / scales[1] < 0.65  # the jaw is 8 cm long
 
 
-def test_rates_agree_with_finite_differences_and_levers_bound_them(arms):
+def test_rates_agree_with_finite_differences(arms):
     steering = arms("left")
+    kinematics = steering.kinematics
     pose = np.array([0.3, -0.4, 0.2, 0.7, 0.5])
     step = 1e-4
-    kinematics = steering.kinematics
+    rates = gaps_at(steering, pose, np.full(5, 99.0))[0].rates
     collision = steering._barriers[0]
-    kinematics.measured = pose
-    kinematics.place(pose)
-    rates = collision.gaps(np.full(5, 99.0)).rates[:-1]
+    geoms = collision._pairs.geoms[collision._rows]
     jacobian = kinematics.tool_jacobian()
-    assert (np.abs(rates) <= collision._levers).all()
-    assert collision._levers.max() < 0.5
     for joint, nudge in enumerate(np.eye(5) * step):
         ends = []
         for position in (pose + nudge, pose - nudge):
             kinematics.place(position)
-            ends.append(np.append(collision._measure(collision._near), kinematics.tool_position()))
+            distances = [
+                mujoco.mj_geomDistance(kinematics.model, kinematics.data, *pair, 10, None)
+                for pair in geoms
+            ]
+            ends.append(np.append(distances, kinematics.tool_position()))
         error = (ends[0] - ends[1]) / (2 * step) - np.append(rates[:, joint], jacobian[:, joint])
         assert np.percentile(np.abs(error), 90) < 2e-3
         assert error[-3:] == pytest.approx(0, abs=1e-6)
 
 
-def test_a_shapes_twist_is_mujocos(arms):
-    kinematics = arms("left").kinematics
-    model = kinematics.model
-    data = kinematics.data
-    kinematics.place([0.3, -0.4, 0.2, 0.7, 0.5])
-    mujoco.mj_comPos(model, data)
-    for geom in range(model.ngeom):
-        jacobians = np.zeros((2, 3, model.nv))
-        mujoco.mj_jacGeom(model, data, *jacobians, geom)
-        assert kinematics.twists(np.array([geom]))[:, 0] == pytest.approx(jacobians[:, :, :5])
-
-
 def test_links_that_lie_in_each_other_count_as_one_gap(arms):
     steering = arms("left")
     folded = np.array([0, -0.9, 1.69, 1.65, 0])
-    kinematics = steering.kinematics
     collision = steering._barriers[0]
-    kinematics.measured = folded
-    kinematics.place(folded)
-    gaps = collision.gaps(np.full(5, 99.0))
-    assert 1 < collision._inside.sum() == len(collision._near) + 1 - len(gaps.spare)
-    assert (collision._before[collision._inside] < 0.005).all()
+    (gaps,) = gaps_at(steering, folded, np.full(5, 99.0))
+    assert 1 < len(collision._folded) == len(collision._pairs.geoms) + 1 - len(gaps.spare)
+    assert (collision._distances.contacts(collision._folded)[0] < 0.005).all()
     assert gaps.spare[-1] == 0
     assert collision.describe(len(gaps.spare) - 1).count("left_") == 2
     out = 0.01 * gaps.rates[-1] / np.linalg.norm(gaps.rates[-1])
-    assert [collision.allows(folded + move, np.abs(move)) for move in (out, 0 * out, -out)] == [
-        True,
-        True,
-        False,
-    ]
+    assert [collision.allows(folded + move) for move in (out, 0 * out, -out)] == [True, True, False]
+
+
+def test_two_soft_arms_that_are_close_also_see_their_gap_from_where_they_are(gantry):
+    steering = gantry()
+    steering.expect(np.zeros_like, False)
+    far = gaps_at(steering, [0.6, 0], measured=[0.7, 0])[1]
+    near = gaps_at(steering, [0.6, 0], measured=[0.75, 0.1])[1]
+    assert len(near.spare) == len(far.spare) + 1
+    apart = np.array([0.25, -0.1])
+    towards = apart / np.linalg.norm(apart)
+    assert near.rates[-1] == pytest.approx(-towards)
+    assert near.spare[-1] == pytest.approx((np.linalg.norm(apart) - 0.2 - 0.02) / 2)
+    assert steering._barriers[1].describe(len(near.spare) - 1) == "peer is in the way of ball"
+
+
+def test_no_obstacle_is_named_before_any_steering_or_with_none_in_reach(gantry):
+    steering = gantry(text=STATION.replace("limits: {", "limits: {velocity: 0.01, "))
+    assert steering.obstacle("collision") == ""
+    still = Motion.at_rest([0, 0])
+    steering.steer(still, still, np.array([1.0, 0]), None)
+    assert (steering.obstacle("collision"), steering.obstacle("effort")) == ("", "")
 
 
 def test_a_mimic_moves_with_its_leader(write):
@@ -353,12 +359,13 @@ class Wall(Barrier):
         self.spare = spare
         self.end = end
 
-    def gaps(self, travel):
+    def survey(self, travel):
         self.travel = travel
+
+    def gaps(self, velocity, spread, horizon):
         return Gaps(np.array([self.spare]), np.array([[-1.0, 0]]))
 
-    def allows(self, position, travel):
-        assert travel == pytest.approx(np.abs(position))
+    def allows(self, position):
         return position[0] <= self.end
 
     def describe(self, gap):
@@ -423,3 +430,18 @@ def test_the_tools_speed_is_scaled_down_along_its_direction(steer):
     assert steer(Wall(9), [0.3, 0.4], [3, 4], tool_speed=0.1)[0] == list(
         np.array([2, 3]) / np.hypot(20, 30)
     )
+
+
+def test_a_peer_is_given_room_for_how_far_it_may_have_moved_unseen(tmp_path):
+    station = load_station(str(two_arms(tmp_path)))
+    left = station.devices["left"]
+    steering = steering_for(left, station, station.model())
+    state = JointState(stamp=0, name=(), position=np.array(left.home), velocity=np.ones(5))
+
+    def spare(age):
+        steering.kinematics.tell("right", state, age)
+        return gaps_at(steering, left.home, np.full(5, 9.0))[0].spare
+
+    lost = spare(0) - spare(0.1)
+    assert lost.min() == 0
+    assert 0.02 < lost.max() < 0.06

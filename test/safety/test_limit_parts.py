@@ -61,9 +61,9 @@ def test_a_joint_that_must_stop_at_a_position_goes_there():
 
 
 def test_the_pace_toward_a_goal_can_be_stopped_from():
-    follower = Rig().guard._follower
+    follower = Rig().guard.setpoints.chain
     assert follower._pace(np.array([0.01, -0.09, 9])) == pytest.approx([0.1, -0.6, 3])
-    slow = Rig(changes={"rate": 10}).guard._follower
+    slow = Rig(changes={"rate": 10}).guard.setpoints.chain
     assert slow._pace(np.array([0.01, 0, 0])) == pytest.approx([0.02, 0, 0])
 
 
@@ -161,7 +161,7 @@ def test_a_velocity_that_is_not_smoothed_is_integrated_tick_by_tick():
 @pytest.mark.parametrize("send", ["goal", "path"])
 def test_what_can_make_no_progress_is_given_up_after_a_second(send):
     rig = Rig()
-    rig.guard._follower._limiter.toward = lambda motion, _: motion
+    rig.guard.setpoints.chain._limiter.toward = lambda motion, _: motion
     rig.tick(500)
     rig.send(position=[1, 0, 0]) if send == "goal" else rig.send_path((0.5, [1, 0, 0]))
     rig.tick(45)

@@ -41,7 +41,14 @@ SAMPLES = [
         cause="force",
         since=3,
         warnings=("w",),
-        devices=(status.DeviceStatus(name="arm", dropped={"late": 2}),),
+        devices=(
+            status.DeviceStatus(name="arm", dropped={"late": 2}),
+            status.DeviceStatus(
+                name="hand",
+                frozen=True,
+                goal=status.GoalStatus(source="ros", state="missed", joint="a", distance=0.5),
+            ),
+        ),
         interventions=(status.Intervention("arm", "effort", "a", 2.0, 1.0, 3),),
     ),
     status.Transforms(stamp=5, transforms=(status.Transform("a", "b", (1, 2, 3), (0, 0, 0, 1)),)),

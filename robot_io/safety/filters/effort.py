@@ -1,10 +1,10 @@
 """Bounds the effort that a setpoint can cause."""
 
-import operator
 from typing import Any
 
 import numpy as np
 
+from robot_io import kernel
 from robot_io.geometry.vector import Vector
 from robot_io.hal.device import JointLimits
 from robot_io.hal.driver import Setpoint
@@ -12,13 +12,15 @@ from robot_io.hal.samples import JointState
 
 
 def within(values: Vector, limits: tuple[float, ...]) -> Vector:
-    """Clips to ±limits. Mostly nothing need be done, which lists tell sooner than NumPy."""
-    if all(map(operator.le, map(abs, values.tolist()), limits)):
+    """Clips to ±limits. If nothing is past them, it returns the very array that it was given."""
+    if kernel.size_excess(values, limits) <= 0:
         return values
-    return np.clip(values, np.negative(limits), limits)
+    return kernel.clip_size(values, limits)
 
 
 class EffortLimit:
+    """Applies a device's effort limits to efforts and to PD setpoints."""
+
     def __init__(self, limits: JointLimits) -> None:
         self._lower = np.array(limits.lower)
         self._upper = np.array(limits.upper)
@@ -43,19 +45,15 @@ class EffortLimit:
 
         That is what a saturating motor does, and the setpoint's position stays as it was.
         """
-        parts: list[Any] = [setpoint.kp, setpoint.position, state.position, setpoint.effort]
-        parts += [setpoint.kd, setpoint.velocity, _velocity(state)]
-        totals = list(map(_pd_effort, *[part.tolist() for part in parts]))
-        if any(map(operator.gt, totals, self._limits)):
-            scale = np.minimum(self._effort / np.maximum(totals, 1e-12), 1.0)
-            for name in ("kp", "kd", "effort"):
-                setattr(setpoint, name, getattr(setpoint, name) * scale)
-
-
-def _pd_effort(
-    kp: float, goal: float, q: float, effort: float, kd: float, pace: float, dq: float
-) -> float:
-    return abs(kp * (goal - q) + effort + kd * (pace - dq))
+        pd: Any = setpoint  # a PD setpoint has all of its arrays
+        efforts = kernel.pd_efforts(
+            pd.kp, pd.position, state.position, pd.kd, pd.velocity, _velocity(state), pd.effort
+        )
+        if kernel.size_excess(efforts, self._limits) > 0:
+            scale = np.minimum(self._effort / np.maximum(np.abs(efforts), 1e-12), 1.0)
+            pd.kp = pd.kp * scale
+            pd.kd = pd.kd * scale
+            pd.effort = pd.effort * scale
 
 
 def _velocity(state: JointState) -> Vector:

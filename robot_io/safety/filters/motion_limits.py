@@ -6,13 +6,18 @@ from typing import NamedTuple
 
 import ruckig
 
+from robot_io import kernel
 from robot_io.hal.device import JointLimits
 
 _POSITION = ruckig.ControlInterface.Position
 _VELOCITY = ruckig.ControlInterface.Velocity
+_WORKING = ruckig.Result.Working
+_LONGEST_PLAN = 1000.0  # seconds; Ruckig refuses plans of hours
 
 
 class Motion(NamedTuple):
+    """Where the joints have been sent, and how they are moving."""
+
     position: list[float]
     velocity: list[float]
     acceleration: list[float]
@@ -37,12 +42,16 @@ class Motion(NamedTuple):
 
 
 class MotionLimits:
+    """Plans each joint by itself, for a device that ticks every `period` seconds."""
+
     def __init__(self, limits: JointLimits, period: float) -> None:
         joints = len(limits.velocity)
         self.limits = limits
         self.period = period
         self._zero = [0.0] * joints
-        self._farthest = [1000 * top for top in limits.velocity]  # Ruckig refuses plans of hours
+        self._by_position = [_POSITION] * joints
+        self._by_velocity = [_VELOCITY] * joints
+        self._interfaces: list | None = None
         self._ruckig = ruckig.Ruckig(joints)
         self._plan = ruckig.Trajectory(joints)
         self._input = ruckig.InputParameter(joints)
@@ -54,24 +63,27 @@ class MotionLimits:
 
     def toward(self, motion: Motion, position: Sequence[float]) -> Motion:
         """As fast as allowed, to arrive at rest."""
-        spans = zip(position, motion.position, self._farthest, strict=True)
-        position = [min(max(goal, now - span), now + span) for goal, now, span in spans]
-        if not self._solve(motion, [_POSITION] * len(position), position, self._zero):
+        goal = kernel.clip_step(position, motion.position, self.limits.velocity, _LONGEST_PLAN)
+        if not self._solve(motion, self._by_position, goal, self._zero):
             return self.brake(motion)
         if self._plan.duration <= self.period:
-            return motion.then(list(position), self._zero, self._zero)
+            return motion.then(goal, self._zero, self._zero)
         return motion.then(*self._plan.at_time(self.period))
 
     def at_speed(
         self, motion: Motion, velocity: Sequence[float], stop_at: Mapping[int, float] | None = None
     ) -> Motion:
         """Toward a velocity; the joints in `stop_at` go to those positions instead."""
-        top = self.limits.velocity
-        stop_at = stop_at or {}
-        joints = range(len(top))
-        interfaces = [_POSITION if j in stop_at else _VELOCITY for j in joints]
-        position = [stop_at.get(j, 0.0) for j in joints]
-        speed = [0.0 if j in stop_at else max(-top[j], min(velocity[j], top[j])) for j in joints]
+        interfaces = self._by_velocity
+        position = self._zero
+        speed = kernel.clip_size(velocity, self.limits.velocity).tolist()
+        if stop_at:
+            interfaces = interfaces.copy()
+            position = position.copy()
+            for joint, end in stop_at.items():
+                interfaces[joint] = _POSITION
+                position[joint] = end
+                speed[joint] = 0.0
         if not self._solve(motion, interfaces, position, speed):
             return self.brake(motion)
         return motion.then(*self._plan.at_time(self.period))
@@ -90,26 +102,19 @@ class MotionLimits:
         so the limits also hold across a change to or from Ruckig.
         """
         limits = self.limits
-        dt = self.period
-        velocities = []
-        accelerations = []
-        for j, x in enumerate(position):
-            last = motion.position[j]
-            before = motion.before[j]
-            earlier = motion.earlier[j]
-            acceleration = (x - 2 * last + before) / dt**2
-            jerk = (x - 3 * last + 3 * before - earlier) / dt**3
-            velocity = (x - last) / dt + acceleration * dt / 2
-            peak = velocity + acceleration * abs(acceleration) / (2 * limits.jerk[j])
-            if (
-                max(abs(velocity), abs(peak), abs(x - last) / dt) > limits.velocity[j]
-                or abs(acceleration) > limits.acceleration[j]
-                or abs(jerk) > limits.jerk[j]
-            ):
-                return None
-            velocities.append(velocity)
-            accelerations.append(acceleration)
-        return motion.then(position, velocities, accelerations)
+        velocity, acceleration, excess = kernel.differentiate(
+            position,
+            motion.position,
+            motion.before,
+            motion.earlier,
+            self.period,
+            limits.velocity,
+            limits.acceleration,
+            limits.jerk,
+        )
+        if excess > 0:
+            return None
+        return motion.then(position, velocity, acceleration)
 
     def braking_path(self, motion: Motion) -> list[list[float]]:
         """Positions on the way from `motion` to rest: the last, then two before it."""
@@ -126,18 +131,22 @@ class MotionLimits:
         return [(min(ends), max(ends)) for ends in zip(*self.braking_path(motion), strict=True)]
 
     def _plan_stop(self, motion: Motion) -> bool:
-        return self._solve(motion, [_VELOCITY] * len(self._zero), self._zero, self._zero)
+        return self._solve(motion, self._by_velocity, self._zero, self._zero)
 
     def _solve(
         self, motion: Motion, interfaces: list, position: Sequence[float], velocity: Sequence[float]
     ) -> bool:
         state = self._input
-        state.current_position, state.current_velocity, state.current_acceleration = motion[:3]
-        state.per_dof_control_interface = interfaces
+        state.current_position = motion.position
+        state.current_velocity = motion.velocity
+        state.current_acceleration = motion.acceleration
+        if interfaces is not self._interfaces:  # setting them takes longer than all the rest
+            state.per_dof_control_interface = interfaces
+            self._interfaces = interfaces
         state.target_position = position
         state.target_velocity = velocity
         try:
-            return self._ruckig.calculate(state, self._plan) == ruckig.Result.Working
+            return self._ruckig.calculate(state, self._plan) == _WORKING
         except (ruckig.RuckigError, ValueError):  # the latter for a code its binding lacks
             return False
 

@@ -1,5 +1,7 @@
 """How a tool may meet the scene: slowly, and pressing only where the arm gives way."""
 
+import operator
+
 import numpy as np
 
 from robot_io.geometry.vector import Vector
@@ -19,37 +21,37 @@ _SOFT_PRESS = 0.04  # m; soft servos exert a few newtons only when sent this far
 
 
 class Touch:
-    """The pairs of a tool's shape and the scene's that are near now, as the kinematics are placed.
+    """The tool's shapes that are near the scene now, as the kinematics are placed.
 
     The speed limit falls with the gap, so that an arm that lags has slowed by the time it touches.
     """
 
-    def __init__(self, kinematics: Kinematics, geoms: np.ndarray, gaps: Vector) -> None:
-        """`geoms` are the tool's, and `gaps` their distances from the scene."""
+    def __init__(
+        self, kinematics: Kinematics, geoms: list[int], gaps: list[float], peer_speeds: list[float]
+    ) -> None:
+        """`gaps` are the geoms' from the scene. Other devices move them at `peer_speeds`."""
         self._kinematics = kinematics
         self._geoms = geoms
-        self._is_pressed = bool(gaps.min() <= 0)
-        self._radii = kinematics.model.geom_rbound[geoms]
-        self._twists = kinematics.twists(geoms)
+        self.nearest = min(gaps, default=SLOW_ZONE)
+        is_arm = kinematics.device.kind == "arm"
         gives_way = kinematics.is_soft or kinematics.presses or kinematics.device.servos
         zone = _YIELDING_SLOW_ZONE if gives_way else SLOW_ZONE
-        self._top_speeds = SPEED + _SPEED_GAIN * np.maximum(gaps - zone, 0)
-        if kinematics.is_soft and kinematics.device.kind == "arm":
-            self._top_speeds -= np.interp(gaps, [TOUCHING, zone], [SPEED - _SLIDING_SPEED, 0])
+        on_contact = _SLIDING_SPEED if kinematics.is_soft and is_arm else SPEED
+        self._top_speeds = []
+        for gap, peer_speed in zip(gaps, peer_speeds, strict=True):
+            speed = _speed_limit(gap, zone, on_contact)
+            if is_arm:  # it leaves its fingers the speed at which their gripper is moving them
+                speed = max(speed - peer_speed, _LEAST_SPEED)
+            self._top_speeds.append(speed)
 
-    def share_speed(self, taken: Vector) -> None:
-        """An arm leaves its fingers the speed at which their gripper is moving them."""
-        if self._kinematics.device.kind == "arm":
-            self._top_speeds = np.maximum(self._top_speeds - taken, _LEAST_SPEED)
-
-    def margins(self, pressing: Vector) -> Vector | float:
-        """The distances to keep, given the station's for a press."""
+    def margin(self, pressing: float) -> float:
+        """The distance to keep, given the station's for a press."""
         kinematics = self._kinematics
         if kinematics.device.kind != "arm":
             # Nearer than their arm is sent, so that fingers may close along the table.
             if kinematics.device.servos:
                 return pressing - 2 * CLEARANCE
-            return -CLEARANCE if self._is_pressed else CLEARANCE / 2
+            return -CLEARANCE if self.nearest <= 0 else CLEARANCE / 2
         if kinematics.presses and kinematics.is_soft:
             return pressing - _SOFT_PRESS
         return pressing if kinematics.presses or kinematics.is_soft else CLEARANCE
@@ -61,8 +63,8 @@ class Touch:
         setpoint must rise by as much as it leaves the tool behind, until the tool comes free.
         """
         kinematics = self._kinematics
-        offsets = points - kinematics.data.geom_xpos[self._geoms]
-        jacobians = self._twists[0] + np.cross(self._twists[1], offsets[:, :, None], axis=1)
+        bodies = kinematics.model.geom_bodyid[self._geoms].tolist()
+        jacobians = np.array(list(map(kinematics.linkage.jacobian, bodies, points)))
         ahead = -jacobians @ kinematics.own_strain()
         ahead -= normals * (ahead * normals).sum(axis=1, keepdims=True)
         drag = np.maximum(np.linalg.norm(ahead, axis=1), _DRAG)
@@ -70,5 +72,13 @@ class Touch:
 
     def speed_scale(self, velocity: Vector) -> float:
         """What to multiply the joint velocity by: 1 if every shape's fastest point is slow."""
-        linear, angular = np.sqrt(np.square(self._twists @ velocity).sum(axis=2))
-        return 1 / float(((linear + angular * self._radii) / self._top_speeds).max(initial=1))
+        speeds = self._kinematics.linkage.geom_speeds(self._geoms, velocity)
+        return 1 / max([1.0, *map(operator.truediv, speeds, self._top_speeds)])
+
+
+def _speed_limit(gap: float, zone: float, on_contact: float) -> float:
+    if gap >= zone:
+        return SPEED + _SPEED_GAIN * (gap - zone)
+    if gap <= TOUCHING:
+        return on_contact
+    return on_contact + (SPEED - on_contact) * (gap - TOUCHING) / (zone - TOUCHING)

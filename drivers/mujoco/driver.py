@@ -56,23 +56,27 @@ class _Servos:
         self.held: np.ndarray | None = None
         self.damping = model.dof_damping[self.dofs]
         # Many models give a motor no kd, and write that as its joint's damping.
-        self.kd_in_joint = self.damping * (self.kd == 0)
+        self.kd_in_joint = np.where(self.kd == 0, self.damping, 0.0)
 
 
 class MujocoDriver(Driver):
+    """Steps the physics up to the time of each read and write."""
+
     kinds = ("arm", "gripper", "hand", "legs", "camera", "force_torque", "imu", "pose")
     has_watchdog = True  # the world ends with the process
     noiseless = True
 
     def open(self) -> None:
-        self.model = model = self.connection.model()
+        model = self.connection.model()
+        self.model = model
         devices = self.connection.devices
         shortest = min(1 / device.rate for device in devices)
         if shortest < model.opt.timestep:
             model.opt.timestep = shortest
         self._dynamics = ActuatorDynamics(model, devices)
         self._step = round(model.opt.timestep * 1e9)
-        self.data = data = mujoco.MjData(model)
+        data = mujoco.MjData(model)
+        self.data = data
         mujoco.mj_resetDataKeyframe(model, data, 0)
         names = [model.actuator(index).name for index in range(model.nu)]
         every = _Servos(model, [n.removeprefix("servo/") for n in names if n.startswith("servo/")])
@@ -159,7 +163,8 @@ class MujocoDriver(Driver):
         self._pinned = self._pinned and setpoint.source in ("", STARTING_SOURCE)
         servos.held = setpoint.position
         if setpoint.mode == "effort":
-            kp = kd = servos.zero
+            kp = servos.zero
+            kd = servos.zero
         elif setpoint.kp is not None and setpoint.kd is not None:
             kp, kd = self._dynamics.gains(servos.actuators, setpoint.kp, setpoint.kd)
         else:
@@ -209,9 +214,10 @@ class MujocoDriver(Driver):
 
     def _advance(self, now: int) -> int:
         """Steps the physics up to `now`, and returns the time that it has reached."""
-        for due, write in self._delays.due(now) if self._delays.writes else ():
-            self._step_to(max(due, self._time or 0))
-            write()
+        if self._delays.writes:
+            for due, write in self._delays.due(now):
+                self._step_to(max(due, self._time or 0))
+                write()
         return self._step_to(now)
 
     def _step_to(self, now: int) -> int:

@@ -23,7 +23,9 @@ def _under(prefix: str, values: Mapping[str, float]) -> dict[str, float]:
     return {n.removeprefix(prefix): v for n, v in values.items() if n.startswith(prefix)}
 
 
-class _Lateness(Delays):
+class _DrawnDelays(Delays):
+    """Adds each episode's drawn delay and jitter to the writes."""
+
     def __init__(self, devices: Sequence[Device]) -> None:
         super().__init__(devices)
         self.extra: dict[str, tuple[float, float, np.random.Generator]] = {}
@@ -33,7 +35,8 @@ class _Lateness(Delays):
         delay, jitter, random = self.extra[device.name]
         # A write does not overtake the one before it.
         due = now + round((delay + jitter * random.random()) * 1e9)
-        self._last[device.name] = due = max(due, self._last.get(device.name, 0))
+        due = max(due, self._last.get(device.name, 0))
+        self._last[device.name] = due
         if due == now or (device.dynamics and device.dynamics.delay) or self._is_known(device):
             super().act(device, due, write)
         else:
@@ -44,13 +47,14 @@ class _Lateness(Delays):
         return device.simulate_latency and device.actuation_latency > 0
 
 
-class _Wear(ActuatorDynamics):
+class _DrawnDynamics(ActuatorDynamics):
     """Gains, backlash and pushes, on top of the identified robot."""
 
-    def __init__(self, sound: ActuatorDynamics, model: mujoco.MjModel) -> None:
-        self._sound = sound
+    def __init__(self, nominal: ActuatorDynamics, model: mujoco.MjModel) -> None:
+        self._nominal = nominal
         self._model = model
-        self.kp_scale, self.kd_scale = np.ones((2, model.nu))
+        self.kp_scale = np.ones(model.nu)
+        self.kd_scale = np.ones(model.nu)
         self.backlash = np.zeros(model.nu)
         self.pushes: list[tuple[int, dict[str, float], int]] = []
         """Each has its body, its settings, and a seed."""
@@ -59,14 +63,15 @@ class _Wear(ActuatorDynamics):
     def gains(
         self, actuators: np.ndarray, kp: np.ndarray, kd: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        kp, kd = self._sound.gains(actuators, kp, kd)
+        kp, kd = self._nominal.gains(actuators, kp, kd)
         return kp * self.kp_scale[actuators], kd * self.kd_scale[actuators]
 
     def step(self, data: mujoco.MjData, steps: int, posed: bool = False) -> None:
         model = self._model
         loose = np.flatnonzero(self.backlash)
         if not (len(loose) or self.pushes):
-            return self._sound.step(data, steps, posed)
+            self._nominal.step(data, steps, posed)
+            return
         qpos = model.jnt_qposadr[model.actuator_trnid[loose, 0]]
         control = data.ctrl[loose]
         kp = -model.actuator_biasprm[loose, 1]
@@ -76,15 +81,16 @@ class _Wear(ActuatorDynamics):
             data.ctrl[loose] = control - np.clip(control - kp * data.qpos[qpos], -lost, lost)
             for body, push, seed in self.pushes:
                 count, since = divmod(data.time - self.began + 1e-9, push["every"])
-                force = push["force"] * (count > 0 and since < push["lasting"])
+                force = push["force"] if count > 0 and since < push["lasting"] else 0.0
                 angle = math.tau * bits(seed, int(count), "angle") / 2**64 if force else 0
                 data.xfrc_applied[body, :2] = force * math.cos(angle), force * math.sin(angle)
-            self._sound.step(data, 1)
+            self._nominal.step(data, 1)
         data.ctrl[loose] = control
-        return None
 
 
 class ImperfectDriver(MujocoDriver):
+    """The simulator, with values that are drawn anew for each episode."""
+
     _dynamics: ActuatorDynamics
 
     def __init__(self, connection: Connection, imperfections: Imperfections) -> None:
@@ -92,22 +98,24 @@ class ImperfectDriver(MujocoDriver):
         self._imperfections = {n: v for n, v in imperfections.items() if n not in starts}
 
         def model() -> mujoco.MjModel:
-            Edits(made := connection.model(), starts).apply(draw(starts, connection.seed))
+            made = connection.model()
+            Edits(made, starts).apply(draw(starts, connection.seed))
             return made
 
         super().__init__(replace(connection, model=model))
-        self._sensors = {
-            device.name: ImperfectSensor()
-            for device in connection.devices
-            for prefixes in [tuple(f"devices.{device.name}.{start}" for start in _SENSING)]
-            if any(name.startswith(prefixes) for name in imperfections)
-        }
+        self._sensors = {}
+        for device in connection.devices:
+            prefixes = tuple(f"devices.{device.name}.{start}" for start in _SENSING)
+            if any(name.startswith(prefixes) for name in imperfections):
+                self._sensors[device.name] = ImperfectSensor()
 
     def open(self) -> None:
         super().open()
         model = self.model
-        self._dynamics = self._wear = _Wear(self._dynamics, model)
-        self._delays = self._lateness = _Lateness(self.connection.devices)
+        self._drawn = _DrawnDynamics(self._dynamics, model)
+        self._dynamics = self._drawn
+        self._drawn_delays = _DrawnDelays(self.connection.devices)
+        self._delays = self._drawn_delays
         models = [model, *([self._cameras._model] if self._cameras else [])]
         self._edits = [Edits(each, self._imperfections) for each in models]
         self._damping = model.dof_damping.copy()
@@ -121,7 +129,7 @@ class ImperfectDriver(MujocoDriver):
         """Takes on this episode's values, wherever the robot is."""
         model = self.model
         seed = self.connection.seed
-        wear = self._wear
+        dynamics = self._drawn
         values = draw(self._imperfections, seed, episode)
         model.dof_damping = self._damping
         for edits in self._edits:
@@ -134,14 +142,14 @@ class ImperfectDriver(MujocoDriver):
                 random = np.random.default_rng(bits(seed, episode, f"{device.name}/writes"))
                 delay = own.get("actuation_delay", 0)
                 jitter = own.get("actuation_jitter", 0)
-                self._lateness.extra[device.name] = delay, jitter, random
-                self._wear_joints(device, own)
+                self._drawn_delays.extra[device.name] = delay, jitter, random
+                self._vary_joints(device, own)
         pushes = _under("pushes.", values)
-        wear.began = self.data.time
-        wear.pushes = []
+        dynamics.began = self.data.time
+        dynamics.pushes = []
         for name in sorted({name.rpartition(".")[0] for name in pushes}):
             body = int(name) if name.isdecimal() else model.body(name).id
-            wear.pushes.append((body, _under(f"{name}.", pushes), bits(seed, episode, name)))
+            dynamics.pushes.append((body, _under(f"{name}.", pushes), bits(seed, episode, name)))
         self._fresh = False
 
     def read(self, device: Device, now: int) -> Sequence[Sample]:
@@ -157,17 +165,17 @@ class ImperfectDriver(MujocoDriver):
             for arrived in sensor.pass_on([sample], sample.stamp):
                 self.connection.emit(device, arrived)
 
-    def _wear_joints(self, device: Device, values: Mapping[str, float]) -> None:
+    def _vary_joints(self, device: Device, values: Mapping[str, float]) -> None:
         model = self.model
-        wear = self._wear
+        dynamics = self._drawn
         servos = self._servos[device.name]
         for name, default in (("kp_scale", 1), ("kd_scale", 1), ("backlash", 0)):
             drawn = [values.get(f"{name}.{joint}", default) for joint in device.joints]
-            getattr(wear, name)[servos.actuators] = drawn
+            getattr(dynamics, name)[servos.actuators] = drawn
         kp, kd = self._own_gains[device.name]
         was_holding = servos.gains[0] is servos.kp and servos.held is not None
-        servos.kp = kp * wear.kp_scale[servos.actuators]
-        servos.kd = kd * wear.kd_scale[servos.actuators]
+        servos.kp = kp * dynamics.kp_scale[servos.actuators]
+        servos.kd = kd * dynamics.kd_scale[servos.actuators]
         servos.damping = model.dof_damping[servos.dofs]
         servos.kd_in_joint = servos.damping * (servos.kd_in_joint > 0)
         if was_holding:

@@ -1,3 +1,5 @@
+"""`robot-io check`."""
+
 import contextlib
 import math
 from typing import TYPE_CHECKING, Any
@@ -75,12 +77,13 @@ def _device(device: "Device", station: "Station") -> dict[str, Any]:
     rules = station.rules[device.name]
     limits = device.limits
     joints = {}
-    for index, joint in enumerate(device.joints if device.actuated else ()):
-        joints[joint] = {
-            "position": [limits.lower[index], limits.upper[index]],
-            **{name: getattr(limits, name)[index] for name in _RATES},
-            "sources": station.limit_sources[joint],
-        }
+    if device.actuated:
+        for index, joint in enumerate(device.joints):
+            joints[joint] = {
+                "position": [limits.lower[index], limits.upper[index]],
+                **{name: getattr(limits, name)[index] for name in _RATES},
+                "sources": station.limit_sources[joint],
+            }
     numbers = (
         "timeout",
         "low_pass",
@@ -92,9 +95,11 @@ def _device(device: "Device", station: "Station") -> dict[str, Any]:
         "tilt",
         "frozen_after",
     )
-    safety = {
-        name: value for name in numbers if (value := getattr(rules, name) or math.inf) < math.inf
-    }
+    safety = {}
+    for name in numbers:
+        value = getattr(rules, name)
+        if value and value < math.inf:
+            safety[name] = value
     if device.actuated:
         names = ("fallback", "smooth", "avoid_collisions", "workspace")
         safety = {

@@ -16,9 +16,12 @@ from robot_io.sim.opengl import new_context
 
 
 class Cameras:
+    """The simulated cameras of one world, which share an OpenGL context."""
+
     def __init__(
         self, model: mujoco.MjModel, devices: Sequence[Device], connection: Connection
     ) -> None:
+        self._world = model
         self._model = copy.copy(model)
         self._connection = connection
         self._model.vis.global_.offwidth = max(device.size[0] for device in devices)
@@ -46,9 +49,10 @@ class Cameras:
         self._thread.submit(self._free).result()
         self._thread.shutdown()
 
-    @staticmethod
-    def _state(data: mujoco.MjData) -> tuple[np.ndarray, ...]:
-        return data.qpos.copy(), data.mocap_pos.copy(), data.mocap_quat.copy()
+    def _state(self, data: mujoco.MjData) -> tuple[np.ndarray, ...]:
+        """A copy of all that places the bodies. A fixed body can be moved between episodes."""
+        fixed = (self._world.body_pos, self._world.body_quat)
+        return tuple(part.copy() for part in (data.qpos, data.mocap_pos, data.mocap_quat, *fixed))
 
     def _open(self) -> None:
         if not self._connection.lockstep:
@@ -75,8 +79,8 @@ class Cameras:
     def _render(self, device: Device, state: tuple[np.ndarray, ...], stamp: int) -> list[Sample]:
         model = self._model
         data = self._data
-        (width, height) = device.size
-        data.qpos, data.mocap_pos, data.mocap_quat = state
+        width, height = device.size
+        data.qpos, data.mocap_pos, data.mocap_quat, model.body_pos, model.body_quat = state
         mujoco.mj_kinematics(model, data)
         mujoco.mj_comPos(model, data)
         mujoco.mj_camlight(model, data)

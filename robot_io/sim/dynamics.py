@@ -21,9 +21,11 @@ class ActuatorDynamics:
 
     def __init__(self, model: mujoco.MjModel, devices: Iterable[Device]) -> None:
         self._model = model
-        self._kp_scale, self._kd_scale = np.ones((2, model.nu))
+        self._kp_scale = np.ones(model.nu)
+        self._kd_scale = np.ones(model.nu)
         self.delay = np.zeros(model.nu)
-        self._back_emf, self._load_friction = np.zeros((2, model.nv))
+        self._back_emf = np.zeros(model.nv)
+        self._load_friction = np.zeros(model.nv)
         self._actuator_of = np.zeros(model.nv, int)
         self._residuals: list[tuple[Any, np.ndarray, np.ndarray]] = []
         for device in devices:
@@ -56,7 +58,8 @@ class ActuatorDynamics:
         if joint.friction is not None:
             model.dof_frictionloss[dof] = joint.friction
             model.dof_solimp[dof, :2] = FRICTION_IMPEDANCE
-        if (most := joint.saturation) is not None:
+        most = joint.saturation
+        if most is not None:
             if model.actuator_forcelimited[actuator]:
                 most = min(most, model.actuator_forcerange[actuator, 1])
             model.actuator_forcelimited[actuator] = True
@@ -65,11 +68,11 @@ class ActuatorDynamics:
     def gains(
         self, actuators: np.ndarray, kp: np.ndarray, kd: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Those that the motors have, when they are asked for these."""
+        """The gains that the motors really have, when they are asked for `kp` and `kd`."""
         return kp * self._kp_scale[actuators], kd * self._kd_scale[actuators]
 
     def step(self, data: mujoco.MjData, steps: int, posed: bool = False) -> None:
-        """As `mj_step`. What it changes for that it puts back, since others set the same arrays.
+        """As `mj_step`. It restores the arrays that it changes, since other code sets them too.
 
         `posed` says that `data` has the kinematics and contacts of its present position.
         """

@@ -21,7 +21,8 @@ class Edits:
         edits = [(name, edit) for name, v in imperfections.items() for edit in v.edits]
         self._edits = sorted(edits, key=lambda item: _ORDER.index(item[1].how))
         names = {edit.attribute for _, edit in edits}
-        names |= set(_BOUNDS) if "geom_size" in names else set()
+        if "geom_size" in names:
+            names.update(_BOUNDS)
         self._original = {name: np.array(getattr(*self._owner(name))) for name in names}
 
     def apply(self, values: Mapping[str, float]) -> None:

@@ -4,10 +4,10 @@ import threading
 from collections import deque
 from collections.abc import Iterable, Mapping
 
-import mujoco
 import numpy as np
 from msgspec.structs import replace
 
+from robot_io.geometry.poses import product, quaternion
 from robot_io.hal import Sample
 
 _EFFECTS = ("noise", "bias", "drift", "resolution")
@@ -42,40 +42,43 @@ class ImperfectSensor:
         """Those that have arrived by `now`, stamped on arrival as by a driver that can't tell."""
         with self._lock:
             for sample in samples:
-                if sample.stamp != self._captured:  # an image and its depth share their fate
+                if sample.stamp != self._captured:  # an image and its depth are late or lost together
                     self._due = self._arrival(sample.stamp)
                     self._captured = sample.stamp
                 if self._due is not None:
-                    self._waiting.append(replace(self._spoil(sample), stamp=self._due))
+                    self._waiting.append(replace(self._distort(sample), stamp=self._due))
             arrived = []
             while self._waiting and self._waiting[0].stamp <= now:
                 arrived.append(self._waiting.popleft())
             return arrived
 
     def _arrival(self, stamp: int) -> int | None:
-        if self._captured is None:  # the world stood so before the start
+        if self._captured is None:  # the first sample shows the world before the start
             self._last_due = stamp
             return stamp
         values = self._values
-        (chance, share) = self._random.random(2)
+        chance, share = self._random.random(2)
         if chance < values.get("dropped", 0):
             return None
         delay = values.get("sensing_delay", 0) + share * values.get("sensing_jitter", 0)
         self._last_due = max(stamp + round(delay * 1e9), self._last_due + 1)
         return self._last_due
 
-    def _spoil(self, sample: Sample) -> Sample:
-        self._began = sample.stamp if self._began is None else self._began
+    def _distort(self, sample: Sample) -> Sample:
+        if self._began is None:
+            self._began = sample.stamp
         seconds = (sample.stamp - self._began) / 1e9
         changes = {}
         for field, effects in self._fields.items():
-            if (true := getattr(sample, field, None)) is None:
+            true = getattr(sample, field, None)
+            if true is None:
                 continue
             shape = (3,) if field == "orientation" else true.shape
             error = np.zeros(shape) + effects.get("bias", 0) + effects.get("drift", 0) * seconds
             if "noise" in effects:
                 error += effects["noise"] * self._random.standard_normal(shape)
-            value = _turned(true, error) if field == "orientation" else true + error
+            # An orientation's error is a rotation vector, in the sensor's own frame.
+            value = product(true, quaternion(error)) if field == "orientation" else true + error
             if step := effects.get("resolution", [0])[0]:
                 value = np.round(value / step) * step
             if field == "orientation":
@@ -84,10 +87,3 @@ class ImperfectSensor:
                 value = np.rint(value).clip(0, 255)
             changes[field] = value.astype(true.dtype)
         return replace(sample, **changes)
-
-
-def _turned(xyzw: np.ndarray, rotation: np.ndarray) -> np.ndarray:
-    """By a rotation vector in the sensor's own frame."""
-    wxyz = np.roll(xyzw, 1)
-    mujoco.mju_quatIntegrate(wxyz, rotation, 1.0)
-    return np.roll(wxyz, -1)

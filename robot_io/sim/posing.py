@@ -15,7 +15,7 @@ def pose_pinned(
     def lowest() -> float:
         mujoco.mj_kinematics(model, data)
         up = data.geom_xmat[geoms, 6:]
-        (centre, half) = np.hsplit(model.geom_aabb[geoms], 2)
+        centre, half = np.hsplit(model.geom_aabb[geoms], 2)
         reach = (np.abs(up) * half).sum(1)
         is_ball = model.geom_type[geoms] == mujoco.mjtGeom.mjGEOM_SPHERE
         bottoms = (

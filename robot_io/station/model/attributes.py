@@ -34,7 +34,8 @@ def names_of(model: mujoco.MjModel, kind: str) -> list[str]:
 
 
 def find(model: mujoco.MjModel, kind: str, name: str, refuse: Refuse) -> int:
-    if name not in (names := names_of(model, kind)):
+    names = names_of(model, kind)
+    if name not in names:
         raise refuse(f'the model has no {kind} "{name}". {suggest(name, names)}')
     return names.index(name)
 
@@ -51,7 +52,7 @@ def locate(model: mujoco.MjModel, path: str, refuse: Refuse) -> tuple[str, tuple
     if kind != "option" and kind not in _KINDS:
         raise refuse(f'"{kind}" is no kind of element. {suggest(kind, ["option", *_KINDS])}')
     index = int(words.pop()) if words and words[-1].isdecimal() else None
-    if len(words) < 1 + (kind != "option"):
+    if len(words) < (1 if kind == "option" else 2):
         raise refuse("write KIND.NAME.ATTRIBUTE, such as geom.floor.friction, or option.gravity.")
     *name, word = words
     if kind == "option":

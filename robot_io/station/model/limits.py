@@ -36,9 +36,10 @@ class LimitTable:
         self.sources: dict[str, dict[str, str]] = {joint: {} for joint in robot.joints}
         for joint in robot.joints:
             self._read_model(joint)
-        for joint, limit, value, tag in robot.from_urdf.limits if robot.from_urdf else ():
-            if joint in self._values:
-                self.tighten(joint, limit, value, f"{robot.path.name} ({tag})")
+        if robot.from_urdf:
+            for joint, limit, value, tag in robot.from_urdf.limits:
+                if joint in self._values:
+                    self.tighten(joint, limit, value, f"{robot.path.name} ({tag})")
 
     def tighten(self, joint: str, limit: str, value: float, source: str) -> None:
         known = self._values[joint].get(limit)
@@ -88,16 +89,16 @@ class LimitTable:
             here = (*key, "position", joint)
             if not lower < upper:
                 raise document.error(here, "write [low, high], low first.")
-            self._obey([(joint, "lower", lower), (joint, "upper", upper)], document, here)
+            self._apply_key([(joint, "lower", lower), (joint, "upper", upper)], document, here)
         for limit in RATES:
             values = getattr(limits, limit)
             require_own_joints(values, joints, document, (*key, limit))
             for name, value in values.items():
                 meant = [j for j in joints if j not in values] if name == EVERY else [name]
-                self._obey([(j, limit, value) for j in meant], document, (*key, limit, name))
+                self._apply_key([(j, limit, value) for j in meant], document, (*key, limit, name))
 
-    def _obey(self, limits: list[tuple[str, str, float]], document: Document, key: Key) -> None:
-        """What one key says: joint, limit and value. A note if none of it comes into force."""
+    def _apply_key(self, limits: list[tuple[str, str, float]], document: Document, key: Key) -> None:
+        """Each entry is a joint, a limit and a value. Leaves a note if none comes into force."""
         source = document.line(key)
         key = tuple(part for part in key if part != EVERY)
         for joint, limit, value in limits:
@@ -146,9 +147,9 @@ class LimitTable:
 
     def fill_defaults(self, joints: Sequence[str]) -> None:
         for joint in joints:
-            slides = int(self._robot.model.joint(joint).type[0] == mujoco.mjtJoint.mjJNT_SLIDE)
-            self._default(joint, "velocity", DEFAULT_VELOCITY[slides])
-            self._default(joint, "acceleration", DEFAULT_ACCELERATION[slides])
+            column = 1 if self.as_modelled(joint, grips=False).slides else 0
+            self._default(joint, "velocity", DEFAULT_VELOCITY[column])
+            self._default(joint, "acceleration", DEFAULT_ACCELERATION[column])
             self._default(
                 joint, "jerk", JERK_PER_ACCELERATION * self._values[joint]["acceleration"]
             )

@@ -66,13 +66,13 @@ def read_moveit_limits(
         if value != 1:  # a scaling factor of one asks for nothing
             document.note((name,), "this is ignored: only `joint_limits` is read.")
     limits = []
-    strangers = [joint for joint in file.joint_limits if joint not in known]
-    if strangers:
-        hint = suggest(strangers[0], [joint for joint in own if joint not in file.joint_limits])
-        others = f" So are {len(strangers) - 1} more." if strangers[1:] else ""
+    unknown = [joint for joint in file.joint_limits if joint not in known]
+    if unknown:
+        hint = suggest(unknown[0], [joint for joint in own if joint not in file.joint_limits])
+        others = f" So are {len(unknown) - 1} more." if unknown[1:] else ""
         problem = f"this is ignored: the model has no such joint.{others}"
         unlimited = not file.joint_limits.keys() >= set(own)
-        document.note(("joint_limits", strangers[0]), f"{problem} {hint}" if unlimited else problem)
+        document.note(("joint_limits", unknown[0]), f"{problem} {hint}" if unlimited else problem)
     named: set[str] = set()
     for joint, entry in file.joint_limits.items():
         if joint in known:

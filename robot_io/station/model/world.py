@@ -16,6 +16,7 @@ from robot_io.station.model.robot import RobotModel, find_model, load_robot, one
 from robot_io.station.model.scene_settings import adopt_settings
 from robot_io.station.model.servos import add_servos, finish_servos
 from robot_io.station.schema import station as schema
+from robot_io.station.schema.geometry import Base, KeepOut, Mount, Placement
 from robot_io.station.spec.station import KEEP_OUT, tool_site
 
 # A mount looks along x with z up (REP 103); a MuJoCo camera looks along -z with y up.
@@ -25,6 +26,8 @@ _HIDDEN = 5  # a group that is not drawn
 
 
 class World:
+    """Adds the scene, the keep-outs and the devices to a robot's spec, and compiles it."""
+
     def __init__(self, robot: RobotModel, file: schema.StationFile, document: Document) -> None:
         self._robot = robot
         self._spec = robot.spec
@@ -64,7 +67,7 @@ class World:
                 )
             else:
                 body = self._spec.joint(max(device.joints, key=self._robot.joints.index)).parent
-            tool = entry.tool or schema.Placement()
+            tool = entry.tool or Placement()
             body.add_site(name=tool_site(device), pos=tool.xyz, quat=_quat(tool.rpy), group=_HIDDEN)
         elif isinstance(entry, schema.SensorEntry):
             self._fit_sensor(device, entry, key)
@@ -126,7 +129,7 @@ class World:
         for joint, position in home.items():
             model.key_qpos[0, model.joint(joint).qposadr[0]] = position
 
-    def _place_base(self, base: schema.Base) -> None:
+    def _place_base(self, base: Base) -> None:
         roots = self._spec.worldbody.bodies
         if len(roots) != 1 or any(j.type == mujoco.mjtJoint.mjJNT_FREE for j in roots[0].joints):
             problem = "this needs a model with one root link that is fixed to the world."
@@ -136,7 +139,7 @@ class World:
             roots[0].add_freejoint()
             self._spec.compiler.boundmass = max(self._spec.compiler.boundmass, 1e-3)  # a bare root
 
-    def _add_keep_out(self, name: str, shape: schema.KeepOut) -> None:
+    def _add_keep_out(self, name: str, shape: KeepOut) -> None:
         if [shape.box, shape.sphere, shape.cylinder].count(None) != 2:
             problem = "give one of box: [x, y, z], sphere: radius or cylinder: [radius, height]."
             raise self._document.error(("collisions", "keep_out", name), problem)
@@ -178,7 +181,7 @@ class World:
             compiled = self._spec.compile().camera(camera)
             quat = _product(compiled.quat, _MOUNT_TO_CAMERA * [1, -1, -1, -1])
             return own.parent, (compiled.pos.copy(), quat), math.radians(compiled.fovy[0])
-        mount = entry.mount or schema.Mount()
+        mount = entry.mount or Mount()
         body = self._named("link", self._spec.bodies, mount.link, (*key, "mount", "link"))
         return body, (mount.xyz, _quat(mount.rpy)), _DEFAULT_FOVY
 

@@ -21,13 +21,14 @@ def with_closed_ends(
     model: mujoco.MjModel,
     document: Document,
 ) -> dict[str, Device]:
-    """The station's word comes first, then the model's shape, and then the driver's custom."""
+    """The station file decides first, then the model's shape, and then the driver's default."""
     stated: dict[str, End] = {}
     ends: dict[str, End | None] = {}
     for name, device in devices.items():
         stated |= _stated(device, getattr(entries[name], "closed_at", None), document)
-        for joint in device.joints if device.kind == "gripper" else ():
-            ends[joint] = stated.get(joint) or closed_by_shape(model, joint, device.joints)
+        if device.kind == "gripper":
+            for joint in device.joints:
+                ends[joint] = stated.get(joint) or closed_by_shape(model, joint, device.joints)
     for plan in plans:
         driver = load_driver(plan.driver)
         for device in (devices[name] for name in plan.devices if devices[name].kind == "gripper"):

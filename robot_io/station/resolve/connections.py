@@ -14,11 +14,13 @@ from robot_io.station.schema.station import DeviceEntry
 from robot_io.station.spec.station import ConnectionPlan
 
 HAND_HELD = ("leader", "input")
-_OF_A_WIRE = {"port", "host", "channel", "interface", "serial"}
+_SHARED_ADDRESSES = {"port", "host", "channel", "interface", "serial"}
 """The addresses that devices on one connection can't differ in."""
 
 
 class Wiring(NamedTuple):
+    """The connections that run, and those that the station file describes."""
+
     running: list[ConnectionPlan]
     described: list[ConnectionPlan]
     """Those of installed drivers, also where the simulator stands in for them."""
@@ -70,7 +72,8 @@ def plan_connections(
             backend = "sim"
             if driver and entries[host].kind not in HAND_HELD:
                 wiring.notes.append(f"{host} is simulated: {driver} has no emulator.")
-        if backend == "hardware" and (lack := _lack(host, driver, block)):
+        lack = _missing_for_hardware(driver, block) if backend == "hardware" else ""
+        if lack:
             if entries[host].optional and host not in backends:
                 wiring.notes.append(f"{host} is left out: {lack}")
             else:
@@ -140,7 +143,8 @@ def _is_built_in(host: str, document: Document) -> bool:
     return config_folder() in document.place(("devices", host, "hardware", "driver"))[0].parents
 
 
-def _lack(host: str, driver: str, block: Mapping[str, Any]) -> str:
+def _missing_for_hardware(driver: str, block: Mapping[str, Any]) -> str:
+    """What a `hardware` block needs before it can reach a real device. Empty if nothing."""
     if not driver:
         return (
             f"on hardware this needs {{driver: NAME}}; installed are: {', '.join(driver_names())}."
@@ -198,10 +202,11 @@ def _read_options(
     if name != host and not given:
         return {}
     model = driver.Options or Section
-    for option in given.keys() - model.model_fields.keys():
-        raise document.error((*key, option), unknown_key(option, model.model_fields))
+    for option in given:
+        if option not in model.model_fields:
+            raise document.error((*key, option), unknown_key(option, model.model_fields))
     own = _read_block(host, entries, document)[1]
-    for option in _OF_A_WIRE & set(driver.addresses) & given.keys():
+    for option in _SHARED_ADDRESSES & set(driver.addresses) & given.keys():
         if given[option] != own.get(option):
             problem = f"{name} is on {host}'s connection, and so at its `{option}`. Remove this."
             raise document.error((*key, option), problem)

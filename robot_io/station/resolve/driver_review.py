@@ -16,7 +16,7 @@ from robot_io.station.spec.station import ConnectionPlan
 def bare_devices(
     entries: Mapping[str, schema.DeviceEntry], joints: Mapping[str, list[str]], limits: LimitTable
 ) -> dict[str, Device]:
-    """As they are before any limit, home or gain is known."""
+    """The devices as they are before any limit, home or gain is known."""
     grips = {j for name, entry in entries.items() if entry.kind == "gripper" for j in joints[name]}
     return {
         name: Device(
@@ -66,4 +66,4 @@ def review_connection(
         if joint in commanded:
             limits.tighten(joint, "lower", lower, source)
             limits.tighten(joint, "upper", upper, source)
-    return [f"{host}: {note}" for note in review.notes if is_real]
+    return [f"{host}: {note}" for note in review.notes] if is_real else []

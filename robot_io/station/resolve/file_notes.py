@@ -14,7 +14,7 @@ from robot_io.station.schema import station as schema
 from robot_io.station.schema.teleop import is_on_a_topic
 from robot_io.station.spec.station import Station
 
-_OF_A_DRIVER = ("rate", "latency", "simulate_latency", "host", "optional", "process")
+_DRIVER_KEYS = ("rate", "latency", "simulate_latency", "host", "optional", "process")
 _POSE_SLACK = 0.1
 """By how much, as a share of its range, a joint may rest outside that."""
 
@@ -54,14 +54,14 @@ def with_file_notes(
             problem = "this is ignored, since no device has `avoid_collisions`."
             document.note(("collisions", setting), problem)
     _note_ranges(robot, station, document)
-    _note_shared_guards(station, entries, document)
+    _note_shared_processes(station, entries, document)
     notes = dict.fromkeys([*station.notes, *document.notes, *limits.notes])
     return msgspec.structs.replace(station, notes=tuple(notes))
 
 
 def _note_input(entry: schema.InputEntry, document: Document, key: Key) -> None:
-    for setting in _OF_A_DRIVER if is_on_a_topic(entry) else ():
-        if setting in entry.model_fields_set:
+    for setting in _DRIVER_KEYS:
+        if is_on_a_topic(entry) and setting in entry.model_fields_set:
             document.note((*key, setting), "this is ignored: an input on a topic has no driver.")
     if "scale" in entry.model_fields_set and not entry.pose:
         document.note((*key, "scale"), "this is ignored: it is for a `pose`. Use `speed`.")
@@ -85,7 +85,7 @@ def _note_camera(
         document.note(key, f'of the camera "{entry.camera}", {"; ".join(ignored)}.')
 
 
-def _note_shared_guards(
+def _note_shared_processes(
     station: Station, entries: Mapping[str, schema.DeviceEntry], document: Document
 ) -> None:
     with_cameras = {e.process for e in entries.values() if e.kind == "camera" and e.process}
@@ -96,7 +96,9 @@ def _note_shared_guards(
 
 
 def _check_pose(pose: object, limits: LimitTable, document: Document, key: Key) -> None:
-    for joint, given in pose.items() if isinstance(pose, dict) else ():
+    if not isinstance(pose, dict):
+        return
+    for joint, given in pose.items():
         if joint not in limits.sources:
             continue
         value = float(given)

@@ -7,9 +7,10 @@ import numpy as np
 
 from robot_io.errors import suggest
 from robot_io.files.yaml_file import Document
+from robot_io.geometry.quaternions import Triple
 from robot_io.hal.device import Device
 from robot_io.station.schema.force import ModelledPayload, Payload
-from robot_io.station.spec.force import Hinge, Triple, WrenchRules
+from robot_io.station.spec.force import Hinge, WrenchRules
 from robot_io.station.spec.station import tool_site
 
 
@@ -31,7 +32,8 @@ def wrench_rules(
     hinges, unknown_tilt = _hinges(model, data, body, to_sensor, devices)
     if payload and unknown_tilt:
         raise document.error((*key, "payload"), f"{unknown_tilt} Remove this key.")
-    mass, center = (payload.mass, payload.center) if payload else (0.0, (0.0, 0.0, 0.0))
+    mass = payload.mass if payload else 0.0
+    center = payload.center if payload else (0.0, 0.0, 0.0)
     if isinstance(payload, ModelledPayload):
         if not body:
             raise document.error((*key, "payload"), "the sensor is on no link; give it a `mount`.")

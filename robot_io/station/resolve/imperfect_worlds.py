@@ -9,7 +9,7 @@ from robot_io.station.spec.station import ConnectionPlan
 def within_reach(
     imperfections: Imperfections, connections: Sequence[ConnectionPlan]
 ) -> tuple[Imperfections, list[str]]:
-    """And a note, if an emulated world lacks any. Real devices have flaws of their own."""
+    """Leaves out those of real devices. Also returns a note, if an emulated world lacks any."""
     emulated = any(connection.emulated for connection in connections)
     unreal = {name for c in connections if c.simulated or c.emulated for name in c.devices}
     meant = {
@@ -19,5 +19,6 @@ def within_reach(
     }
     kept = {name: v for name, v in meant.items() if v.emulated or not emulated}
     lost = dict.fromkeys(".".join(name.split(".")[:3]) for name in meant if name not in kept)
-    note = f"These imperfections do not reach an emulated world: {', '.join(lost)}."
-    return kept, [note] * bool(lost)
+    if not lost:
+        return kept, []
+    return kept, [f"These imperfections do not reach an emulated world: {', '.join(lost)}."]

@@ -44,24 +44,27 @@ def read_imperfections(
     model: mujoco.MjModel,
     absent: Collection[str] = (),
 ) -> tuple[Imperfections, list[Path]]:
-    """And the files read. `given` is a mapping or a file's name; `absent` devices are skipped."""
+    """Also returns the files read. `given` is a mapping or a file's name.
+
+    Devices in `absent` are skipped.
+    """
     files = []
     if isinstance(given, str):
         files.append(document.file_at(key, given))
         document = read_yaml(files[0])
         given = document.data
         key = ()
-    flaws = validate(schema.Flaws, {} if given is None else given, document, key)
+    entry = validate(schema.WorldImperfections, {} if given is None else given, document, key)
     reader = _Reader(document, key, model)
     fitting = [name for name, d in devices.items() if d.actuated or d.kind in _MEASURED]
-    for name, values in flaws.devices.items():
+    for name, values in entry.devices.items():
         if name in fitting:
             reader.device(devices[name], values or {})
         elif name in devices or name not in absent:
             problem = f'there is no simulated device "{name}". {suggest(name, fitting)}'
             raise reader.refuse("devices", name)(problem)
-    reader.world(flaws)
-    reader.start(flaws.start, [device for device in devices.values() if device.actuated])
+    reader.world(entry)
+    reader.start(entry.start, [device for device in devices.values() if device.actuated])
     return reader.found, files
 
 
@@ -70,6 +73,8 @@ def _edit(attribute: str, indices: Any, how: Any, axis: Any = ()) -> Edit:
 
 
 class _Reader:
+    """Collects the variations of one `imperfections` section, in `found`."""
+
     def __init__(self, document: Document, key: Key, model: mujoco.MjModel) -> None:
         self._document = document
         self._key = key
@@ -81,50 +86,54 @@ class _Reader:
 
     def device(self, device: Device, values: object) -> None:
         section: type[schema.SensorImperfections] = schema.SensorImperfections
-        if device.actuated or device.kind == "camera":
-            section = schema.ActuatorFlaws if device.actuated else schema.CameraImperfections
+        if device.actuated:
+            section = schema.ActuatorImperfections
+        elif device.kind == "camera":
+            section = schema.CameraImperfections
         here = ("devices", device.name)
-        flaws = validate(section, values, self._document, (*self._key, *here))
+        entry = validate(section, values, self._document, (*self._key, *here))
         for name in _TIMING:
-            self._add((*here, name), getattr(flaws, name, None))
+            self._add((*here, name), getattr(entry, name, None))
         fields = _MEASURED.get(device.kind, _OF_JOINTS)
         for name in ("noise", "bias", "drift", "resolution"):
-            for field, span in getattr(flaws, name).items():
+            for field, span in getattr(entry, name).items():
                 if field not in fields:
                     problem = f'{device.name} measures no "{field}". {suggest(field, fields)}'
                     raise self.refuse(*here, name, field)(problem)
-                apart = name in ("bias", "drift") and device.kind != "camera"
-                for part in [(p,) for p in device.joints or _AXES] if apart else [()]:
-                    self._add((*here, name, field, *part), span)
-        if isinstance(flaws, schema.ActuatorFlaws):
-            self._joints(device, flaws)
-        if isinstance(flaws, schema.CameraImperfections):
+                if name in ("bias", "drift") and device.kind != "camera":
+                    for part in device.joints or _AXES:
+                        self._add((*here, name, field, part), span)
+                else:
+                    self._add((*here, name, field), span)
+        if isinstance(entry, schema.ActuatorImperfections):
+            self._joints(device, entry)
+        if isinstance(entry, schema.CameraImperfections):
             camera = self._model.camera(device.frame).id
             axes = np.empty(9)
             mujoco.mju_quat2Mat(axes, self._model.site(device.frame).quat)
             self._offset(
                 (*here, "pose"),
-                flaws.pose,
+                entry.pose,
                 _edit("cam_pos", cells(self._model, "cam_pos", camera), "add"),
                 _edit("cam_quat", cells(self._model, "cam_quat", camera), "turn"),
                 axes.reshape(3, 3).T,
             )
 
-    def world(self, flaws: schema.Flaws) -> None:
+    def world(self, entry: schema.WorldImperfections) -> None:
         model = self._model
         massive = [n for n, m in zip(names_of(model, "body"), model.body_mass, strict=True) if m]
-        for name, span in _spread(flaws.mass_scale, massive).items():
+        for name, span in _spread(entry.mass_scale, massive).items():
             body = find(model, "body", name, self.refuse("mass_scale", name))
             arrays = ("body_mass", "body_inertia")
             edits = [_edit(array, cells(model, array, body), "scale") for array in arrays]
             self._add(("mass_scale", name), span, *edits, emulated=True)
         self._add(
             ("contact_friction_scale",),
-            flaws.contact_friction_scale,
+            entry.contact_friction_scale,
             *(_edit(a, cells(model, a), "scale") for a in ("geom_friction", "pair_friction")),
             emulated=True,
         )
-        for name, push in flaws.pushes.items():
+        for name, push in entry.pushes.items():
             find(model, "body", name, self.refuse("pushes", name))
             for field, span in push:
                 self._add(("pushes", name, field), span)
@@ -136,9 +145,9 @@ class _Reader:
                 _edit(f"vis.headlight.{part}", range(3), "scale"),
             )
         ]
-        self._add(("lighting",), flaws.lighting, *lights, emulated=True)
-        self._colours(flaws.colours)
-        for path, changes in flaws.model.items():
+        self._add(("lighting",), entry.lighting, *lights, emulated=True)
+        self._colours(entry.colours)
+        for path, changes in entry.model.items():
             attribute, indices = locate(model, path, self.refuse("model", path))
             for how, span in changes.items():
                 edit = _edit(attribute, indices, how)
@@ -166,10 +175,10 @@ class _Reader:
                 places = [(a, n * row + np.arange(n)) for a, n in zip(arrays, (3, 4), strict=True)]
             self._offset(key, offset, _edit(*places[0], "add"), _edit(*places[1], "turn"))
 
-    def _joints(self, device: Device, flaws: schema.ActuatorFlaws) -> None:
+    def _joints(self, device: Device, entry: schema.ActuatorImperfections) -> None:
         for name in ("backlash", "kp_scale", "kd_scale", "torque_scale", *_DOF_ARRAYS):
             key = ("devices", device.name, name)
-            values = getattr(flaws, name)
+            values = getattr(entry, name)
             require_own_joints(values, device.joints, self._document, (*self._key, *key))
             for joint, span in _spread(values, device.joints).items():
                 edits = []
@@ -195,9 +204,10 @@ class _Reader:
             if name not in bodies and name not in geoms:
                 problem = f'the model has no body or geom "{name}". {suggest(name, bodies + geoms)}'
                 raise self.refuse("colours", name)(problem)
-            rows = np.array([geoms.index(name)] if name not in bodies else [], int)
             if name in bodies:
                 rows = np.flatnonzero(model.geom_bodyid == bodies.index(name))
+            else:
+                rows = np.array([geoms.index(name)])
             # A geom shows its material's colour, unless it has one of its own.
             is_plain = (model.geom_rgba[rows] == [0.5, 0.5, 0.5, 1]).all(axis=1)
             by_material = is_plain & (model.geom_matid[rows] >= 0)

@@ -8,7 +8,7 @@ import msgspec
 import mujoco
 import numpy as np
 
-from robot_io.errors import InputError, suggest
+from robot_io.errors import InputError, nearest, suggest
 from robot_io.files.validation import unknown_key, validate
 from robot_io.files.yaml_file import Document
 from robot_io.hal.device import Device
@@ -31,6 +31,7 @@ from robot_io.station.resolve.servo_model import choose_servo_model
 from robot_io.station.resolve.teleop_pairing import teleop_rules
 from robot_io.station.schema import station as schema
 from robot_io.station.schema.constraints import read_constraints
+from robot_io.station.schema.geometry import Collisions
 from robot_io.station.schema.hosts import place_nodes
 from robot_io.station.schema.realtime import scheduling_for, share_processes
 from robot_io.station.schema.recording import recording_rules
@@ -48,7 +49,10 @@ def load_station(
     more: Mapping[str, dict] | None = None,
     strict: bool = False,
 ) -> Station:
-    """`more` are devices to add to the file's own. `strict` minds the files of unused drivers."""
+    """`more` are devices to add to the file's own. 
+
+    With `strict`, a wrong file of a driver that is not in use is an error too.
+    """
     with quiet_mujoco():
         return _load(name, backends or {"": "sim"}, more or {}, strict)
 
@@ -63,8 +67,8 @@ def load_wiring(name: str) -> tuple[list[ConnectionPlan], dict[str, Device]]:
         joints = _assign_joints(entries, file, robot, document)
         driven = {device: entry for device, entry in entries.items() if not is_on_a_topic(entry)}
         wiring = plan_connections(driven, {"": "sim"}, document)
-        for note in wiring.notes:  # a driver's options are wrong
-            raise InputError(note)
+        if wiring.notes:  # a driver's options are wrong
+            raise InputError(wiring.notes[0])
         bare = bare_devices(entries, joints, LimitTable(robot))
         bare = with_closed_ends(bare, entries, wiring.described, robot.model, document)
         return wiring.described, bare
@@ -115,8 +119,8 @@ def _load(
         file.imperfections, document, ("imperfections",), devices, model, file.devices
     )
     imperfections, unreached = within_reach(imperfections, connections)
-    files = files + read
-    notes = notes + unreached + crowded
+    files += read
+    notes += unreached + crowded
     notes += robot.from_urdf.notes if robot.from_urdf else []
     publish = what_to_publish(file, devices, connections)
     moves_hardware = any(
@@ -172,11 +176,11 @@ def _read_entries(file: schema.StationFile, document: Document) -> dict[str, sch
         if not isinstance(data, dict):
             raise document.error(key, "write the device as a mapping, such as {kind: arm}.")
         if "kind" not in data:
-            for typo in (k for k in data if suggest(k, ["kind"]).startswith("Did")):
-                raise document.error((*key, typo), unknown_key(typo, ["kind"]))
+            for word in data:
+                if nearest(word, ["kind"]):
+                    raise document.error((*key, word), unknown_key(word, ["kind"]))
             others = [other for other in file.devices if other != name]
-            near = suggest(name, others)
-            fix = near if near.startswith("Did") else suggest("", schema.ENTRIES)
+            fix = suggest(name, others) if nearest(name, others) else suggest("", schema.ENTRIES)
             raise document.error(key, f"a new device needs a `kind`. {fix}")
         model = schema.ENTRIES.get(str(data["kind"]))
         checked = data if model else {"kind": data["kind"]}
@@ -206,7 +210,9 @@ def _assign_joints(
                 raise document.error(key, f'"{joint}" is already a joint of {owners[joint]}.')
             owners[joint] = name
     for name, leader in entries.items():
-        for driven in leader.drives if isinstance(leader, schema.LeaderEntry) else ():
+        if not isinstance(leader, schema.LeaderEntry):
+            continue
+        for driven in leader.drives:
             if driven in actuators:
                 joints[name] += joints[driven]
             elif file.devices.get(driven, "not removed") is not None:
@@ -296,7 +302,7 @@ def _describe(
 
 
 def _check_allowed_contacts(
-    collisions: schema.Collisions, model: mujoco.MjModel, document: Document
+    collisions: Collisions, model: mujoco.MjModel, document: Document
 ) -> None:
     names = [model.body(i).name for i in range(model.nbody)]
     names += [model.geom(i).name for i in range(model.ngeom)]

@@ -45,7 +45,7 @@ _FOR_SAFETY = (
     "devices.*.hardware.collision_*",
     "devices.*.hardware.servos*",
 )
-_WATCHFUL_KINDS = ("force_torque", "imu", "pose", "input")
+_MONITORED_KINDS = ("force_torque", "imu", "pose", "input")
 """Their limits or buttons can stop a robot."""
 
 
@@ -107,7 +107,7 @@ class Merger:
         old = into.get(name)
         of_layout = key[0] == "devices" and key[2:-1] in (("axes",), ("buttons",))
         if is_device:
-            guards = isinstance(old, dict) and old.get("kind") in _WATCHFUL_KINDS
+            guards = isinstance(old, dict) and old.get("kind") in _MONITORED_KINDS
         else:
             guards = (old is not None or of_layout) and _matches(key, _FOR_SAFETY)
         if guards:
@@ -130,8 +130,8 @@ class Merger:
                 return old
             self._note_replaced(old, new, key)
         elif old is not None and _matches(key, _ONE_OR_EACH):
-            if (place := self._merged.places.get(key)) is not None:
-                self._merged.places[(*key, EVERY)] = place
+            if key in self._merged.places:
+                self._merged.places[(*key, EVERY)] = self._merged.places[key]
             return {EVERY: old}
         else:
             self._note_replaced(old, new, key)

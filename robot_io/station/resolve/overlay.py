@@ -27,6 +27,8 @@ _LARGEST_RESIDUAL = 1 << 20  # every bag carries it
 
 
 class Overlay(Section):
+    """How one device's real joints differ from the model."""
+
     of: Literal["model", "servo"] = "model"
     """What the values below change: the model's own actuators, or the device's soft `servo`.
     Values `of: model` give the whole station the model's actuators."""

@@ -12,7 +12,7 @@ from robot_io.station.spec.description import Description
 from robot_io.station.spec.station import ConnectionPlan, Station
 
 _DRIVER = "ros2"
-_OF_A_DEVICE = (
+_DEVICE_TOPICS = (
     "joint_states joint_trajectory command image_raw depth/image_raw camera_info wrench imu odom "
     "tool_pose"
 )
@@ -42,14 +42,15 @@ def description_of(
 
 
 def check_names(station: Station, namespace: str) -> None:
-    """A driver that heard the station's own topic would feed on its echo."""
+    """A driver that subscribed to the station's own topic would read back its own output."""
     root = f"/{namespace}".rstrip("/")
-    ours = {f"{root}/{name}/{topic}" for name in station.devices for topic in _OF_A_DEVICE.split()}
+    ours = {f"{root}/{name}/{topic}" for name in station.devices for topic in _DEVICE_TOPICS.split()}
     merged = f"{root}/joint_states" if station.publish_joint_states else None
     plans = (plan for plan in station.connections if plan.driver == _DRIVER and not plan.emulated)
     for device, options in (item for plan in plans for item in plan.options.items()):
         for key in ("topic", "command", "camera_info", "depth_topic"):
-            if (topic := options.get(key)) and (topic in ours or topic == merged):
+            topic = options.get(key)
+            if topic and (topic in ours or topic == merged):
                 fix = "Rename the device" if topic in ours else "Set publish: {joint_states: false}"
                 raise InputError(
                     f"{station.files[0]}: devices.{device}.hardware.{key}: {topic} is also this "

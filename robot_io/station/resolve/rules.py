@@ -65,13 +65,13 @@ def _guards_tilt(sensor: Device, devices: Mapping[str, Device], model: mujoco.Mj
     """A legged robot's tilt is watched by the first IMU on it, or else the first pose."""
     legs = [device for device in devices.values() if device.kind == "legs"]
     roots = {model.body_rootid[model.joint(device.joints[0]).bodyid[0]] for device in legs}
-    aboard = [
+    on_the_robot = [
         device
         for kind in ("imu", "pose")
         for device in devices.values()
         if device.kind == kind and model.body_rootid[model.site(device.frame).bodyid[0]] in roots
     ]
-    return aboard[:1] == [sensor]
+    return on_the_robot[:1] == [sensor]
 
 
 def _rest_pose(

@@ -27,9 +27,10 @@ def choose_servo_model(
     of_model = [name for name, device in devices.items() if _changes(device.dynamics, "model")]
     of_servo = [name for name, device in devices.items() if _changes(device.dynamics, "servo")]
     is_stiff = asked == "stiff" or (asked is None and bool(of_model))
-    for name in set(soft) & set(of_servo if is_stiff else ()):
+    conflicting = [name for name in soft if name in of_servo]
+    if is_stiff and conflicting:
         cause = "`servo_model` is stiff" if asked else f"those of {of_model[0]} are `of: model`"
-        problem = f"those of {name} are `of: servo`, but {cause}. Make them agree."
+        problem = f"those of {conflicting[0]} are `of: servo`, but {cause}. Make them agree."
         raise document.error(("dynamics",), problem)
     for name in soft:
         device = devices[name]

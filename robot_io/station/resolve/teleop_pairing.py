@@ -69,7 +69,7 @@ def _tool(
     def links(device: Device) -> set[int]:
         return {model.joint(joint).bodyid[0] for joint in device.joints}
 
-    def aboard(kind: str) -> list[str]:
+    def on_the_wrist(kind: str) -> list[str]:
         """The devices of this kind that are beyond the arm's last joint."""
         return [
             name
@@ -79,7 +79,7 @@ def _tool(
         ]
 
     wrist = max(links(devices[arm]))
-    sensors = aboard("force_torque")
+    sensors = on_the_wrist("force_torque")
     if keys.sensor and keys.sensor not in sensors:
         problem = f'"{keys.sensor}" is no F/T sensor on {arm}\'s last link.'
         key = ("devices", arm, "cartesian", "sensor")
@@ -93,7 +93,7 @@ def _tool(
         **keys.model_dump(exclude={"sensor", "press_damping"}),
         press_damping=keys.press_damping or press_damping,
         sensor=keys.sensor or next(iter(sensors), ""),
-        gripper=next(iter(aboard("gripper")), ""),
+        gripper=next(iter(on_the_wrist("gripper")), ""),
         carriers=tuple(
             name for name, d in devices.items() if d.actuated and name != arm and links(d) & to_tool
         ),

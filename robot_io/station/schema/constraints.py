@@ -18,6 +18,8 @@ _USUAL = Constraints()
 
 
 class Constrained(Section):
+    """The limits of a policy that is on trial."""
+
     speed: Share = _USUAL.speed
     """The share of the velocity limits of arms and grippers."""
     tool_speed: Positive = _USUAL.tool_speed

@@ -10,6 +10,8 @@ _Metres = Annotated[Number, Field(ge=-2, le=2)]  # more is a figure in millimetr
 
 
 class Payload(Section):
+    """What a force sensor carries."""
+
     mass: Annotated[NotNegative, Field(le=100)]
     """Of all that is beyond the sensor, in kg."""
     center: tuple[_Metres, _Metres, _Metres] = (0, 0, 0)

@@ -8,6 +8,8 @@ from robot_io.files.validation import Number, Positive, Section, Triple
 
 
 class Placement(Section):
+    """A position and an orientation."""
+
     xyz: Triple = (0, 0, 0)
     """The position, in metres."""
     rpy: Triple = (0, 0, 0)
@@ -15,21 +17,29 @@ class Placement(Section):
 
 
 class Mount(Placement):
+    """Where a sensor is, on a link."""
+
     link: str = "world"
     """The link that carries it."""
 
 
 class Tool(Placement):
+    """Where a tool frame is, on a link."""
+
     link: str
     """The link that carries it."""
 
 
 class Base(Placement):
+    """Where the robot's root link is, in the world."""
+
     floating: bool = False
     """Sets the base free."""
 
 
 class Box(Section):
+    """A box whose sides are along the world's axes."""
+
     min: Triple
     """The lowest x, y and z, in the world's frame."""
     max: Triple
@@ -37,6 +47,8 @@ class Box(Section):
 
 
 class KeepOut(Placement):
+    """A shape that arms stay out of."""
+
     box: tuple[Positive, Positive, Positive] | None = None
     """Its sides. Give one of `box`, `sphere` and `cylinder`."""
     sphere: Positive | None = None
@@ -46,6 +58,8 @@ class KeepOut(Placement):
 
 
 class Collisions(Section):
+    """What the collision filter keeps apart, and by how much."""
+
     margin: Annotated[Number, Field(ge=0.002, le=0.5)] = 0.01
     """Metres to keep; half of that between an arm's own links. Braking distance, tracking error and
     the age of another arm's state are added."""

@@ -27,6 +27,8 @@ def _one_computer(text: str) -> str:
 
 
 class HostEntry(Section):
+    """One computer of the station."""
+
     address: Annotated[str, AfterValidator(_one_computer)]
     """Its IPv4 address, on the network that the hosts share."""
     port: Annotated[int, Field(ge=1024, le=65000)] = 7300
@@ -36,6 +38,8 @@ class HostEntry(Section):
 
 
 class NodeEntry(Section):
+    """Where one node runs."""
+
     host: str
     """The one of `hosts` that runs this node."""
 

@@ -19,13 +19,17 @@ def _span(least: float, most: float) -> PlainValidator:
             raise ValueError("the low end should come first")
         return low, high
 
-    bounds = f" from {least:g} to {most:g}" if most < 1e6 else f" ≥ {least:g}" * (least >= 0)
+    bounds = ""
+    if most < 1e6:
+        bounds = f" from {least:g} to {most:g}"
+    elif least >= 0:
+        bounds = f" ≥ {least:g}"
     read.__doc__ = f"Takes a span{bounds}."
     return PlainValidator(read)
 
 
 def _for_all(value: object) -> object:
-    """Also takes one span, drawn for each apart."""
+    """Also takes one span, drawn separately for each."""
     return value if isinstance(value, dict) else {EVERY: value}
 
 
@@ -44,6 +48,8 @@ Factors = Annotated[dict[str, Factor], BeforeValidator(_for_all)]
 
 
 class Offset(Section):
+    """A change of a pose."""
+
     x: Signed | None = None
     """In metres."""
     y: Signed | None = None
@@ -59,6 +65,8 @@ class Offset(Section):
 
 
 class SensorImperfections(Section):
+    """What is wrong with the samples of any device."""
+
     sensing_delay: Seconds | None = None
     """A sample is this late, and is stamped as it arrives. For a delay that robot_io knows of, use
     `latency` and `simulate_latency`."""
@@ -80,11 +88,15 @@ class SensorImperfections(Section):
 
 
 class CameraImperfections(SensorImperfections):
+    """What is wrong with a camera."""
+
     pose: Offset = Offset()
     """Its error, along its link's axes and about its own. TF does not show it."""
 
 
-class ActuatorFlaws(SensorImperfections):
+class ActuatorImperfections(SensorImperfections):
+    """What is wrong with a device that moves."""
+
     actuation_delay: Seconds | None = None
     """A write is this late. Writes take effect at a step of the physics, and keep their order."""
     actuation_jitter: Seconds | None = None
@@ -108,6 +120,8 @@ class ActuatorFlaws(SensorImperfections):
 
 
 class Push(Section):
+    """A force that is applied to a body again and again."""
+
     force: Size
     """In N."""
     every: Annotated[Span, _span(0.01, 1e6)] = (2.0, 2.0)
@@ -117,6 +131,8 @@ class Push(Section):
 
 
 class Start(Section):
+    """How the start of a run differs from home."""
+
     joints: Annotated[dict[str, Signed], BeforeValidator(_for_all)] = {}
     """Added to each joint's home."""
     bodies: dict[str, Offset] = {}
@@ -126,7 +142,9 @@ class Start(Section):
 Change = Annotated[dict[Literal["set", "scale", "add"], Signed], BeforeValidator(_as_change)]
 
 
-class Flaws(Section):
+class WorldImperfections(Section):
+    """Everything that varies in the simulator."""
+
     devices: dict[str, Any] = {}
     """Those of each simulated device. Takes [`{DEVICE: keys}`](#of-every-device)."""
     mass_scale: Annotated[
@@ -140,7 +158,7 @@ class Flaws(Section):
     lighting: Factor | None = None
     """A factor on every light."""
     colours: Annotated[dict[str, Annotated[Span, _span(-1, 1)]], BeforeValidator(_for_all)] = {}
-    """For each body or geom, added to red, green and blue (0 to 1) apart."""
+    """For each body or geom, added to red, green and blue (0 to 1) separately."""
     model: dict[str, Change] = {}
     """Any real-valued attribute of MuJoCo's model, as `KIND.NAME.ATTRIBUTE` or `option.ATTRIBUTE`,
     perhaps with an index after it. The kinds are `body`, `joint`, `geom`, `site`, `camera`,

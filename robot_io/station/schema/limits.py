@@ -17,6 +17,8 @@ JERK_PER_ACCELERATION = 100.0
 
 
 class ActuatorLimits(Section):
+    """The limits of a device that moves."""
+
     position: dict[str, tuple[float, float]] = {}
     """`[low, high]` for each joint. `[-.inf, .inf]` says that it has no range. Default: the
     model's."""
@@ -43,6 +45,8 @@ class ActuatorLimits(Section):
 
 
 class ForceLimits(Section):
+    """The limits of a force sensor."""
+
     force: Threshold = 40
     """In N."""
     torque: Threshold = 10
@@ -50,6 +54,8 @@ class ForceLimits(Section):
 
 
 class TiltLimits(Section):
+    """The limits of an IMU or a pose sensor."""
+
     tilt: Threshold | None = None
     """Radians from its attitude at home. Default: $LEGGED_TILT for the first on a legged robot."""
 

@@ -46,6 +46,8 @@ ProcessName = Annotated[str, AfterValidator(_process_name)]
 
 
 class Realtime(Section):
+    """How the kernel schedules one node."""
+
     priority: Annotated[int, Field(ge=0, le=98), BeforeValidator(_off_as_zero)] | None = None
     """The SCHED_FIFO priority of the node's loop, or `off`. Default: from 25 to 45 for the nodes
     that control real hardware, and `off` for the rest."""
@@ -71,12 +73,14 @@ def share_processes(
             if len(named) > 1:
                 problem = f"{' and '.join(named.values())} are on one connection. Name one process."
                 raise document.error(key, problem)
-            for moving in (d for d in plan.devices if entries[d].kind in ACTUATED):
-                problem = f"{moving} moves, so its loop must wait for no other. Remove this key."
+            moving = [device for device in plan.devices if entries[device].kind in ACTUATED]
+            if moving:
+                problem = f"{moving[0]} moves, so its loop must wait for no other. Remove this key."
                 raise document.error(key, problem)
             plan = msgspec.structs.replace(plan, node=f"{min(named)}_driver", alone=plan.node)
         shared.append(plan)
-    if (count := len({plan.node for plan in shared})) <= _MOST_DEVICE_NODES:
+    count = len({plan.node for plan in shared})
+    if count <= _MOST_DEVICE_NODES:
         return shared, []
     return shared, [
         f"The devices take {count} processes. On one computer ROS discovers only 32, with the "

@@ -20,6 +20,8 @@ def _for_every_camera(value: object) -> object:
 
 
 class Sync(Section):
+    """How streams are aligned into frames."""
+
     rate: Hertz | None = None
     """Frames a second. Default: 30."""
     camera: str | None = None
@@ -30,6 +32,8 @@ class Sync(Section):
 
 
 class Recording(Section):
+    """What an episode holds."""
+
     cameras: Annotated[
         dict[str, Literal["h264", "jpeg", "raw"]], BeforeValidator(_for_every_camera)
     ] = {}

@@ -9,6 +9,8 @@ from robot_io.station.schema.limits import require_own_joints
 
 
 class SoftServo(Section):
+    """A position servo that lags and sags."""
+
     stiffness: PositivePerJoint
     """In N m/rad, or N/m for a slide."""
     damping: GainPerJoint

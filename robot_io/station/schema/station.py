@@ -18,9 +18,6 @@ from robot_io.files.validation import (
 from robot_io.hal.device import End, Kind
 from robot_io.station.schema.force import PayloadKey
 from robot_io.station.schema.geometry import Base, Collisions, Mount, Tool
-from robot_io.station.schema.geometry import Box as Box
-from robot_io.station.schema.geometry import KeepOut as KeepOut
-from robot_io.station.schema.geometry import Placement as Placement
 from robot_io.station.schema.hosts import HostsKey, NodeEntry
 from robot_io.station.schema.limits import ActuatorLimits, ForceLimits, TiltLimits
 from robot_io.station.schema.realtime import ProcessName, Realtime
@@ -33,6 +30,8 @@ Pixels = Annotated[int, Field(ge=8, le=4096)]
 
 
 class Gains(Section):
+    """The gains of a PD controller."""
+
     kp: GainPerJoint
     """Stiffness, in N m/rad or N/m."""
     kd: GainPerJoint
@@ -40,6 +39,8 @@ class Gains(Section):
 
 
 class DeviceEntry(Section):
+    """The keys that every device has."""
+
     kind: Kind
     """What it is, which decides its other keys."""
     rate: Hertz = 100
@@ -61,6 +62,8 @@ class DeviceEntry(Section):
 
 
 class ActuatorEntry(DeviceEntry):
+    """An arm, a gripper, a hand or legs."""
+
     joints: Names | None = None
     """By name, in the order that the device uses. Default: the actuated joints that no other device
     has."""
@@ -103,6 +106,8 @@ class ActuatorEntry(DeviceEntry):
 
 
 class SensorEntry(DeviceEntry):
+    """A sensor, which has a place on the robot or in the scene."""
+
     mount: Mount | None = None
     """Where it is. A camera looks along x, with z up. A force sensor feels what its link carries.
     Default: the world's origin."""
@@ -113,8 +118,10 @@ class SensorEntry(DeviceEntry):
 
 
 class CameraEntry(SensorEntry):
+    """A colour camera, with or without depth."""
+
     rate: Hertz = 30
-    """Pictures a second."""
+    """Images a second."""
     size: tuple[Pixels, Pixels] = (640, 480)
     """Width and height, in pixels."""
     depth: bool = False
@@ -126,6 +133,8 @@ class CameraEntry(SensorEntry):
 
 
 class ForceTorqueEntry(SensorEntry):
+    """A six-axis force sensor."""
+
     limits: ForceLimits = ForceLimits()
     """Past these, the station falls back."""
     payload: PayloadKey = None
@@ -137,21 +146,27 @@ class ForceTorqueEntry(SensorEntry):
 
 
 class ImuEntry(SensorEntry):
+    """An inertial measurement unit."""
+
     limits: TiltLimits = TiltLimits()
     """Past these, the station falls back."""
 
 
 class PoseEntry(ImuEntry):
+    """A source of a body's position and orientation."""
+
     frozen_after: Threshold = math.inf
 
 
 class LeaderEntry(DeviceEntry):
+    """An arm that an operator moves by hand."""
+
     drives: Names
     """Its followers, whose joints it reads."""
 
 
 class InputEntry(DeviceEntry, Pairing):
-    pass
+    """A gamepad, a pedal or another operator's input."""
 
 
 ENTRIES: dict[str, type[DeviceEntry]] = {
@@ -169,11 +184,15 @@ ENTRIES: dict[str, type[DeviceEntry]] = {
 
 
 class StopButton(Section):
+    """A wired e-stop button."""
+
     port: str
     """The serial adapter that has the switch between TX and RX."""
 
 
 class Publish(Section):
+    """Which of the whole robot's topics the station publishes."""
+
     joint_states: bool = True
     """Every device's joints in one topic."""
     tf: bool = True
@@ -183,6 +202,8 @@ class Publish(Section):
 
 
 class StationFile(Section):
+    """The top-level keys of a station file."""
+
     extends: str | None = None
     """A built-in station or a file. Mappings merge, other values replace, and `null` removes."""
     name: str | None = None

@@ -43,6 +43,8 @@ def _number_or(names: tuple[str, ...]) -> WrapValidator:
 
 
 class Cartesian(Section):
+    """An arm's Cartesian speeds and its admittance."""
+
     speed: Annotated[Positive, Field(le=5)] = 0.25
     """Of a goal, in m/s."""
     turn_speed: Annotated[Positive, Field(le=20)] = 1.5
@@ -68,6 +70,8 @@ class Cartesian(Section):
 
 
 class Pairing(Section):
+    """What an input drives, and what its axes and buttons do."""
+
     drives: Annotated[list[str], BeforeValidator(as_list)] = []
     """An arm, a gripper, or one of each."""
     joy: TopicName | None = None

@@ -4,6 +4,8 @@ from msgspec import Struct
 
 
 class Description(Struct, frozen=True):
+    """The URDF that is published, and who places its links in TF."""
+
     urdf: str = ""
     """Empty where none is published."""
     state_publisher: str = ""

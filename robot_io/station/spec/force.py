@@ -6,10 +6,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from msgspec import Struct
 
+from robot_io.geometry.quaternions import Triple
 from robot_io.geometry.vector import Vector
 from robot_io.hal.device import Device
-
-Triple = tuple[float, float, float]
 
 
 class Hinge(Struct, frozen=True):
@@ -43,7 +42,7 @@ class WrenchRules(Struct, frozen=True, kw_only=True):
         x, y, z = self.gravity
         for hinge in self.hinges:  # Rodrigues' formula; numpy is slower at this size
             angle = hinge.rest - positions[hinge.device][hinge.index]
-            (a, b, c) = hinge.axis
+            a, b, c = hinge.axis
             cos = math.cos(angle)
             sin = math.sin(angle)
             along = (a * x + b * y + c * z) * (1 - cos)
@@ -56,6 +55,6 @@ class WrenchRules(Struct, frozen=True, kw_only=True):
 
     def weight(self, gravity: Vector) -> Vector:
         """The payload's wrench on the sensor."""
-        (x, y, z) = (self.mass * gravity).tolist()
-        (a, b, c) = self.center
+        x, y, z = (self.mass * gravity).tolist()
+        a, b, c = self.center
         return np.array([x, y, z, b * z - c * y, c * x - a * z, a * y - b * x])

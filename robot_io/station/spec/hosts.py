@@ -4,6 +4,8 @@ from msgspec import Struct
 
 
 class Host(Struct, frozen=True):
+    """One computer, and how its link sends."""
+
     address: str
     port: int
     lossless: bool
@@ -11,6 +13,8 @@ class Host(Struct, frozen=True):
 
 
 class Hosts(Struct, frozen=True):
+    """The station's computers, and the node that each runs."""
+
     computers: dict[str, Host] = {}
     placed: dict[str, str] = {}
     """The nodes that the station file places. The others run on the first computer."""

@@ -4,6 +4,8 @@ from msgspec import Struct
 
 
 class RecordingRules(Struct, frozen=True, kw_only=True):
+    """What times the frames, and what an episode stores."""
+
     frame_rate: float
     frame_camera: str = ""
     """The camera whose images time the frames, if any."""

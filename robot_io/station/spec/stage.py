@@ -4,6 +4,8 @@ from msgspec import Struct
 
 
 class Constraints(Struct, frozen=True, kw_only=True):
+    """What the `constrained` stage leaves of a station's limits."""
+
     speed: float = 0.5
     tool_speed: float = 0.25
     force: float = 0.5
@@ -15,6 +17,8 @@ class Constraints(Struct, frozen=True, kw_only=True):
 
 
 class Stage(Struct, frozen=True, kw_only=True):
+    """The release stage that a run is in."""
+
     name: str = ""
     """Empty if none was asked for and none is needed."""
     note: str = ""

@@ -59,6 +59,8 @@ class Rules(Struct, frozen=True, kw_only=True):
 
 
 class CollisionRules(Struct, frozen=True):
+    """The collision filter's settings."""
+
     margin: float
     allow: list[tuple[str, str]]
     tool_contact: bool
@@ -92,6 +94,8 @@ class Scheduling(Struct, frozen=True):
 
 
 class Station(Struct, frozen=True, kw_only=True):
+    """Everything that a station file says, checked and with its defaults filled in."""
+
     name: str
     devices: dict[str, Device]
     rules: dict[str, Rules]

@@ -28,6 +28,8 @@ class ToolRules(Struct, frozen=True, kw_only=True):
 
 
 class InputRules(Struct, frozen=True, kw_only=True):
+    """What one input drives, and how."""
+
     drives: tuple[str, ...] = ()
     leader: bool = False
     joy: str = ""
@@ -48,5 +50,7 @@ class InputRules(Struct, frozen=True, kw_only=True):
 
 
 class TeleopRules(Struct, frozen=True):
+    """Each arm's Cartesian control, and each input's mapping."""
+
     tools: dict[str, ToolRules] = {}
     inputs: dict[str, InputRules] = {}

@@ -30,8 +30,8 @@ def watch(robot, device="rail", field="position", ticks=60):
 
 @pytest.fixture
 def step(start):
-    def step(flaws, world="", **arguments):
-        with start(f"{{devices: {{rail: {{{flaws}}}}}, {world}}}", **arguments) as robot:
+    def step(varied, world="", **arguments):
+        with start(f"{{devices: {{rail: {{{varied}}}}}, {world}}}", **arguments) as robot:
             robot.command("rail", position=0.1)
             return watch(robot)
 
@@ -39,8 +39,8 @@ def step(start):
 
 
 def test_neutral_values_change_nothing(step):
-    flaws = "actuation_delay: 0, kp_scale: 1, backlash: 0, noise: {position: 0}, dropped: 0"
-    assert np.array_equal(step(flaws, "mass_scale: 1"), step(""))
+    varied = "actuation_delay: 0, kp_scale: 1, backlash: 0, noise: {position: 0}, dropped: 0"
+    assert np.array_equal(step(varied, "mass_scale: 1"), step(""))
 
 
 @pytest.mark.parametrize("key", ["actuation_delay", "sensing_delay"])
@@ -62,7 +62,7 @@ def test_jitter_goes_by_the_seed(step, key):
 
 
 @pytest.mark.parametrize(
-    ("flaws", "world"),
+    ("varied", "world"),
     [
         ("kp_scale: 0.5", ""),
         ("kd_scale: 2", ""),
@@ -74,8 +74,8 @@ def test_jitter_goes_by_the_seed(step, key):
         ("", "model: {joint.x.damping: {add: 40}}"),
     ],
 )
-def test_what_slows_a_joint(step, flaws, world):
-    assert 0 < step(flaws, world)[8] < 0.8 * step("")[8]
+def test_what_slows_a_joint(step, varied, world):
+    assert 0 < step(varied, world)[8] < 0.8 * step("")[8]
 
 
 def test_factors_apply_to_the_identified_values(step):
@@ -91,11 +91,11 @@ def test_backlash_stops_short_by_half(start):
 
 
 def test_noise_bias_drift_resolution_and_losses(start):
-    flaws = """{devices: {
+    varied = """{devices: {
       rail: {noise: {position: 0.001}, bias: {position: 0.02}},
       imu: {drift: {angular_velocity: 0.5}, bias: {orientation: 0.01}, dropped: 0.3},
       puck: {resolution: {position: 0.3}}}}"""
-    with start(flaws) as robot:
+    with start(varied) as robot:
         positions = watch(robot, ticks=400)
         frame = robot.observe()
     assert (positions.mean(), positions.std()) == pytest.approx((0.02, 0.001), abs=2e-4)
@@ -118,9 +118,9 @@ def test_pushes_and_contact_friction(start):
 
 
 def test_starts_and_a_geom_that_grows(start):
-    flaws = """{model: {geom.puck.size: {scale: 3}},
+    varied = """{model: {geom.puck.size: {scale: 3}},
       start: {joints: 0.2, bodies: {puck: {x: 0.5, z: 0.1, yaw: 1}}}}"""
-    with start(flaws) as robot:
+    with start(varied) as robot:
         robot.sleep(0.5)
         frame = robot.observe()
     assert frame["rail"].position == pytest.approx([0.2])
@@ -129,25 +129,25 @@ def test_starts_and_a_geom_that_grows(start):
 
 
 def test_what_a_camera_sees(start):
-    def picture(flaws):
-        with start(flaws, CAMERA) as robot:
+    def image_with(varied):
+        with start(varied, CAMERA) as robot:
             return robot.observe()["eye"].image.astype(int)
 
     def column(image):
         return np.nonzero(image[..., 2] > image[..., 0] + 10)[1].mean()
 
-    plain = picture("{}")
-    assert picture("{lighting: 0.5}").sum() == pytest.approx(plain.sum() / 2, rel=0.1)
-    assert (picture("{colours: {carriage: 0.3}}")[12, 16] > plain[12, 16] + 20).all()
-    assert column(picture("{devices: {eye: {pose: {yaw: 0.2}}}}")) > column(plain) + 3
-    assert column(picture("{devices: {eye: {pose: {y: -0.05}}}}")) < column(plain) - 2
-    assert 3 < (picture("{devices: {eye: {noise: {image: 5}}}}") - plain).std() < 6
+    plain = image_with("{}")
+    assert image_with("{lighting: 0.5}").sum() == pytest.approx(plain.sum() / 2, rel=0.1)
+    assert (image_with("{colours: {carriage: 0.3}}")[12, 16] > plain[12, 16] + 20).all()
+    assert column(image_with("{devices: {eye: {pose: {yaw: 0.2}}}}")) > column(plain) + 3
+    assert column(image_with("{devices: {eye: {pose: {y: -0.05}}}}")) < column(plain) - 2
+    assert 3 < (image_with("{devices: {eye: {noise: {image: 5}}}}") - plain).std() < 6
 
 
 def test_each_episode_has_its_own_draw_in_its_bag(start, tmp_path):
-    flaws = "{devices: {rail: {bias: {position: [0, 1]}, torque_scale: [0.1, 0.5]}}}"
+    varied = "{devices: {rail: {bias: {position: [0, 1]}, torque_scale: [0.1, 0.5]}}}"
     seen = []
-    with start(flaws, record=tmp_path / "bags", seed=7) as robot:
+    with start(varied, record=tmp_path / "bags", seed=7) as robot:
         for _ in range(3):
             robot.start_episode()
             robot.command("rail", position=1)
@@ -180,7 +180,7 @@ def test_only_the_models_reach_an_emulated_world(write):
 
 
 @pytest.mark.parametrize(
-    ("flaws", "words"),
+    ("varied", "words"),
     [
         ("{devices: {rial: {}}}", 'Did you mean "rail"'),
         ("{devices: {rail: {actuation_dealy: 0}}}", 'Did you mean "actuation_delay"'),
@@ -201,7 +201,7 @@ def test_only_the_models_reach_an_emulated_world(write):
         ("nowhere.yaml", "there is no file"),
     ],
 )
-def test_mistakes(start, flaws, words):
+def test_mistakes(start, varied, words):
     with pytest.raises(InputError, match=r"slider.yaml:\d+: imperfections") as error:
-        start(flaws)
+        start(varied)
     assert words in str(error.value)

@@ -12,7 +12,7 @@ from robot_io.policy.actions.outputs import _MODES
 from robot_io.policy.terms import TERMS
 from robot_io.sim2real.evaluation.task import TaskFile
 from robot_io.station.resolve.overlay import Overlay
-from robot_io.station.schema import imperfections as flaws
+from robot_io.station.schema import imperfections
 from robot_io.station.schema import station as schema
 from robot_io.station.schema.constraints import Constrained
 from tools.reference.keys import Key, as_yaml, one_line
@@ -84,13 +84,13 @@ def simulation() -> Page:
         "A *span* is a number, or `[low, high]`, from which one is "
         "[drawn](docs/evaluation.md#imperfections) for each episode.",
     )
-    page.section(flaws.Flaws)
+    page.section(imperfections.WorldImperfections)
     page.heading("Of every device", "Under `imperfections.devices.NAME`.", 3)
-    page.section(flaws.SensorImperfections)
+    page.section(imperfections.SensorImperfections)
     page.heading("Of an actuated device", level=3)
-    page.section(flaws.ActuatorFlaws, beside=flaws.SensorImperfections)
+    page.section(imperfections.ActuatorImperfections, beside=imperfections.SensorImperfections)
     page.heading("Of a camera", level=3)
-    page.section(flaws.CameraImperfections, beside=flaws.SensorImperfections)
+    page.section(imperfections.CameraImperfections, beside=imperfections.SensorImperfections)
     page.heading("A task file", "For [`robot-io evaluate`](docs/evaluation.md#tasks).")
     page.section(TaskFile)
     return page

@@ -12,7 +12,8 @@ import mujoco
 import numpy as np
 
 from robot_io.errors import InputError, suggest
-from robot_io.files.yaml_file import Document, Key, read_text
+from robot_io.files.text import read_text
+from robot_io.files.yaml_file import Document, Key
 from robot_io.station.model import description_topic, urdf
 from robot_io.station.model.size import MAX_MODEL_BYTES, require_modest
 

@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 from robot_io.errors import InputError
-from robot_io.files.yaml_file import read_text
+from robot_io.files.text import read_text
 
 MAX_MODEL_BYTES = 32 << 20
 MOST_LINKS = 1000

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from robot_io.errors import DeviceError, InputError
-from robot_io.files.yaml_file import Document, missing_file
+from robot_io.files.paths import missing_file
+from robot_io.files.yaml_file import Document
 from robot_io.hal.device import Device
 from robot_io.hal.registry import driver_options, load_driver
 from robot_io.station.model.limits import LimitTable

@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 
 from robot_io.errors import InputError, suggest
-from robot_io.files.yaml_file import Document, expand_path, missing_file, read_yaml
+from robot_io.files.paths import expand_path, missing_file
+from robot_io.files.yaml_file import Document, read_yaml
 from robot_io.station.resolve.merging import Merger
 
 MOST_EXTENDED = 20

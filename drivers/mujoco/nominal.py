@@ -1,4 +1,4 @@
-"""Serves every simulated device from one MuJoCo world."""
+"""The simulator as the model and the `dynamics` have it, with no imperfections."""
 
 import math
 from collections.abc import Sequence
@@ -59,7 +59,7 @@ class _Servos:
         self.kd_in_joint = np.where(self.kd == 0, self.damping, 0.0)
 
 
-class MujocoDriver(Driver):
+class NominalDriver(Driver):
     """Steps the physics up to the time of each read and write."""
 
     kinds = ("arm", "gripper", "hand", "legs", "camera", "force_torque", "imu", "pose")

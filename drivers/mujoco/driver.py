@@ -1,4 +1,4 @@
-"""The simulator of a station that has `imperfections`."""
+"""Serves every simulated device from one MuJoCo world, with its `imperfections`."""
 
 import heapq
 import math
@@ -12,9 +12,10 @@ from robot_io.hal import Connection, Device, Sample
 from robot_io.hal.imperfections import START, Imperfections, bits, draw
 from robot_io.sim.delays import Delays
 from robot_io.sim.dynamics import FRICTION_IMPEDANCE, ActuatorDynamics
+from robot_io.sim.drawn import DrawnDelays, DrawnDynamics
 from robot_io.sim.edits import Edits
 from robot_io.sim.imperfect_sensor import ImperfectSensor
-from robot_io_drivers.mujoco.driver import MujocoDriver
+from robot_io_drivers.mujoco.nominal import NominalDriver
 
 _SENSING = ("sensing_", "dropped", "noise.", "bias.", "drift.", "resolution.")
 
@@ -23,77 +24,13 @@ def _under(prefix: str, values: Mapping[str, float]) -> dict[str, float]:
     return {n.removeprefix(prefix): v for n, v in values.items() if n.startswith(prefix)}
 
 
-class _DrawnDelays(Delays):
-    """Adds each episode's drawn delay and jitter to the writes."""
-
-    def __init__(self, devices: Sequence[Device]) -> None:
-        super().__init__(devices)
-        self.extra: dict[str, tuple[float, float, np.random.Generator]] = {}
-        self._last: dict[str, int] = {}
-
-    def act(self, device: Device, now: int, write: Callable[[], None]) -> None:
-        delay, jitter, random = self.extra[device.name]
-        # A write does not overtake the one before it.
-        due = now + round((delay + jitter * random.random()) * 1e9)
-        due = max(due, self._last.get(device.name, 0))
-        self._last[device.name] = due
-        if due == now or (device.dynamics and device.dynamics.delay) or self._is_known(device):
-            super().act(device, due, write)
-        else:
-            heapq.heappush(self.writes, (due, next(self._order), write))
-
-    @staticmethod
-    def _is_known(device: Device) -> bool:
-        return device.simulate_latency and device.actuation_latency > 0
-
-
-class _DrawnDynamics(ActuatorDynamics):
-    """Gains, backlash and pushes, on top of the identified robot."""
-
-    def __init__(self, nominal: ActuatorDynamics, model: mujoco.MjModel) -> None:
-        self._nominal = nominal
-        self._model = model
-        self.kp_scale = np.ones(model.nu)
-        self.kd_scale = np.ones(model.nu)
-        self.backlash = np.zeros(model.nu)
-        self.pushes: list[tuple[int, dict[str, float], int]] = []
-        """Each has its body, its settings, and a seed."""
-        self.began = 0.0
-
-    def gains(
-        self, actuators: np.ndarray, kp: np.ndarray, kd: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        kp, kd = self._nominal.gains(actuators, kp, kd)
-        return kp * self.kp_scale[actuators], kd * self.kd_scale[actuators]
-
-    def step(self, data: mujoco.MjData, steps: int, posed: bool = False) -> None:
-        model = self._model
-        loose = np.flatnonzero(self.backlash)
-        if not (len(loose) or self.pushes):
-            self._nominal.step(data, steps, posed)
-            return
-        qpos = model.jnt_qposadr[model.actuator_trnid[loose, 0]]
-        control = data.ctrl[loose]
-        kp = -model.actuator_biasprm[loose, 1]
-        lost = kp * self.backlash[loose] / 2
-        for _ in range(steps):
-            # Within its play, a joint feels nothing of its servo's stiffness.
-            data.ctrl[loose] = control - np.clip(control - kp * data.qpos[qpos], -lost, lost)
-            for body, push, seed in self.pushes:
-                count, since = divmod(data.time - self.began + 1e-9, push["every"])
-                force = push["force"] if count > 0 and since < push["lasting"] else 0.0
-                angle = math.tau * bits(seed, int(count), "angle") / 2**64 if force else 0
-                data.xfrc_applied[body, :2] = force * math.cos(angle), force * math.sin(angle)
-            self._nominal.step(data, 1)
-        data.ctrl[loose] = control
-
-
-class ImperfectDriver(MujocoDriver):
+class MujocoDriver(NominalDriver):
     """The simulator, with values that are drawn anew for each episode."""
 
     _dynamics: ActuatorDynamics
 
-    def __init__(self, connection: Connection, imperfections: Imperfections) -> None:
+    def __init__(self, connection: Connection) -> None:
+        imperfections = connection.imperfections
         starts = {name: v for name, v in imperfections.items() if name.startswith(START)}
         self._imperfections = {n: v for n, v in imperfections.items() if n not in starts}
 
@@ -111,10 +48,12 @@ class ImperfectDriver(MujocoDriver):
 
     def open(self) -> None:
         super().open()
+        if not self.connection.imperfections:
+            return
         model = self.model
-        self._drawn = _DrawnDynamics(self._dynamics, model)
+        self._drawn = DrawnDynamics(self._dynamics, model)
         self._dynamics = self._drawn
-        self._drawn_delays = _DrawnDelays(self.connection.devices)
+        self._drawn_delays = DrawnDelays(self.connection.devices)
         self._delays = self._drawn_delays
         models = [model, *([self._cameras._model] if self._cameras else [])]
         self._edits = [Edits(each, self._imperfections) for each in models]
@@ -127,6 +66,8 @@ class ImperfectDriver(MujocoDriver):
 
     def redraw(self, episode: int) -> None:
         """Takes on this episode's values, wherever the robot is."""
+        if not self.connection.imperfections:
+            return
         model = self.model
         seed = self.connection.seed
         dynamics = self._drawn

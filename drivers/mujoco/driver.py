@@ -1,18 +1,15 @@
 """Serves every simulated device from one MuJoCo world, with its `imperfections`."""
 
-import heapq
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import mujoco
 import numpy as np
 
 from robot_io.hal import Connection, Device, Sample
-from robot_io.hal.imperfections import START, Imperfections, bits, draw
-from robot_io.sim.delays import Delays
-from robot_io.sim.dynamics import FRICTION_IMPEDANCE, ActuatorDynamics
+from robot_io.hal.imperfections import START, bits, draw
 from robot_io.sim.drawn import DrawnDelays, DrawnDynamics
+from robot_io.sim.dynamics import FRICTION_IMPEDANCE, ActuatorDynamics
 from robot_io.sim.edits import Edits
 from robot_io.sim.imperfect_sensor import ImperfectSensor
 from robot_io_drivers.mujoco.nominal import NominalDriver

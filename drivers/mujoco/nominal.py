@@ -20,7 +20,7 @@ from robot_io.hal import (
     Wrench,
 )
 from robot_io.hal.commands import STARTING_SOURCE
-from robot_io.hal.driver import Stop
+from robot_io.hal.driver import Report, Stop
 from robot_io.sim.cameras import Cameras
 from robot_io.sim.delays import Delays
 from robot_io.sim.dynamics import ActuatorDynamics
@@ -53,6 +53,9 @@ class _Servos:
         self.kp, self.kd = -model.actuator_biasprm[self.actuators, 1:3].T
         self.zero = np.zeros(len(joints))
         self.gains = (self.kp, self.kd)
+        self.has_own_gains = True
+        """The station gives it none, so its controller carries its weight."""
+        self.is_compensated = True
         self.held: np.ndarray | None = None
         self.damping = model.dof_damping[self.dofs]
         # Many models give a motor no kd, and write that as its joint's damping.
@@ -81,6 +84,7 @@ class NominalDriver(Driver):
         names = [model.actuator(index).name for index in range(model.nu)]
         every = _Servos(model, [n.removeprefix("servo/") for n in names if n.startswith("servo/")])
         data.ctrl[every.actuators] = every.kp * data.qpos[every.qpos]
+        self._dynamics.gravity.is_on[every.actuators] = True
         self._servos = {d.name: _Servos(model, d.joints) for d in devices if d.actuated}
         for device in devices:
             if device.actuated:
@@ -91,7 +95,8 @@ class NominalDriver(Driver):
         self._columns = {d.name: _columns(model, d) for d in devices if d.kind in _SENSORS}
         self._blow_ups = data.warning.number[int(mujoco.mjtWarning.mjWARN_BADQACC) :]
         self._time: int | None = None
-        mujoco.mj_forward(model, data)
+        mujoco.mj_forward(model, data)  # for the loads that gravity compensation goes by
+        self._dynamics.forward(data)
         self._fresh = True
         cameras = [device for device in devices if device.kind == "camera"]
         self._delays = Delays(devices)
@@ -106,6 +111,7 @@ class NominalDriver(Driver):
         if device.kp is not None:
             servos.kp = np.array(device.kp)
             servos.kd = np.array(device.kd)
+            servos.has_own_gains = False
         servos.kp, servos.kd = self._dynamics.gains(servos.actuators, servos.kp, servos.kd)
         self._hold(servos)
 
@@ -116,7 +122,7 @@ class NominalDriver(Driver):
         stamp = self._advance(now)
         data = self.data
         if not self._fresh:
-            mujoco.mj_forward(self.model, data)
+            self._dynamics.forward(data)
             self._fresh = True
         if servos := self._servos.get(device.name):
             return [
@@ -176,6 +182,7 @@ class NominalDriver(Driver):
         if setpoint.effort is not None:
             control = control + setpoint.effort
         self._drive(servos, kp, kd, control)
+        self._compensate(servos, setpoint.mode in ("position", "velocity"))
         if setpoint.kd is not None:  # this kd is the motor's, and is not to count twice
             self.model.dof_damping[servos.dofs] = servos.damping - np.minimum(
                 servos.kd_in_joint, kd
@@ -192,6 +199,10 @@ class NominalDriver(Driver):
             servos.held = None
             kd = np.maximum(servos.kd, STOP_DAMPING) if how == "damp" else servos.zero
             self._drive(servos, servos.zero, kd, servos.zero)
+            self._compensate(servos, False)
+
+    def report(self, device: Device) -> Report:
+        return Report(warning=self._cameras.warning(device) if self._cameras else "")
 
     def close(self) -> None:
         if self._cameras:
@@ -201,6 +212,13 @@ class NominalDriver(Driver):
         if servos.held is None:
             servos.held = self.data.qpos[servos.qpos]
         self._drive(servos, servos.kp, servos.kd, servos.kp * servos.held)
+        self._compensate(servos, True)
+
+    def _compensate(self, servos: _Servos, holds_position: bool) -> None:
+        is_on = holds_position and servos.has_own_gains
+        if is_on != servos.is_compensated:
+            servos.is_compensated = is_on
+            self._dynamics.gravity.is_on[servos.actuators] = is_on
 
     def _drive(self, servos: _Servos, kp: np.ndarray, kd: np.ndarray, control: np.ndarray) -> None:
         if kp is not servos.gains[0] or kd is not servos.gains[1]:

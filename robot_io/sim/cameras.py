@@ -5,6 +5,7 @@ import copy
 import math
 import os
 import threading
+from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -13,6 +14,10 @@ import numpy as np
 
 from robot_io.hal import CameraInfo, Connection, Depth, Device, DeviceError, Image, Sample
 from robot_io.sim.opengl import new_context
+
+_WINDOW = 2.0  # seconds
+_ENOUGH = 0.8
+"""The share of images below which a camera warns."""
 
 
 class Cameras:
@@ -29,6 +34,8 @@ class Cameras:
         self._data = mujoco.MjData(self._model)
         self._thread = ThreadPoolExecutor(1, "render")
         self._frames: dict[str, Future] = {}
+        self._drawn = {d.name: deque[bool](maxlen=math.ceil(_WINDOW * d.rate)) for d in devices}
+        """Whether each of the latest images was drawn, or skipped since the last was not ready."""
         self._thread.submit(self._open).result()
         for device in devices:  # the first image takes ten times as long
             self._thread.submit(self._render, device, self._state(self._data), 0).result()
@@ -38,12 +45,20 @@ class Cameras:
         if self._connection.lockstep:
             return self._thread.submit(self._render, device, self._state(data), stamp).result()
         previous = self._frames.get(device.name)
-        if previous is None or previous.done():
+        is_free = previous is None or previous.done()
+        self._drawn[device.name].append(is_free)
+        if is_free:
             job = self._thread.submit(self._emit, device, self._state(data), stamp)
             self._frames[device.name] = job
             if previous and previous.exception():
                 raise DeviceError(f"rendering failed: {previous.exception()}")
         return []
+
+    def warning(self, device: Device) -> str:
+        drawn = self._drawn.get(device.name)
+        if not drawn or len(drawn) != drawn.maxlen or sum(drawn) >= _ENOUGH * len(drawn):
+            return ""
+        return f"drawing is behind, and skips some of its {device.rate:g} images a second"
 
     def close(self) -> None:
         self._thread.submit(self._free).result()

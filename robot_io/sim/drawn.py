@@ -43,6 +43,7 @@ class DrawnDynamics(ActuatorDynamics):
     def __init__(self, nominal: ActuatorDynamics, model: mujoco.MjModel) -> None:
         self._nominal = nominal
         self._model = model
+        self.gravity = nominal.gravity
         self.kp_scale = np.ones(model.nu)
         self.kd_scale = np.ones(model.nu)
         self.backlash = np.zeros(model.nu)
@@ -76,5 +77,3 @@ class DrawnDynamics(ActuatorDynamics):
                 data.xfrc_applied[body, :2] = force * math.cos(angle), force * math.sin(angle)
             self._nominal.step(data, 1)
         data.ctrl[loose] = control
-
-

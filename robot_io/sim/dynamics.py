@@ -9,6 +9,7 @@ import numpy as np
 
 from robot_io.hal import Device
 from robot_io.hal.dynamics import RESIDUAL_INPUTS, JointDynamics
+from robot_io.sim.gravity import GravityCompensation
 from robot_io.sim.tuning import make_implicit
 
 FRICTION_IMPEDANCE = 0.99
@@ -20,7 +21,9 @@ class ActuatorDynamics:
     """Changes `model`, so make it before anything else reads that. Arrays are by actuator."""
 
     def __init__(self, model: mujoco.MjModel, devices: Iterable[Device]) -> None:
+        devices = list(devices)
         self._model = model
+        self.gravity = GravityCompensation(model, devices)
         self._kp_scale = np.ones(model.nu)
         self._kd_scale = np.ones(model.nu)
         self.delay = np.zeros(model.nu)
@@ -76,6 +79,21 @@ class ActuatorDynamics:
 
         `posed` says that `data` has the kinematics and contacts of its present position.
         """
+        if not self.gravity.is_needed:
+            self._step_joints(data, steps, posed)
+            return
+        with self.gravity.applied(data):
+            self._step_joints(data, steps, posed)
+
+    def forward(self, data: mujoco.MjData) -> None:
+        """As `mj_forward`, with the efforts that a step would have."""
+        if not self.gravity.is_needed:
+            mujoco.mj_forward(self._model, data)
+            return
+        with self.gravity.applied(data):
+            mujoco.mj_forward(self._model, data)
+
+    def _step_joints(self, data: mujoco.MjData, steps: int, posed: bool) -> None:
         model = self._model
         if not (self._varies or self._has_back_emf):
             _step(model, data, steps, posed)

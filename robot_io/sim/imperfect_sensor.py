@@ -42,7 +42,9 @@ class ImperfectSensor:
         """Those that have arrived by `now`, stamped on arrival as by a driver that can't tell."""
         with self._lock:
             for sample in samples:
-                if sample.stamp != self._captured:  # an image and its depth are late or lost together
+                if (
+                    sample.stamp != self._captured
+                ):  # an image and its depth are late or lost together
                     self._due = self._arrival(sample.stamp)
                     self._captured = sample.stamp
                 if self._due is not None:

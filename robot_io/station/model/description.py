@@ -6,15 +6,16 @@ import xml.etree.ElementTree as ET
 from collections.abc import Collection
 from pathlib import Path
 
-from robot_io.station.model.urdf import package_path
+from robot_io.station.model.packages import Packages
 from robot_io.station.spec.description import Description
 
 
 def describe(urdf: str, path: Path, joints: Collection[str], share_tf: bool) -> Description:
     """`joints` are those in `joint_states`."""
     robot = ET.fromstring(urdf)
+    packages = Packages(path)
     for element in (*robot.iter("mesh"), *robot.iter("texture")):
-        element.set("filename", _address(element.get("filename", ""), path))
+        element.set("filename", _address(element.get("filename", ""), packages))
     urdf = ET.tostring(robot, encoding="unicode")
     program = _installed("lib/robot_state_publisher/robot_state_publisher") if share_tf else ""
     if not program:
@@ -29,18 +30,13 @@ def describe(urdf: str, path: Path, joints: Collection[str], share_tf: bool) -> 
     return Description(urdf, program, frozenset(links))
 
 
-def _address(name: str, urdf: Path) -> str:
+def _address(name: str, packages: Packages) -> str:
     """RViz knows neither the URDF's folder, nor a package that is not installed."""
     name = name.replace("\\", "/")
-    if name.startswith("package://"):
-        if _installed(f"share/{name.removeprefix('package://')}"):
-            return name
-        found = package_path(name, urdf)
-    elif re.match("https?://", name):
+    if name.startswith("package://") and _installed(f"share/{name.removeprefix('package://')}"):
         return name
-    else:
-        found = urdf.parent / name.removeprefix("file://")
-    return f"file://{os.path.abspath(found)}" if found and os.path.isfile(found) else name
+    found = None if re.match("https?://", name) else packages.file(name)
+    return f"file://{os.path.abspath(found)}" if found else name
 
 
 def _installed(file: str) -> str:

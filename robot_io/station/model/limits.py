@@ -57,6 +57,12 @@ class LimitTable:
 
         return JointLimits(*(column(limit) for limit in ("lower", "upper", *RATES)))
 
+    def rest_of(self, joint: str) -> float:
+        """The model's own position of it, moved into its range."""
+        bounds = self.of([joint])
+        rest = float(self._robot.model.joint(joint).qpos0[0])
+        return min(max(rest, bounds.lower[0]), bounds.upper[0])
+
     def unit_of(self, joint: str) -> Unit:
         """The one that this joint's figures are written in by mistake."""
         return MILLIMETRES if self.as_modelled(joint, grips=False).slides else DEGREES
@@ -97,7 +103,9 @@ class LimitTable:
                 meant = [j for j in joints if j not in values] if name == EVERY else [name]
                 self._apply_key([(j, limit, value) for j in meant], document, (*key, limit, name))
 
-    def _apply_key(self, limits: list[tuple[str, str, float]], document: Document, key: Key) -> None:
+    def _apply_key(
+        self, limits: list[tuple[str, str, float]], document: Document, key: Key
+    ) -> None:
         """Each entry is a joint, a limit and a value. Leaves a note if none comes into force."""
         source = document.line(key)
         key = tuple(part for part in key if part != EVERY)
@@ -144,6 +152,8 @@ class LimitTable:
                         self.tighten(leader, side, (value - offset) / multiplier, source)
                 elif limit != "effort":
                     self.tighten(leader, limit, value / abs(multiplier), source)
+                elif self._robot.actuators_of(follower) and not self._robot.actuators_of(leader):
+                    self.tighten(leader, limit, value * abs(multiplier), source)
 
     def fill_defaults(self, joints: Sequence[str]) -> None:
         for joint in joints:

@@ -4,7 +4,7 @@ import contextlib
 import re
 import warnings
 import xml.etree.ElementTree as ET
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,8 +14,14 @@ import numpy as np
 from robot_io.errors import InputError, suggest
 from robot_io.files.text import read_text
 from robot_io.files.yaml_file import Document, Key
-from robot_io.station.model import description_topic, urdf
+from robot_io.station.model import description_topic, xml_text
+from robot_io.station.model.couplings import Coupling, mend_ranges, read_couplings
+from robot_io.station.model.mjcf import load_mjcf, mend_mjcf
+from robot_io.station.model.packages import ADVICE, Packages, find_in_any_case
+from robot_io.station.model.repairs import Repairs
 from robot_io.station.model.size import MAX_MODEL_BYTES, require_modest
+from robot_io.station.model.urdf.convert import Urdf, convert
+from robot_io.station.model.xacro_file import Arguments, expand_xacro
 
 _ONE_AXIS = (mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE)
 
@@ -27,9 +33,9 @@ class RobotModel:
     path: Path
     spec: mujoco.MjSpec
     model: mujoco.MjModel
-    from_urdf: urdf.Urdf | None = None
-    urdf_text: str = ""
-    """The file's own text, if it is one."""
+    from_urdf: Urdf | None = None
+    notes: list[str] = field(default_factory=list)
+    """What had to be mended, or is ignored."""
     joints: list[str] = field(init=False)
     """Those with one axis, in the model's order."""
 
@@ -39,16 +45,16 @@ class RobotModel:
             joint.name for joint in joints if joint.name and int(joint.type[0]) in _ONE_AXIS
         ]
 
-    def couplings(self) -> list[tuple[str, str, float, float]]:
-        """Follower, leader, multiplier and offset of each joint that mimics another."""
-        model = self.model
-        return [
-            (model.joint(first).name, model.joint(second).name, data[1], data[0])
-            for kind, first, second, data in zip(
-                model.eq_type, model.eq_obj1id, model.eq_obj2id, model.eq_data, strict=True
-            )
-            if kind == mujoco.mjtEq.mjEQ_JOINT and second >= 0 and not data[2:5].any()
-        ]
+    def couplings(self) -> list[Coupling]:
+        return list(read_couplings(self.model).values())
+
+    def place(self, data: mujoco.MjData, pose: Mapping[str, float]) -> None:
+        """Sets these joints, and those that follow them."""
+        for joint, position in pose.items():
+            data.joint(joint).qpos = position
+        for follower, leader, multiplier, offset in self.couplings():
+            if follower and follower not in pose and leader in pose:
+                data.joint(follower).qpos = offset + multiplier * pose[leader]
 
     def actuators_of(self, joint: str, through_tendons: bool = False) -> list[int]:
         model = self.model
@@ -69,7 +75,7 @@ class RobotModel:
 
     def actuated_joints(self) -> list[str]:
         """In a model with no actuators, that is every joint that follows no other."""
-        followers = {coupling[0] for coupling in self.couplings()}
+        followers = {coupling.follower for coupling in self.couplings()}
         return [
             joint
             for joint in self.joints
@@ -102,10 +108,11 @@ def find_model(name: str, document: Document, key: Key) -> Path:
     if name.startswith(description_topic.PREFIX):
         return description_topic.fetch_description(name, document, key)
     if not name.startswith("package://"):
-        return document.file_at(key, name)
-    path = urdf.package_path(name, document.place(key)[0])
+        found = find_in_any_case(document.path_at(key, name.replace("\\", "/")))
+        return found or document.file_at(key, name)
+    path = Packages(document.place(key)[0]).file(name)
     if path is None:
-        raise document.error(key, f"{name} was not found. Source the workspace that holds it.")
+        raise document.error(key, f"{name} was not found. {ADVICE}")
     return path
 
 
@@ -123,57 +130,75 @@ def _from_menagerie(name: str, document: Document, key: Key) -> Path:
         raise document.error(key, f"{name} could not be fetched: {error}. {fix}") from None
 
 
-def load_robot(path: Path | None) -> RobotModel:
-    """With no path, an empty world: a station of sensors needs no model."""
+def load_robot(
+    path: Path | None, arguments: Arguments | None = None, is_own_file: bool = True
+) -> RobotModel:
+    """With no path, an empty world: a station of sensors needs no model.
+
+    A xacro is a program, so only the user's own file is expanded, never one from the network.
+    """
     if path is None:
         spec = mujoco.MjSpec()
         return RobotModel(Path("no model"), spec, spec.compile())
-    text = urdf.expand_xacro(path) if path.suffix == ".xacro" else read_text(path, MAX_MODEL_BYTES)
-    text = re.sub(r"^(\s*)<\?xml.*?\?>", r"\1", text, count=1, flags=re.DOTALL)  # it is decoded now
-    try:
-        root = ET.fromstring(text)
-    except ET.ParseError as error:
-        cause = str(error).partition(":")[0]
-        raise InputError(f"{path}:{error.position[0]}: this is not valid XML: {cause}.") from None
+    packages = Packages(path)
+    repairs = Repairs(path)
+    written = read_text(path, MAX_MODEL_BYTES)
+    for prefix in xml_text.undeclared_prefixes(written):
+        repairs.add("these XML prefixes are not declared, which is overlooked: {names}.", prefix)
+    text = xml_text.tidy(written)
+    if is_own_file and (path.suffix.lower() == ".xacro" or "<xacro:" in text):
+        arguments = Arguments({}) if arguments is None else arguments
+        text = xml_text.tidy(expand_xacro(path, arguments, packages))
+    root = xml_text.parse(text, path)
     if root.tag not in ("robot", "mujoco"):
         raise InputError(f"{path}:1: a model starts with <robot> or <mujoco>, not <{root.tag}>.")
     require_modest(root, path)
     try:
-        prepared = urdf.prepare(root, path) if root.tag == "robot" else None
-        spec = _urdf_spec(prepared) if prepared else _mjcf_spec(path, text)
-        return RobotModel(path, spec, spec.compile(), prepared, text if prepared else "")
+        if root.tag == "robot":
+            robot = _from_urdf(root, text, path, packages, repairs)
+        else:
+            robot = _from_mjcf(text, path, packages, repairs)
     except InputError:
         raise
     except ValueError as error:
         line = re.search(r"line (\d+)", str(error)) if root.tag == "mujoco" else None
         raise InputError(f"{path}{':' + line[1] if line else ''}: {one_line(error)}") from None
+    unranged = mend_ranges(robot.spec, robot.model, repairs)
+    robot.notes = repairs.notes()
+    if robot.from_urdf:
+        robot.notes += robot.from_urdf.unread
+        robot.from_urdf.limits = [
+            (joint, limit, value, tag)
+            for joint, limit, value, tag in robot.from_urdf.limits
+            if joint not in unranged or limit not in ("lower", "upper")
+        ]
+    return robot
 
 
 def one_line(error: Exception) -> str:
     return " ".join(str(error).removeprefix("Error: ").split())
 
 
-def _mjcf_spec(path: Path, text: str) -> mujoco.MjSpec:
-    # MuJoCo goes by a file's ending and reads only UTF-8, so it is handed the decoded text.
-    name = str(path.with_suffix(".xml"))
-    with mujoco.MjVfs() as files:
-        files[name] = text.encode()
-        return mujoco.MjSpec.from_file(name, vfs=files)
+def _from_mjcf(text: str, path: Path, packages: Packages, repairs: Repairs) -> RobotModel:
+    spec = load_mjcf(path, text)
+    with contextlib.suppress(ValueError):
+        return RobotModel(path, spec, spec.compile())
+    spec = load_mjcf(path, text)
+    mend_mjcf(spec, path, packages, repairs)
+    return RobotModel(path, spec, spec.compile())
 
 
-def _urdf_spec(prepared: urdf.Urdf) -> mujoco.MjSpec:
-    spec = mujoco.MjSpec.from_string(prepared.text)
-    for follower, leader, multiplier, offset in prepared.mimics:
-        coupling = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=follower, name2=leader)
-        coupling.data[:5] = [offset, multiplier, 0, 0, 0]
-        coupling.solref[0] = 0.005
-    # MuJoCo lets a link collide with its parent if that is fixed to the world.
+def _from_urdf(
+    root: ET.Element, text: str, path: Path, packages: Packages, repairs: Repairs
+) -> RobotModel:
+    spec, urdf = convert(root, text, path, packages, repairs)
     model = spec.compile()
-    # Links with no shape are left out, since there can be many of them.
-    shaped = [model.body(i) for i in range(1, model.nbody) if model.body_geomnum[i]]
-    fixed = [body for body in shaped if body.weldid[0] == 0]
-    for body in shaped:
+    # MuJoCo lets a link collide with its parent if that is fixed to the world.
+    # Links with nothing solid are left out, since there can be many of them.
+    solid = [model.body(i) for i in np.unique(model.geom_bodyid[model.geom_contype > 0])]
+    fixed = [body for body in solid if body.weldid[0] == 0]
+    for body in solid:
         if body.weldid[0] and model.body_weldid[model.body_parentid[body.weldid[0]]] == 0:
             for base in fixed:
                 spec.add_exclude(bodyname1=base.name, bodyname2=body.name)
-    return spec
+    return RobotModel(path, spec, model, urdf)

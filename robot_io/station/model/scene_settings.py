@@ -18,7 +18,7 @@ def adopt_settings(robot: RobotModel, scene: RobotModel) -> list[str]:
     ignored += _adopt("statistic", *(spec.stat for spec in specs))
     for part in _VISUAL:
         ignored += _adopt(part.rstrip("_"), *(getattr(spec.visual, part) for spec in specs))
-    notes = [*(scene.from_urdf.notes if scene.from_urdf else ())]
+    notes = list(scene.notes)
     if ignored:
         problem = f"ignored, since {robot.path.name} has its own."
         notes.append(f"{scene.path.name}: {', '.join(ignored)}: {problem}")

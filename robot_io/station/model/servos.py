@@ -13,16 +13,20 @@ from robot_io.station.model.limits import LimitTable
 from robot_io.station.model.robot import RobotModel
 
 _BANDWIDTH = 100.0  # rad/s, for joints whose model gives no gains
-_ERROR_AT_FULL_EFFORT = (0.05, 0.005)  # for a hinge, and for a slide
+_HINGE_ERROR = 0.05  # rad, at full effort
+_SLIDE_ERROR = 0.005  # m
 
 
 def add_servos(
     robot: RobotModel, joints: Sequence[str], limits: LimitTable, laws: Mapping[str, ServoLaw]
-) -> None:
+) -> list[str]:
+    """Returns the joints whose gains had to be invented."""
+    invented = []
     for joint in joints:
         effort = limits.of([joint]).effort[0]
         kp, kd = own_gains(robot, joint)
-        if law := laws.get(joint):
+        law = laws.get(joint)
+        if law:
             kp = law.stiffness
             kd = 0.0
             effort = law.effort
@@ -32,6 +36,7 @@ def add_servos(
                 robot.spec.joint(joint).frictionloss = law.friction
         elif kp <= 0:
             kp, kd = _invent_gains(robot, joint, effort)
+            invented.append(joint)
         servo = robot.spec.add_actuator(name=f"servo/{joint}", target=joint)
         servo.trntype = mujoco.mjtTrn.mjTRN_JOINT
         # Each field is set, because the model's defaults apply to a new actuator too.
@@ -46,6 +51,7 @@ def add_servos(
         servo.actlimited = False
         servo.forcelimited = math.isfinite(effort)
         servo.forcerange = [-effort, effort] if math.isfinite(effort) else [0, 0]
+    return invented
 
 
 def finish_servos(
@@ -55,7 +61,7 @@ def finish_servos(
     # A soft servo's damping is its joint's, since back-EMF acts however hard it is driven.
     for joint, law in laws.items():
         model.joint(joint).damping = law.damping
-    for joint in joints:
+    for joint in filter(None, joints):
         for actuator in robot.actuators_of(joint, through_tendons=True):
             model.actuator_gainprm[actuator] = 0
             model.actuator_biasprm[actuator] = 0
@@ -78,7 +84,7 @@ def _invent_gains(robot: RobotModel, joint: str, effort: float) -> tuple[float, 
     compiled = robot.model.joint(joint)
     spec = robot.spec
     inertia = float(robot.model.dof_M0[compiled.dofadr[0]])
-    error = _ERROR_AT_FULL_EFFORT[int(compiled.type[0] == mujoco.mjtJoint.mjJNT_SLIDE)]
+    error = _SLIDE_ERROR if compiled.type[0] == mujoco.mjtJoint.mjJNT_SLIDE else _HINGE_ERROR
     kp = max(inertia * _BANDWIDTH**2, 10.0)
     if math.isfinite(effort):
         kp = min(effort / error, 100 * kp)

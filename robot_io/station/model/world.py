@@ -10,29 +10,48 @@ import numpy as np
 from robot_io.errors import suggest
 from robot_io.files.validation import validate
 from robot_io.files.yaml_file import Document, Key
+from robot_io.geometry.poses import from_rpy, inverse, product
+from robot_io.geometry.quaternions import wxyz, xyzw
 from robot_io.hal.device import Device
+from robot_io.station.model.couplings import coupled_to
+from robot_io.station.model.description_topic import PREFIX
+from robot_io.station.model.gravity import add_gravity_compensation
 from robot_io.station.model.limits import LimitTable
+from robot_io.station.model.overlaps import overlapping_links
+from robot_io.station.model.repairs import listed
 from robot_io.station.model.robot import RobotModel, find_model, load_robot, one_line
 from robot_io.station.model.scene_settings import adopt_settings
 from robot_io.station.model.servos import add_servos, finish_servos
+from robot_io.station.model.xacro_file import Arguments
 from robot_io.station.schema import station as schema
 from robot_io.station.schema.geometry import Base, KeepOut, Mount, Placement
-from robot_io.station.spec.station import KEEP_OUT, tool_site
+from robot_io.station.spec.station import KEEP_OUT, OVERLAP, tool_site
 
 # A mount looks along x with z up (REP 103); a MuJoCo camera looks along -z with y up.
-_MOUNT_TO_CAMERA = np.array([0.5, 0.5, -0.5, -0.5])
+_MOUNT_TO_CAMERA = np.array([0.5, -0.5, -0.5, 0.5])
 _DEFAULT_FOVY = math.radians(60)
+AIMING_MODES = (
+    mujoco.mjtCamLight.mjCAMLIGHT_TARGETBODY,
+    mujoco.mjtCamLight.mjCAMLIGHT_TARGETBODYCOM,
+)
 _HIDDEN = 5  # a group that is not drawn
 
 
 class World:
     """Adds the scene, the keep-outs and the devices to a robot's spec, and compiles it."""
 
-    def __init__(self, robot: RobotModel, file: schema.StationFile, document: Document) -> None:
+    def __init__(
+        self, robot: RobotModel, file: schema.StationFile, arguments: Arguments, document: Document
+    ) -> None:
         self._robot = robot
         self._spec = robot.spec
         self._document = document
+        self._aimed: dict[str, str] = {}
+        """Each device's frame whose MJCF camera aims at a body, and that camera."""
         self._keyframe, self._home = self._read_home(file.home)
+        for follower, leader, multiplier, offset in robot.couplings():
+            if multiplier and leader and follower in self._home:
+                self._home.setdefault(leader, (self._home[follower] - offset) / multiplier)
         for key in list(self._spec.keys):
             self._spec.delete(key)
         self._freed = bool(file.base and file.base.floating)
@@ -42,7 +61,8 @@ class World:
         if self.scene:
             try:
                 frame = self._spec.worldbody.add_frame()
-                scene = load_robot(self.scene)
+                is_own_file = not str(file.scene).startswith(PREFIX)
+                scene = load_robot(self.scene, arguments, is_own_file)
                 document.notes += adopt_settings(robot, scene)
                 self._spec.attach(scene.spec, prefix="", frame=frame)
             except ValueError as error:
@@ -52,11 +72,7 @@ class World:
 
     def home_of(self, joint: str, limits: LimitTable) -> float:
         """Where the station says. Otherwise the model's rest, moved into the joint's range."""
-        if joint in self._home:
-            return self._home[joint]
-        bounds = limits.of([joint])
-        rest = float(self._robot.model.joint(joint).qpos0[0])
-        return min(max(rest, bounds.lower[0]), bounds.upper[0])
+        return self._home[joint] if joint in self._home else limits.rest_of(joint)
 
     def fit(self, device: Device, entry: schema.DeviceEntry) -> None:
         key = ("devices", device.name)
@@ -75,14 +91,20 @@ class World:
     def compile(self, devices: Mapping[str, Device], limits: LimitTable) -> mujoco.MjModel:
         robot = self._robot
         commanded = [joint for d in devices.values() if d.actuated for joint in d.joints]
-        servos = list(dict.fromkeys([*commanded, *robot.actuated_joints()]))
+        carried = coupled_to(robot.model, commanded)
+        others = [joint for joint in robot.actuated_joints() if joint not in carried]
+        servos = list(dict.fromkeys([*commanded, *others]))
         laws = {
             joint: law
             for device in devices.values()
             if device.servos
             for joint, law in zip(device.joints, device.servos, strict=True)
         }
-        add_servos(robot, servos, limits, laws)
+        invented = add_servos(robot, servos, limits, laws)
+        legs = [joint for d in devices.values() if d.kind == "legs" for joint in d.joints]
+        if not self._freed:
+            add_gravity_compensation(robot, [j for j in invented if j not in legs], limits)
+        self._let_overlaps_pass(servos, limits)
         for key in list(self._spec.keys):  # the scene's
             self._spec.delete(key)
         self._spec.add_key(name="home")
@@ -91,9 +113,45 @@ class World:
         except ValueError as error:
             problem = f"the robot, the scene and the devices don't fit together: {one_line(error)}"
             raise self._document.error(("model",), problem) from None
-        finish_servos(robot, servos, laws, model)
+        finish_servos(robot, [*servos, *carried], laws, model)
         self._write_home(model, limits)
+        self._aim_cameras(model)
         return model
+
+    def _let_overlaps_pass(self, servos: list[str], limits: LimitTable) -> None:
+        """Or the physics would push those links apart, and their joints would never get there."""
+        robot = self._robot
+        home = {joint: self.home_of(joint, limits) for joint in (*servos, *self._home)}
+        pairs = overlapping_links(robot, home)
+        if robot.from_urdf:  # an MJCF's author has seen its zero pose in MuJoCo
+            pairs += overlapping_links(robot, {joint: limits.rest_of(joint) for joint in servos})
+        pairs = list(dict.fromkeys(pairs))
+        for first, second in pairs:
+            self._spec.add_exclude(
+                name=f"{OVERLAP}{first}/{second}", bodyname1=first, bodyname2=second
+            )
+        if pairs:
+            robot.notes.append(
+                f"{robot.path.name}: these links overlap at rest, so the simulator lets them pass "
+                f"through each other: {listed([' with '.join(pair) for pair in pairs])}. "
+                "Collision avoidance still covers them, unless `collisions.allow` lists them."
+            )
+
+    def _aim_cameras(self, model: mujoco.MjModel) -> None:
+        """A device's frame is fixed to its link, so it aims where its target is at home."""
+        if not self._aimed:
+            return
+        data = mujoco.MjData(model)
+        mujoco.mj_resetDataKeyframe(model, data, 0)
+        mujoco.mj_kinematics(model, data)
+        mujoco.mj_comPos(model, data)
+        mujoco.mj_camlight(model, data)
+        for frame, camera in self._aimed.items():
+            link = data.xmat[model.camera(camera).bodyid[0]].reshape(3, 3)
+            quat = model.camera(frame).quat
+            mujoco.mju_mat2Quat(quat, (link.T @ data.camera(camera).xmat.reshape(3, 3)).ravel())
+            model.site(frame).quat = _turned(quat, inverse(_MOUNT_TO_CAMERA))
+            model.site(frame).sameframe = mujoco.mjtSameFrame.mjSAMEFRAME_NONE
 
     def _read_home(self, home: object) -> tuple[int | None, dict[str, float]]:
         model = self._robot.model
@@ -124,7 +182,7 @@ class World:
             model.key_mquat[0, : 4 * bare.nmocap] = bare.key_mquat[self._keyframe]
         home = {joint: self.home_of(joint, limits) for joint in self._robot.joints}
         for follower, leader, multiplier, offset in self._robot.couplings():
-            if follower not in self._home and leader in home:
+            if follower and follower not in self._home and leader in home:
                 home[follower] = offset + multiplier * home[leader]
         for joint, position in home.items():
             model.key_qpos[0, model.joint(joint).qposadr[0]] = position
@@ -164,7 +222,9 @@ class World:
             raise self._document.error(key, problem)
         return by_name[name]
 
-    def _mount_of(self, entry: schema.SensorEntry, key: Key) -> tuple[mujoco.MjsBody, tuple, float]:
+    def _mount_of(
+        self, frame: str, entry: schema.SensorEntry, key: Key
+    ) -> tuple[mujoco.MjsBody, tuple, float]:
         """The body, the position and orientation on it, and a camera's field of view."""
         camera = getattr(entry, "camera", None)
         if [entry.mount, entry.site, camera].count(None) < 2:
@@ -179,18 +239,31 @@ class World:
         if camera:
             own = self._named("camera", self._spec.cameras, camera, (*key, "camera"))
             compiled = self._spec.compile().camera(camera)
-            quat = _product(compiled.quat, _MOUNT_TO_CAMERA * [1, -1, -1, -1])
+            quat = _turned(compiled.quat, inverse(_MOUNT_TO_CAMERA))
+            if own.mode in AIMING_MODES:
+                self._aimed[frame] = camera
             return own.parent, (compiled.pos.copy(), quat), math.radians(compiled.fovy[0])
         mount = entry.mount or Mount()
         body = self._named("link", self._spec.bodies, mount.link, (*key, "mount", "link"))
-        return body, (mount.xyz, _quat(mount.rpy)), _DEFAULT_FOVY
+        return body, (mount.xyz, _quat(self._rpy_of(mount, (*key, "mount")))), _DEFAULT_FOVY
+
+    def _rpy_of(self, mount: Mount, key: Key) -> tuple[float, float, float]:
+        if mount.look_at is None:
+            return mount.rpy
+        if "rpy" in mount.model_fields_set:  # as after `robot-io calibrate camera`
+            self._document.note((*key, "look_at"), "this is ignored, since there is an `rpy`.")
+            return mount.rpy
+        x, y, z = np.subtract(mount.look_at, mount.xyz).tolist()
+        if math.hypot(x, y, z) < 1e-6:
+            raise self._document.error((*key, "look_at"), "this must differ from `xyz`.")
+        return 0.0, math.atan2(-z, math.hypot(x, y)), math.atan2(y, x)
 
     def _fit_sensor(self, device: Device, entry: schema.SensorEntry, key: Key) -> None:
-        body, (position, quat), fovy = self._mount_of(entry, key)
+        body, (position, quat), fovy = self._mount_of(device.frame, entry, key)
         body.add_site(name=device.frame, pos=position, quat=quat, group=_HIDDEN)
         if isinstance(entry, schema.CameraEntry):
             camera = body.add_camera(name=device.frame, pos=position)
-            camera.quat = _product(quat, _MOUNT_TO_CAMERA)
+            camera.quat = _turned(quat, _MOUNT_TO_CAMERA)
             camera.fovy = math.degrees(entry.fovy or fovy)
         for reading in _READINGS.get(device.kind, ()):
             self._spec.add_sensor(
@@ -209,12 +282,9 @@ _READINGS = {
 
 
 def _quat(rpy: tuple[float, float, float]) -> np.ndarray:
-    quat = np.empty(4)
-    mujoco.mju_euler2Quat(quat, np.array(rpy, float), "XYZ")
-    return quat
+    return wxyz(from_rpy(rpy))
 
 
-def _product(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    quat = np.empty(4)
-    mujoco.mju_mulQuat(quat, first, second)
-    return quat
+def _turned(quat: np.ndarray, turn: np.ndarray) -> np.ndarray:
+    """`quat` and the result are in MuJoCo's order, and `turn` is xyzw."""
+    return wxyz(product(xyzw(quat), turn))

@@ -9,7 +9,9 @@ import mujoco
 from robot_io.files.units import DEGREES, TURN
 from robot_io.files.yaml_file import Document, Key
 from robot_io.station.model.limits import LimitTable
+from robot_io.station.model.repairs import listed
 from robot_io.station.model.robot import RobotModel
+from robot_io.station.model.world import AIMING_MODES
 from robot_io.station.schema import station as schema
 from robot_io.station.schema.teleop import is_on_a_topic
 from robot_io.station.spec.station import Station
@@ -54,6 +56,7 @@ def with_file_notes(
             problem = "this is ignored, since no device has `avoid_collisions`."
             document.note(("collisions", setting), problem)
     _note_ranges(robot, station, document)
+    _note_ros2_control(robot, station, document)
     _note_shared_processes(station, entries, document)
     notes = dict.fromkeys([*station.notes, *document.notes, *limits.notes])
     return msgspec.structs.replace(station, notes=tuple(notes))
@@ -72,8 +75,11 @@ def _note_camera(
 ) -> None:
     camera = model.camera(entry.camera).id
     ignored = []
-    if model.cam_mode[camera] != mujoco.mjtCamLight.mjCAMLIGHT_FIXED:
-        ignored.append("its `mode` and `target` are ignored, so it is fixed to its body")
+    if mujoco.mjtCamLight(model.cam_mode[camera]) in AIMING_MODES:
+        if model.body_weldid[[model.cam_bodyid[camera], model.cam_targetbodyid[camera]]].any():
+            ignored.append("it aims where its `target` is at home, and does not follow it")
+    elif model.cam_mode[camera] != mujoco.mjtCamLight.mjCAMLIGHT_FIXED:
+        ignored.append("its `mode` is ignored, so it is fixed to its body")
     if model.cam_projection[camera] != mujoco.mjtProjection.mjPROJ_PERSPECTIVE:
         ignored.append("its `projection` is ignored")
     if model.cam_intrinsic[camera, 2:].any():
@@ -110,6 +116,24 @@ def _check_pose(pose: object, limits: LimitTable, document: Document, key: Key) 
             raise document.error((*key, joint), f"this is outside the model's {bounds}. {hint}")
         if abs(value) > TURN and limits.unit_of(joint) is DEGREES and math.isinf(slack):
             document.note((*key, joint), f"{value:g} is over a turn. {hint}")
+
+
+def _note_ros2_control(robot: RobotModel, station: Station, document: Document) -> None:
+    """Its ranges are often a tutorial's placeholders, so they are named and not obeyed."""
+    controlled = robot.from_urdf.controlled if robot.from_urdf else {}
+    narrower = []
+    for device in station.actuated:
+        for joint, lower, upper in zip(
+            device.joints, device.limits.lower, device.limits.upper, strict=True
+        ):
+            own = controlled.get(joint)
+            if own and own.narrows(lower, upper):
+                narrower.append(f"{joint} ({own.lower:.4g} to {own.upper:.4g})")
+    if narrower:
+        document.notes.append(
+            f"{robot.path.name}: <ros2_control> has narrower ranges, which are ignored: "
+            f"{listed(narrower)}. To keep to them, copy them to `limits.position`."
+        )
 
 
 def _note_ranges(robot: RobotModel, station: Station, document: Document) -> None:

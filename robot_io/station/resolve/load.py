@@ -13,9 +13,12 @@ from robot_io.files.validation import unknown_key, validate
 from robot_io.files.yaml_file import Document
 from robot_io.hal.device import Device
 from robot_io.hal.registry import load_driver
+from robot_io.station.model.couplings import choose_leaders, coupled_to
+from robot_io.station.model.description_topic import PREFIX
 from robot_io.station.model.limits import LimitTable
 from robot_io.station.model.robot import RobotModel, find_model, load_robot, quiet_mujoco
 from robot_io.station.model.world import World
+from robot_io.station.model.xacro_file import Arguments
 from robot_io.station.resolve.closed_ends import with_closed_ends
 from robot_io.station.resolve.connections import plan_connections
 from robot_io.station.resolve.driver_review import bare_devices, review_connection
@@ -49,7 +52,7 @@ def load_station(
     more: Mapping[str, dict] | None = None,
     strict: bool = False,
 ) -> Station:
-    """`more` are devices to add to the file's own. 
+    """`more` are devices to add to the file's own.
 
     With `strict`, a wrong file of a driver that is not in use is an error too.
     """
@@ -63,7 +66,7 @@ def load_wiring(name: str) -> tuple[list[ConnectionPlan], dict[str, Device]]:
         document, _ = read_station(find_station(name))
         file = validate(schema.StationFile, document.data, document)
         entries = _read_entries(file, document)
-        robot = load_robot(find_model(file.model, document, ("model",)) if file.model else None)
+        robot = _load_model(file, Arguments(file.xacro_args), document)
         joints = _assign_joints(entries, file, robot, document)
         driven = {device: entry for device, entry in entries.items() if not is_on_a_topic(entry)}
         wiring = plan_connections(driven, {"": "sim"}, document)
@@ -92,7 +95,8 @@ def _load(
     hosts = {device: plan for plan in connections for device in plan.devices}
     if not hosts:
         raise document.error(("devices",), "no device is left to run on this backend.")
-    robot = load_robot(find_model(file.model, document, ("model",)) if file.model else None)
+    arguments = Arguments(file.xacro_args)
+    robot = _load_model(file, arguments, document)
     joints = _assign_joints(entries, file, robot, document)
     notes += fit_inherited(entries, joints, document)
     limits = LimitTable(robot)
@@ -101,7 +105,8 @@ def _load(
     for plan in described:
         notes += review_connection(plan, hosts.get(plan.devices[0]), strict, bare, limits, document)
     files += _read_limits(limits, entries, joints, document)
-    world = World(robot, file, document)
+    world = World(robot, file, arguments, document)
+    _note_unused(arguments, document)
 
     devices = {}
     for device, entry in entries.items():
@@ -121,7 +126,7 @@ def _load(
     imperfections, unreached = within_reach(imperfections, connections)
     files += read
     notes += unreached + crowded
-    notes += robot.from_urdf.notes if robot.from_urdf else []
+    notes += robot.notes
     publish = what_to_publish(file, devices, connections)
     moves_hardware = any(
         device.actuated and not (hosts[name].simulated or hosts[name].emulated)
@@ -159,6 +164,19 @@ def _load(
         realtime=scheduling_for(file.realtime, file.devices, connections, file.hosts, document),
     )
     return with_file_notes(station, file, entries, robot, limits, document)
+
+
+def _load_model(file: schema.StationFile, arguments: Arguments, document: Document) -> RobotModel:
+    if not file.model:
+        return load_robot(None)
+    path = find_model(file.model, document, ("model",))
+    return load_robot(path, arguments, is_own_file=not file.model.startswith(PREFIX))
+
+
+def _note_unused(arguments: Arguments, document: Document) -> None:
+    for name in sorted(arguments.keys() - arguments.asked):
+        hint = suggest(name, sorted(arguments.asked))
+        document.note(("xacro_args", name), f"this is ignored: no such argument is read. {hint}")
 
 
 def _read_entries(file: schema.StationFile, document: Document) -> dict[str, schema.DeviceEntry]:
@@ -201,7 +219,8 @@ def _assign_joints(
         key = ("devices", name, "joints")
         if not file.model:
             raise document.error(("model",), f"this key is required, for the joints of {name}.")
-        joints[name] = entry.joints or [j for j in robot.actuated_joints() if j not in owners]
+        taken = {*owners, *coupled_to(robot.model, owners)}
+        joints[name] = entry.joints or [j for j in robot.actuated_joints() if j not in taken]
         if not joints[name]:
             raise document.error(key, "no actuated joint is left for this device; list its joints.")
         for joint in joints[name]:
@@ -209,6 +228,7 @@ def _assign_joints(
             if joint in owners:
                 raise document.error(key, f'"{joint}" is already a joint of {owners[joint]}.')
             owners[joint] = name
+    choose_leaders(robot.spec, robot.model, owners)
     for name, leader in entries.items():
         if not isinstance(leader, schema.LeaderEntry):
             continue

@@ -45,6 +45,8 @@ _FOR_SAFETY = (
     "devices.*.hardware.collision_*",
     "devices.*.hardware.servos*",
 )
+_AIMS = {"rpy": "look_at", "look_at": "rpy"}
+"""Either of a mount's keys takes the place of an inherited other."""
 _MONITORED_KINDS = ("force_torque", "imu", "pose", "input")
 """Their limits or buttons can stop a robot."""
 
@@ -95,6 +97,8 @@ class Merger:
                 self._removals.pop(here, None)
                 self._note_replaced(old, value, here)
                 self._merged.places.pop((*here, EVERY), None)
+                if key[-1:] == ("mount",) and name in _AIMS and _AIMS[name] not in values:
+                    into.pop(_AIMS[name], None)
                 into[name] = value
 
     def _remove(self, into: dict[str, Any], key: Key) -> None:

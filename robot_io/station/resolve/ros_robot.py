@@ -32,19 +32,21 @@ def what_to_publish(
 def description_of(
     robot: RobotModel, publish: schema.Publish, devices: Mapping[str, Device], is_moved: bool
 ) -> Description:
-    if not (robot.urdf_text and publish.robot_description):
+    if not (robot.from_urdf and publish.robot_description):
         return Description()
     joints = {joint for device in devices.values() if device.actuated for joint in device.joints}
     # robot_state_publisher would put a robot that is fixed to `world` back where its URDF has it.
-    misplaced = is_moved and 'link="world"' in robot.urdf_text.replace("'", '"')
+    misplaced = is_moved and 'link="world"' in robot.from_urdf.text.replace("'", '"')
     share_tf = publish.tf and publish.joint_states and not misplaced
-    return describe(robot.urdf_text, robot.path, joints, share_tf)
+    return describe(robot.from_urdf.text, robot.path, joints, share_tf)
 
 
 def check_names(station: Station, namespace: str) -> None:
     """A driver that subscribed to the station's own topic would read back its own output."""
     root = f"/{namespace}".rstrip("/")
-    ours = {f"{root}/{name}/{topic}" for name in station.devices for topic in _DEVICE_TOPICS.split()}
+    ours = {
+        f"{root}/{name}/{topic}" for name in station.devices for topic in _DEVICE_TOPICS.split()
+    }
     merged = f"{root}/joint_states" if station.publish_joint_states else None
     plans = (plan for plan in station.connections if plan.driver == _DRIVER and not plan.emulated)
     for device, options in (item for plan in plans for item in plan.options.items()):

@@ -21,6 +21,9 @@ class Mount(Placement):
 
     link: str = "world"
     """The link that carries it."""
+    look_at: Triple | None = None
+    """In place of `rpy`, a point in the link's frame to aim its x axis at. Its y axis stays level,
+    so a camera's image is upright."""
 
 
 class Tool(Placement):

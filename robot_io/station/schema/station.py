@@ -29,6 +29,16 @@ Names = Annotated[list[str], Field(min_length=1), BeforeValidator(as_list)]
 Pixels = Annotated[int, Field(ge=8, le=4096)]
 
 
+def _as_xacro_reads_it(value: object) -> object:
+    """Also takes a number, a boolean, or a list of numbers."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return " ".join(map(str, value)) if isinstance(value, list) else value
+
+
+XacroValue = Annotated[str, BeforeValidator(_as_xacro_reads_it)]
+
+
 class Gains(Section):
     """The gains of a PD controller."""
 
@@ -211,6 +221,8 @@ class StationFile(Section):
     model: str | None = None
     """MJCF, URDF or xacro: a path, `package://…`, `menagerie:NAME`, or
     [`topic:/robot_description`](docs/ros2.md)."""
+    xacro_args: dict[str, XacroValue] = {}
+    """The [arguments](docs/models.md#xacro) of a xacro `model` or `scene`."""
     scene: str | None = None
     """A second model, of what stands around the robot."""
     base: Base | None = None

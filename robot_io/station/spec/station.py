@@ -148,3 +148,5 @@ def tool_site(device: Device) -> str:
 EVERY_NODE = "all"
 KEEP_OUT = "keep_out/"
 """The start of a keep-out geom's name."""
+OVERLAP = "overlap/"
+"""The start of the name of an exclusion that is for the physics, and not for the filters."""

@@ -174,7 +174,7 @@ def test_a_scenes_settings_hold_unless_the_robot_has_its_own(turntable, write):
     model = station.model()
     assert (model.opt.gravity.tolist(), model.opt.timestep) == ([0, 0, 0], 0.001)
     assert model.opt.disableflags and model.vis.map.zfar == 7
-    for ignored in ("<option timestep>: ignored", "keyframes are ignored", "`target` are ignored"):
+    for ignored in ("<option timestep>: ignored", "keyframes are ignored"):
         assert ignored in said(station)
 
 

@@ -1,0 +1,30 @@
+"""Collects what had to be mended in a model, and words it as a few notes."""
+
+from pathlib import Path
+
+_MOST_NAMES = 8
+
+
+class Repairs:
+    """One note for each kind of repair, since a macro repeats its mistake."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._names: dict[str, list[str]] = {}
+
+    def add(self, sentence: str, name: str) -> None:
+        """In `sentence`, `{names}` stands for all that were added, and `{count}` counts them."""
+        names = self._names.setdefault(sentence, [])
+        if name not in names:
+            names.append(name)
+
+    def notes(self) -> list[str]:
+        return [
+            f"{self._path.name}: {sentence.format(names=listed(names), count=len(names))}"
+            for sentence, names in self._names.items()
+        ]
+
+
+def listed(names: list[str]) -> str:
+    rest = len(names) - _MOST_NAMES
+    return ", ".join(names[:_MOST_NAMES]) + (f" and {rest} more" if rest > 0 else "")

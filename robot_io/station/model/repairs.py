@@ -1,8 +1,9 @@
 """Collects what had to be mended in a model, and words it as a few notes."""
 
+import itertools
 from pathlib import Path
 
-_MOST_NAMES = 8
+_MOST_LETTERS = 240
 
 
 class Repairs:
@@ -26,5 +27,8 @@ class Repairs:
 
 
 def listed(names: list[str]) -> str:
-    rest = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {rest} more" if rest > 0 else "")
+    """As many as make a readable line."""
+    lengths = itertools.accumulate(len(name) + 2 for name in names)
+    shown = max(len([length for length in lengths if length <= _MOST_LETTERS]), 1)
+    rest = len(names) - shown
+    return ", ".join(names[:shown]) + (f" and {rest} more" if rest > 0 else "")

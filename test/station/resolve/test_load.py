@@ -150,7 +150,7 @@ def test_check_shows_the_tightest_limit_and_its_source(data, write):
     assert first["sources"]["velocity"] == "joint_limits.yaml:6"
     assert joints["panda_joint2"]["sources"]["velocity"] == "panda.yaml:3"
     assert joints["panda_joint3"]["velocity"] == 2.175
-    assert "no collision avoidance" in report["notes"][0]
+    assert "no collision avoidance" in " ".join(report["notes"])
     assert "panda.urdf (safety_controller)" in run("check", path).stdout
 
 

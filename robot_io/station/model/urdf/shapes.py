@@ -20,7 +20,7 @@ _SIZES = {
 _THINNEST = 1e-5
 _LOST = {
     "collision": "{count} collision meshes are missing or unreadable: {names}. "
-    "Those links lack that shape, and so its collision avoidance.",
+    "Those shapes have no collision avoidance.",
     "visual": "{count} visual meshes are missing or unreadable, and are not drawn: {names}.",
 }
 _EMPTY = "these links have a collision shape with no size, which is left out: {names}."

@@ -85,10 +85,11 @@ def _files_of(policy: "Policy") -> Iterator[Path]:
         yield from external_files(policy.model_path)
 
 
-def verdicts(who: dict[str, str]) -> list[dict[str, Any]]:
+def verdicts(who: dict[str, str], path: Path | None = None) -> list[dict[str, Any]]:
     """Of constrained evaluations, the oldest first. What can't be read is left out."""
+    path = path or ledger()
     found = []
-    with contextlib.suppress(OSError), ledger().open(encoding="utf-8", errors="replace") as file:
+    with contextlib.suppress(OSError), path.open(encoding="utf-8", errors="replace") as file:
         for line in file:
             with contextlib.suppress(ValueError, KeyError, TypeError, RecursionError):
                 entry = json.loads(line)
@@ -99,22 +100,23 @@ def verdicts(who: dict[str, str]) -> list[dict[str, Any]]:
     return found
 
 
-def is_released(who: dict[str, str]) -> bool:
+def is_released(who: dict[str, str], path: Path | None = None) -> bool:
     """The latest constrained evaluation decides."""
-    found = verdicts(who)
+    found = verdicts(who, path)
     return bool(found) and found[-1]["event"] == "passed"
 
 
-def record(event: str, who: dict[str, str], **details: Any) -> None:
+def record(event: str, who: dict[str, str], path: Path | None = None, /, **details: Any) -> None:
+    path = path or ledger()
     time = datetime.datetime.now().astimezone().isoformat(timespec="seconds")
     user = os.environ.get("USER") or str(os.getuid())
     line = json.dumps({"time": time, "event": event, "user": user, **details, "identity": who})
     try:
-        ledger().parent.mkdir(parents=True, exist_ok=True)
-        append_line(ledger(), line)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        append_line(path, line)
     except OSError as error:
         raise InputError(
-            f"stage: this must be recorded in {ledger()}, which can't be written: "
+            f"stage: this must be recorded in {path}, which can't be written: "
             f"{error.strerror}. Set XDG_STATE_HOME to a folder of yours."
         ) from None
 

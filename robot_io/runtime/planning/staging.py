@@ -1,6 +1,7 @@
 """Decides a run's release stage."""
 
 import math
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -14,8 +15,11 @@ if TYPE_CHECKING:
     from robot_io.policy.policy import Policy
 
 
-def staged(station: Station, arguments: Arguments, policy: "Policy | None") -> Station:
+def staged(
+    station: Station, arguments: Arguments, policy: "Policy | None", ledger: Path | None = None
+) -> Station:
     """The station, tightened if its stage calls for that. A lift is recorded here."""
+    ledger = ledger or releases.ledger()
     name = arguments.stage
     note = ""
     lifted = False
@@ -27,12 +31,12 @@ def staged(station: Station, arguments: Arguments, policy: "Policy | None") -> S
         untried = "This policy has not passed a constrained evaluation on this station"
         if not policy.model_path:
             untried = "A server's model can't be seen, so no evaluation can vouch for it"
-        if policy.model_path and releases.is_released(identity):
+        if policy.model_path and releases.is_released(identity, ledger):
             name = "full"
             note = "This policy has passed a constrained evaluation on this station."
         elif name == "full":
-            releases.record("lifted", identity, policy=manifest, station=station.files[0])
-            note = f"{untried}. stage:=full lifts its limits; {releases.ledger()} records that."
+            releases.record("lifted", identity, ledger, policy=manifest, station=station.files[0])
+            note = f"{untried}. stage:=full lifts its limits; {ledger} records that."
             lifted = True
         else:
             name = "constrained"

@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from robot_io.safety.kinematics import Kinematics
-from robot_io.station.spec.station import KEEP_OUT, CollisionRules
+from robot_io.station.spec.station import KEEP_OUT, OVERLAP, CollisionRules
 
 _POSES_TRIED = 24
 
@@ -93,7 +93,9 @@ def _adjacent(model: mujoco.MjModel, bodies: np.ndarray) -> np.ndarray:
 def _allowed(model: mujoco.MjModel, geoms: np.ndarray, rules: CollisionRules) -> np.ndarray:
     """By the station, or by the model's own exclusions."""
     bodies = np.sort(model.geom_bodyid[geoms], axis=1)
-    allowed = np.isin((bodies[:, 0] << 16) + bodies[:, 1], model.exclude_signature)
+    exclusions = map(model.exclude, range(model.nexclude))
+    excluded = [each.signature[0] for each in exclusions if not each.name.startswith(OVERLAP)]
+    allowed = np.isin((bodies[:, 0] << 16) + bodies[:, 1], excluded)
     names = [
         (model.geom(g).name, model.body(model.geom_bodyid[g]).name) for g in range(model.ngeom)
     ]

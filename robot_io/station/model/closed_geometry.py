@@ -25,10 +25,7 @@ def closed_by_shape(model: mujoco.MjModel, joint: str, others: Sequence[str] = (
     if not moved.limited[0]:
         return None
     data = mujoco.MjData(model)
-    joints: set[int] = set()
-    for name in (*others, joint):
-        joints |= _place(model, data, model.joint(name).id, model.joint(name).range.mean())
-    roots = _roots(model, joints)
+    roots = _half_open(model, data, [*others, joint])
     gaps = []
     tips = []
     for position in moved.range:
@@ -43,6 +40,22 @@ def closed_by_shape(model: mujoco.MjModel, joint: str, others: Sequence[str] = (
     if len(roots) == 1 and near > far / 2:  # it meets nothing
         return None
     return "lower" if gaps[0] < gaps[1] else "upper"
+
+
+def fingertips(model: mujoco.MjModel, joints: Sequence[str]) -> np.ndarray:
+    """[finger, 3]: in the world, with these joints half open and the others in the model's pose."""
+    data = mujoco.MjData(model)
+    roots = _half_open(model, data, joints)
+    mujoco.mj_kinematics(model, data)
+    return np.array([_tip(model, data, root) for root in roots])
+
+
+def _half_open(model: mujoco.MjModel, data: mujoco.MjData, joints: Sequence[str]) -> list[int]:
+    """Sets the joints to the middle of their ranges. Returns the first joint of each finger."""
+    moved: set[int] = set()
+    for name in joints:
+        moved |= _place(model, data, model.joint(name).id, model.joint(name).range.mean())
+    return _roots(model, moved)
 
 
 def _place(model: mujoco.MjModel, data: mujoco.MjData, joint: int, position: float) -> set[int]:
@@ -67,11 +80,12 @@ def _roots(model: mujoco.MjModel, joints: set[int]) -> list[int]:
     """One joint for each finger: those that none of the others carries."""
     carried = set()
     for joint in joints:
-        carried.update(_subtree(model, model.jnt_bodyid[joint])[1:])
+        carried.update(subtree(model, model.jnt_bodyid[joint])[1:])
     return sorted(joint for joint in joints if model.jnt_bodyid[joint] not in carried)
 
 
-def _subtree(model: mujoco.MjModel, root: int) -> list[int]:
+def subtree(model: mujoco.MjModel, root: int) -> list[int]:
+    """This body, and all that it carries."""
     bodies = [root]
     for body in range(root + 1, model.nbody):  # they are numbered depth first
         if model.body_parentid[body] < root:
@@ -81,7 +95,7 @@ def _subtree(model: mujoco.MjModel, root: int) -> list[int]:
 
 
 def _tip(model: mujoco.MjModel, data: mujoco.MjData, joint: int) -> np.ndarray:
-    bodies = _subtree(model, model.jnt_bodyid[joint])
+    bodies = subtree(model, model.jnt_bodyid[joint])
     points = np.vstack([data.xpos[bodies], _surface(model, data, bodies)])
     if model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_HINGE:
         reach = np.linalg.norm(np.cross(points - data.xanchor[joint], data.xaxis[joint]), axis=1)

@@ -102,6 +102,11 @@ def quiet_mujoco() -> Iterator[None]:
         mujoco.set_mju_user_warning(previous)
 
 
+def is_address(name: str) -> bool:
+    """Whether a model's name is something other than a path."""
+    return name.startswith(("menagerie:", "package://", description_topic.PREFIX))
+
+
 def find_model(name: str, document: Document, key: Key) -> Path:
     if name.startswith("menagerie:"):
         return _from_menagerie(name.removeprefix("menagerie:"), document, key)

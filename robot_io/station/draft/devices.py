@@ -1,7 +1,6 @@
 """Sorts a robot's joints into arms, grippers, hands and legs."""
 
 import math
-import os
 from collections import Counter
 from dataclasses import dataclass
 
@@ -66,9 +65,9 @@ def _wheels(tree: JointTree, joints: list[str]) -> list[str]:
     wheels: list[str] = []
     for joint in reversed(joints):  # what a joint carries comes after it
         is_endless = tree.travel(joint) > 3 * math.tau
-        if tree.is_named(joint, _WHEEL) or (is_endless and carried[joint]):
-            if set(carried[joint]) <= set(wheels):
-                wheels.insert(0, joint)
+        may_be_one = tree.is_named(joint, _WHEEL) or (is_endless and carried[joint])
+        if may_be_one and set(carried[joint]) <= set(wheels):
+            wheels.insert(0, joint)
     return [] if wheels == joints else wheels
 
 
@@ -181,7 +180,4 @@ def _label(group: Group) -> str:
     """Left or right, where its joints' names say so."""
     if group.arm and _label(group.arm):
         return _label(group.arm)
-    sides = {_SIDES[word] for word in words(os.path.commonprefix(group.joints)) if word in _SIDES}
-    if not sides:
-        sides = {_SIDES[word] for word in words(group.joints[0]) if word in _SIDES}
-    return sides.pop() if len(sides) == 1 else ""
+    return next((_SIDES[word] for word in words(group.joints[0]) if word in _SIDES), "")

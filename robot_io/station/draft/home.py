@@ -121,7 +121,9 @@ class _Search:
         leaders = {c.follower: c.leader for c in self._tree.robot.couplings()}
         joints = set()
         while body:
-            for index in range(model.body_jntadr[body], model.body_jntadr[body] + model.body_jntnum[body]):
+            for index in range(
+                model.body_jntadr[body], model.body_jntadr[body] + model.body_jntnum[body]
+            ):
                 name = model.joint(index).name
                 if leaders.get(name, name) in arm.joints:
                     joints.add(name)
@@ -137,7 +139,7 @@ class _Search:
         return lower + margin * (upper - lower), upper - margin * (upper - lower)
 
     def _candidates(self, arm: Group) -> list[dict[str, float]]:
-        """Best first: those far from a singularity, and of those the nearest to the model's pose."""
+        """Best first: clear of the table, far from a singularity, and near the model's pose."""
         joints = arm.joints
         lower, upper = self._range(joints, _FROM_THE_ENDS)
         rest = np.clip([self._limits.rest_of(joint) for joint in joints], lower, upper)

@@ -45,7 +45,9 @@ def draft_station(
         tree = JointTree(robot)
         layout = guess_layout(tree)
         if not layout.groups:
-            raise InputError(f"{path}: it has no named joint that turns or slides, so none to drive.")
+            raise InputError(
+                f"{path}: it has no named joint that turns or slides, so none to drive."
+            )
         return _Writer(tree, layout).write(address, arguments)
 
 
@@ -137,7 +139,7 @@ class _Writer:
         if nested:
             pairs = listed([" with ".join(pair) for pair in nested])
             self._guesses.append(
-                f"collisions.allow: these links are close in most poses, and are not checked: {pairs}."
+                f"collisions.allow: close in most poses, and so not checked: {pairs}."
             )
 
     def _say_left_out(self) -> None:

@@ -44,7 +44,7 @@ class Packages:
         return next(filter(None, map(find_in_any_case, places)), None)
 
     def _places(self, address: str, folder: Path | None) -> Iterator[Path]:
-        around = list(self._near.parents)[:3]
+        around = [self._near.parent, *filter(_is_private, list(self._near.parents)[1:4])]
         in_package = _SCHEME.fullmatch(address)
         if in_package is None:
             name = address.removeprefix("file://")

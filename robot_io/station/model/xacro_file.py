@@ -119,14 +119,21 @@ class _Expansion:
         listed = f" Its arguments are: {values[:600]}" if values else ""
         return InputError(f"{self._path}: xacro failed{inner}: {cause.rstrip('.')}.{listed}")
 
-    def _read(self, name: str) -> str:
-        unfound = re.search(r"package://([^/]+)", name)
+    def _locate(self, name: str) -> Path:
+        unfound = re.search(r"package://([^/]+).*", name)
         if unfound:
-            raise InputError(f'{self._path}: it needs the package "{unfound[1]}". {ADVICE}')
+            path = self._packages.file(unfound[0])
+            if path is None:
+                raise InputError(f'{self._path}: it needs the package "{unfound[1]}". {ADVICE}')
+            return path
         wanted = Path(os.path.abspath(name.replace("\\", "/")))
         path = find_in_any_case(wanted)
         if path is None:
             raise InputError(f"{self._path}: there is no file {wanted}. {self._hint(wanted)}")
+        return path
+
+    def _read(self, name: str) -> str:
+        path = self._locate(name)
         text = read_text(path, MAX_MODEL_BYTES)
         if not text.lstrip().startswith("<"):
             return text

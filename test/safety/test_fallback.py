@@ -1,28 +1,42 @@
-"""Legs may go on obeying a node that has died, so the next one stops them before any enable."""
-
-import msgspec
-import numpy as np
 import pytest
-from rig import ARM
+from rig import ARM, arm, state_at
 
-from robot_io.hal import JointState
+from robot_io.safety.fallback import last_stop, reaction_to
 from robot_io.safety.guard import Guard
 from robot_io.safety.state import Fault
 from robot_io.station.spec.station import Rules
 
 
 @pytest.mark.parametrize(
-    ("kind", "cause", "sent"),
+    ("fallback", "cause", "culprit", "powered", "unpowered"),
     [
-        ("legs", "restart", "damp"),
-        ("legs", "estop", "damp"),
-        ("legs", "disable", "damp"),
-        ("legs", "reset", None),
-        ("arm", "estop", None),  # it may be holding something, and would fall
+        ("hold", "stale_command", "", "brake", "brake"),
+        ("home", "stale_command", "", "go_home", "brake"),
+        ("home", "exit", "", "go_home", "brake"),
+        ("home", "estop", "", "brake", "brake"),
+        ("home", "tracking_error", "other", "brake", "brake"),
+        ("home", "tracking_error", "arm", "give_way", "brake"),
+        ("home", "device_fault", "arm", "leave_holding", "brake"),
+        ("damp", "tracking_error", "arm", "damp", "brake"),
+        ("limp", "estop", "", "limp", "brake"),  # an arm may be holding something, and would fall
     ],
 )
-def test_a_stop_reaches_legs_that_were_never_enabled(kind, cause, sent):
-    guard = Guard(msgspec.structs.replace(ARM, kind=kind), Rules(smooth=False, fallback="damp"))
+def test_what_a_stop_does_to_an_arm(fallback, cause, culprit, powered, unpowered):
+    fault = Fault(cause, "", culprit)
+    rules = Rules(fallback=fallback)
+    assert [reaction_to(fault, ARM, rules, p) for p in (True, False)] == [powered, unpowered]
+
+
+@pytest.mark.parametrize(
+    ("cause", "sent"),
+    [("restart", "damp"), ("estop", "damp"), ("disable", "damp"), ("reset", None)],
+)
+def test_a_stop_reaches_legs_that_may_still_obey_a_dead_node(cause, sent):
+    guard = Guard(arm(kind="legs"), Rules(smooth=False, fallback="damp"))
     guard.stop(Fault(cause, ""), None, 1)
-    state = JointState(stamp=2, name=ARM.joints, position=np.zeros(3))
-    assert [guard.output(state, now, True) for now in (2, 3)] == [sent, None]
+    assert [guard.output(state_at([0, 0, 0]), now, True) for now in (2, 3)] == [sent, None]
+
+
+def test_a_device_whose_node_ends_cannot_go_home():
+    stops = [last_stop(Rules(fallback=fallback)) for fallback in ("hold", "home", "damp", "limp")]
+    assert stops == ["hold", "hold", "damp", "limp"]

@@ -1,33 +1,14 @@
-"""A tool's targets in the schedule, whatever the solver makes of them; and a hand-back."""
+"""A tool's targets in the schedule, whatever the solver makes of them."""
 
 import numpy as np
 import pytest
-from rig import ARM, MS, Rig, array
+from rig import ARM, MS, Rig, Sliders, array
 from world import assert_within_limits
 
 from robot_io.hal.commands import ToolCommand
-from robot_io.safety.reach import ToolSolver
-
-
-class Sliders(ToolSolver):
-    """The tool's position is the joints'."""
-
-    def __init__(self):
-        self.aims = []
-        self.goal = np.zeros(3)
-
-    def prepare(self, command):
-        pass
-
-    def aim(self, command, afresh):
-        self.aims.append(afresh)
-        self.goal = command.position + self.goal * bool(command.relative_to)
-
-    def step(self, now):
-        return self.goal, True
-
-    def distance_to_goal(self):
-        return 0.0, 0.0
+from robot_io.safety.admission import PLAUSIBLE, Drop
+from robot_io.safety.reach import Reach
+from robot_io.station.spec.station import Rules
 
 
 @pytest.fixture
@@ -66,7 +47,12 @@ def test_steps_of_one_instant_all_count_and_a_joint_command_ends_the_series(rig)
     [
         ({"position": [0, 0]}, "bad_shape"),
         ({"position": [0, 0, np.inf]}, "bad_value"),
-        ({"orientation": [0, 0, 0, 2]}, "bad_value"),
+        ({"position": [0, 0, np.nan]}, "bad_value"),
+        ({"position": [0, 0, -PLAUSIBLE]}, "bad_value"),
+        ({"orientation": [0, 0, 0, 1.11]}, "bad_value"),
+        ({"orientation": [0, 0, 0, 0.89]}, "bad_value"),
+        ({"orientation": [0, 0, 1]}, "bad_shape"),
+        ({"force": np.zeros(4)}, "bad_shape"),
         ({"relative_to": "x"}, "bad_shape"),
         ({"frame": "x"}, "bad_shape"),
         ({"period": -1}, "bad_value"),
@@ -82,15 +68,28 @@ def test_a_device_with_no_solver_refuses():
     assert "only an arm" in reach(Rig())
 
 
-@pytest.mark.parametrize("hands_back", [True, False])
-def test_only_a_hand_back_lets_the_former_owner_in_and_it_is_joined_gently(hands_back):
-    rig = Rig()
-    far = {"position": [0.9, 0, 0], "period": 0.01}
-    rig.send(position=[0, 0, 0], period=0.01)
-    rig.send(source="you", position=[0, 0, 0], takeover=True)
-    rig.tick(2)
-    rig.send(source="you", release=True, takeover=hands_back)
-    assert bool(rig.send(stamp=rig.now - MS, **far)) != hands_back
-    assert list(rig.tick(300, takeover=True, **far).position) == far["position"]
-    fastest = np.diff(rig.track, axis=0).max() * 100
-    assert fastest == pytest.approx(0.35 * 2 if hands_back else 2, abs=0.02)
+def test_what_follows_a_part_that_is_left_out_is_checked_too():
+    with pytest.raises(Drop, match="force has 2 values, not 3"):
+        Reach(ToolCommand(stamp=0, force=np.zeros(2)), Sliders(), Rules(), 1)
+
+
+@pytest.mark.parametrize(
+    ("fields", "timeout", "presses"),
+    [
+        ({}, None, False),
+        ({"period": 0.2}, 600 * MS, False),
+        ({"force": np.ones(3)}, 250 * MS, True),
+    ],
+)
+def test_its_targets_say_whether_they_go_stale_and_may_press(fields, timeout, presses):
+    for stamp, expected in ((0, 7), (5, 5)):
+        command = ToolCommand(stamp=stamp, source="me", **fields)
+        target = Reach(command, Sliders(), Rules(), 7).sample(9)
+        assert (target.stamp, target.source, target.dense) == (expected, "me", False)
+        assert (target.timeout, target.presses) == (timeout, presses)
+
+
+def test_a_solvers_problem_is_taken_once():
+    solver = Sliders()
+    solver.problem = "It is stuck."
+    assert [solver.take_problem(), solver.take_problem()] == ["It is stuck.", ""]

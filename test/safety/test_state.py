@@ -2,7 +2,6 @@ import itertools
 
 import pytest
 
-from robot_io.safety.deadlines import Deadlines
 from robot_io.safety.state import Fault, StateMachine
 
 FORCE = Fault("force", "Too hard.")
@@ -73,23 +72,72 @@ def test_the_first_reason_stays_unless_a_graver_one_forbids_going_home():
     assert (machine.cause, machine.reason, machine.since) == ("force", "Too hard.", 2)
 
 
-MS = 1_000_000
+def test_it_starts_idle_and_has_never_been_cleared():
+    machine = StateMachine(7)
+    assert (machine.state, machine.cause, machine.since, machine.cleared) == ("idle", "start", 7, 0)
+    assert not machine.refuses_enable(0)
 
 
-@pytest.mark.parametrize(
-    ("period", "stalls", "expected"),
-    [
-        (10, [(0, 0)], ""),
-        (10, [(50, 0)], ""),
-        (10, [(51, 0)], "stalled for 510 ms"),
-        (500, [(2, 0)], ""),
-        (500, [(3, 0)], "stalled for 1500 ms"),
-        (10, [(40, 400 * n) for n in range(4)], ""),
-        (10, [(20, 500 * n) for n in range(5)], "missed 100 ticks in 2 s"),
-        (10, [(20, 501 * n) for n in range(5)], ""),
-        (10, [(19, 400 * n) for n in range(5)], ""),
-    ],
-)
-def test_deadlines_forgive_a_stall_but_not_a_habit(period, stalls, expected):
-    deadlines = Deadlines(period * MS)
-    assert [deadlines.note(missed, at * MS) for missed, at in stalls][-1] == expected
+def test_an_act_of_the_same_instant_as_a_stop_comes_after_it():
+    machine = StateMachine(0)
+    machine.disable("disable", "Disabled.", 5)
+    machine.stop("fallback", FORCE, 5)
+    assert machine.enable(5)
+
+
+def test_only_an_operators_disable_outlasts_an_older_enable():
+    machine = StateMachine(0)
+    machine.disable("exit", "Leaving.", 20)
+    assert machine.enable(10)
+
+
+def test_an_active_station_may_be_reset_by_an_older_act():
+    machine = StateMachine(0)
+    machine.enable(10)
+    assert machine.reset(5)
+
+
+def test_a_second_fallback_does_not_move_the_time_of_the_first():
+    machine = StateMachine(0)
+    machine.stop("estopped", Fault("estop", "Stop."), 5)
+    machine.stop("fallback", FORCE, 9)
+    assert machine.since == 5
+
+
+def test_a_lost_source_is_a_stop_from_any_state_that_is_no_stop():
+    for act in (StateMachine.enable, StateMachine.reset, StateMachine.begin_relaxing):
+        machine = StateMachine(0)
+        act(machine, 1)
+        assert machine.stop("fallback", LOST, 2)
+
+
+def test_relaxing_is_reported_as_idle_and_ended_by_every_act():
+    after = {"enable": "active", "fault": "fallback", "estop": "estopped"}
+    for act, do in ACTS.items():
+        machine = StateMachine(0)
+        machine.begin_relaxing(1)
+        assert (machine.state, machine.reported, machine.cause) == ("relaxing", "idle", "relax")
+        assert do(machine, 2)
+        assert machine.state == machine.reported == after.get(act, "idle")
+
+
+@pytest.mark.parametrize(("act", "state"), [("reset", "idle"), ("estop", "estopped")])
+def test_switching_the_torque_off_leaves_a_stop_in_force(act, state):
+    machine = StateMachine(0)
+    ACTS[act](machine, 1)
+    machine.end_relaxing(2)
+    assert (machine.state, machine.reason == "The torque is off.") == (state, state == "idle")
+
+
+def test_motion_is_allowed_while_active_relaxing_or_on_the_way_home():
+    machine = StateMachine(0)
+    allowed = [machine.allows_motion]
+    for act in (
+        lambda: machine.begin_relaxing(1),
+        lambda: machine.enable(2),
+        lambda: machine.stop("fallback", LOST, 3),
+        lambda: machine.stop("fallback", FORCE, 4),
+    ):
+        act()
+        allowed.append(machine.allows_motion)
+    assert allowed == [False, True, True, True, False]

@@ -5,9 +5,12 @@ import math
 import msgspec
 import numpy as np
 
-from robot_io.hal import Device, JointLimits, JointState, Setpoint
+from robot_io.hal import Device, JointLimits, JointState, ModelJoint, Setpoint
 from robot_io.hal.commands import JointCommand, Trajectory, Waypoint
+from robot_io.hal.status import SafetyStatus
 from robot_io.safety.guard import Guard
+from robot_io.safety.reach import ToolSolver
+from robot_io.safety.state import Fault
 from robot_io.station.spec.station import Rules
 
 MS = 1_000_000
@@ -26,6 +29,66 @@ ARM = Device(
 
 def array(values):
     return None if values is None else np.array(values, float)
+
+
+def state_at(position, velocity=None, stamp=0, **fields):
+    """A sample of ARM's joints."""
+    arrays = {"position": array(position), "velocity": array(velocity)}
+    return JointState(stamp=stamp, name=ARM.joints, **arrays, **fields)
+
+
+def heartbeat(stamp, state="idle", cause="", since=0, **fields):
+    return SafetyStatus(stamp=stamp, state=state, reason=cause, cause=cause, since=since, **fields)
+
+
+def arm(**changes):
+    return msgspec.structs.replace(ARM, **changes)
+
+
+TURNING = arm(
+    model_joints=(ModelJoint(-1, 1), ModelJoint(-2, 0.5), ModelJoint(-math.inf, math.inf))
+)
+"""Its joint c is continuous."""
+
+
+class Sliders(ToolSolver):
+    """The tool's position is the joints'."""
+
+    def __init__(self):
+        self.aims = []
+        self.goal = np.zeros(3)
+        self.miss = 0.0, 0.0
+
+    def prepare(self, command):
+        pass
+
+    def aim(self, command, afresh):
+        self.aims.append(afresh)
+        self.goal = command.position + (self.goal if command.relative_to else 0)
+
+    def step(self, now):
+        return self.goal, True
+
+    def distance_to_goal(self):
+        return self.miss
+
+
+class Springs:
+    """Soft servos that sag by a fixed amount, and are as far along as they are told to be."""
+
+    def __init__(self, sag=(0, 0, 0)):
+        self._sag = array(sag)
+        self.position = np.zeros(3)
+        self.calls = []
+
+    def sag(self, position):
+        return self._sag
+
+    def place(self, position, goal):
+        self.calls.append("place")
+
+    def step(self, goal):
+        self.calls.append("step")
 
 
 class Rig:
@@ -80,6 +143,9 @@ class Rig:
                     self.state.velocity = output.velocity
             self.now += 10 * MS
         return output
+
+    def stop(self, cause, device=""):
+        self.guard.stop(Fault(cause, "", device), self.state, self.now)
 
     @property
     def owner(self):

@@ -1,25 +1,18 @@
 """A station's safety as a whole, in lockstep, with devices that misbehave on cue."""
 
 import json
-from types import SimpleNamespace
 
 import msgspec
 import numpy as np
 import pytest
-from scipy.spatial.transform import Rotation
 from world import components, listen, positions, sent
 
 import robot_io
 from robot_io import StationError
-from robot_io.hal import CameraInfo, Device, Image, Imu, Wrench
-from robot_io.hal.status import SafetyStatus
+from robot_io.hal.commands import JointCommand
 from robot_io.launch_args.arguments import parse_arguments
 from robot_io.runtime.planning.planner import make_plan
 from robot_io.runtime.sessions import InLockstep
-from robot_io.safety.health import Health
-from robot_io.safety.monitors import monitors_for
-from robot_io.safety.node_safety import NodeSafety
-from robot_io.station.spec.station import Rules
 from robot_io.transport import streams
 
 SECOND = 1_000_000_000
@@ -112,12 +105,14 @@ def test_a_frozen_camera_that_nothing_uses_is_a_warning(robot, script):
     script("wrist", frozen=True)
     robot.sleep(1.2)
     assert states(robot) == {"active"}
+    assert robot.status()["devices"]["wrist"]["frozen"]
     assert robot.status()["warnings"] == [
         "wrist is frozen: it has repeated one sample for over 1 s."
     ]
     script("wrist")
     robot.sleep(0.2)
     assert robot.status()["warnings"] == []
+    assert not robot.status()["devices"]["wrist"]["frozen"]
 
 
 def test_hand_held_devices_are_streams(robot):
@@ -137,14 +132,6 @@ def test_after_a_force_stop_it_may_ease_off_but_not_push_on(robot, script):
     assert [state_at(force) for force in (69, 45, 54, 56)] == ["active"] * 3 + ["fallback"]
     robot.enable()
     assert [state_at(force) for force in (0, 39, 41)] == ["active", "active", "fallback"]
-
-
-def test_a_saturated_sensor_is_a_fault_however_little_it_shows():
-    sensor = Device(name="ft", kind="force_torque", rate=100)
-    for saturated in (False, True):
-        sample = Wrench(stamp=0, force=np.zeros(3), torque=np.zeros(3), saturated=saturated)
-        found = "".join(monitor.check(sample) for monitor in monitors_for(sensor, Rules()))
-        assert ("ft is saturated" in found) == bool(found) == saturated
 
 
 def test_a_force_ends_the_way_home(robot, script):
@@ -229,85 +216,6 @@ def test_each_intervention_is_on_the_status_and_in_the_diagnostics(robot):
     assert entry.values["filter.joint_range"] == str(ticks)
 
 
-def beat(stamp, state="idle", cause="", since=0):
-    return SafetyStatus(stamp=stamp, state=state, reason=cause, cause=cause, since=since)
-
-
-@pytest.mark.parametrize("state", ["fallback", "estopped"])
-def test_a_peer_counts_as_silent_after_half_a_second(state):
-    safety = NodeSafety({"peer": state}, 0)
-    safety.check(9 * SECOND)
-    assert safety.enable(1, 9 * SECOND) == "The node peer is silent."
-    safety.receive("peer", beat(9 * SECOND), 9 * SECOND)
-    assert not safety.enable(1, 9 * SECOND)
-    safety.check(int(9.5 * SECOND))
-    assert safety.machine.state == "active"
-    safety.check(int(9.5 * SECOND) + 1)
-    assert (safety.machine.state, safety.machine.reason) == (
-        state,
-        "The node peer has gone silent.",
-    )
-
-
-def test_only_a_peers_news_since_the_last_clearing_counts():
-    safety = NodeSafety({}, 0)
-    safety.enable(10, 10)
-    for status in (
-        beat(11, "estopped", since=10),
-        beat(11, "idle", since=11),
-        beat(11, cause="exit"),
-    ):
-        safety.receive("policy_runner", status, 11)
-    assert safety.machine.state == "active"
-    safety.receive("policy_runner", beat(20, "fallback", "policy_error", since=11), 20)
-    assert (safety.machine.state, safety.machine.since) == ("fallback", 11)
-
-
-def test_a_peers_orderly_exit_is_no_fault():
-    safety = NodeSafety({"peer": "fallback"}, 0)
-    safety.receive("peer", beat(1), 1)
-    safety.enable(1, 1)
-    safety.receive("peer", beat(2, cause="exit"), 2)
-    safety.check(SECOND)
-    assert (safety.machine.state, safety.unready(SECOND)) == ("idle", "The node peer is silent.")
-
-
-def test_no_reset_while_the_button_is_pressed():
-    safety = NodeSafety({}, 0)
-    safety.receive("peer", beat(1, "estopped", since=1), 1)
-    safety.button = SimpleNamespace(is_open=True)
-    assert "Release it first" in safety.reset(2, 2)
-    assert safety.machine.state == "estopped"
-
-
-@pytest.mark.parametrize(("rate", "latency", "patience"), [(100, 0, 0.25), (2, 0.1, 1.6)])
-def test_a_sensor_is_stale_after_three_periods_and_its_latency(rate, latency, patience):
-    health = Health(Device(name="ft", kind="force_torque", rate=rate, latency=latency), 1)
-    assert health.problem(0) == "ft has sent no data yet."
-    health.accept(Wrench(stamp=5, force=np.zeros(3), torque=np.zeros(3)))
-    assert not health.problem(5 + round(patience * SECOND))
-    assert "has sent no data for" in health.problem(6 + round(patience * SECOND))
-
-
-def test_a_cameras_other_streams_do_not_hide_that_its_images_have_stopped():
-    health = Health(Device(name="eye", kind="camera", rate=30), 1)
-    assert health.accept(Image(stamp=1, image=np.zeros((8, 8, 3), np.uint8)))
-    assert health.accept(CameraInfo(stamp=SECOND, width=8, height=8, intrinsics=np.ones(4)))
-    assert health.problem(SECOND)
-
-
-@pytest.mark.parametrize(
-    ("roll", "reason"), [(0.9, ""), (-1.1, "tilted by 1.10 rad; the limit is 1.")]
-)
-def test_tilt_counts_from_the_attitude_at_home_and_ignores_heading(roll, reason):
-    (monitor,) = monitors_for(
-        Device(name="imu", kind="imu", rate=100), Rules(tilt=1, up=(0, 0, -1))
-    )
-    upside_down = Rotation.from_euler("xz", [np.pi + roll, 2]).as_quat()
-    sample = Imu(stamp=1, orientation=upside_down, angular_velocity=None, linear_acceleration=None)
-    assert monitor.check(sample).removeprefix("imu is ") == reason
-
-
 def test_disabling_ends_the_way_home(robot):
     robot.command("arm", position={"shoulder_pan": 1.5})
     robot.command("arm", position={"wrist_roll": 0.1})
@@ -329,26 +237,6 @@ def test_gains_for_only_some_joints_are_refused(robot):
         robot.command("arm", position={}, kp={"wrist_roll": 5}, kd=1)
 
 
-@pytest.mark.parametrize(("moving", "state"), [(True, "estopped"), (False, "idle")])
-def test_the_stop_button_may_not_leave_while_anything_moves(moving, state):
-    guard = SimpleNamespace(moving=moving, faults=[])
-    safety = NodeSafety({"button": "estopped"}, 0, [guard])
-    safety._stop_guards = lambda *_: None
-    safety.receive("button", beat(1, cause="exit"), 1)
-    safety.check(SECOND)
-    assert safety.machine.state == state
-
-
-@pytest.mark.parametrize(("moving", "state"), [(True, "fallback"), (False, "idle")])
-def test_a_node_on_its_way_out_minds_a_silent_peer_only_while_it_moves(moving, state):
-    safety = NodeSafety({"peer": "fallback"}, 0, [SimpleNamespace(moving=moving, faults=[])])
-    safety._stop_guards = lambda *_: None
-    safety.begin_exit(1)
-    safety.receive("peer", beat(1), 1)
-    safety.check(SECOND)
-    assert safety.machine.state == state
-
-
 def test_an_idle_arm_may_be_pushed_and_a_hot_one_goes_on_holding(robot, script):
     robot.disable()
     script("wrist_ft", force=90)
@@ -362,22 +250,49 @@ def test_an_idle_arm_may_be_pushed_and_a_hot_one_goes_on_holding(robot, script):
     assert (states(robot), len(commands.take())) == ({"fallback"}, 10)
 
 
-def test_a_reset_that_is_older_than_the_stop_is_refused():
-    safety = NodeSafety({}, 0)
-    safety.receive("peer", beat(5, "estopped", since=5), 5)
-    assert "stopped again" in safety.reset(4, 6)
-
-
-def test_a_sensor_is_frozen_only_after_its_time():
-    health = Health(Device(name="ft", kind="force_torque", rate=10), 1)
-    problems = []
-    for stamp in (5 * SECOND, 6 * SECOND, 6 * SECOND + 1):
-        health.accept(Wrench(stamp=stamp, force=np.ones(3), torque=np.ones(3)))
-        problems.append("frozen" in health.problem(stamp))
-    assert problems == [False, False, True]
-
-
 def test_an_arm_whose_driver_tells_of_no_soft_servos_is_enabled_just_where_it_is(robot):
     setpoints = sent(robot, "arm")
     robot.sleep(0.1)
     assert positions(setpoints)[-1].tolist() == list(robot.devices["arm"].home)
+
+
+def test_a_device_that_drops_out_after_an_estop_gets_no_old_target_when_it_is_back(robot, write):
+    robot.estop()
+    write("arm.json", '{"deaf": true}')
+    robot.sleep(0.2)
+    write("arm.json", "{}")
+    commands = sent(robot, "arm")
+    robot.sleep(0.1)
+    assert [command.mode for command in commands.take() if command.position is not None] == []
+
+
+def test_each_estop_interrupts_the_driver_once(robot):
+    interrupted = []
+    components(robot)["gripper_driver"]._driver.interrupt = lambda d: interrupted.append(d.name)
+    for count in (1, 2):
+        robot.reset()
+        robot.sleep(0.05)
+        robot.estop()
+        robot.sleep(0.05)
+        assert interrupted == ["gripper"] * count
+
+
+def test_a_stream_that_sends_nan_as_it_goes_stale_does_not_send_the_arm_home(write):
+    file = write("a.yaml", "extends: so101\ndevices: {wrist: null, arm: {fallback: home}}")
+    with robot_io.start(file, clock="lockstep") as robot:
+        for _ in range(50):
+            robot.command("arm", position={"shoulder_pan": 0.5}, period=0.02)
+            robot.sleep(0.02)
+        robot.sleep(0.235)  # the next tick finds it stale
+        assert robot.status()["state"] == "active"
+        bad = JointCommand(
+            stamp=0,
+            name=robot.devices["arm"].joints,
+            position=np.full(5, np.nan),
+            source="python",
+            period=0.02,
+        )
+        components(robot)["sim"]._actuation["arm"].submit(bad, robot._operator.now())
+        robot.sleep(3)
+        assert robot.status()["cause"] == "bad_command"
+        assert robot.observe()["arm"].position[0] == pytest.approx(0.5, abs=0.02)

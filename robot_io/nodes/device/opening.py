@@ -60,10 +60,6 @@ class OpenDriver:
                 if emulation is None:
                     raise DeviceError("its emulator was not started")
                 self.driver = self._in_emulated_world(plan, connection, emulation)
-            elif plan.simulated and station.imperfections:
-                from robot_io_drivers.mujoco.imperfect import ImperfectDriver
-
-                self.driver = ImperfectDriver(connection, station.imperfections)
             else:
                 self.driver = kind(connection)
             if opens:

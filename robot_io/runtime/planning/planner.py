@@ -1,6 +1,7 @@
 """Checks everything that can be checked before anything moves, and makes the run's plan."""
 
 import shutil
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
@@ -29,7 +30,10 @@ TELEOP_FOLDER = "episodes"
 _PER_NODE = 3 << 20  # DDS, iceoryx2's bookkeeping and the heartbeats
 
 
-def make_plan(arguments: Arguments, station: Station | None = None) -> Plan:
+def make_plan(
+    arguments: Arguments, station: Station | None = None, ledger: Path | None = None
+) -> Plan:
+    """`ledger` is the file of releases to go by, in place of the user's."""
     station = station or load_station(arguments.station, arguments.backend)
     lockstep = arguments.clock == "lockstep"
     if lockstep and (station.on_hardware or station.emulated or station.stop_button):
@@ -74,7 +78,7 @@ def make_plan(arguments: Arguments, station: Station | None = None) -> Plan:
         metadata["shadow"] = arguments.shadow
     elif arguments.shadow:
         raise InputError("shadow: this needs a policy to run. Add policy:=MANIFEST.")
-    station = staged(placed(station, arguments), arguments, policy)
+    station = staged(placed(station, arguments), arguments, policy, ledger)
     if not lockstep and (variable := discovery.opened_by()):
         note = f"{variable} opens the ROS graph: whoever can reach it can command the robot."
         station = replace(station, notes=(*station.notes, note))

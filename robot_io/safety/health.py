@@ -5,6 +5,7 @@ import math
 from msgspec.structs import astuple
 from numpy import ndarray
 
+from robot_io import kernel
 from robot_io.hal.device import Device
 from robot_io.hal.samples import CameraInfo, Depth, Image, Sample
 from robot_io.timing.clock import SECOND, nanoseconds
@@ -25,27 +26,22 @@ class Health:
         self.latest: Sample | None = None
         self.error = ""
         """Why the last read failed, if it did."""
-        self._content: list[float] | bytes = b""
+        self._content: list[list[float]] | bytes = b""
         self._changed_at = 0
 
     def accept(self, sample: Sample, raw: Sample | None = None) -> bool:
         """False for a sample that must not be published. `raw` is what it was made from."""
-        content: list[float] | bytes
         if type(sample) is CameraInfo or type(sample) is Depth:
             return True
-        if type(sample) is Image:
-            content = sample.image[::8, ::8].tobytes()
-        else:
-            content = []
-            for value in astuple(raw or sample):
-                if isinstance(value, ndarray):
-                    content += value.tolist()
-            if not math.isfinite(sum(content)):
-                self.error = "it gave a value that is not finite"
-                return False
-        if self._frozen_after == math.inf or content != self._content:
-            self._changed_at = sample.stamp
-            self._content = content
+        reading = raw or sample
+        if type(sample) is not Image and not math.isfinite(kernel.total(astuple(reading))):
+            self.error = "it gave a value that is not finite"
+            return False
+        if self._frozen_after < math.inf:
+            content = _content(reading)
+            if content != self._content:
+                self._changed_at = sample.stamp
+                self._content = content
         self.latest = sample
         self.error = ""
         return True
@@ -68,3 +64,10 @@ class Health:
     def _silence(self, length: str) -> str:
         cause = f": {self.error}" if self.error else ""
         return f"{self.device.name} has sent no data {length}{cause}."
+
+
+def _content(sample: Sample) -> list[list[float]] | bytes:
+    """What stays the same in a frozen device's samples."""
+    if type(sample) is Image:
+        return sample.image[::8, ::8].tobytes()
+    return [value.tolist() for value in astuple(sample) if isinstance(value, ndarray)]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from robot_io import kernel
 from robot_io.geometry.vector import Vector
 from robot_io.hal.device import Device
 from robot_io.safety.state import Fault
@@ -30,7 +31,6 @@ class Tracking:
         self._device = device
         self._scale = np.broadcast_to(rules.per_radian, len(device.joints))
         self._limit = rules.tracking_error * self._scale
-        self._limits = self._limit.tolist()
         self._is_on = rules.tracking_error < math.inf
         self._has_continuous_joint = bool(continuous_joints(device))
         self._within_at = 0
@@ -64,14 +64,14 @@ class Tracking:
         if self._has_continuous_joint:
             measured = nearest_turn(self._device, measured, np.array(sent))
         if self.servos:
-            errors = self._beyond_lag(self.servos, measured, np.array(sent), tick).tolist()
+            errors = self._beyond_lag(self.servos, measured, np.array(sent), tick)
         else:
-            errors = [abs(q - goal) for q, goal in zip(measured.tolist(), sent, strict=True)]
-        if all(error <= limit for error, limit in zip(errors, self._limits, strict=True)):
+            errors = kernel.subtract(measured, sent)
+        if kernel.size_excess(errors, self._limit) <= 0:
             self._within_at = now
         if now - self._within_at <= TRACKING_TIMEOUT:
             return None
-        worst = int((errors / self._scale).argmax())
+        worst = int((np.abs(errors) / self._scale).argmax())
         name = self._device.name
         joint = self._device.joints[worst]
         lag = abs(measured[worst] - sent[worst])
@@ -87,6 +87,4 @@ class Tracking:
         elif tick != self._tick:
             servos.step(sent)
         self._tick = tick
-        lag = (servos.position - sent).clip(-self._limit, self._limit)
-        off = measured - sent
-        return np.abs(off - off.clip(np.minimum(lag, 0), np.maximum(lag, 0)))
+        return kernel.distance_from_span(measured, sent, servos.position, self._limit)

@@ -154,7 +154,7 @@ def test_only_what_was_limp_has_its_torque_switched_off(bench, monkeypatch, runs
 
     monkeypatch.setattr(station.steps, "_move", move)
     station.steps.run()
-    assert [node for node, action in station.asked if action == "relax"] == ["gripper_driver"]
+    assert [node for node, action in station.asked if action == "let_go"] == ["gripper_driver"]
 
 
 @pytest.mark.parametrize(

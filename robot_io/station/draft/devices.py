@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from robot_io.hal.device import Kind
 from robot_io.station.draft.tree import Chain, JointTree, has_word, words
-from robot_io.station.model.closed_geometry import subtree
+from robot_io.station.model.closed_geometry import closed_by_shape, subtree
 
 _WHEEL = "wheel|cast[eo]r|t[iy]re|roller|steer"
 _LEG = "hip|thigh|knee|calf|ankle|leg$|[hk]fe$|haa$"
@@ -17,6 +17,7 @@ _PARTS = ("head", "neck", "torso", "waist", "laser", "camera", "lift")
 _SIDES = {"left": "left", "l": "left", "right": "right", "r": "right"}
 _LONGEST_FINGER = 0.2  # metres, from its first joint to its last
 _LONGEST_STROKE = 0.11  # metres, of a sliding finger
+_WIDEST_JAW = 2.6  # radians
 _MOST_FINGER_JOINTS = 5
 _FEWEST_ARM_JOINTS = 3
 
@@ -136,7 +137,7 @@ def _are_fingers(tree: JointTree, chains: list[Chain]) -> bool:
 
 
 def _is_gripper_joint(tree: JointTree, joint: str) -> bool:
-    """By its name, by a mimic that moves beside it, or as a short slide after an arm's hinges."""
+    """By its name, by a mimic that moves beside it, or as a short slide or a jaw on an arm."""
     if has_word(joint, _FINGER) or (has_word(joint, _GRIPPER) and not has_word(joint, _WRIST)):
         return True
     if tree.is_named(joint, _FINGER) and not has_word(joint, _WRIST):
@@ -147,7 +148,12 @@ def _is_gripper_joint(tree: JointTree, joint: str) -> bool:
         if leader == joint and is_beside:
             return True
     hinges = [carrier for carrier in carriers if carrier and not tree.slides(carrier)]
-    return tree.slides(joint) and tree.travel(joint) < _LONGEST_STROKE and len(hinges) >= 4
+    if len(hinges) < 4:
+        return False
+    if tree.slides(joint):
+        return tree.travel(joint) < _LONGEST_STROKE
+    may_be_a_jaw = tree.travel(joint) < _WIDEST_JAW and not tree.is_named(joint, "wrist|elbow")
+    return may_be_a_jaw and closed_by_shape(tree.model, joint) is not None
 
 
 def _name(groups: list[Group]) -> None:

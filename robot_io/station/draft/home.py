@@ -3,6 +3,7 @@
 import copy
 import math
 from collections import Counter
+from collections.abc import Callable
 from typing import NamedTuple
 
 import mujoco
@@ -26,6 +27,9 @@ _FROM_THE_ENDS = 0.1
 """The share of its range that an arm's joint keeps from each end."""
 _DEXTEROUS = 0.5
 """The share of the best manipulability that is enough."""
+_HIGH = 0.2
+"""The share of its greatest height that a tool stays above."""
+_DIGITS = 4
 
 
 class Home(NamedTuple):
@@ -33,6 +37,9 @@ class Home(NamedTuple):
 
     pose: dict[str, float]
     nested: list[tuple[str, str]]
+    """They are close in most poses."""
+    touching: list[tuple[str, str]]
+    """They are close at home, since no better pose was found."""
 
 
 def guess_home(
@@ -47,9 +54,13 @@ def guess_home(
         for arm in arms:
             if search.collisions(arm):
                 search.settle(arm)
-    nested = search.nested.union(*(search.collisions(arm) for arm in arms))
-    names = [(tree.model.body(a).name, tree.model.body(b).name) for a, b in sorted(nested)]
-    return Home(search.pose, [pair for pair in names if all(pair)])
+    touching = {pair for arm in arms for pair in search.collisions(arm)}
+    return Home(search.pose, _named(tree.model, search.nested), _named(tree.model, touching))
+
+
+def _named(model: mujoco.MjModel, pairs: set[Pair]) -> list[tuple[str, str]]:
+    names = [(model.body(first).name, model.body(second).name) for first, second in sorted(pairs)]
+    return [pair for pair in names if all(pair)]
 
 
 class _Search:
@@ -64,6 +75,7 @@ class _Search:
         self._model = copy.copy(tree.model)
         self._model.geom_margin[:] = _CLEARANCE / 2
         self._model.body_margin[:] = _CLEARANCE / 2
+        self._leaders = {c.follower: c.leader for c in tree.robot.couplings()}
         self._data = mujoco.MjData(self._model)
         self._random = np.random.default_rng(0)
         self._tools = {
@@ -84,16 +96,29 @@ class _Search:
         return {pair for pair in close if self._is_moved(pair, arm)}
 
     def settle(self, arm: Group) -> None:
-        best = None
-        for candidate in self._candidates(arm)[:_MOST_TRIED]:
-            self.pose.update(candidate)
-            count = len(self.collisions(arm))
-            if not count:
-                return
-            if best is None or count < best[0]:
-                best = (count, candidate)
-        if best:
-            self.pose.update(best[1])
+        given = np.array([self._preferred.get(joint, math.nan) for joint in arm.joints])
+        bounds = self._limits.of(arm.joints)
+        is_in_range = np.all((bounds.lower <= given) & (given <= bounds.upper))
+        if is_in_range and not self._try(arm, given):
+            return
+        rest, poses, is_good = self._candidates(arm)
+        counts = []
+        for pose in poses[:_MOST_TRIED]:
+            counts.append(self._try(arm, pose))
+            if not counts[-1]:
+                break
+        best = poses[np.argmin(counts)]
+        for index in range(len(best)):  # a joint that need not move stays where the model has it
+            plainer = best.copy()
+            plainer[index] = rest[index]
+            if is_good(plainer) and self._try(arm, plainer) <= min(counts):
+                best = plainer
+        self._try(arm, best)
+
+    def _try(self, arm: Group, pose: np.ndarray) -> int:
+        """Puts the arm there, and counts its collisions."""
+        self.pose.update(zip(arm.joints, pose.tolist(), strict=True))
+        return len(self.collisions(arm))
 
     def _find_nested(self) -> set[Pair]:
         counts: Counter[Pair] = Counter()
@@ -118,14 +143,13 @@ class _Search:
     def _carrying(self, body: int, arm: Group) -> set[str]:
         """The arm's joints that move this body, directly or through a mimic."""
         model = self._model
-        leaders = {c.follower: c.leader for c in self._tree.robot.couplings()}
         joints = set()
         while body:
             for index in range(
                 model.body_jntadr[body], model.body_jntadr[body] + model.body_jntnum[body]
             ):
                 name = model.joint(index).name
-                if leaders.get(name, name) in arm.joints:
+                if self._leaders.get(name, name) in arm.joints:
                     joints.add(name)
             body = model.body_parentid[body]
         return joints
@@ -138,26 +162,23 @@ class _Search:
         upper = np.minimum(bounds.upper, rest + half_turn)
         return lower + margin * (upper - lower), upper - margin * (upper - lower)
 
-    def _candidates(self, arm: Group) -> list[dict[str, float]]:
-        """Best first: clear of the table, far from a singularity, and near the model's pose."""
+    def _candidates(self, arm: Group) -> tuple[np.ndarray, np.ndarray, Callable[[np.ndarray], bool]]:
+        """The model's own pose, poses around it with the best first, and the test of a good one.
+
+        A good pose is clear of the table and far from a singularity.
+        """
         joints = arm.joints
         lower, upper = self._range(joints, _FROM_THE_ENDS)
         rest = np.clip([self._limits.rest_of(joint) for joint in joints], lower, upper)
         scale = np.where([self._tree.slides(joint) for joint in joints], (upper - lower) / 3, 1)
         steps = self._random.choice(_STEPS, (_CANDIDATES, len(joints)))
         poses = np.clip(np.vstack([rest, rest + steps * scale]), lower, upper)
-        poses = np.unique(poses.round(3), axis=0)
-        dexterity, height = np.transpose([self._judge(arm, pose) for pose in poses])
-        is_cramped = dexterity < _DEXTEROUS * dexterity.max()
-        is_low = height < 0.15 * height.max()
+        poses = np.unique(poses.round(_DIGITS), axis=0)
+        scores = np.array([self._judge(arm, pose) for pose in poses])
+        least = scores.max(axis=0) * (_DEXTEROUS, _HIGH)
+        is_cramped, is_low = (scores < least).T
         order = np.lexsort((np.abs((poses - rest) / scale).sum(axis=1), is_cramped, is_low))
-        candidates = [dict(zip(joints, pose, strict=True)) for pose in poses[order].tolist()]
-        if self._preferred.keys() >= set(joints):
-            given = np.array([self._preferred[joint] for joint in joints])
-            bounds = self._limits.of(joints)
-            if np.all((bounds.lower <= given) & (given <= bounds.upper)):
-                candidates.insert(0, dict(zip(joints, given.tolist(), strict=True)))
-        return candidates
+        return rest.round(_DIGITS), poses[order], lambda p: all(self._judge(arm, p) >= least)
 
     def _judge(self, arm: Group, pose: np.ndarray) -> tuple[float, float]:
         """The manipulability of its tool, and the height of its lowest part, over the table."""

@@ -37,7 +37,7 @@ def _controlled_ranges(tree: JointTree, group: Group, limits: LimitTable) -> dic
             limits.tighten(joint, "lower", controlled[joint].lower, "ros2_control")
             limits.tighten(joint, "upper", controlled[joint].upper, "ros2_control")
             bounds = limits.of([joint])
-            ranges[joint] = [bounds.lower[0], bounds.upper[0]]
+            ranges[joint] = [round(bounds.lower[0], 6), round(bounds.upper[0], 6)]
     return ranges
 
 

@@ -10,14 +10,14 @@ import yaml
 
 from robot_io.errors import InputError
 from robot_io.station.draft.devices import Group, Layout, guess_layout
-from robot_io.station.draft.home import guess_home
+from robot_io.station.draft.home import Home, guess_home
 from robot_io.station.draft.limits import guess_limits
 from robot_io.station.draft.tool import guess_tool
 from robot_io.station.draft.tree import JointTree
 from robot_io.station.model.closed_geometry import closed_by_shape
 from robot_io.station.model.couplings import choose_leaders
 from robot_io.station.model.limits import LimitTable
-from robot_io.station.model.repairs import listed
+from robot_io.station.model.repairs import listed, listed_pairs
 from robot_io.station.model.robot import RobotModel, load_robot, quiet_mujoco
 from robot_io.station.model.xacro_file import Arguments
 
@@ -66,7 +66,7 @@ class _Writer:
         groups = self._layout.groups
         devices = {group.name: self._device(group) for group in groups}
         home = guess_home(self._tree, groups, self._limits, self._preferred)
-        self._say_home(home.pose, home.nested)
+        self._say_home(home)
         self._say_left_out()
         head: dict[str, Any] = {"model": address}
         if arguments:
@@ -76,8 +76,9 @@ class _Writer:
         else:
             head["home"] = {joint: _short(position) for joint, position in home.pose.items()}
         text = _HEADER + _dump(head | {"devices": devices}) + f"  {_CAMERA}\n"
-        if home.nested:
-            text += _dump({"collisions": {"allow": [list(pair) for pair in home.nested]}})
+        allowed = [list(pair) for pair in home.nested + home.touching]
+        if allowed:
+            text += _dump({"collisions": {"allow": allowed}})
         return Draft(text, self._guesses)
 
     def _device(self, group: Group) -> dict[str, Any]:
@@ -127,17 +128,22 @@ class _Writer:
         is_uniform = len(set(ends.values())) == 1
         return {"closed_at": ends[gripper.joints[0]] if is_uniform else ends}
 
-    def _say_home(self, pose: dict[str, float], nested: list[tuple[str, str]]) -> None:
+    def _say_home(self, home: Home) -> None:
         arms = [j for group in self._layout.groups if group.kind == "arm" for j in group.joints]
         model = self._tree.model
-        if all(self._preferred.get(joint) == pose[joint] for joint in arms):
+        if home.touching:
+            self._guesses.append(
+                "home: no pose was found that is free of collisions. These links touch in it, and "
+                f"are in `collisions.allow`: {listed_pairs(home.touching)}."
+            )
+        elif all(self._preferred.get(joint) == home.pose[joint] for joint in arms):
             self._guesses.append("home: the model's own pose.")
         elif model.geom_contype.any() or model.geom_conaffinity.any():
             self._guesses.append("home: a pose near the model's own, free of collisions.")
         else:
             self._guesses.append("home: near the model's own pose. It has no shapes to collide.")
-        if nested:
-            pairs = listed([" with ".join(pair) for pair in nested])
+        if home.nested:
+            pairs = listed_pairs(home.nested)
             self._guesses.append(
                 f"collisions.allow: close in most poses, and so not checked: {pairs}."
             )

@@ -32,3 +32,7 @@ def listed(names: list[str]) -> str:
     shown = max(len([length for length in lengths if length <= _MOST_LETTERS]), 1)
     rest = len(names) - shown
     return ", ".join(names[:shown]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def listed_pairs(pairs: list[tuple[str, str]]) -> str:
+    return listed([f"{first} with {second}" for first, second in pairs])

@@ -18,7 +18,7 @@ from robot_io.station.model.description_topic import PREFIX
 from robot_io.station.model.gravity import add_gravity_compensation
 from robot_io.station.model.limits import LimitTable
 from robot_io.station.model.overlaps import overlapping_links
-from robot_io.station.model.repairs import listed
+from robot_io.station.model.repairs import listed_pairs
 from robot_io.station.model.robot import RobotModel, find_model, load_robot, one_line
 from robot_io.station.model.scene_settings import adopt_settings
 from robot_io.station.model.servos import add_servos, finish_servos
@@ -54,6 +54,7 @@ class World:
                 self._home.setdefault(leader, (self._home[follower] - offset) / multiplier)
         for key in list(self._spec.keys):
             self._spec.delete(key)
+        self._allowed = file.collisions.allow
         self._freed = bool(file.base and file.base.floating)
         if file.base:
             self._place_base(file.base)
@@ -126,14 +127,16 @@ class World:
         if robot.from_urdf:  # an MJCF's author has seen its zero pose in MuJoCo
             pairs += overlapping_links(robot, {joint: limits.rest_of(joint) for joint in servos})
         pairs = list(dict.fromkeys(pairs))
-        for first, second in pairs:
+        links = {robot.model.body(index).name for index in range(1, robot.model.nbody)}
+        allowed = [pair for pair in self._allowed if robot.from_urdf and set(pair) <= links]
+        for first, second in dict.fromkeys(tuple(sorted(pair)) for pair in pairs + allowed):
             self._spec.add_exclude(
                 name=f"{OVERLAP}{first}/{second}", bodyname1=first, bodyname2=second
             )
         if pairs:
             robot.notes.append(
                 f"{robot.path.name}: these links overlap at rest, so the simulator lets them pass "
-                f"through each other: {listed([' with '.join(pair) for pair in pairs])}. "
+                f"through each other: {listed_pairs(pairs)}. "
                 "Collision avoidance still covers them, unless `collisions.allow` lists them."
             )
 

@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from robot_io.hal import Device, DeviceError, JointState
-from robot_io.timing import clock
+from robot_io.hal import Device, DeviceError, JointState, clock
 from robot_io_drivers.ros2.options import Ros2Options
 from robot_io_drivers.ros2.outlets import OUTLETS
 from robot_io_drivers.ros2.session import Session
@@ -26,6 +25,8 @@ def _per_radian(device: Device) -> np.ndarray:
 
 
 class Controller:
+    """Sends the devices' positions in one message, and latches what goes wrong meanwhile."""
+
     def __init__(
         self, session: Session, devices: Sequence[Device], options: Mapping[str, Ros2Options]
     ) -> None:
@@ -33,7 +34,8 @@ class Controller:
         own = options[devices[0].name]
         theirs = [joint for d in devices for joint in options[d.name].counterparts(d)]
         names = [joint.name for joint in theirs]
-        self._scale, self._offset = np.array([(joint.scale, joint.offset) for joint in theirs]).T
+        self._scale = np.array([joint.scale for joint in theirs])
+        self._offset = np.array([joint.offset for joint in theirs])
         period = 1 / max(device.rate for device in devices)
         effort = next(iter(devices[0].limits.effort), math.inf) / abs(theirs[0].scale)
         self._outlet = OUTLETS[str(own.interface)](session, own, names, period, effort)
@@ -51,7 +53,7 @@ class Controller:
         return (self._switch and self._switch.problem) or self._outlet.problem
 
     def complete(self, device: Device, state: JointState) -> None:
-        """Adds what only the commanding side knows."""
+        """Adds the fault and the held target to a measured state."""
         self._measured[device.name] = state.position
         if device.kind == "arm" and self._sent and state.stamp > self._sent_at + _SETTLING:
             self._watch_holding(device, state.position)
@@ -59,17 +61,19 @@ class Controller:
         state.target = self._targets.get(device.name) if self._sent else None
 
     def write(self, device: Device, position: np.ndarray) -> None:
-        if fault := self._fault():
+        fault = self._fault()
+        if fault:
             raise DeviceError(fault)
         if not self._targets:
             for other in self._devices:
                 if other.name not in self._measured:
-                    raise DeviceError(f"{other.name}'s joints are not being heard")
+                    raise DeviceError(f"{other.name}'s joint states are not arriving")
             if self._switch and not self._switch.active:
                 self._switch.activate()
             self._targets = {**self._measured, device.name: position}
         if self._switch and not self._switch.active:
-            return self._await_activation(device, position, self._switch.name)
+            self._await_activation(device, position, self._switch.name)
+            return
         self._targets[device.name] = position
         ours = np.concatenate([self._targets[each.name] for each in self._devices])
         positions = (self._offset + self._scale * ours).tolist()
@@ -81,7 +85,7 @@ class Controller:
             self._least_error = {}
 
     def lose(self, device: Device) -> None:
-        """The robot is out of hearing. Once it is back, it must get no old position."""
+        """Its joint states have stopped. Once it is back, it must get no old position."""
         self._measured.pop(device.name, None)
         if self._targets:
             self._latch("its joint states were lost while it was being commanded")
@@ -111,8 +115,10 @@ class Controller:
 
     def _fault(self) -> str:
         """What goes wrong under command lasts until a reset, however soon the robot mends it."""
-        if self._targets and (cause := self.problem or self._outlet.refusal or self._inactivity()):
-            self._latch(cause)
+        if self._targets:
+            cause = self.problem or self._outlet.refusal or self._inactivity()
+            if cause:
+                self._latch(cause)
         return (self._latched or self.problem).rstrip(".")
 
     def _inactivity(self) -> str:

@@ -3,21 +3,22 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from robot_io.errors import suggest
 from robot_io.hal import (
     Device,
     DeviceError,
     Driver,
     End,
     JointState,
+    Mode,
     ModelJoint,
     Report,
     Review,
     Sample,
     Setpoint,
+    Stop,
+    clock,
+    suggest,
 )
-from robot_io.hal.driver import Mode, Stop
-from robot_io.timing import clock
 from robot_io_drivers.ros2.options import Ros2Options, by_controller, resolve
 
 if TYPE_CHECKING:
@@ -28,6 +29,8 @@ _FIRST_ANSWER = 3 * clock.SECOND  # a new process's first service call can take 
 
 
 class Ros2Driver(Driver):
+    """Reads other nodes' topics, and sends positions to their controllers."""
+
     kinds = ("arm", "gripper", "hand", "leader", "camera", "force_torque", "imu", "pose")
     option_kinds: ClassVar = {
         **dict.fromkeys(
@@ -49,7 +52,7 @@ class Ros2Driver(Driver):
 
     @classmethod
     def closed_end(cls, joint: ModelJoint, options: Any) -> End | None:
-        """The robot's own driver has its own custom."""
+        """ROS drivers have no common convention, so nothing is assumed."""
         return joint.closed_at
 
     @classmethod
@@ -60,10 +63,10 @@ class Ros2Driver(Driver):
                 raise DeviceError(
                     f"give {device.name} a `driver` of its own, or it delays the rest"
                 )
-            for joint in options[device.name].joints.keys() - set(joints):
-                raise DeviceError(
-                    f'`joints`: there is no joint "{joint}". {suggest(joint, joints)}'
-                )
+            for joint in options[device.name].joints:
+                if joint not in joints:
+                    hint = suggest(joint, joints)
+                    raise DeviceError(f'`joints`: there is no joint "{joint}". {hint}')
         if not any(own.topic for own in options.values()):  # a rehearsal needs no names
             options = {n: own.model_copy(update={"prefix": "/any"}) for n, own in options.items()}
         options = resolve(devices, options)
@@ -104,8 +107,10 @@ class Ros2Driver(Driver):
         try:
             samples = reader.read(now)
         except DeviceError:
-            # Not before the station gives it up too: a pause in the commands would end in a jump.
-            if controller and now - reader.heard > clock.nanoseconds(max(0.25, 3 / device.rate)):
+            # No sooner than the station stops too, or a pause in the commands would end in a jump.
+            if controller and now - reader.received_at > clock.nanoseconds(
+                max(0.25, 3 / device.rate)
+            ):
                 controller.lose(device)
             raise
         for sample in samples:
@@ -155,8 +160,9 @@ class Ros2Driver(Driver):
         parts: list[Any] = [*inlets, *self._controllers.values()]
         deadline = clock.now() + _DISCOVERY
         while any(part.problem for part in parts):
-            is_there = not any(inlet.problem for inlet in inlets)
-            if clock.now() > deadline + is_there * _FIRST_ANSWER:
+            has_topics = not any(inlet.problem for inlet in inlets)
+            extra = _FIRST_ANSWER if has_topics else 0
+            if clock.now() > deadline + extra:
                 problems = [inlet.explain() for inlet in inlets if inlet.problem]
                 problems = problems or [part.problem for part in parts if part.problem]
                 raise DeviceError("; ".join(dict.fromkeys(problems)))

@@ -10,8 +10,7 @@ from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from robot_io.emulation import Faults, World
-from robot_io.hal import Device
-from robot_io.timing import clock
+from robot_io.hal import Device, clock
 from robot_io_drivers.ros2.emulated_trajectory import StockTrajectory
 from robot_io_drivers.ros2.options import Ros2Options
 from robot_io_drivers.ros2.session import interfaces
@@ -39,11 +38,18 @@ class EmulatedController:
         self.names = self.options.order or sorted(pairs)
         self._joints = world.joints([pairs[name][0] for name in self.names])
         theirs = [pairs[name][1] for name in self.names]
-        self._scale, self._offset = np.array([(joint.scale, joint.offset) for joint in theirs]).T
+        self._scale = np.array([joint.scale for joint in theirs])
+        self._offset = np.array([joint.offset for joint in theirs])
         self.name = self.options.controller.rpartition("/")[2]
         self.active = not self.options.controller_manager
         self._server: Any = None
         self._trajectory = StockTrajectory(self.names)
+
+    @property
+    def claimed_interfaces(self) -> list[str]:
+        if not self.active:
+            return []
+        return [f"{joint}/position" for joint in self.names]
 
     def serve(self, node: Any) -> None:
         topic = self.options.command
@@ -63,7 +69,8 @@ class EmulatedController:
             self._server.destroy()
 
     def update(self, now: int) -> None:
-        if self.active and (positions := self._trajectory.command(now)) is not None:
+        positions = self._trajectory.command(now)
+        if self.active and positions is not None:
             self._drive(positions)
 
     def deactivate(self) -> None:
@@ -73,7 +80,7 @@ class EmulatedController:
     def _on_trajectory(self, message: Any) -> None:
         measured = self._offset + self._scale * self._joints.position
         now = clock.now()
-        if self._is_listening() and self._trajectory.take(message, measured, now):
+        if self._takes_commands() and self._trajectory.take(message, measured, now):
             self.update(now)
 
     def _on_goal(self, handle: Any) -> Any:
@@ -86,10 +93,10 @@ class EmulatedController:
     def _go(self, positions: Sequence[float], most_effort: float = math.inf) -> None:
         if len(positions) != len(self.names):
             self.deactivate()
-        if self._is_listening() and all(map(math.isfinite, positions)):
+        if self._takes_commands() and all(map(math.isfinite, positions)):
             self._drive(np.array(positions), most_effort)
 
-    def _is_listening(self) -> bool:
+    def _takes_commands(self) -> bool:
         return self.active and "silence" not in self._faults
 
     def _drive(self, positions: np.ndarray, most_effort: float = math.inf) -> None:
@@ -110,7 +117,7 @@ def serve_manager(node: Any, name: str, controllers: Sequence[EmulatedController
             state(
                 name=each.name,
                 state="active" if each.active else "inactive",
-                claimed_interfaces=[f"{joint}/position" for joint in each.names] * each.active,
+                claimed_interfaces=each.claimed_interfaces,
             )
             for each in controllers
         ]

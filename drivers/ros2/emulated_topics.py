@@ -18,6 +18,8 @@ _NOISE = 1e-4  # a sensor that repeats itself exactly counts as frozen
 
 
 class Topics:
+    """Makes each device's ROS messages from the emulated world."""
+
     def __init__(self, world: World, options: Mapping[str, Ros2Options]) -> None:
         self._world = world
         self._options = options
@@ -66,7 +68,8 @@ class Topics:
             return own.frame_id, truth.force, truth.torque
         self._model = self._model or self._world.model()
         mount = self._model.site(device.frame)
-        force, torque = np.empty((2, 3))
+        force = np.empty(3)
+        torque = np.empty(3)
         mujoco.mju_rotVecQuat(force, truth.force, mount.quat)
         mujoco.mju_rotVecQuat(torque, truth.torque, mount.quat)
         return self._model.body(mount.bodyid[0]).name, force, torque + np.cross(mount.pos, force)
@@ -85,10 +88,10 @@ class Topics:
 
     def _images(self, camera: Device, own: Ros2Options, damaged: bool) -> tuple[int, dict]:
         samples: list[Any] = self._world.render(camera)
-        (width, height) = camera.size
-        (fx, fy, cx, cy) = samples[0].intrinsics
+        width, height = camera.size
+        fx, fy, cx, cy = samples[0].intrinsics
 
-        def picture(pixels: np.ndarray, encoding: str) -> Any:
+        def to_message(pixels: np.ndarray, encoding: str) -> Any:
             data = array.array("B", pixels.tobytes()[: pixels.nbytes // 2 if damaged else None])
             step = pixels.nbytes // height
             return sensor.Image(width=width, height=height, encoding=encoding, step=step, data=data)
@@ -99,7 +102,7 @@ class Topics:
             messages[own.camera_info] = sensor.CameraInfo(width=width, height=height, k=matrix)
         if camera.depth:
             millimetres = np.nan_to_num(samples[1].depth * 1000).round().clip(0, 65535)
-            messages[own.depth_topic] = picture(millimetres.astype("<u2"), "16UC1")
+            messages[own.depth_topic] = to_message(millimetres.astype("<u2"), "16UC1")
         grain = self._random.integers(0, 2, (1, width, 1), np.uint8)
-        messages[own.topic] = picture(samples[-1].image[..., ::-1] ^ grain, "bgr8")
+        messages[own.topic] = to_message(samples[-1].image[..., ::-1] ^ grain, "bgr8")
         return samples[-1].stamp, messages

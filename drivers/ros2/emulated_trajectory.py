@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from robot_io.timing import clock
+from robot_io.hal import clock
 
 
 class StockTrajectory:

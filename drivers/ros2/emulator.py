@@ -6,15 +6,15 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from robot_io.emulation import Emulator
-from robot_io.hal import Device
-from robot_io.timing import clock
-from robot_io.timing.rate import Rate
+from robot_io.hal import Device, Rate, clock
 from robot_io_drivers.ros2.options import by_controller, resolve
 
 _AHEAD = 3600 * clock.SECOND  # it is another computer, whose clock nobody has set
 
 
 class Ros2Emulator(Emulator):
+    """Publishes the devices' topics, and serves their controllers."""
+
     faults_known: ClassVar[Mapping[str, str]] = {
         **Emulator.faults_known,
         "freeze": "It publishes its last messages again and again, with their old stamps.",
@@ -29,7 +29,8 @@ class Ros2Emulator(Emulator):
 
         address = {"prefix": f"/emulated_{secrets.token_hex(6)}"}
         options = {name: own.model_copy(update=address) for name, own in self.options.items()}
-        self._own = options = resolve(self.devices, options)
+        options = resolve(self.devices, options)
+        self._own = options
         use_udp_alone(self.folder / f"{self.devices[0].name}.xml")  # it ends by being killed
         self._session = Session(address["prefix"][1:])
         self._namespace = address["prefix"]
@@ -51,8 +52,10 @@ class Ros2Emulator(Emulator):
         return address
 
     def step(self) -> None:
-        if bool(self._nodes) == ("unplug" in self.faults):
-            self._unplug() if self._nodes else self._plug()
+        if "unplug" in self.faults:
+            self._unplug()
+        elif not self._nodes:
+            self._plug()
         due = min(rate.deadline for rate in self._rates.values())
         self._session.executor.spin_once(min(max(due - clock.now(), 0) / clock.SECOND, 0.02))
         now = clock.now()
@@ -89,7 +92,9 @@ class Ros2Emulator(Emulator):
             self._session.executor.add_node(node)
 
     def _unplug(self) -> None:
-        for controller in self._controllers if self._nodes else ():
+        if not self._nodes:
+            return
+        for controller in self._controllers:
             controller.withdraw()
         for node in self._nodes:
             self._session.executor.remove_node(node)

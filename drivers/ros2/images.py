@@ -7,8 +7,7 @@ import av
 import numpy as np
 from sensor_msgs import msg as sensor
 
-from robot_io.hal import CameraInfo, Depth, Device, Image, Sample
-from robot_io.timing import clock
+from robot_io.hal import CameraInfo, Depth, Device, Image, Sample, clock
 from robot_io_drivers.ros2.inlet import Inlet
 from robot_io_drivers.ros2.options import Ros2Options
 from robot_io_drivers.ros2.readers import Reader
@@ -29,7 +28,7 @@ _CODECS = {b"\xff\xd8": "mjpeg", b"\x89P": "png"}
 
 
 class CameraReader(Reader):
-    """Pictures are converted and emitted on the session's thread, as they come."""
+    """Images are converted and emitted on the session's thread, as they come."""
 
     def __init__(
         self,
@@ -43,7 +42,7 @@ class CameraReader(Reader):
         self._emit = emit
         self._info: dict[str, Any] = {}
         self._decoders: dict[str, Any] = {}
-        self._imperfections: dict[str | None, str] = {}
+        self._problems: dict[str | None, str] = {}
         if device.depth:
             self.inlets += [Inlet(session, str(options.depth_topic), kinds[:1], self._on_depth)]
         if options.camera_info:
@@ -52,8 +51,8 @@ class CameraReader(Reader):
     @property
     def warning(self) -> str:
         absent = (f"{inlet.problem}." for inlet in self.inlets[1:] if inlet.problem)
-        flaws = (f"{topic} {flaw}." for topic, flaw in self._imperfections.copy().items())
-        return next(absent, "") or next(flaws, "") or super().warning
+        problems = (f"{topic} {problem}." for topic, problem in self._problems.copy().items())
+        return next(absent, "") or next(problems, "") or super().warning
 
     def _gather(self) -> list[Sample]:
         return []
@@ -71,9 +70,9 @@ class CameraReader(Reader):
             stamp = self.stamps.capture_time(message.header, arrival, "depth")
         except Unusable as error:
             self.lost[error.cause] += 1
-            self._imperfections[self.options.depth_topic] = str(error)
+            self._problems[self.options.depth_topic] = str(error)
             return
-        self._imperfections.pop(self.options.depth_topic, None)
+        self._problems.pop(self.options.depth_topic, None)
         self._emit(self.device.name, Depth(stamp=stamp, depth=depth))
 
     def _on_info(self, message: Any) -> None:
@@ -82,11 +81,9 @@ class CameraReader(Reader):
         fits = (message.width, message.height) == self.device.size
         is_plumb_bob = message.distortion_model != "equidistant" and not distortion[5:].any()
         if not (fits and is_plumb_bob and (intrinsics > 0).all()):
-            self._imperfections[self.options.camera_info] = (
-                "is no plumb_bob calibration of this size"
-            )
+            self._problems[self.options.camera_info] = "is no plumb_bob calibration of this size"
             return
-        self._imperfections.pop(self.options.camera_info, None)
+        self._problems.pop(self.options.camera_info, None)
         self._info = {
             "width": message.width,
             "height": message.height,
@@ -114,7 +111,7 @@ class CameraReader(Reader):
     def _decode(self, message: Any) -> np.ndarray:
         data = bytes(message.data)
         if (codec := _CODECS.get(data[:2])) is None:
-            raise Unusable("holds a picture that is neither JPEG nor PNG")
+            raise Unusable("holds an image that is neither JPEG nor PNG")
         if codec not in self._decoders:
             self._decoders[codec] = decoder = av.CodecContext.create(codec, "r")
             decoder.thread_count = 1
@@ -122,7 +119,7 @@ class CameraReader(Reader):
         try:
             (frame,) = self._decoders[codec].decode(av.Packet(data))
         except (av.FFmpegError, ValueError):
-            raise Unusable("holds a damaged picture") from None
+            raise Unusable("holds a damaged image") from None
         self._require_size(frame)
         return frame.to_ndarray(format="rgb24").copy()
 
@@ -142,10 +139,10 @@ class CameraReader(Reader):
             message.step < message.width * pixel
             or len(message.data) != message.step * message.height
         ):
-            raise Unusable("holds a picture with too few or too many bytes")
+            raise Unusable("holds an image with too few or too many bytes")
         rows = np.frombuffer(message.data, np.uint8).reshape(message.height, message.step)
         return np.ascontiguousarray(rows[:, : message.width * pixel])
 
-    def _require_size(self, picture: Any) -> None:
-        if (picture.width, picture.height) != self.device.size:
-            raise Unusable(f"has another size. Write `size: [{picture.width}, {picture.height}]`")
+    def _require_size(self, image: Any) -> None:
+        if (image.width, image.height) != self.device.size:
+            raise Unusable(f"has another size. Write `size: [{image.width}, {image.height}]`")

@@ -7,8 +7,7 @@ from typing import Any
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from robot_io.errors import suggest
-from robot_io.timing import clock
+from robot_io.hal import clock, suggest
 from robot_io_drivers.ros2.session import Session
 from robot_io_drivers.ros2.stamps import wall_offset
 
@@ -40,7 +39,7 @@ class Inlet:
         self.problem = f"nothing publishes {topic}"
         self.echoes = False
         """A robot_io station publishes it, so nothing on it can be taken for the device's word."""
-        session.chores.append(self._look)
+        session.periodic.append(self._discover)
 
     def take(self) -> list[tuple[Any, int]]:
         """The messages that have come, each with its time of arrival."""
@@ -73,7 +72,7 @@ class Inlet:
             "driver; if that is on another computer, set ROBOT_IO_ROS_NETWORK=on"
         )
 
-    def _look(self) -> None:
+    def _discover(self) -> None:
         offers = self._node.get_publishers_info_by_topic(self.topic)
         fitting = [offer for offer in offers if offer.topic_type in self._kinds]
         self.echoes = any(map(self._is_ours, offers))

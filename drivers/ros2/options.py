@@ -49,6 +49,8 @@ def _named(value: Any) -> Any:
 
 
 class Ros2Options(BaseModel):
+    """The `hardware` keys of a device."""
+
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
     topic: Name | None = None
     """What the device publishes, by its full name. Joints: `JointState`. A camera: `Image` or
@@ -93,7 +95,8 @@ class Ros2Options(BaseModel):
 
 def resolve(devices: Sequence[Device], options: Mapping[str, Ros2Options]) -> dict[str, Any]:
     """Each device's options, with every name that it needs filled in and prefixed."""
-    shared = next((t for d in devices if d.joints and (t := options[d.name].topic)), None)
+    topics = [options[device.name].topic for device in devices if device.joints]
+    shared = next(filter(None, topics), None)
     return {device.name: _resolve(device, options[device.name], shared) for device in devices}
 
 

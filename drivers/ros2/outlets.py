@@ -1,4 +1,4 @@
-"""The ways to a controller. Each sends positions alone, since those end by themselves."""
+"""Sends commands to each kind of controller: only positions, since those end by themselves."""
 
 import math
 from abc import ABC, abstractmethod
@@ -11,7 +11,7 @@ from rclpy.event_handler import PublisherEventCallbacks
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from robot_io.timing import clock
+from robot_io.hal import clock
 from robot_io_drivers.ros2.options import Ros2Options
 from robot_io_drivers.ros2.session import Session, interfaces
 
@@ -19,7 +19,7 @@ _GOAL_PERIOD = 0.05
 
 
 class Outlet(ABC):
-    """One controller's way in."""
+    """The topic or action on which one controller takes commands."""
 
     def __init__(
         self,
@@ -45,23 +45,23 @@ class Outlet(ABC):
         """Why it can't be commanded. The session's thread keeps it true."""
         self.refusal = ""
         self._start()
-        session.chores.append(self._look)
+        session.periodic.append(self._discover)
 
     @abstractmethod
     def _start(self) -> None: ...
 
     @abstractmethod
-    def _look(self) -> None: ...
+    def _discover(self) -> None: ...
 
     @abstractmethod
     def send(self, positions: list[float]) -> None: ...
 
     @abstractmethod
     def withdraw(self) -> None:
-        """What has not been delivered must never be."""
+        """Discards the commands that have not been delivered."""
 
     def flush(self) -> None:  # noqa: B027 - optional
-        """Before closing."""
+        """Waits for the last command to go out, before closing."""
 
     def _ask(self, name: str) -> Any:
         """A parameter of the controller's, which is unset if it has none. None if it is silent.
@@ -85,24 +85,28 @@ class _TopicOutlet(Outlet):
             self.kind, self._options.command, 1, event_callbacks=quiet
         )
 
-    def _look(self) -> None:
+    def _discover(self) -> None:
         node = self._session.spun
         controller = self._options.controller
-        listeners = node.get_subscriptions_info_by_topic(self._options.command)
+        subscribers = node.get_subscriptions_info_by_topic(self._options.command)
         fitting = [
-            listener
-            for listener in listeners
-            if listener.topic_type.endswith(f"/{self.kind.__name__}")
-            and not listener.node_name.startswith(("rosbag2", "_ros2cli"))  # they only watch
+            subscriber
+            for subscriber in subscribers
+            if subscriber.topic_type.endswith(f"/{self.kind.__name__}")
+            and not subscriber.node_name.startswith(("rosbag2", "_ros2cli"))  # they only watch
         ]
-        if listeners and not fitting and not listeners[0].topic_type.endswith(self.kind.__name__):
-            self.problem = f"{controller} takes {listeners[0].topic_type}. Check `interface`"
+        if (
+            subscribers
+            and not fitting
+            and not subscribers[0].topic_type.endswith(self.kind.__name__)
+        ):
+            self.problem = f"{controller} takes {subscribers[0].topic_type}. Check `interface`"
         elif fitting:
-            self.problem = self._check({bytes(listener.endpoint_gid) for listener in fitting})
+            self.problem = self._check({bytes(subscriber.endpoint_gid) for subscriber in fitting})
         else:
             self.problem = self._absent
 
-    def _check(self, listeners: set[bytes]) -> str:
+    def _check(self, subscribers: set[bytes]) -> str:
         return ""
 
     def withdraw(self) -> None:
@@ -136,9 +140,12 @@ class TrajectoryOutlet(_TopicOutlet):
         super().withdraw()
         self._last = []
 
-    def _check(self, listeners: set[bytes]) -> str:
+    def _check(self, subscribers: set[bytes]) -> str:
         """A message with other joints than the controller's is only logged."""
-        if listeners <= self._asked or (joints := self._ask("joints")) is None:
+        if subscribers <= self._asked:
+            return ""
+        joints = self._ask("joints")
+        if joints is None:
             return ""
         theirs = set(joints.string_array_value)
         fits = not theirs or theirs == set(self._joints)
@@ -150,7 +157,7 @@ class TrajectoryOutlet(_TopicOutlet):
             return (
                 f"{self._options.controller} has the joints {names}, not {', '.join(self._joints)}"
             )
-        self._asked = listeners
+        self._asked = subscribers
         return ""
 
 
@@ -167,12 +174,13 @@ class ForwardOutlet(_TopicOutlet):
     def send(self, positions: list[float]) -> None:
         self._publisher.publish(Float64MultiArray(data=[positions[i] for i in self._order]))
 
-    def _check(self, listeners: set[bytes]) -> str:
-        if listeners <= self._asked:  # one that is loaded anew may have another order
+    def _check(self, subscribers: set[bytes]) -> str:
+        if subscribers <= self._asked:  # one that is loaded anew may have another order
             return ""
         controller = self._options.controller
         given = self._options.order
-        joints, interface = (self._ask(name) for name in ("joints", "interface_name"))
+        joints = self._ask("joints")
+        interface = self._ask("interface_name")
         if self.problem and not (joints and interface) and self._parameters.service_is_ready():
             return f"{controller} does not answer, so it may take velocities"
         order = list(joints.string_array_value) if joints else []
@@ -180,12 +188,13 @@ class ForwardOutlet(_TopicOutlet):
             return f"{controller} takes {interface.string_value}, not position. Name another"
         if order and given and order != given:
             return f"{controller} has the joints {', '.join(order)}. Remove `order`"
-        if not (order := order or given or []):
+        order = order or given or []
+        if not order:
             return f"{controller} does not tell the order of its joints. List them as `order`"
         if sorted(order) != sorted(self._joints):
             return f"{controller} has the joints {', '.join(order)}, not {', '.join(self._joints)}"
         self._order = [self._joints.index(joint) for joint in order]
-        self._asked = listeners if joints and interface else set()
+        self._asked = subscribers if joints and interface else set()
         return ""
 
 
@@ -213,7 +222,7 @@ class GripperOutlet(Outlet):
         while self._wanted != self._sent and clock.now() < deadline:
             clock.sleep(0.01)
 
-    def _look(self) -> None:
+    def _discover(self) -> None:
         node = self._session.spun
         name = self._options.command
         if self._client is None:  # two types of action go by this one name
@@ -237,7 +246,8 @@ class GripperOutlet(Outlet):
         return self._options.max_effort or min(self._own_effort or math.inf, self._effort_limit)
 
     def _send_goal(self) -> None:
-        if (position := self._wanted) in (None, self._sent) or self.problem:
+        position = self._wanted
+        if position in (None, self._sent) or self.problem:
             return
         goal = self._kind.Goal()
         effort = self._effort()

@@ -10,10 +10,18 @@ from geometry_msgs.msg import PoseStamped, WrenchStamped
 from nav_msgs.msg import Odometry
 from sensor_msgs import msg as sensor
 
-from robot_io.errors import suggest
-from robot_io.geometry.quaternions import to_local
-from robot_io.hal import Device, DeviceError, Imu, JointState, Pose, Sample, Wrench
-from robot_io.timing import clock
+from robot_io.hal import (
+    Device,
+    DeviceError,
+    Imu,
+    JointState,
+    Pose,
+    Sample,
+    Wrench,
+    clock,
+    suggest,
+    to_local,
+)
 from robot_io_drivers.ros2.inlet import Inlet
 from robot_io_drivers.ros2.options import Ros2Options
 from robot_io_drivers.ros2.session import Session
@@ -22,15 +30,17 @@ from robot_io_drivers.ros2.wrench_frames import WrenchFrames
 
 
 class Reader(ABC):
+    """Turns one device's messages into samples, and says why there are none."""
+
     def __init__(self, device: Device, options: Ros2Options, inlet: Inlet) -> None:
         self.device = device
         self.options = options
         self.inlets = [inlet]
         self.lost: Counter[str] = Counter()
-        self.heard = 0
+        self.received_at = 0
         """When the newest usable message came."""
         self.stamps = Stamps(options.stamps)
-        self._complaint = ""
+        self._problem = ""
         self._timeout = clock.nanoseconds(max(0.15, 2.5 / device.rate))
 
     @property
@@ -44,11 +54,11 @@ class Reader(ABC):
 
     def read(self, now: int) -> list[Sample]:
         samples = self._gather()
-        if not samples and now - self.heard > self._timeout:
+        if not samples and now - self.received_at > self._timeout:
             inlet = self.inlets[0]
             raise DeviceError(
                 inlet.problem
-                or self._complaint
+                or self._problem
                 or f"{inlet.topic} is silent. Check its ROS driver, and the network"
             )
         return samples
@@ -62,11 +72,11 @@ class Reader(ABC):
             sample = convert(message, arrival)
         except Unusable as error:
             self.lost[error.cause] += 1
-            self._complaint = f"{self.inlets[0].topic} {error}"
+            self._problem = f"{self.inlets[0].topic} {error}"
             return None
         if sample:
-            self.heard = arrival
-            self._complaint = ""
+            self.received_at = arrival
+            self._problem = ""
         return sample
 
     @abstractmethod
@@ -80,18 +90,19 @@ class JointReader(Reader):
         super().__init__(device, options, Inlet(session, str(options.topic), [sensor.JointState]))
         theirs = options.counterparts(device)
         self._index = {joint.name: index for index, joint in enumerate(theirs)}
-        self._scale, self._offset = np.array([(joint.scale, joint.offset) for joint in theirs]).T
+        self._scale = np.array([joint.scale for joint in theirs])
+        self._offset = np.array([joint.offset for joint in theirs])
         self._values = np.full((3, len(theirs)), np.nan)
         self._times = np.zeros(len(theirs), np.int64)
         self._clocks: dict[int, Stamps] = {}
         self._others: set[str] = set()
         self._stamp = 0
-        self._owed = 1
+        self._wanted = 1
 
     def _gather(self) -> list[Sample]:
         """One a tick, however fast they come; two if the last tick just missed its own."""
-        samples = super()._gather()[-self._owed :]
-        self._owed = 1 if samples else 2
+        samples = super()._gather()[-self._wanted :]
+        self._wanted = 1 if samples else 2
         return samples
 
     def _convert(self, message: Any, arrival: int) -> JointState | None:
@@ -100,8 +111,9 @@ class JointReader(Reader):
         ours = [self._index[names[index]] for index in where]
         if ours:
             self._note(message, where, ours, arrival)
-        if (stamp := int(self._times.min())) <= self._stamp:  # as old as its oldest joint
-            self._complain_of_absence(names, bool(ours))
+        stamp = int(self._times.min())  # as old as its oldest joint
+        if stamp <= self._stamp:
+            self._name_missing_joint(names, bool(ours))
             return None
         self._stamp = stamp
         position, velocity, effort = self._values
@@ -128,15 +140,15 @@ class JointReader(Reader):
         self._times[ours] = self.stamps.capture_time(message.header, arrival)
         self._values[:, ours] = values
 
-    def _complain_of_absence(self, names: list[str], has_some: bool) -> None:
+    def _name_missing_joint(self, names: list[str], has_some: bool) -> None:
         if self._stamp and not has_some:
             return
         if len(self._others) < 200:
             self._others |= set(names) - self._index.keys()
         joint = list(self._index)[self._times.argmin()]
-        self._complaint = f'{self.inlets[0].topic} lacks the joint "{joint}"'
+        self._problem = f'{self.inlets[0].topic} lacks the joint "{joint}"'
         if not self._stamp:
-            self._complaint += f". {suggest(joint, sorted(self._others))} `joints` can rename it"
+            self._problem += f". {suggest(joint, sorted(self._others))} `joints` can rename it"
 
 
 class WrenchReader(Reader):
@@ -159,6 +171,8 @@ class WrenchReader(Reader):
 
 
 class ImuReader(Reader):
+    """It needs an orientation, which a raw IMU lacks."""
+
     def __init__(self, session: Session, device: Device, options: Ros2Options) -> None:
         super().__init__(device, options, Inlet(session, str(options.topic), [sensor.Imu]))
 
@@ -222,14 +236,16 @@ def _vector(vector: Any) -> np.ndarray:
 
 def _quaternion(quaternion: Any) -> np.ndarray:
     values = np.array([quaternion.x, quaternion.y, quaternion.z, quaternion.w])
-    if not abs((length := np.linalg.norm(values)) - 1) < 0.05:
+    length = np.linalg.norm(values)
+    if not abs(length - 1) < 0.05:
         raise Unusable("holds an orientation that is no unit quaternion")
     return values / length
 
 
 def _turn(start: np.ndarray, end: np.ndarray) -> np.ndarray:
     """The rotation vector from one orientation to another, in their own frame."""
-    end = end if start @ end >= 0 else -end
+    if start @ end < 0:
+        end = -end
     axis = start[3] * end[:3] - end[3] * start[:3] - np.cross(start[:3], end[:3])
     half = np.arctan2(np.linalg.norm(axis), start @ end)
     return 2 * axis / np.sinc(half / np.pi)

@@ -10,11 +10,10 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
-from robot_io.hal import DeviceError
-from robot_io.timing import clock
+from robot_io.hal import DeviceError, clock
 from robot_io.transport.ros import discovery
 
-_CHORE_PERIOD = clock.SECOND // 5
+_PERIOD = clock.SECOND // 5
 
 
 def interfaces(module: str, purpose: str) -> Any:
@@ -40,8 +39,8 @@ class Session:
             self.polled, self.spun = self.node(name), self.node(f"{name}_requests")
         self.executor = SingleThreadedExecutor(context=self._context)
         self.executor.add_node(self.spun)
-        self.chores: list[Callable[[], None]] = []
-        """Each is done on the thread, five times a second."""
+        self.periodic: list[Callable[[], None]] = []
+        """Each is called on the thread, five times a second."""
         self._due = 0
         self._closing = False
         self._thread = threading.Thread(target=self._run, daemon=True, name="ros2")
@@ -59,12 +58,12 @@ class Session:
         self._thread.start()
 
     def hurry(self) -> None:
-        """Has the chores done now."""
+        """Makes the periodic calls now."""
         self._due = 0
         self.executor.wake()
 
     def call(self, client: Any, request: Any, seconds: float = 1.0) -> Any:
-        """For a chore. None stands for no answer."""
+        """Calls a service, from the session's thread. None means that it did not answer."""
         if not client.service_is_ready():
             return None
         future = client.call_async(request)
@@ -91,9 +90,9 @@ class Session:
         while not self._closing:
             try:
                 if clock.now() >= self._due:
-                    self._due = clock.now() + _CHORE_PERIOD
-                    for chore in self.chores:
-                        chore()
+                    self._due = clock.now() + _PERIOD
+                    for call in self.periodic:
+                        call()
                 self.executor.spin_once(timeout_sec=max(self._due - clock.now(), 0) / clock.SECOND)
-            except Exception:  # the other chores, and so the watch on the controller, must go on
+            except Exception:  # the other calls, and so the watch on the controller, must go on
                 traceback.print_exc()

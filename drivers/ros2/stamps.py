@@ -3,8 +3,7 @@
 from collections.abc import Hashable
 from typing import Any
 
-from robot_io.hal import DeviceClock
-from robot_io.timing import clock
+from robot_io.hal import DeviceClock, clock
 
 _MOST_AHEAD = clock.SECOND // 50
 _MOST_BEHIND = clock.SECOND

@@ -2,16 +2,17 @@
 
 from typing import Any
 
-from robot_io.errors import suggest
-from robot_io.timing import clock
+from robot_io.hal import clock, suggest
 from robot_io_drivers.ros2.options import Ros2Options
 from robot_io_drivers.ros2.session import Session, interfaces
 
 _SECONDS_TO_SWITCH = 3
-_MOMENT = 80_000_000
+_LONGEST_WAIT = 80_000_000
 
 
 class Switch:
+    """The state of one controller, as its controller manager reports it."""
+
     def __init__(self, session: Session, options: Ros2Options, joints: list[str]) -> None:
         self._services = interfaces("controller_manager_msgs.srv", "`controller_manager`")
         self._session = session
@@ -21,11 +22,12 @@ class Switch:
         client = session.spun.create_client
         self._list = client(self._services.ListControllers, f"{self._manager}/list_controllers")
         self._switch = client(self._services.SwitchController, f"{self._manager}/switch_controller")
-        self._silent = self.problem = f"{self._manager} does not answer"
+        self._silent = f"{self._manager} does not answer"
+        self.problem = self._silent
         self.refusal = ""
         self.active = False
         self.wanted = False
-        session.chores.append(self._look)
+        session.periodic.append(self._refresh)
 
     def activate(self) -> None:
         """It is tried once, and `wanted` is true until then.
@@ -33,20 +35,22 @@ class Switch:
         The robot is at rest, so its loop can wait a moment; a policy may then start at once.
         """
         self.wanted = True
-        deadline = clock.now() + _MOMENT
+        deadline = clock.now() + _LONGEST_WAIT
         self._session.hurry()
         while self.wanted and clock.now() < deadline:
             clock.sleep(0.002)
 
-    def _look(self) -> None:
+    def _refresh(self) -> None:
         wanted = self.wanted
         reply = self._session.call(self._list, self._services.ListControllers.Request())
         if reply is None:
             # While another controller starts, the manager is busy for seconds; the robot is not.
-            self.problem = self.problem if self._list.service_is_ready() else self._silent
+            if not self._list.service_is_ready():
+                self.problem = self._silent
             return
         controllers = {controller.name: controller for controller in reply.controller}
-        if (own := controllers.get(self.name)) is None:
+        own = controllers.get(self.name)
+        if own is None:
             hint = suggest(self.name, controllers)
             self.problem = f'{self._manager} has no controller "{self.name}". {hint} Or load it'
         elif own.state not in ("active", "inactive"):

@@ -50,10 +50,13 @@ class ToolCommand(Sample, kw_only=True):
 
 
 class Waypoint(Struct, eq=False):
+    """A point of a trajectory. One with no position is integrated from the point before."""
+
     time: float
     """Seconds from the trajectory's start."""
-    position: Vector
+    position: Vector | None
     velocity: Vector | None = None
+    acceleration: Vector | None = None
 
 
 class Trajectory(Sample, kw_only=True):
@@ -66,6 +69,8 @@ class Trajectory(Sample, kw_only=True):
 
 
 class Twist(Sample, kw_only=True):
+    """A velocity command for a robot's base, in its own frame."""
+
     linear: Vector
     angular: Vector
 

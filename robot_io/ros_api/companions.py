@@ -2,7 +2,6 @@
 
 import contextlib
 import importlib.util
-import os
 import subprocess
 import sys
 import threading
@@ -12,6 +11,7 @@ from typing import Any
 import yaml
 from std_msgs.msg import String
 
+from robot_io.ipc.parent import tethered
 from robot_io.ipc.run_folder import RunFolder
 from robot_io.nodes.base.plan import Plan
 from robot_io.ros_api.read_description import LATCHED
@@ -39,18 +39,16 @@ def _state_publisher(plan: Plan, run: RunFolder) -> list[str]:
         "publish_frequency": float(streams.JOINT_STATES.rate),
     }
     file.write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters}}))
-    names = (f"__ns:=/{plan.namespace}", "/tf:=tf", "/tf_static:=tf_static")
-    remaps = [word for name in names for word in ("-r", name)]
+    remaps = ("-r", f"__ns:=/{plan.namespace}", "-r", "/tf:=tf", "-r", "/tf_static:=tf_static")
     quiet = ("--log-level", "warn")
     return [description.state_publisher, "--ros-args", "--params-file", str(file), *remaps, *quiet]
 
 
 @contextlib.contextmanager
 def _running(name: str, command: list[str]) -> Iterator[None]:
-    """Safety rests on none of these, so one that ends is only reported."""
-    tether = [sys.executable, "-m", "robot_io.ipc.tether", str(os.getpid())]
+    """Runs a program. Safety does not depend on it, so its end is only reported."""
     # In a session of its own, since Ctrl-C would end it before the station has stopped.
-    process = subprocess.Popen(tether + command, start_new_session=True)
+    process = subprocess.Popen(tethered(command), start_new_session=True)
     ending = threading.Event()
 
     def watch() -> None:

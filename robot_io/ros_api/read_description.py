@@ -17,25 +17,25 @@ _TIMEOUT = 5 * clock.SECOND
 
 def main(topic: str) -> str | None:
     graph = Graph("")
-    heard = list[Any]()
+    received: list[Any] = []
     try:
         node = graph.node(f"robot_io_description_{os.getpid()}")
         for qos in (LATCHED, qos_profile_sensor_data):  # some repeat it instead
-            node.create_subscription(String, topic, heard.append, qos)
+            node.create_subscription(String, topic, received.append, qos)
         executor = SingleThreadedExecutor(context=node.context)
         executor.add_node(node)
         deadline = clock.now() + _TIMEOUT
-        while not heard and clock.now() < deadline:
+        while not received and clock.now() < deadline:
             executor.spin_once(timeout_sec=0.1)
     finally:
         graph.close()
-    if not heard:
+    if not received:
         return (
             f"nothing publishes {topic} in ROS domain {os.environ.get('ROS_DOMAIN_ID', 0)}. Start "
             "the robot's ROS driver, or name a URDF file. If the driver is on another computer, "
             "set ROBOT_IO_ROS_NETWORK=on."
         )
-    sys.stdout.buffer.write(heard[0].data.encode())
+    sys.stdout.buffer.write(received[0].data.encode())
     return None
 
 

@@ -1,4 +1,4 @@
-"""A node's ROS services. Each is an operator's act, sent the same way as from the command line."""
+"""A node's ROS services. Each sends the same request as the command line does."""
 
 from collections.abc import Callable
 from functools import partial
@@ -23,8 +23,10 @@ def add_services(graph: Graph, name: str, plan: Plan, run: RunFolder) -> None:
 def _add_services_of(graph: Graph, name: str, plan: Plan, operator: Operator) -> None:
     acts: dict[str, Callable[[], str]] = {}
     devices = [device for device, node in plan.device_nodes.items() if node == name]
-    # Every guard serves `estop`, so that it works whichever of them is dead.
-    for service in ["estop"] * (name in plan.guards) + [f"{device}/estop" for device in devices]:
+    estops = [f"{device}/estop" for device in devices]
+    if name in plan.safety_nodes:  # each serves it, so that it works whichever of them is dead
+        estops.append("estop")
+    for service in estops:
         acts[service] = partial(operator.estop, f"The service {service} was called.")
     for device in devices:
         if plan.station.devices[device].kind == "force_torque":
@@ -40,15 +42,17 @@ def _add_services_of(graph: Graph, name: str, plan: Plan, operator: Operator) ->
         node = graph.node(f"{name}_services")
         for service, act in acts.items():
             node.create_service(Trigger, service, partial(_serve, act))
-        for verb in ACTS if name == SYNCHRONIZER else ():
-            node.create_service(Episode, f"episode/{verb}", partial(_serve_episode, operator, verb))
+        if name == SYNCHRONIZER:
+            for verb in ACTS:
+                serve = partial(_serve_episode, operator, verb)
+                node.create_service(Episode, f"episode/{verb}", serve)
         graph.spin(node)
 
 
 def _serve(act: Callable[[], str], request: Any, response: Any) -> Any:
     try:
-        response.success = True
         response.message = act()
+        response.success = True
     except StationError as refusal:
         response.success = False
         response.message = str(refusal)

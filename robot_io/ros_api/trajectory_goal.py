@@ -17,7 +17,12 @@ from robot_io.station.spec.station import Rules
 from robot_io.timing.clock import SECOND, nanoseconds
 
 SOURCE = "follow_joint_trajectory"
-SUCCESSFUL, INVALID_GOAL, INVALID_JOINTS, OLD_STAMP, OFF_PATH, OFF_GOAL = range(0, -6, -1)
+SUCCESSFUL = 0
+INVALID_GOAL = -1
+INVALID_JOINTS = -2
+OLD_STAMP = -3
+OFF_PATH = -4
+OFF_GOAL = -5
 GOAL_TOLERANCE = 0.05
 """Radians, where the goal names none. A servo arm sags by a part of this."""
 _SETTLING = SECOND
@@ -26,12 +31,14 @@ _EARLY = SECOND // 4  # the device may have started this long before its answer 
 
 
 class Outcome(NamedTuple):
+    """A result's `error_code` and `error_string`."""
+
     code: int
     text: str = ""
 
 
 class Tolerances(NamedTuple):
-    """By joint. Zero leaves the default, and a negative one lifts it."""
+    """Position tolerances by joint. Zero means the default, and a negative one means none."""
 
     path: Mapping[str, float] = {}
     goal: Mapping[str, float] = {}
@@ -39,14 +46,17 @@ class Tolerances(NamedTuple):
 
 
 class Goal:
+    """One goal, from when the device takes it until it has an outcome."""
+
     def __init__(
         self, trajectory: Trajectory, tolerances: Tolerances, device: Device, rules: Rules, now: int
     ) -> None:
         """`now` is when the device took it. Raises Drop for one that can't be followed."""
         if not trajectory.points:
             raise Drop("bad_shape", "it has no points")
-        for joint in {*tolerances.path, *tolerances.goal} - set(device.joints):
-            raise Drop("bad_joints", f'a tolerance names "{joint[:60]}", which is no joint')
+        for joint in (*tolerances.path, *tolerances.goal):
+            if joint not in device.joints:
+                raise Drop("bad_joints", f'a tolerance names "{joint[:60]}", which is no joint')
         self._device = device
         self._path = Path(trajectory, device, now)
         self._end = self._path.stamp + nanoseconds(trajectory.points[-1].time)
@@ -55,10 +65,12 @@ class Goal:
         # A grasp is a target that is never reached.
         near = GOAL_TOLERANCE if device.kind == "arm" else math.inf
         # A soft servo lags by up to the error that stalls it, and at rest sags by up to half that.
-        give = np.array([law.effort / law.stiffness for law in device.servos or ()] or [0.0])
-        give = np.minimum(give, rules.tracking_error * scale)
-        self._on_path = self._bounds(tolerances.path, rules.tracking_error * scale + give)
-        self._at_goal = self._bounds(tolerances.goal, near * scale + give / 2)
+        lag = np.zeros(len(device.joints))
+        if device.servos:
+            stalls_at = [law.effort / law.stiffness for law in device.servos]
+            lag = np.minimum(stalls_at, rules.tracking_error * scale)
+        self._on_path = self._bounds(tolerances.path, rules.tracking_error * scale + lag)
+        self._at_goal = self._bounds(tolerances.goal, near * scale + lag / 2)
         self.desired: Vector | None = None
         self._taken = now
         self._released = 0
@@ -86,20 +98,22 @@ class Goal:
         self.desired = self._path.sample(state.stamp).position
         error = np.abs(state.position - self.desired)
         if state.stamp < self._end:
-            return self._breach(OFF_PATH, error, self._on_path, "path")
-        breach = self._breach(OFF_GOAL, error, self._at_goal, "goal")
+            return self._violation(OFF_PATH, error, self._on_path, "path")
+        violation = self._violation(OFF_GOAL, error, self._at_goal, "goal")
         if self._late is not None and state.stamp >= self._late:
-            return breach or Outcome(SUCCESSFUL)
-        if self._released and not breach:  # it is at rest, so the next plan starts from the truth
+            return violation or Outcome(SUCCESSFUL)
+        if (
+            self._released and not violation
+        ):  # it is at rest, so the next plan starts from the truth
             return Outcome(SUCCESSFUL)
         settled = self._late is None and self._released and now - self._released > _SETTLING
-        return breach if settled else None
+        return violation if settled else None
 
     def _bounds(self, given: Mapping[str, float], defaults: Vector) -> Vector:
         asked = np.array([given.get(joint, 0.0) for joint in self._device.joints])
         return np.where(asked > 0, asked, np.where(asked < 0, math.inf, defaults))
 
-    def _breach(self, code: int, error: Vector, bounds: Vector, what: str) -> Outcome | None:
+    def _violation(self, code: int, error: Vector, bounds: Vector, what: str) -> Outcome | None:
         worst = int((error / bounds).argmax())
         if error[worst] <= bounds[worst]:
             return None

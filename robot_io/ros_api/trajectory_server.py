@@ -17,6 +17,8 @@ from rclpy.executors import SingleThreadedExecutor
 from robot_io.errors import StationError
 from robot_io.hal.commands import Trajectory
 from robot_io.hal.device import Device
+from robot_io.hal.samples import JointState
+from robot_io.hal.status import SafetyStatus
 from robot_io.ipc.operator import TIMEOUT, Operator
 from robot_io.ipc.run_folder import RunFolder
 from robot_io.nodes.base.plan import Plan
@@ -46,15 +48,17 @@ class _Action(ActionServer):
         def result(handle: Any) -> Any:
             if handle.is_cancel_requested and not outcome.code:
                 handle.canceled()
+            elif outcome.code:
+                handle.abort()
             else:
-                handle.abort() if outcome.code else handle.succeed()
+                handle.succeed()
             return FollowJointTrajectory.Result(error_code=outcome.code, error_string=outcome.text)
 
         super().notify_execute(handle, result)
 
 
 class Server:
-    """It accepts every goal and aborts a bad one, since a refusal can't say why."""
+    """One device's action. It accepts and then aborts a bad goal, since a rejection has no text."""
 
     def __init__(self, node: Any, bus: Bus, device: Device, plan: Plan, operator: Operator) -> None:
         self._device = device
@@ -62,9 +66,10 @@ class Server:
         self._operator = operator
         self._host = plan.device_nodes[device.name]
         self._converter = converter_for(streams.trajectory(device), plan.time_offset)
-        watched = (streams.measured_by(device)[0], streams.heartbeat(self._host))
-        self._subscribers = [bus.subscriber(stream, depth=2) for stream in watched]
-        self._newest: list[Any] = [None, None]
+        self._states = bus.subscriber(streams.measured_by(device)[0], depth=2)
+        self._heartbeats = bus.subscriber(streams.heartbeat(self._host), depth=2)
+        self._state: JointState | None = None
+        self._status: SafetyStatus | None = None
         self.running: tuple[Any, Goal] | None = None
         self._action = _Action(
             node,
@@ -76,18 +81,21 @@ class Server:
         )
 
     def step(self) -> None:
-        for index, subscriber in enumerate(self._subscribers):
-            self._newest[index] = (subscriber.receive() or [self._newest[index]])[-1]
+        for sample in self._states.receive():
+            self._state = sample
+        for heartbeat in self._heartbeats.receive():
+            self._status = heartbeat
         if self.running is None:
             return
-        (handle, goal) = self.running
+        handle, goal = self.running
         now = clock.now()
-        state, status = self._newest
+        state = self._state
+        status = self._status
         if handle.is_cancel_requested:
             self.end(Outcome(goals.SUCCESSFUL, "Canceled."))
         elif not (state and status):
             if goal.elapsed(now) > 3 * clock.SECOND:
-                self.end(Outcome(goals.OFF_PATH, f"{self._device.name} is not being heard."))
+                self.end(Outcome(goals.OFF_PATH, f"{self._device.name} has sent no data."))
         elif outcome := goal.judge(state, status, now):
             self.end(outcome)
         elif goal.desired is not None:
@@ -96,14 +104,14 @@ class Server:
     def end(self, outcome: Outcome, brake: bool = True) -> None:
         if self.running is None:
             return
-        (handle, _) = self.running
+        handle, _ = self.running
         self.running = None
         if brake and (outcome.code or handle.is_cancel_requested):
             # A refusal means that it has stopped, or is another's by now.
             request = self._request(Trajectory(stamp=0, name=(), points=[]))
             if self._operator.ask([self._host], request, TIMEOUT)[self._host] is None:
-                unheard = f"{self._device.name} did not answer, and may still be moving."
-                outcome = Outcome(goals.OFF_PATH, f"{outcome.text} {unheard}")
+                unanswered = f"{self._device.name} did not answer, and may still be moving."
+                outcome = Outcome(goals.OFF_PATH, f"{outcome.text} {unanswered}")
         self._action.conclude(handle, outcome)
 
     def _accepted(self, handle: Any) -> None:
@@ -125,7 +133,8 @@ class Server:
             raise Drop("bad_shape", "only joints with one axis can be moved")
         trajectory = self._converter.from_message(request.trajectory)
         now = clock.now()
-        if trajectory.stamp and (age := now - trajectory.stamp) > _STAMP_TIMEOUT:
+        age = now - trajectory.stamp
+        if trajectory.stamp and age > _STAMP_TIMEOUT:
             raise Drop("late", f"its stamp is {age / clock.SECOND:.3f} s old; zero means now")
         time = request.goal_time_tolerance
         tolerances = Tolerances(
@@ -157,7 +166,8 @@ class Server:
             (feedback.actual, state.position),
             (feedback.error, goal.desired - state.position),
         ):
-            point.positions, time = positions.tolist(), point.time_from_start
+            point.positions = positions.tolist()
+            time = point.time_from_start
             time.sec, time.nanosec = divmod(goal.elapsed(state.stamp), clock.SECOND)
         return feedback
 
@@ -186,8 +196,9 @@ def serve(run: RunFolder) -> None:
         while not ending.is_set():
             busy = any(server.running for server in servers)
             executor.spin_once(max(rate.deadline - clock.now(), 0) / clock.SECOND if busy else 0.1)
-            for server in servers if rate.due(clock.now()) else ():
-                server.step()
+            if rate.due(clock.now()):
+                for server in servers:
+                    server.step()
         for server in servers:
             server.end(Outcome(goals.OFF_PATH, "The station is shutting down."))
         for _ in range(4 * len(servers)):  # for the results to go out

@@ -4,11 +4,14 @@ from robot_io.safety.admission import Drop
 
 
 class Ownership:
+    """Which source owns a device, and which sources it was taken from."""
+
     def __init__(self) -> None:
         self.owner = ""
         self._displaced: set[str] = set()
 
     def check(self, source: str, takeover: bool) -> None:
+        """Raises Drop if this source may not command the device now."""
         if takeover or source == self.owner:
             return
         if source in self._displaced:
@@ -30,5 +33,5 @@ class Ownership:
         self.owner = ""
 
     def hand_back(self) -> None:
-        """Those that it was taken from may command it again."""
+        """The sources that the device was taken from may command it again."""
         self._displaced.clear()

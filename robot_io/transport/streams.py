@@ -7,6 +7,8 @@ from robot_io.hal.device import Device
 
 
 class Stream(Struct, frozen=True):
+    """A topic of the station, on any transport."""
+
     topic: str
     """Relative to the namespace."""
     type: type[samples.Sample]
@@ -44,25 +46,26 @@ _SENSORS: dict[str, tuple[str, type[samples.Sample]]] = {
 
 
 def measured_by(device: Device) -> list[Stream]:
-    """The main one comes first."""
+    """The streams of what a device measures. The main one comes first."""
     name = device.name
     rate = device.rate
     if device.kind != "camera":
         suffix, kind = _SENSORS.get(device.kind, ("joint_states", samples.JointState))
         frame = "" if device.joints else device.data_frame
-        return [Stream(f"{name}/{suffix}", kind, rate, _room(device), frame)]
+        return [Stream(f"{name}/{suffix}", kind, rate, _sample_size(device), frame)]
     pixels = device.size[0] * device.size[1]
     frame = optical_frame(device)
-    depth = Stream(f"{name}/depth/image_raw", samples.Depth, rate, 4 * pixels, frame)
-    return [
+    measured = [
         Stream(f"{name}/image_raw", samples.Image, rate, 3 * pixels, frame),
         Stream(f"{name}/camera_info", samples.CameraInfo, rate, frame=frame),
-        *([depth] if device.depth else []),
     ]
+    if device.depth:
+        measured.append(Stream(f"{name}/depth/image_raw", samples.Depth, rate, 4 * pixels, frame))
+    return measured
 
 
-def _room(device: Device) -> int:
-    """For its joints' names and five values of each, so that no port is made in a control loop."""
+def _sample_size(device: Device) -> int:
+    """Bytes for its joints' names and five values of each, so that no port grows in a loop."""
     return max(1024, 512 + sum(len(name) + 42 for name in device.joints))
 
 
@@ -72,7 +75,11 @@ def optical_frame(device: Device) -> str:
 
 def command(device: Device) -> Stream:
     return Stream(
-        f"{device.name}/command", commands.JointCommand, device.rate, _room(device), is_input=True
+        f"{device.name}/command",
+        commands.JointCommand,
+        device.rate,
+        _sample_size(device),
+        is_input=True,
     )
 
 
@@ -83,18 +90,23 @@ def trajectory(device: Device) -> Stream:
 def requested(device: Device) -> Stream:
     """What every source asked for, as the device node received it. Bags call it `command`."""
     return Stream(
-        f"{device.name}/requested", commands.JointCommand, max(device.rate, 500), _room(device)
+        f"{device.name}/requested",
+        commands.JointCommand,
+        max(device.rate, 500),
+        _sample_size(device),
     )
 
 
 def sent(device: Device) -> Stream:
-    return Stream(f"{device.name}/sent", commands.JointCommand, 2 * device.rate, _room(device))
+    return Stream(
+        f"{device.name}/sent", commands.JointCommand, 2 * device.rate, _sample_size(device)
+    )
 
 
 def shadow(device: Device) -> Stream:
     """What a policy in shadow mode would have asked for."""
     return Stream(
-        f"{device.name}/shadow", commands.JointCommand, max(device.rate, 500), _room(device)
+        f"{device.name}/shadow", commands.JointCommand, max(device.rate, 500), _sample_size(device)
     )
 
 
@@ -113,7 +125,7 @@ def tool_pose(arm: Device) -> Stream:
 
 
 def teleop_input(name: str, kind: type[samples.Sample]) -> Stream:
-    """An input that is no device, as the teleop node heard it."""
+    """An input that is no device, as the teleop node received it."""
     return Stream(f"teleop/{name}/{'joy' if kind is samples.Joy else 'pose'}", kind, 250, 512)
 
 

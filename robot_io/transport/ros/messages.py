@@ -84,9 +84,10 @@ class Converter:
         return self.stream.type(**fields | self.read(message))
 
     def write(self, sample: Any, message: Any) -> None:
-        """Whatever else the message needs."""
+        """Sets the message's other fields."""
 
     def read(self, message: Any) -> Fields:
+        """The sample's other fields."""
         return {}
 
     def time(self, stamp: int) -> Time:
@@ -99,17 +100,21 @@ class Converter:
 
 
 class _JointState(Converter):
+    """sensor_msgs/JointState."""
+
     message_type = sensor.JointState
     arrays = ("position", "velocity", "effort")
     same = ("name",)
 
 
 class _Image(Converter):
+    """sensor_msgs/Image, in RGB."""
+
     message_type = sensor.Image
     field = "image"
     encoding = "rgb8"
     dtype = "u1"
-    channels = (3,)
+    channels: tuple[int, ...] = (3,)
 
     def write(self, sample: Any, message: Any) -> None:
         pixels = getattr(sample, self.field)
@@ -124,10 +129,17 @@ class _Image(Converter):
 
 
 class _Depth(_Image):
-    field, encoding, dtype, channels = "depth", "32FC1", "<f4", ()  # type: ignore[assignment]
+    """sensor_msgs/Image, in metres."""
+
+    field = "depth"
+    encoding = "32FC1"
+    dtype = "<f4"
+    channels = ()
 
 
 class _CameraInfo(Converter):
+    """sensor_msgs/CameraInfo, with no binning and no region of interest."""
+
     message_type = sensor.CameraInfo
     same = ("width", "height")
 
@@ -146,16 +158,22 @@ class _CameraInfo(Converter):
 
 
 class _Wrench(Converter):
+    """geometry_msgs/WrenchStamped."""
+
     message_type = geometry.WrenchStamped
     axes: ClassVar = {"force": "wrench.force", "torque": "wrench.torque"}
 
 
 class _Imu(Converter):
+    """sensor_msgs/Imu."""
+
     message_type = sensor.Imu
     axes: ClassVar = {n: n for n in ("orientation", "angular_velocity", "linear_acceleration")}
 
 
 class _Pose(Converter):
+    """nav_msgs/Odometry."""
+
     message_type = Odometry
     axes: ClassVar = {
         "position": "pose.pose.position",
@@ -170,6 +188,8 @@ class _Pose(Converter):
 
 
 class _Joy(Converter):
+    """sensor_msgs/Joy."""
+
     message_type = sensor.Joy
     same = ("buttons",)
 
@@ -181,11 +201,15 @@ class _Joy(Converter):
 
 
 class _Twist(Converter):
+    """geometry_msgs/Twist."""
+
     message_type = geometry.Twist
     axes: ClassVar = {"linear": "linear", "angular": "angular"}
 
 
 class _JointCommand(Converter):
+    """robot_io_msgs/JointCommand."""
+
     message_type = ours.JointCommand
     arrays = commands.ARRAYS
     same = ("name", "mode", "filters", *_OF_ANY_COMMAND)
@@ -195,11 +219,15 @@ class _JointCommand(Converter):
             message.received = self.time(sample.received)
 
     def read(self, message: Any) -> Fields:
-        source = message.source[:60] or "ros" * self.stream.is_input
+        source = message.source[:60]
+        if not source and self.stream.is_input:
+            source = "ros"
         return {"source": source, "received": self.stamp(message.received)}
 
 
 class _ToolCommand(Converter):
+    """robot_io_msgs/ToolCommand."""
+
     message_type = ours.ToolCommand
     arrays = ("position", "orientation", "force")
     same = ("relative_to", "frame", "compliant", *_OF_ANY_COMMAND)
@@ -209,12 +237,14 @@ class _ToolCommand(Converter):
 
 
 class _ToolPose(Converter):
+    """geometry_msgs/PoseStamped."""
+
     message_type = geometry.PoseStamped
     axes: ClassVar = {"position": "pose.position", "orientation": "pose.orientation"}
 
 
 class _Trajectory(Converter):
-    """An input only."""
+    """trajectory_msgs/JointTrajectory, which is only ever received."""
 
     message_type = JointTrajectory
 
@@ -231,6 +261,8 @@ class _Trajectory(Converter):
 
 
 class _SafetyStatus(Converter):
+    """robot_io_msgs/SafetyStatus."""
+
     message_type = ours.SafetyStatus
     same = ("state", "reason", "cause", "warnings")
     _DEVICE = ("name", "owner", "problem", "rate", "missed_ticks", "last_drop")
@@ -266,6 +298,8 @@ class _SafetyStatus(Converter):
 
 
 class _SyncedFrame(Converter):
+    """robot_io_msgs/SyncedFrame."""
+
     message_type = ours.SyncedFrame
     same = ("index",)
     _STREAM = ("topic", "sequence", "skew", "stale", "repeated")
@@ -293,6 +327,8 @@ class _SyncedFrame(Converter):
 
 
 class _Transforms(Converter):
+    """tf2_msgs/TFMessage."""
+
     message_type = TFMessage
 
     def write(self, sample: status.Transforms, message: Any) -> None:
@@ -320,6 +356,8 @@ class _Transforms(Converter):
 
 
 class _Diagnostics(Converter):
+    """diagnostic_msgs/DiagnosticArray."""
+
     message_type = diagnostic.DiagnosticArray
 
     def write(self, sample: status.Diagnostics, message: Any) -> None:
@@ -362,7 +400,11 @@ _CONVERTERS: dict[type, type[Converter]] = {
 }
 
 
-SAMPLE_TYPES = {cdr.type_name(c.message_type): k for k, c in _CONVERTERS.items() if c is not _Depth}
+SAMPLE_TYPES = {
+    cdr.type_name(converter.message_type): kind
+    for kind, converter in _CONVERTERS.items()
+    if converter is not _Depth
+}
 """By the name of their ROS type. Depth shares its type with colour."""
 
 

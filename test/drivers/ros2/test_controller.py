@@ -39,7 +39,7 @@ def connect(parameters, effort=math.inf, **options):
         kind, field = VALUES[type(value)]
         return SimpleNamespace(values=[ParameterValue(type=kind, **{field: value})])
 
-    session = Mock(call=answer, chores=[])
+    session = Mock(call=answer, periodic=[])
     session.spun.get_subscriptions_info_by_topic.return_value = [
         Mock(topic_type="trajectory_msgs/msg/JointTrajectory", node_name="c", endpoint_gid=[1])
     ]
@@ -52,7 +52,7 @@ def connect(parameters, effort=math.inf, **options):
         limits=JointLimits(effort=(effort,)),
     )
     controller = Controller(session, [device], {"it": Ros2Options(command="/c/x", **options)})
-    session.chores[0]()
+    session.periodic[0]()
     controller.complete(device, JointState(stamp=1, name=("a",), position=np.zeros(1)))
     return session, controller, lambda position: controller.write(device, np.array([position]))
 
@@ -145,7 +145,7 @@ def felt(write, frame, **options):
     station = load_station(str(write("a.yaml", wrist_station(mount=mount))))
     device = station.devices["ft"]
     driver = Ros2Driver(Connection(devices=(device,), options={}, emit=None, model=station.model))
-    driver._session = SimpleNamespace(chores=[], polled=None, spun=None)
+    driver._session = SimpleNamespace(periodic=[], polled=None, spun=None)
     reader = driver._reader(device, Ros2Options(topic="/wrench", stamps="arrival", **options))
     message = WrenchStamped(wrench=Wrench(force=Vector3(x=10.0)))
     message.header.frame_id = frame

@@ -20,7 +20,7 @@ from robot_io_drivers.ros2.options import Ros2Options
 from robot_io_drivers.ros2.outlets import ForwardOutlet
 
 MS = clock.SECOND // 1000
-SESSION = SimpleNamespace(chores=[], polled=None, spun=None)
+SESSION = SimpleNamespace(periodic=[], polled=None, spun=None)
 ARM = Device(
     name="arm", kind="arm", rate=100, joints=("a", "b"), model_joints=(ModelJoint(-1, 1),) * 2
 )
@@ -41,7 +41,7 @@ def make(kind, device, *more, **options):
     return reader
 
 
-def hear(reader, message, at):
+def feed(reader, message, at):
     reader.inlets[0].take = lambda: [(message, at)]
     return reader.read(at)
 
@@ -51,7 +51,7 @@ def test_joints_are_renamed_and_scaled():
     message = joints(MS, other=9.0, y=0.0, x=0.25)
     message.velocity = [9.0, 4.0, 1.0]
     message.effort = [math.nan] * 3
-    (state,) = hear(make(readers.JointReader, ARM, joints=renamed), message, clock.SECOND)
+    (state,) = feed(make(readers.JointReader, ARM, joints=renamed), message, clock.SECOND)
     assert (state.position.tolist(), state.velocity.tolist()) == ([0.25, 0.5], [1, -2])
     assert state.effort is None
 
@@ -59,12 +59,12 @@ def test_joints_are_renamed_and_scaled():
 def test_joints_from_two_publishers_are_as_old_as_the_older():
     reader = make(readers.JointReader, ARM)
     start = 100 * MS
-    assert hear(reader, joints(5 * clock.SECOND, a=1.0), start) == []
-    (state,) = hear(reader, joints(900 * clock.SECOND, b=2.0), start + 5 * MS)
+    assert feed(reader, joints(5 * clock.SECOND, a=1.0), start) == []
+    (state,) = feed(reader, joints(900 * clock.SECOND, b=2.0), start + 5 * MS)
     assert (state.stamp, state.position.tolist()) == (start, [1, 2])
-    hear(reader, joints(5 * clock.SECOND + 10 * MS, a=1.0), start + 10 * MS)
+    feed(reader, joints(5 * clock.SECOND + 10 * MS, a=1.0), start + 10 * MS)
     with pytest.raises(DeviceError, match='lacks the joint "b"'):
-        hear(reader, joints(6 * clock.SECOND, a=1.0), start + clock.SECOND)
+        feed(reader, joints(6 * clock.SECOND, a=1.0), start + clock.SECOND)
 
 
 @pytest.mark.parametrize(
@@ -78,30 +78,30 @@ def test_joints_from_two_publishers_are_as_old_as_the_older():
 )
 def test_bad_joint_states_are_named(message, complaint):
     with pytest.raises(DeviceError, match=complaint):
-        hear(make(readers.JointReader, ARM), message, clock.SECOND)
+        feed(make(readers.JointReader, ARM), message, clock.SECOND)
 
 
 def test_a_clock_that_is_set_back_goes_on_and_one_that_stops_is_noticed():
     reader = make(readers.JointReader, ARM)
     theirs = [9000, 9010, 9020, 10, 20, 30]
     arrivals = [clock.SECOND + 10 * MS * index for index in range(len(theirs))]
-    heard = [
-        hear(reader, joints(t * MS, a=0.0, b=0.0), at)
+    states = [
+        feed(reader, joints(t * MS, a=0.0, b=0.0), at)
         for t, at in zip(theirs, arrivals, strict=True)
     ]
-    assert [state.stamp for (state,) in heard] == pytest.approx(arrivals, abs=MS)
+    assert [state.stamp for (state,) in states] == pytest.approx(arrivals, abs=MS)
     with pytest.raises(DeviceError, match="stamps stand still"):
-        hear(reader, joints(30 * MS, a=0.1, b=0.0), 2 * clock.SECOND)
+        feed(reader, joints(30 * MS, a=0.1, b=0.0), 2 * clock.SECOND)
 
 
 def test_a_shared_clock_keeps_the_delay_and_is_checked(monkeypatch):
     monkeypatch.setattr(clock, "wall_offset", lambda: 10**18)
     reader = make(readers.JointReader, ARM, stamps="shared")
     now = clock.now()
-    (state,) = hear(reader, joints(now - 40 * MS + clock.wall_offset(), a=0.0, b=0.0), now)
+    (state,) = feed(reader, joints(now - 40 * MS + clock.wall_offset(), a=0.0, b=0.0), now)
     assert state.stamp == now - 40 * MS
     with pytest.raises(DeviceError, match="off our clock"):
-        hear(reader, joints(MS, a=0.0, b=0.0), now + clock.SECOND)
+        feed(reader, joints(MS, a=0.0, b=0.0), now + clock.SECOND)
 
 
 def test_a_pose_gets_velocities_in_its_own_frame():
@@ -114,7 +114,7 @@ def test_a_pose_gets_velocities_in_its_own_frame():
         message.pose.position.x = 0.01 * step
         q = message.pose.orientation
         q.x, q.y, q.z, q.w = sign * (start * Rotation.from_rotvec(spin * 0.01 * step)).as_quat()
-        poses = hear(reader, stamped(message, at), at)
+        poses = feed(reader, stamped(message, at), at)
     assert poses[0].linear_velocity == pytest.approx([0, -1, 0], abs=0.01)
     assert poses[0].angular_velocity == pytest.approx(spin)
 
@@ -124,10 +124,10 @@ def test_an_imu_without_an_orientation_is_refused():
     message = sensor.Imu()
     message.orientation_covariance[0] = -1
     with pytest.raises(DeviceError, match="has no orientation"):
-        hear(reader, message, clock.SECOND)
+        feed(reader, message, clock.SECOND)
 
 
-def picture(encoding, pixels, repeats=8, **more):
+def image(encoding, pixels, repeats=8, **more):
     """8 by 8, with padded rows."""
     row = bytes(pixels) * repeats + b"pad"
     data = array.array("B", row * 8)
@@ -144,10 +144,10 @@ def camera():
 @pytest.mark.parametrize(
     "message",
     [
-        picture("rgb8", [255, 0, 0]),
-        picture("bgra8", [0, 0, 255, 9]),
-        picture("yuv422_yuy2", [81, 90, 81, 240], 4),
-        picture("uyvy", [90, 81, 240, 81], 4),
+        image("rgb8", [255, 0, 0]),
+        image("bgra8", [0, 0, 255, 9]),
+        image("yuv422_yuy2", [81, 90, 81, 240], 4),
+        image("uyvy", [90, 81, 240, 81], 4),
     ],
     ids=lambda message: message.encoding,
 )
@@ -160,7 +160,7 @@ def test_red_is_red(camera, message):
 
 def test_depth_is_in_metres_and_zero_is_unknown(camera):
     reader, emitted = camera
-    reader._on_depth(picture("16UC1", [0x05, 0xDC, 0, 0], 4, is_bigendian=1))
+    reader._on_depth(image("16UC1", [0x05, 0xDC, 0, 0], 4, is_bigendian=1))
     assert isinstance(emitted[0], Depth) and emitted[0].depth.dtype == np.float32
     assert emitted[0].depth[3, :2] == pytest.approx([1.5, math.nan], nan_ok=True)
 
@@ -169,8 +169,8 @@ def test_depth_is_in_metres_and_zero_is_unknown(camera):
     ("message", "complaint"),
     [
         (sensor.Image(width=640, height=480, encoding="rgb8"), r"size: \[640, 480\]"),
-        (picture("bayer_rggb8", [0]), "bayer_rggb8"),
-        (picture("rgb8", [0]), "too few"),
+        (image("bayer_rggb8", [0]), "bayer_rggb8"),
+        (image("rgb8", [0]), "too few"),
         (sensor.CompressedImage(data=array.array("B", b"\xff\xd8torn")), "damaged"),
         (sensor.CompressedImage(), "neither JPEG nor PNG"),
     ],
@@ -273,12 +273,12 @@ def test_a_forward_controller_is_never_guessed_at(told, order, complaint):
         field = "string_value" if isinstance(value, str) else "string_array_value"
         return SimpleNamespace(values=[ParameterValue(**{field: value})] if value else [])
 
-    session = Mock(call=answer, chores=[])
+    session = Mock(call=answer, periodic=[])
     session.spun.get_subscriptions_info_by_topic.return_value = [
         Mock(topic_type="std_msgs/msg/Float64MultiArray", node_name="c", endpoint_gid=[1])
     ]
     outlet = ForwardOutlet(session, Ros2Options(command="/c/commands", order=order), ["a", "b"], 1)
-    session.chores[0]()
+    session.periodic[0]()
     assert complaint in outlet.problem and bool(complaint) == bool(outlet.problem)
     if not complaint:
         outlet.send([1.0, 2.0])

@@ -24,6 +24,8 @@ class JointCommand(Sample, kw_only=True):
     mode: str = ""
     filters: tuple[str, ...] = ()
     received: int = 0
+    issued: int = 0
+    """When its source published it, by that source's clock. Zero if that is not known."""
 
 
 class ToolCommand(Sample, kw_only=True):
@@ -39,6 +41,7 @@ class ToolCommand(Sample, kw_only=True):
     period: float = 0.0
     takeover: bool = False
     release: bool = False
+    issued: int = 0
 
     @property
     def yields(self) -> bool:
@@ -66,6 +69,7 @@ class Trajectory(Sample, kw_only=True):
     points: list[Waypoint]
     source: str = ""
     takeover: bool = False
+    issued: int = 0
 
 
 class Twist(Sample, kw_only=True):

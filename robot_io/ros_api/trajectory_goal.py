@@ -12,7 +12,7 @@ from robot_io.hal.device import Device
 from robot_io.hal.samples import JointState
 from robot_io.hal.status import SafetyStatus
 from robot_io.safety.admission import Drop
-from robot_io.safety.trajectory import Path
+from robot_io.safety.trajectory import JointMotion, Path
 from robot_io.station.spec.station import Rules
 from robot_io.timing.clock import SECOND, nanoseconds
 
@@ -25,6 +25,7 @@ OFF_PATH = -4
 OFF_GOAL = -5
 GOAL_TOLERANCE = 0.05
 """Radians, where the goal names none. A servo arm sags by a part of this."""
+_VELOCITY_NOISE = 0.1  # rad/s
 _SETTLING = SECOND
 _SILENCE = SECOND
 _EARLY = SECOND // 4  # the device may have started this long before its answer came
@@ -69,8 +70,11 @@ class Goal:
         if device.servos:
             stalls_at = [law.effort / law.stiffness for law in device.servos]
             lag = np.minimum(stalls_at, rules.tracking_error * scale)
+        # A joint that the goal does not name holds wherever it comes to rest.
+        lag[[joint not in trajectory.name for joint in device.joints]] = math.inf
         self._on_path = self._bounds(tolerances.path, rules.tracking_error * scale + lag)
         self._at_goal = self._bounds(tolerances.goal, near * scale + lag / 2)
+        self._noise = _VELOCITY_NOISE * scale
         self.desired: Vector | None = None
         self._taken = now
         self._released = 0
@@ -94,7 +98,7 @@ class Goal:
         if state.stamp < self._path.stamp:
             return None
         if self.desired is None:
-            self._path.begin(state.position, np.zeros_like(state.position))
+            self._path.begin(self._motion(state), self._path.stamp)
         self.desired = self._path.sample(state.stamp).position
         error = np.abs(state.position - self.desired)
         if state.stamp < self._end:
@@ -108,6 +112,12 @@ class Goal:
             return Outcome(SUCCESSFUL)
         settled = self._late is None and self._released and now - self._released > _SETTLING
         return violation if settled else None
+
+    def _motion(self, state: JointState) -> JointMotion:
+        if state.velocity is None:
+            return JointMotion(state.position, np.zeros_like(state.position))
+        is_moving = np.abs(state.velocity) > self._noise
+        return JointMotion(state.position, np.where(is_moving, state.velocity, 0.0))
 
     def _bounds(self, given: Mapping[str, float], defaults: Vector) -> Vector:
         asked = np.array([given.get(joint, 0.0) for joint in self._device.joints])

@@ -1,5 +1,6 @@
 """A device's accepted commands in time: what is due, what has gone stale, and who owns it."""
 
+import math
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,12 +14,14 @@ from robot_io.safety.admission import Drop, Target, admit, timeout_for
 from robot_io.safety.glide import Glide
 from robot_io.safety.ownership import Ownership
 from robot_io.safety.reach import Reach, ToolSolver
-from robot_io.safety.trajectory import Path
+from robot_io.safety.trajectory import JointMotion, Path
 from robot_io.station.spec.station import Rules
 from robot_io.timing.clock import NEVER, SECOND
 
 HORIZON = 5 * SECOND
 MOST_WAITING = 512
+
+Entry = Target | Path | Reach
 
 
 class Schedule:
@@ -32,28 +35,24 @@ class Schedule:
         self._enabled_at = enabled_at
         self.ownership = Ownership()
         self.takeover = ""
-        """The latest one, in words."""
+        """The latest take-over, in words."""
         self.target: Target | None = None
         self._path: Path | Reach | None = None
-        self._waiting: deque[Target | Path | Reach] = deque()
+        self._last_path: Path | None = None
+        """The trajectory that was begun last, even if it has ended."""
+        self._waiting: deque[Entry] = deque()
         self._solver = solver
         self._handed_back = False
         self._glide: Glide | None = None
 
     def submit(self, command: Command, now: int) -> None:
+        """Raises Drop if the command is refused."""
         self.ownership.check(command.source, command.takeover)
-        entry: Target | Path | Reach | None
-        if isinstance(command, Trajectory):
-            entry = Path(command, self._device, now) if command.points else None
-        elif command.release:
-            entry = None
-        elif isinstance(command, ToolCommand):
-            entry = Reach(command, self._solver, self._rules, now)
-        else:
-            entry = admit(command, self._device, self._rules, now)
+        entry = self._entry_for(command, now)
         if entry:
             self._check_time(entry, now)
-        if displaced := self.ownership.claim(command.source):
+        displaced = self.ownership.claim(command.source)
+        if displaced:
             self.takeover = f"{command.source} took {self._device.name} over from {displaced}."
             self._forget()
         if entry is None:
@@ -64,7 +63,9 @@ class Schedule:
                 self.takeover = ""
                 self._handed_back = True
             return
-        replaces_from = entry.stamp + isinstance(entry, Reach)  # steps of one instant add up
+        replaces_from = entry.stamp
+        if isinstance(entry, Reach) or (isinstance(entry, Path) and entry.is_one_point):
+            replaces_from += 1  # steps of one instant add up
         while self._waiting and self._waiting[-1].stamp >= replaces_from:
             self._waiting.pop()  # a newer plan replaces the old one from its start on
         if len(self._waiting) >= MOST_WAITING:
@@ -78,19 +79,26 @@ class Schedule:
     @property
     def goal(self) -> Vector | None:
         """The position last asked for, due or not."""
-        return getattr(self._waiting[-1] if self._waiting else self.target, "position", None)
+        newest = self._waiting[-1] if self._waiting else self.target
+        return newest.position if isinstance(newest, Target) else None
 
     @property
     def on_path(self) -> bool:
         return self._path is not None
 
     def advance(self, now: int, tick: int, start: Callable[[], tuple[Vector, Vector]]) -> None:
-        """Updates `target`. A path is sampled at `tick`, which has no jitter, from `start()`."""
+        """Updates `target`. A path is sampled at `tick`, which has no jitter.
+
+        `start` gives the position and the velocity that the device was last sent.
+        """
         while self._waiting and self._waiting[0].stamp <= now:
             entry = self._waiting.popleft()
+            previous = self._last_path
+            self._last_path = None
             if isinstance(entry, Path):
-                entry.begin(*start())
+                entry.begin(self._start_of_path(JointMotion(*start()), tick), tick, previous)
                 self._path = entry
+                self._last_path = entry
             elif isinstance(entry, Reach):
                 start()
                 entry.begin(afresh=not isinstance(self._path, Reach))
@@ -128,19 +136,56 @@ class Schedule:
             if not self._waiting:
                 self.ownership.release()
 
+    def _entry_for(self, command: Command, now: int) -> Entry | None:
+        """None for a command that gives the device up."""
+        if isinstance(command, Trajectory):
+            return Path(command, self._device, now) if command.points else None
+        if command.release:
+            return None
+        if isinstance(command, ToolCommand):
+            return Reach(command, self._solver, self._rules, now)
+        return admit(command, self._device, self._rules, now)
+
+    def _start_of_path(self, sent: JointMotion, tick: int) -> JointMotion:
+        """A trajectory that replaces another starts where that one has got to.
+
+        The filters always lag a little, so frequent trajectories that each started from what was
+        sent would never get going. What a filter has held back beyond that lag is dropped.
+        """
+        if not isinstance(self._path, Path):
+            return sent
+        wanted = self._path.motion_at(tick)
+        lag = self._usual_lag(np.abs(sent.velocity))
+        position = wanted.position.clip(sent.position - lag, sent.position + lag)
+        velocity = np.where(position == wanted.position, wanted.velocity, sent.velocity)
+        return JointMotion(position, velocity)
+
+    def _usual_lag(self, speed: Vector) -> Vector:
+        """Two ticks at full speed, the low-pass filter's lag, and the braking distance."""
+        limits = self._device.limits
+        lag = 2 * np.array(limits.velocity) / self._device.rate
+        lag += speed / (math.tau * self._rules.low_pass)
+        if self._rules.smooth:
+            acceleration = np.array(limits.acceleration)
+            lag += speed * (speed / acceleration + acceleration / limits.jerk) / 2
+        return lag
+
     def _forget(self) -> None:
         self.target = None
         self._path = None
+        self._last_path = None
         self._glide = None
         self._handed_back = False
         self._waiting.clear()
 
-    def _check_time(self, entry: Target | Path | Reach, now: int) -> None:
+    def _check_time(self, entry: Entry, now: int) -> None:
         ahead = (entry.stamp - now) / SECOND
-        patience = getattr(entry, "timeout", None) or timeout_for(0, self._rules)
+        timeout = timeout_for(0, self._rules)
+        if not isinstance(entry, Path) and entry.timeout:
+            timeout = entry.timeout
         if entry.stamp > now + HORIZON:
             raise Drop("early", f"its stamp is {ahead:.3f} s ahead; zero means now")
-        if entry.stamp < now - patience:
+        if entry.stamp < now - timeout:
             raise Drop("late", f"its stamp is {-ahead:.3f} s old; zero means now")
         if entry.stamp < self._enabled_at:
             raise Drop("before_enable", "its stamp is from before the last enable")

@@ -110,6 +110,11 @@ def shadow(device: Device) -> Stream:
     )
 
 
+def planned(device: Device) -> Stream:
+    """A policy's newest chunk, for the console: joint targets, or a tool's `x`, `y` and `z`."""
+    return Stream(f"{device.name}/planned", commands.Trajectory, 10, 16 * _room(device))
+
+
 def tool_command(arm: Device) -> Stream:
     return Stream(f"{arm.name}/tool_command", commands.ToolCommand, arm.rate, is_input=True)
 
@@ -148,4 +153,6 @@ POLICY_STEPS = Stream("policy/step", status.SyncedFrame, 200, 4096)
 JOINT_STATES = Stream("joint_states", samples.JointState, 50, 2048)
 TF = Stream("tf", status.Transforms, 25, 4096)
 TF_STATIC = Stream("tf_static", status.Transforms, 1, 4096, latched=True)
+OBJECTS = Stream("sim/objects", status.Transforms, 25, 4096)
+"""Where the simulator's free bodies are in the world."""
 CMD_VEL = Stream("cmd_vel", commands.Twist, is_input=True)

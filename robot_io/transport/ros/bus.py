@@ -10,6 +10,7 @@ from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallba
 from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
+from robot_io.hal.commands import Command
 from robot_io.hal.status import Serialized
 from robot_io.timing import clock
 from robot_io.timing.alarm import Alarm
@@ -93,6 +94,8 @@ class _Subscriber(Subscriber):
             sample = self._converter.from_message(message)
             if not self._stream.is_input:
                 sample.sequence = identity[1]
+            elif isinstance(sample, Command):
+                sample.issued = identity[0]
             self._queue.append(sample)
 
     def receive(self) -> list[Any]:

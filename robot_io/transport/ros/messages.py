@@ -14,7 +14,7 @@ from nav_msgs.msg import Odometry
 from robot_io_msgs import msg as ours
 from sensor_msgs import msg as sensor
 from tf2_msgs.msg import TFMessage
-from trajectory_msgs.msg import JointTrajectory
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from robot_io.hal import commands, samples, status
 from robot_io.timing.clock import SECOND
@@ -244,16 +244,28 @@ class _ToolPose(Converter):
 
 
 class _Trajectory(Converter):
-    """trajectory_msgs/JointTrajectory, which is only ever received."""
+    """trajectory_msgs/JointTrajectory, which has no field for the source."""
 
     message_type = JointTrajectory
+
+    def write(self, sample: commands.Trajectory, message: Any) -> None:
+        message.joint_names = list(sample.name)
+        for waypoint in sample.points:
+            point = JointTrajectoryPoint(
+                positions=_doubles(waypoint.position), velocities=_doubles(waypoint.velocity)
+            )
+            seconds, nanoseconds = divmod(round(waypoint.time * SECOND), SECOND)
+            point.time_from_start.sec = seconds
+            point.time_from_start.nanosec = nanoseconds
+            message.points.append(point)
 
     def read(self, message: Any) -> Fields:
         points = [
             commands.Waypoint(
                 point.time_from_start.sec + point.time_from_start.nanosec / SECOND,
-                np.array(point.positions, np.float64),
+                _vector(point.positions),
                 _vector(point.velocities),
+                _vector(point.accelerations),
             )
             for point in message.points
         ]

@@ -33,6 +33,7 @@ class Schedule:
         self._device = device
         self._rules = rules
         self._enabled_at = enabled_at
+        self._period = round(SECOND / device.rate)
         self.ownership = Ownership()
         self.takeover = ""
         """The latest take-over, in words."""
@@ -96,7 +97,10 @@ class Schedule:
             previous = self._last_path
             self._last_path = None
             if isinstance(entry, Path):
-                entry.begin(self._start_of_path(JointMotion(*start()), tick), tick, previous)
+                begins = tick
+                if previous and previous.is_one_point and entry.is_one_point:
+                    begins -= self._period  # it came during that tick, which a stream can't spare
+                entry.begin(self._start_of_path(JointMotion(*start()), begins), begins, previous)
                 self._path = entry
                 self._last_path = entry
             elif isinstance(entry, Reach):
@@ -130,11 +134,15 @@ class Schedule:
 
     def finish_goal(self) -> None:
         """Called once the device has come to rest. A stream or a path goes on."""
-        if self.target and self.target.timeout is None and not self.target.dense:
-            self.target = None
-            self._path = None
-            if not self._waiting:
-                self.ownership.release()
+        target = self.target
+        if target is None or target.timeout is not None or target.dense:
+            return
+        if isinstance(self._path, Path) and not self._path.has_ended(target.stamp):
+            return
+        self.target = None
+        self._path = None
+        if not self._waiting:
+            self.ownership.release()
 
     def _entry_for(self, command: Command, now: int) -> Entry | None:
         """None for a command that gives the device up."""

@@ -10,7 +10,7 @@ from robot_io.geometry.vector import Vector
 from robot_io.hal.commands import Trajectory
 from robot_io.hal.device import Device
 from robot_io.safety.admission import Drop, Target, check_names, check_plausible
-from robot_io.safety.turns import nearest_turn
+from robot_io.safety.turns import continuous_joints
 from robot_io.timing.clock import SECOND
 
 MOST_POINTS = 10_000
@@ -124,10 +124,13 @@ class Path:
         self._integrate(np.diff(self._times))
 
     def sample(self, now: int) -> Target:
-        """Past the end, the target is no longer `dense`: it is a goal."""
-        dense = bool(self._time_at(now) < self._times[-1])
+        """A stream's targets are never `dense`, so that the filters smooth its jitter away."""
+        dense = not (self._predecessors or self.has_ended(now))
         position = self.motion_at(now).position
         return Target(now, self.source, "position", dense=dense, position=position)
+
+    def has_ended(self, now: int) -> bool:
+        return bool(self._time_at(now) >= self._times[-1])
 
     def motion_at(self, now: int) -> JointMotion:
         time = self._time_at(now)
@@ -165,14 +168,16 @@ class Path:
         joint could not make in time: the planner has wrapped that angle.
         """
         known = self._positions.known
-        rows = self._positions.values[known]
-        turns = nearest_turn(rows[1:], rows[:-1], self._device) - rows[1:]
-        reach = np.outer(np.diff(self._times[known])[1:], self._device.limits.velocity)
-        too_far = np.abs(rows[2:] - rows[1:-1]) > reach
-        in_one_turn = np.abs(rows[1:]) <= math.pi
-        turns[1:] *= too_far & in_one_turn[1:] & in_one_turn[:-1]
-        rows[1:] += turns.cumsum(axis=0)
-        self._positions.values[known] = rows
+        for joint in continuous_joints(self._device):
+            angles = self._positions.values[known, joint]
+            steps = np.diff(angles)
+            reach = np.diff(self._times[known]) * self._device.limits.velocity[joint]
+            in_one_turn = np.abs(angles) <= math.pi
+            is_wrapped = (np.abs(steps) > reach) & in_one_turn[:-1] & in_one_turn[1:]
+            is_wrapped[:1] = True
+            turns = np.where(is_wrapped, np.round(steps / math.tau), 0)
+            angles[1:] -= math.tau * turns.cumsum()
+            self._positions.values[known, joint] = angles
 
     def _integrate(self, spans: Vector) -> None:
         has_position = self._positions.known
@@ -202,7 +207,7 @@ class Path:
         if not self._positions.known[1]:
             self._integrate_after(previous, start, period)
         point = self._positions.values[1]
-        step = math.dist(point, previous._positions.values[1])
+        step = math.hypot(*(point - previous._positions.values[1])[~self._held])
         duration = max(self._duration - elapsed, 0.0)
         speed = math.hypot(*start.velocity)
         if period:

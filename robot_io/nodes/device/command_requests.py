@@ -12,7 +12,8 @@ from robot_io.safety.guard import Guard
 
 
 def command_from(request: requests.Command, guard: Guard) -> Command:
-    if path := request.trajectory:
+    path = request.trajectory
+    if path:
         return Trajectory(
             stamp=path.stamp,
             name=tuple(path.name),
@@ -20,7 +21,8 @@ def command_from(request: requests.Command, guard: Guard) -> Command:
             source=request.source,
         )
     command: JointCommand | ToolCommand
-    if tool := request.tool:
+    tool = request.tool
+    if tool:
         command = ToolCommand(
             stamp=0,
             position=_array(tool.position),
@@ -45,7 +47,8 @@ def command_from(request: requests.Command, guard: Guard) -> Command:
 
 
 def _waypoint(point: requests.Waypoint) -> Waypoint:
-    return Waypoint(point.time, np.array(point.position, float), _array(point.velocity))
+    position = _array(point.position)
+    return Waypoint(point.time, position, _array(point.velocity), _array(point.acceleration))
 
 
 def _array(values: list[float] | None) -> Vector | None:
@@ -55,7 +58,8 @@ def _array(values: list[float] | None) -> Vector | None:
 def _for_every_joint(name: str, given: Mapping[str, float], guard: Guard) -> list[float]:
     """A joint that is left out keeps its goal, or gets no velocity or effort."""
     joints = guard.device.joints
-    if unknown := given.keys() - set(joints):
+    unknown = given.keys() - set(joints)
+    if unknown:
         joint = min(unknown)
         raise StationError(f'{guard.device.name} has no joint "{joint}". {suggest(joint, joints)}')
     if name in ("kp", "kd") and len(given) < len(joints):

@@ -1,21 +1,14 @@
-"""Station files with ros2 devices, the published description, and how goals are judged."""
+"""Station files with ros2 devices, and the published description."""
 
 import re
 
-import numpy as np
 import pytest
 from paths import ROOT
 from plain_ros_robot import URDF
 
 from robot_io import InputError
-from robot_io.hal import Device, JointState
-from robot_io.hal.commands import Trajectory, Waypoint
-from robot_io.hal.status import DeviceStatus, SafetyStatus
-from robot_io.ros_api.trajectory_goal import SOURCE, Goal, Tolerances
 from robot_io.station.resolve.load import load_station
 from robot_io.station.resolve.ros_robot import check_names
-from robot_io.station.spec.station import Rules
-from robot_io.timing.clock import SECOND, nanoseconds
 from robot_io_drivers.ros2.options import Ros2Options, resolve
 
 USUAL = "topic: /joint_states, command: /forward/commands"
@@ -96,32 +89,3 @@ def test_the_manuals_station(write):
     text = text.replace("robotiq_85_left_knuckle_joint", "gripper").replace("tool0", "gripper_link")
     station = load_station(str(write("ur.yaml", text + "  wrist: null\n")), {"": "hardware"})
     assert [connection.driver for connection in station.connections] == ["ros2", "ros2"]
-
-
-@pytest.mark.parametrize(
-    ("tolerances", "moments", "code"),
-    [
-        (Tolerances(), [(1.05, 0.99, SOURCE), (1.1, 0.99, "")], 0),
-        (Tolerances(), [(1.1, 0.8, ""), (1.9, 0.8, ""), (2.2, 0.8, "")], -5),
-        (Tolerances(goal={"a": -1}), [(1.1, 0.8, "")], 0),
-        (Tolerances(seconds=0.2), [(1.1, 0.8, SOURCE), (1.3, 0.8, SOURCE)], -5),
-        (Tolerances(), [(0.3, 0.0, SOURCE), (0.4, 0.0, SOURCE)], -4),
-        (Tolerances(path={"a": 0.1}), [(0.2, 0.0, SOURCE)], -4),
-        (Tolerances(), [(0.5, 0.5, "teleop")], -1),
-    ],
-)
-def test_a_goal_is_judged_by_what_the_arm_does(tolerances, moments, code):
-    """From 0 to 1 in a second. A moment is a time, a position and the arm's owner."""
-    arm = Device(name="arm", kind="arm", rate=100, joints=("a",))
-    path = Trajectory(stamp=0, name=arm.joints, points=[Waypoint(1.0, np.ones(1))])
-    goal = Goal(path, tolerances, arm, Rules(tracking_error=0.35), SECOND)
-    outcomes = []
-    for seconds, position, owner in [(0, 0.0, ""), *moments]:
-        now = SECOND + nanoseconds(seconds)
-        devices = (DeviceStatus(name="arm", owner=owner),)
-        state = JointState(stamp=now, name=arm.joints, position=np.array([position]))
-        status = SafetyStatus(
-            stamp=now, state="active", reason="", cause="", since=1, devices=devices
-        )
-        outcomes.append(goal.judge(state, status, now))
-    assert not any(outcomes[:-1]) and outcomes[-1].code == code

@@ -15,6 +15,7 @@ from rclpy.action import ActionServer, CancelResponse
 from rclpy.executors import SingleThreadedExecutor
 
 from robot_io.errors import StationError
+from robot_io.geometry.vector import Vector
 from robot_io.hal.commands import Trajectory
 from robot_io.hal.device import Device
 from robot_io.hal.samples import JointState
@@ -32,6 +33,7 @@ from robot_io.transport.bus import Bus
 from robot_io.transport.ros.bus import RosBus
 from robot_io.transport.ros.graph import Graph
 from robot_io.transport.ros.messages import converter_for
+from robot_io.transport.ros.simulated_time import SimulatedTime
 from robot_io.transport.shm.bus import SharedMemoryBus
 
 _RATE = 50.0
@@ -60,7 +62,16 @@ class _Action(ActionServer):
 class Server:
     """One device's action. It accepts and then aborts a bad goal, since a rejection has no text."""
 
-    def __init__(self, node: Any, bus: Bus, device: Device, plan: Plan, operator: Operator) -> None:
+    def __init__(
+        self,
+        node: Any,
+        bus: Bus,
+        device: Device,
+        plan: Plan,
+        operator: Operator,
+        simulated: SimulatedTime,
+    ) -> None:
+        self._simulated = simulated
         self._device = device
         self._rules = plan.station.rules[device.name]
         self._operator = operator
@@ -132,6 +143,7 @@ class Server:
         if request.multi_dof_trajectory.points:
             raise Drop("bad_shape", "only joints with one axis can be moved")
         trajectory = self._converter.from_message(request.trajectory)
+        trajectory.stamp = self._simulated.correct(trajectory.stamp)
         now = clock.now()
         age = now - trajectory.stamp
         if trajectory.stamp and age > _STAMP_TIMEOUT:
@@ -148,8 +160,8 @@ class Server:
 
     def _request(self, trajectory: Trajectory) -> dict[str, Any]:
         points = [
-            (p.time, p.position.tolist(), None if p.velocity is None else p.velocity.tolist())
-            for p in trajectory.points
+            (point.time, *map(_as_list, (point.position, point.velocity, point.acceleration)))
+            for point in trajectory.points
         ]
         return {
             "action": "command",
@@ -172,6 +184,10 @@ class Server:
         return feedback
 
 
+def _as_list(values: Vector | None) -> list[float] | None:
+    return None if values is None else values.tolist()
+
+
 def serve(run: RunFolder) -> None:
     ending = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: ending.set())
@@ -182,14 +198,14 @@ def serve(run: RunFolder) -> None:
         graph = Graph(plan.namespace)
         stack.callback(graph.close)
         node = graph.node("trajectory_server")
-        bus: Bus
-        if plan.transport == "shm":
-            bus = SharedMemoryBus(run)
-        else:
-            bus = RosBus(graph.node("trajectory_server_watch"), plan.time_offset)
+        polled = graph.node("trajectory_server_watch")
+        simulated = SimulatedTime(polled, plan.time_offset)
+        bus = SharedMemoryBus(run) if plan.transport == "shm" else RosBus(polled, plan.time_offset)
         stack.callback(bus.close)
         devices = [device for device in plan.station.actuated if device.kind != "legs"]
-        servers = [Server(node, bus, device, plan, Operator.of(run)) for device in devices]
+        servers = [
+            Server(node, bus, device, plan, Operator.of(run), simulated) for device in devices
+        ]
         executor = SingleThreadedExecutor(context=node.context)
         rate = Rate(_RATE)
         executor.add_node(node)

@@ -112,7 +112,7 @@ def shadow(device: Device) -> Stream:
 
 def planned(device: Device) -> Stream:
     """A policy's newest chunk, for the console: joint targets, or a tool's `x`, `y` and `z`."""
-    return Stream(f"{device.name}/planned", commands.Trajectory, 10, 16 * _room(device))
+    return Stream(f"{device.name}/planned", commands.Trajectory, 10, 16 * _sample_size(device))
 
 
 def tool_command(arm: Device) -> Stream:

@@ -6,26 +6,19 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
-from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.event_handler import PublisherEventCallbacks
 
-from robot_io.hal.commands import Command
+from robot_io.hal.commands import Command, Twist
 from robot_io.hal.status import Serialized
 from robot_io.timing import clock
 from robot_io.timing.alarm import Alarm
 from robot_io.transport.bus import Bus, Publisher, Subscriber, drain
-from robot_io.transport.ros import cdr
+from robot_io.transport.ros import cdr, dds
 from robot_io.transport.ros.messages import Converter, converter_for
+from robot_io.transport.ros.rclpy_internals import Taken, WaitSet, count_publishers, take
+from robot_io.transport.ros.simulated_time import SimulatedTime
+from robot_io.transport.ros.twists import Twists
 from robot_io.transport.streams import Stream
-
-
-def _qos(depth: int, reliable: bool = True, latched: bool = False) -> QoSProfile:
-    return QoSProfile(
-        depth=depth,
-        reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
-        durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
-    )
 
 
 def _reliabilities(stream: Stream, depth: int) -> tuple[bool, ...]:
@@ -39,13 +32,15 @@ def _reliabilities(stream: Stream, depth: int) -> tuple[bool, ...]:
 
 
 class _Publisher(Publisher):
+    """Converts each sample to its ROS message."""
+
     def __init__(self, node: Any, converter: Converter) -> None:
         stream = converter.stream
         self._converter = converter
         self._publisher = node.create_publisher(
             converter.message_type,
             stream.topic,
-            _qos(1 if stream.latched else stream.depth, latched=stream.latched),
+            dds.qos(1 if stream.latched else stream.depth, latched=stream.latched),
             event_callbacks=PublisherEventCallbacks(use_default_callbacks=False),
         )
 
@@ -60,52 +55,64 @@ class _Publisher(Publisher):
 class _Subscriber(Subscriber):
     """DDS keeps the samples until they are asked for, so those that are skipped cost nothing."""
 
-    def __init__(self, node: Any, converter: Converter, depth: int) -> None:
+    def __init__(self, node: Any, converter: Converter, depth: int, is_pumped: bool) -> None:
+        """With `is_pumped`, the bus's thread fetches the messages."""
         self._converter = converter
         self._stream = converter.stream
         self._queue: deque = deque(maxlen=depth)
-        self._seen: deque = deque(maxlen=64)
-        self.pumped = False
-        self._newest = 0
-        self.handles = [
-            node.create_subscription(
-                converter.message_type,
-                self._stream.topic,
-                lambda message: None,
-                _qos(depth, reliable),
-                event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
-            ).handle
+        self._is_pumped = is_pumped
+        self.subscriptions = [
+            dds.subscribe(
+                node, converter.message_type, self._stream.topic, dds.qos(depth, reliable)
+            )
             for reliable in _reliabilities(self._stream, depth)
         ]
 
-    def fetch(self, handle: Any) -> None:
+    def fetch(self, subscription: Any) -> None:
         for _ in range(self._stream.depth):
-            taken = handle.take_message(self._converter.message_type, False)
+            taken = take(subscription)
             if taken is None:
                 return
-            message, info = taken
-            identity = info["source_timestamp"], info["publication_sequence_number"] or 0
-            if self._stream.is_input:
-                overtaken = handle is self.handles[1] and identity[0] < self._newest
-                if overtaken or identity in self._seen:
-                    continue
-                self._seen.append(identity)
-                self._newest = identity[0]
-            sample = self._converter.from_message(message)
-            if not self._stream.is_input:
-                sample.sequence = identity[1]
-            elif isinstance(sample, Command):
-                sample.issued = identity[0]
-            self._queue.append(sample)
+            self._enqueue(taken, subscription)
 
     def receive(self) -> list[Any]:
-        if not self.pumped:
-            self.fetch(self.handles[0])
-        return drain(self._queue)
+        if not self._is_pumped:
+            self.fetch(self.subscriptions[0])
+        return drain(self._queue) if self._queue else []
 
     @property
     def connected(self) -> bool:
-        return self.handles[0].get_publisher_count() > 0
+        return count_publishers(self.subscriptions[0]) > 0
+
+    def _enqueue(self, taken: Taken, subscription: Any) -> None:
+        sample = self._converter.from_message(taken.message)
+        sample.sequence = taken.sequence
+        self._queue.append(sample)
+
+
+class _Input(_Subscriber):
+    """For commands from any node. Each may come twice: with best effort, and reliably."""
+
+    def __init__(
+        self, node: Any, converter: Converter, depth: int, simulated: SimulatedTime
+    ) -> None:
+        super().__init__(node, converter, depth, is_pumped=True)
+        self._simulated = simulated
+        self._seen: deque[tuple[int, int]] = deque(maxlen=64)
+        self._newest = 0
+
+    def _enqueue(self, taken: Taken, subscription: Any) -> None:
+        identity = taken.published, taken.sequence
+        is_overtaken = subscription is self.subscriptions[1] and taken.published < self._newest
+        if is_overtaken or identity in self._seen:
+            return
+        self._seen.append(identity)
+        self._newest = taken.published
+        sample = self._converter.from_message(taken.message)
+        sample.stamp = self._simulated.correct(sample.stamp)
+        if isinstance(sample, Command):
+            sample.issued = taken.published
+        self._queue.append(sample)
 
 
 class _Foreign(Subscriber):
@@ -116,42 +123,37 @@ class _Foreign(Subscriber):
         self._stream = stream
         self._offset = offset
         self._type = cdr.message_class(stream.ros_type)
-        self._handle: Any = None
+        self._subscription: Any = None
         self.receive()
 
     def receive(self) -> list[Any]:
-        if self._handle is None and not self._subscribe():
+        if self._subscription is None and not self._subscribe():
             return []
-        if shared := self._handle.get_publisher_count() > 1:
+        is_shared = count_publishers(self._subscription) > 1
+        if is_shared:
             self._sequence = 0  # each counts for itself, so a gap would show nothing
         samples: list[Serialized] = []
         while len(samples) < self._stream.depth:
-            if (taken := self._handle.take_message(self._type, True)) is None:
+            taken = take(self._subscription, serialized=True)
+            if taken is None:
                 break
-            data, info = taken
-            stamp = min(info["received_timestamp"] - self._offset, clock.now())
-            sequence = 0 if shared else info["publication_sequence_number"] or 0
-            samples.append(Serialized(stamp=stamp, sequence=sequence, data=data))
+            stamp = min(taken.received - self._offset, clock.now())
+            sequence = 0 if is_shared else taken.sequence
+            samples.append(Serialized(stamp=stamp, sequence=sequence, data=taken.message))
         return samples
 
     @property
     def connected(self) -> bool:
-        return self._handle is not None
+        return self._subscription is not None
 
     def _subscribe(self) -> bool:
         topic = self._node.resolve_topic_name(self._stream.topic)
-        offers = [info.qos_profile for info in self._node.get_publishers_info_by_topic(topic)]
-        if offers:
-            reliable = all(o.reliability == ReliabilityPolicy.RELIABLE for o in offers)
-            self.latched = all(o.durability == DurabilityPolicy.TRANSIENT_LOCAL for o in offers)
-            self._handle = self._node.create_subscription(
-                self._type,
-                topic,
-                lambda message: None,
-                _qos(self._stream.depth, reliable, self.latched),
-                event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
-            ).handle
-        return bool(offers)
+        publishers = self._node.get_publishers_info_by_topic(topic)
+        if publishers:
+            reliable, self.latched = dds.offered(publishers)
+            profile = dds.qos(self._stream.depth, reliable, self.latched)
+            self._subscription = dds.subscribe(self._node, self._type, topic, profile)
+        return bool(publishers)
 
 
 class RosBus(Bus):
@@ -168,6 +170,8 @@ class RosBus(Bus):
         self._poller.register(self._alarm.timer, select.POLLIN)
         self._poller.register(self._alarm.bell, select.POLLIN)
         self._pumped: list[tuple[Any, _Subscriber, bool]] = []
+        self._simulated: SimulatedTime | None = None
+        self._twists: list[Twists] = []
         self._changed = node.create_guard_condition(lambda: None)
         self._closing = False
         self._thread = threading.Thread(target=self._pump, daemon=True)
@@ -182,12 +186,21 @@ class RosBus(Bus):
         if stream.ros_type:
             return _Foreign(self._node, stream, self._offset)
         converter = converter_for(stream, self._offset)
-        subscriber = _Subscriber(self._node, converter, depth or stream.depth)
-        if wakes or stream.is_input:
-            subscriber.pumped = True
-            self._pumped = [*self._pumped, *((h, subscriber, wakes) for h in subscriber.handles)]
-            self._changed.trigger()
-        return subscriber
+        depth = depth or stream.depth
+        if not stream.is_input:
+            subscriber = _Subscriber(self._node, converter, depth, is_pumped=wakes)
+            if wakes:
+                self._start_pumping(subscriber, wakes)
+            return subscriber
+        if self._simulated is None:
+            self._simulated = SimulatedTime(self._node, self._offset)
+        commands = _Input(self._node, converter, depth, self._simulated)
+        self._start_pumping(commands, wakes)
+        if stream.type is not Twist:
+            return commands
+        twists = Twists(commands, self._node, converter, self._simulated)
+        self._twists.append(twists)
+        return twists
 
     def wait(self, deadline: int) -> None:
         self._alarm.set(deadline)
@@ -202,19 +215,22 @@ class RosBus(Bus):
         self._changed.trigger()
         self._thread.join()
         self._alarm.close()
+        for twists in self._twists:
+            twists.close()
+
+    def _start_pumping(self, subscriber: _Subscriber, wakes: bool) -> None:
+        added = [(subscription, subscriber, wakes) for subscription in subscriber.subscriptions]
+        self._pumped = self._pumped + added  # a new list, which tells the thread of the change
+        self._changed.trigger()
 
     def _pump(self) -> None:
         while not self._closing:
             pumped = self._pumped
-            waiting = _rclpy.WaitSet(len(pumped), 1, 0, 0, 0, 0, self._node.context.handle)
+            subscriptions = [subscription for subscription, _, _ in pumped]
+            waiting = WaitSet(self._node.context, subscriptions, self._changed)
             while pumped is self._pumped and not self._closing:
-                waiting.clear_entities()
-                waiting.add_guard_condition(self._changed.handle)
-                for handle, _, _ in pumped:
-                    waiting.add_subscription(handle)
-                waiting.wait(-1)
-                for index, (handle, subscriber, wakes) in enumerate(pumped):
-                    if waiting.is_ready("subscription", index):
-                        subscriber.fetch(handle)
-                        if wakes:
-                            self._wake()
+                for index in waiting.wait():
+                    subscription, subscriber, wakes = pumped[index]
+                    subscriber.fetch(subscription)
+                    if wakes:
+                        self._wake()

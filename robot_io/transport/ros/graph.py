@@ -4,42 +4,32 @@ import contextlib
 import threading
 from typing import Any
 
-import rclpy
 from rclpy.exceptions import InvalidHandle
 from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
-from rclpy.signals import SignalHandlerOptions
 
-from robot_io.transport.ros import discovery
+from robot_io.transport.ros import dds
 
 
 class Graph:
+    """The nodes of one namespace, in one context, and the threads that serve them."""
+
     def __init__(self, namespace: str) -> None:
         self._namespace = f"/{namespace}"
-        self._context = rclpy.Context()
-        # By default a signal would shut the context down before the robot has stopped.
-        signals = SignalHandlerOptions.NO
-        with discovery.as_chosen():
-            rclpy.init(args=[], context=self._context, signal_handler_options=signals)
         self._nodes: list[Any] = []
         self._threads: dict[threading.Thread, Any] = {}
         self._closing = False
 
     def node(self, name: str) -> Any:
-        # DDS opens its sockets with the first. Later ones may be a driver's, on its own thread.
-        with contextlib.nullcontext() if self._nodes else discovery.as_chosen():
-            node = rclpy.create_node(
-                name,
-                namespace=self._namespace,
-                context=self._context,
-                enable_rosout=False,
-                start_parameter_services=False,
-            )
+        if self._nodes:
+            node = dds.create_node(self._nodes[0].context, name, self._namespace)
+        else:
+            node = dds.first_node(name, self._namespace)
         self._nodes.append(node)
         return node
 
     def spin(self, node: Any) -> None:
         """Serves the node's services on a thread."""
-        executor = SingleThreadedExecutor(context=self._context)
+        executor = SingleThreadedExecutor(context=node.context)
         executor.add_node(node)
         thread = threading.Thread(target=self._spin, args=(executor,), daemon=True)
         self._threads[thread] = executor
@@ -50,10 +40,8 @@ class Graph:
         for thread, executor in self._threads.items():
             executor.wake()
             thread.join(0.5)
-        for node in self._nodes:
-            node.destroy_node()
-        self._context.try_shutdown()
-        self._context.destroy()
+        if self._nodes:
+            dds.close(*self._nodes)
 
     def _spin(self, executor: Any) -> None:
         with contextlib.suppress(ExternalShutdownException, InvalidHandle):  # closed meanwhile

@@ -141,19 +141,19 @@ class _CameraInfo(Converter):
     """sensor_msgs/CameraInfo, with no binning and no region of interest."""
 
     message_type = sensor.CameraInfo
-    same = ("width", "height")
+    same = ("width", "height", "distortion_model")
 
     def write(self, sample: samples.CameraInfo, message: Any) -> None:
         fx, fy, cx, cy = sample.intrinsics
         matrix = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]], float)
-        message.distortion_model = "plumb_bob"
         message.d = _doubles(np.zeros(5) if sample.distortion is None else sample.distortion)
         message.k = matrix.ravel()
         message.r = np.eye(3).ravel()
         message.p = np.hstack([matrix, np.zeros((3, 1))]).ravel()
 
     def read(self, message: Any) -> Fields:
-        distortion = _vector(message.d) if any(message.d) else None
+        is_pinhole = message.distortion_model == "plumb_bob" and not any(message.d)
+        distortion = None if is_pinhole else _vector(message.d)
         return {"intrinsics": np.array(message.k)[[0, 4, 2, 5]], "distortion": distortion}
 
 
@@ -252,7 +252,9 @@ class _Trajectory(Converter):
         message.joint_names = list(sample.name)
         for waypoint in sample.points:
             point = JointTrajectoryPoint(
-                positions=_doubles(waypoint.position), velocities=_doubles(waypoint.velocity)
+                positions=_doubles(waypoint.position),
+                velocities=_doubles(waypoint.velocity),
+                accelerations=_doubles(waypoint.acceleration),
             )
             seconds, nanoseconds = divmod(round(waypoint.time * SECOND), SECOND)
             point.time_from_start.sec = seconds
@@ -277,7 +279,7 @@ class _SafetyStatus(Converter):
 
     message_type = ours.SafetyStatus
     same = ("state", "reason", "cause", "warnings")
-    _DEVICE = ("name", "owner", "problem", "rate", "missed_ticks", "last_drop")
+    _DEVICE = ("name", "owner", "problem", "rate", "missed_ticks", "last_drop", "frozen")
 
     def write(self, sample: status.SafetyStatus, message: Any) -> None:
         message.since = self.time(sample.since)
@@ -288,6 +290,9 @@ class _SafetyStatus(Converter):
             ours.DeviceStatus(
                 drop_causes=list(device.dropped),
                 drop_counts=list(device.dropped.values()),
+                goal=ours.GoalStatus(
+                    **(msgspec.structs.asdict(device.goal) if device.goal else {})
+                ),
                 **{name: getattr(device, name) for name in self._DEVICE},
             )
             for device in sample.devices
@@ -297,6 +302,7 @@ class _SafetyStatus(Converter):
         devices = (
             status.DeviceStatus(
                 dropped=dict(zip(device.drop_causes, device.drop_counts, strict=False)),
+                goal=self._goal(device.goal),
                 **{name: getattr(device, name) for name in self._DEVICE},
             )
             for device in message.devices
@@ -307,6 +313,13 @@ class _SafetyStatus(Converter):
             "devices": tuple(devices),
             "interventions": tuple(status.Intervention(*values(i)) for i in message.interventions),
         }
+
+    @staticmethod
+    def _goal(goal: Any) -> status.GoalStatus | None:
+        if not goal.state:
+            return None
+        fields = status.GoalStatus.__struct_fields__
+        return status.GoalStatus(**{name: getattr(goal, name) for name in fields})
 
 
 class _SyncedFrame(Converter):

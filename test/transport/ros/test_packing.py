@@ -66,6 +66,7 @@ class Chance:
                 "width": self.number(),
                 "height": self.number(),
                 "intrinsics": self.vector(4),
+                "distortion_model": self.text(),
                 **self.sequences("distortion"),
             },
             SyncedFrame: {"index": self.number(), "streams": self.several(self.part)},

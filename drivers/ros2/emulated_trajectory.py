@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from robot_io.hal import clock
+from robot_io.transport.ros import dds
 
 
 class StockTrajectory:
@@ -23,14 +24,14 @@ class StockTrajectory:
         """False for a message that the real one only logs."""
         names = list(message.joint_names)
         points = message.points
-        times = [_nanoseconds(point.time_from_start) for point in points]
+        times = [dds.nanoseconds(point.time_from_start) for point in points]
         if sorted(names) != sorted(self._joints) or not points or any(points[-1].velocities):
             return False
         if any(len(point.positions) != len(names) or point.effort for point in points):
             return False
         if (np.diff(times) <= 0).any():
             return False
-        stamp = _nanoseconds(message.header.stamp)
+        stamp = dds.nanoseconds(message.header.stamp)
         start = stamp - clock.wall_offset() if stamp else now
         if start + times[-1] < now:
             return False
@@ -47,7 +48,3 @@ class StockTrajectory:
             return None
         times = np.subtract(self._times, now)
         return np.array([np.interp(0, times, column) for column in self._points.T])
-
-
-def _nanoseconds(time: Any) -> int:
-    return time.sec * clock.SECOND + time.nanosec

@@ -9,7 +9,7 @@ from robot_io.emulation import Emulator
 from robot_io.hal import Device, Rate, clock
 from robot_io_drivers.ros2.options import by_controller, resolve
 
-_AHEAD = 3600 * clock.SECOND  # it is another computer, whose clock nobody has set
+_AHEAD = 3600 * clock.SECOND  # it is another computer, whose clock is wrong
 
 
 class Ros2Emulator(Emulator):
@@ -115,7 +115,7 @@ class Ros2Emulator(Emulator):
         group = self._groups[topic]
         stamp, messages = self._topics.measure(group, damaged)
         shared = any(self._own[device.name].stamps == "shared" for device in group)
-        stamp += clock.wall_offset() if shared else _AHEAD
+        stamp += clock.wall_offset() if shared else clock.wall_offset() + _AHEAD
         for message in messages.values():
             message.header.stamp.sec, message.header.stamp.nanosec = divmod(stamp, clock.SECOND)
         return messages

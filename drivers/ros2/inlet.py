@@ -4,18 +4,13 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rclpy.event_handler import SubscriptionEventCallbacks
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import CameraInfo
 
-from robot_io.hal import clock, suggest
+from robot_io.hal import suggest
+from robot_io.transport.ros import dds
 from robot_io_drivers.ros2.session import Session
-from robot_io_drivers.ros2.stamps import wall_offset
 
 _DEPTH = 64
-
-
-def _type_name(kind: Any) -> str:
-    return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
 
 
 class Inlet:
@@ -33,10 +28,11 @@ class Inlet:
         self.topic = topic
         self._callback = callback
         self._node = session.spun if callback else session.polled
-        self._kinds = {_type_name(kind): kind for kind in kinds}
+        self._kinds = {dds.type_name(kind): kind for kind in kinds}
         self._subscription: Any = None
         self._fitted: tuple | None = None
-        self.problem = f"nothing publishes {topic}"
+        self._absent = f"nothing publishes {topic}"
+        self.problem = self._absent
         self.echoes = False
         """A robot_io station publishes it, so nothing on it can be taken for the device's word."""
         session.periodic.append(self._discover)
@@ -44,20 +40,12 @@ class Inlet:
     def take(self) -> list[tuple[Any, int]]:
         """The messages that have come, each with its time of arrival."""
         subscription = self._subscription
-        offset = wall_offset()
-        messages: list[tuple[Any, int]] = []
-        while subscription and len(messages) < _DEPTH:
-            if (taken := subscription.handle.take_message(subscription.msg_type, False)) is None:
-                break
-            now = clock.now()
-            arrival = taken[1]["received_timestamp"] - offset
-            # Not every DDS tells when it came, and the wall clock may have been set since.
-            messages.append((taken[0], arrival if 0 <= now - arrival < 60 * clock.SECOND else now))
+        messages = dds.take_all(subscription, _DEPTH) if subscription else []
         return [] if self.echoes else messages
 
     def explain(self) -> str:
         """`problem`, with what the graph has instead."""
-        if not self.problem.startswith("nothing"):
+        if self.problem != self._absent:
             return self.problem
         others = [
             topic
@@ -82,38 +70,30 @@ class Inlet:
                 "Give that station a namespace"
             )
         elif fitting:
-            self._subscribe(self._kinds[fitting[0].topic_type], [o.qos_profile for o in fitting])
+            self._subscribe(self._kinds[fitting[0].topic_type], fitting)
             self.problem = ""
         elif offers:
             self.problem = f"{self.topic} is {offers[0].topic_type}, not {' or '.join(self._kinds)}"
         else:
-            self.problem = f"nothing publishes {self.topic}"
+            self.problem = self._absent
 
     def _is_ours(self, offer: Any) -> bool:
         heartbeat = f"{offer.node_namespace.rstrip('/')}/nodes/{offer.node_name}/heartbeat"
         return heartbeat.startswith("/") and self._node.count_publishers(heartbeat) > 0
 
-    def _subscribe(self, kind: Any, offers: list[QoSProfile]) -> None:
-        reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
-        reliable &= self._callback is not None
+    def _subscribe(self, kind: Any, publishers: list[Any]) -> None:
+        reliable, latched = dds.offered(publishers)
+        reliable = reliable and self._callback is not None
         # A calibration may be published only once. An old measurement must not pass for new.
-        latched = reliable and kind.__name__ == "CameraInfo"
-        latched &= all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers)
+        latched = latched and reliable and kind is CameraInfo
         if self._fitted == (kind, reliable, latched):
             return
         if self._subscription:
             old = self._subscription
             self._subscription = None
             self._node.destroy_subscription(old)
-        qos = QoSProfile(
-            depth=2 if self._callback else _DEPTH,
-            reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
-            durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
-        )
-        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
-        self._subscription = self._node.create_subscription(
-            kind, self.topic, self._deliver, qos, event_callbacks=quiet
-        )
+        profile = dds.qos(2 if self._callback else _DEPTH, reliable, latched)
+        self._subscription = dds.subscribe(self._node, kind, self.topic, profile, self._deliver)
         self._fitted = kind, reliable, latched
 
     def _deliver(self, message: Any) -> None:

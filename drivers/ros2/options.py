@@ -77,10 +77,10 @@ class Ros2Options(BaseModel):
     camera_info: Name | None = None
     """The topic of a camera's calibration."""
     depth_topic: Name | None = None
-    """That of its aligned depth, `16UC1` or `32FC1`."""
+    """That of its aligned depth: `16UC1` or `32FC1`, raw or as `compressedDepth`."""
     stamps: Literal["fitted", "shared", "arrival"] = "fitted"
-    """`fitted` maps any clock to ours; give the constant delay as `latency`. `shared` believes the
-    stamps, for one computer or synchronised ones. `arrival` ignores them."""
+    """`fitted` maps any clock to ours, a simulator's too; give the constant delay as `latency`.
+    `shared` believes the stamps, for one computer or synchronised ones. `arrival` ignores them."""
     prefix: Name | None = None
     """Goes before every name. The emulator sets it, to keep off the real robot's."""
 

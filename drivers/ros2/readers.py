@@ -22,6 +22,8 @@ from robot_io.hal import (
     suggest,
     to_local,
 )
+from robot_io.transport.ros import dds
+from robot_io_drivers.ros2.angles import ContinuousAngles
 from robot_io_drivers.ros2.inlet import Inlet
 from robot_io_drivers.ros2.options import Ros2Options
 from robot_io_drivers.ros2.session import Session
@@ -32,14 +34,17 @@ from robot_io_drivers.ros2.wrench_frames import WrenchFrames
 class Reader(ABC):
     """Turns one device's messages into samples, and says why there are none."""
 
-    def __init__(self, device: Device, options: Ros2Options, inlet: Inlet) -> None:
+    def __init__(
+        self, session: Session, device: Device, options: Ros2Options, inlet: Inlet
+    ) -> None:
+        self._simulator = session.simulator
         self.device = device
         self.options = options
         self.inlets = [inlet]
         self.lost: Counter[str] = Counter()
         self.received_at = 0
         """When the newest usable message came."""
-        self.stamps = Stamps(options.stamps)
+        self.stamps = Stamps(options.stamps, session.simulator)
         self._problem = ""
         self._timeout = clock.nanoseconds(max(0.15, 2.5 / device.rate))
 
@@ -56,11 +61,10 @@ class Reader(ABC):
         samples = self._gather()
         if not samples and now - self.received_at > self._timeout:
             inlet = self.inlets[0]
-            raise DeviceError(
-                inlet.problem
-                or self._problem
-                or f"{inlet.topic} is silent. Check its ROS driver, and the network"
-            )
+            silent = f"{inlet.topic} is silent. Check its ROS driver, and the network"
+            if self._simulator.read() is not None:
+                silent = f"{inlet.topic} is silent. The simulator may be paused"
+            raise DeviceError(inlet.problem or self._problem or silent)
         return samples
 
     def _gather(self) -> list[Sample]:
@@ -87,7 +91,8 @@ class JointReader(Reader):
     """A device's joints may come in any order, among others, and from several publishers."""
 
     def __init__(self, session: Session, device: Device, options: Ros2Options) -> None:
-        super().__init__(device, options, Inlet(session, str(options.topic), [sensor.JointState]))
+        inlet = Inlet(session, str(options.topic), [sensor.JointState])
+        super().__init__(session, device, options, inlet)
         theirs = options.counterparts(device)
         self._index = {joint.name: index for index, joint in enumerate(theirs)}
         self._scale = np.array([joint.scale for joint in theirs])
@@ -95,6 +100,7 @@ class JointReader(Reader):
         self._values = np.full((3, len(theirs)), np.nan)
         self._times = np.zeros(len(theirs), np.int64)
         self._clocks: dict[int, Stamps] = {}
+        self._angles = ContinuousAngles(device)
         self._others: set[str] = set()
         self._stamp = 0
         self._wanted = 1
@@ -120,7 +126,7 @@ class JointReader(Reader):
         return JointState(
             stamp=stamp,
             name=self.device.joints,
-            position=(position - self._offset) / self._scale,
+            position=self._angles.unwrap((position - self._offset) / self._scale),
             velocity=velocity / self._scale if np.isfinite(velocity).all() else None,
             effort=effort * self._scale if np.isfinite(effort).all() else None,
         )
@@ -135,7 +141,7 @@ class JointReader(Reader):
                 values[row] = [given[index] for index in where]
         _finite(values[0])
         if min(ours) not in self._clocks:  # each publisher has a clock of its own
-            self._clocks[min(ours)] = Stamps(self.options.stamps)
+            self._clocks[min(ours)] = Stamps(self.options.stamps, self._simulator)
         self.stamps = self._clocks[min(ours)]
         self._times[ours] = self.stamps.capture_time(message.header, arrival)
         self._values[:, ours] = values
@@ -155,7 +161,8 @@ class WrenchReader(Reader):
     """It gives the wrench in the sensor's frame, whichever frame the message names."""
 
     def __init__(self, session: Session, device: Device, options: Ros2Options, model: Any) -> None:
-        super().__init__(device, options, Inlet(session, str(options.topic), [WrenchStamped]))
+        inlet = Inlet(session, str(options.topic), [WrenchStamped])
+        super().__init__(session, device, options, inlet)
         self._frames = WrenchFrames(model, device, options.frame_id)
 
     @property
@@ -174,7 +181,7 @@ class ImuReader(Reader):
     """It needs an orientation, which a raw IMU lacks."""
 
     def __init__(self, session: Session, device: Device, options: Ros2Options) -> None:
-        super().__init__(device, options, Inlet(session, str(options.topic), [sensor.Imu]))
+        super().__init__(session, device, options, Inlet(session, str(options.topic), [sensor.Imu]))
 
     def _convert(self, message: Any, arrival: int) -> Imu:
         if message.orientation_covariance[0] == -1:
@@ -192,7 +199,7 @@ class PoseReader(Reader):
 
     def __init__(self, session: Session, device: Device, options: Ros2Options) -> None:
         inlet = Inlet(session, str(options.topic), [Odometry, PoseStamped])
-        super().__init__(device, options, inlet)
+        super().__init__(session, device, options, inlet)
         self._before: tuple[int, int, np.ndarray, np.ndarray] | None = None
 
     def _convert(self, message: Any, arrival: int) -> Pose | None:
@@ -206,7 +213,7 @@ class PoseReader(Reader):
             linear = _vector(twist.linear)
             angular = _vector(twist.angular)
         else:
-            theirs = message.header.stamp.sec * clock.SECOND + message.header.stamp.nanosec
+            theirs = dds.nanoseconds(message.header.stamp)
             before = self._before
             self._before = (stamp, theirs, position, orientation)
             if before is None or not 0 < stamp - before[0] <= self._timeout:

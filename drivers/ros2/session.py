@@ -6,12 +6,10 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-import rclpy
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.signals import SignalHandlerOptions
 
 from robot_io.hal import DeviceError, clock
-from robot_io.transport.ros import discovery
+from robot_io.transport.ros import dds
 
 _PERIOD = clock.SECOND // 5
 
@@ -32,13 +30,12 @@ class Session:
     """`polled` is the control loop's node, which no executor touches; `spun` is the thread's."""
 
     def __init__(self, name: str) -> None:
-        self._context = rclpy.Context()
-        signals = SignalHandlerOptions.NO
-        with discovery.as_chosen():
-            rclpy.init(args=[], context=self._context, signal_handler_options=signals)
-            self.polled, self.spun = self.node(name), self.node(f"{name}_requests")
+        self.polled = dds.first_node(name, "/")
+        self._context = self.polled.context
+        self.spun = self.node(f"{name}_requests")
         self.executor = SingleThreadedExecutor(context=self._context)
         self.executor.add_node(self.spun)
+        self.simulator = dds.ClockTopic(self.polled)
         self.periodic: list[Callable[[], None]] = []
         """Each is called on the thread, five times a second."""
         self._due = 0
@@ -46,13 +43,7 @@ class Session:
         self._thread = threading.Thread(target=self._run, daemon=True, name="ros2")
 
     def node(self, name: str, namespace: str = "/", parameters: bool = False) -> Any:
-        return rclpy.create_node(
-            name,
-            namespace=namespace,
-            context=self._context,
-            enable_rosout=False,
-            start_parameter_services=parameters,
-        )
+        return dds.create_node(self._context, name, namespace, parameters)
 
     def start(self) -> None:
         self._thread.start()
@@ -81,10 +72,7 @@ class Session:
             self.executor.wake()
             self._thread.join()
         self.executor.shutdown()
-        self.polled.destroy_node()
-        self.spun.destroy_node()
-        self._context.try_shutdown()
-        self._context.destroy()
+        dds.close(self.polled, self.spun)
 
     def _run(self) -> None:
         while not self._closing:

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from geometry_msgs.msg import Vector3, Wrench, WrenchStamped
 from rcl_interfaces.msg import ParameterType, ParameterValue
+from ros2_readers import ARM, SESSION
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from wrist_station import wrist_station
 
@@ -19,6 +20,7 @@ from robot_io_drivers.ros2.controller import Controller
 from robot_io_drivers.ros2.driver import Ros2Driver
 from robot_io_drivers.ros2.emulated_trajectory import StockTrajectory
 from robot_io_drivers.ros2.options import Ros2Options
+from robot_io_drivers.ros2.outlets import ForwardOutlet
 
 MS = clock.SECOND // 1000
 VALUES = {
@@ -145,7 +147,7 @@ def felt(write, frame, **options):
     station = load_station(str(write("a.yaml", wrist_station(mount=mount))))
     device = station.devices["ft"]
     driver = Ros2Driver(Connection(devices=(device,), options={}, emit=None, model=station.model))
-    driver._session = SimpleNamespace(periodic=[], polled=None, spun=None)
+    driver._session = Mock(periodic=[], **{"simulator.read.return_value": None})
     reader = driver._reader(device, Ros2Options(topic="/wrench", stamps="arrival", **options))
     message = WrenchStamped(wrench=Wrench(force=Vector3(x=10.0)))
     message.header.frame_id = frame
@@ -172,3 +174,105 @@ def test_a_frame_that_the_model_lacks_is_the_mount(write):
 def test_a_wrench_in_a_frame_that_is_not_known_is_no_data(write, frame, words):
     with pytest.raises(DeviceError, match=words):
         felt(write, frame)
+
+
+@pytest.fixture
+def commanded(monkeypatch):
+    """A controller that is yet to be activated, and all that is sent to it."""
+    sent = []
+    outlet = SimpleNamespace(problem="", refusal="", send=sent.append, withdraw=sent.clear)
+    switch = SimpleNamespace(problem="", refusal="", name="forward", active=False, wanted=False)
+    switch.activate = lambda: setattr(switch, "wanted", True)
+    monkeypatch.setitem(outlets.OUTLETS, "forward", lambda *_: outlet)
+    monkeypatch.setattr("robot_io_drivers.ros2.controller.Switch", lambda *_: switch)
+    options = Ros2Options(interface="forward", controller_manager="/manager")
+    arm = Controller(SESSION, [ARM], {"arm": options})
+    assert not (fault_of(arm) or switch.wanted)
+    arm.write(ARM, np.zeros(2))
+    assert switch.wanted and not sent
+    return arm, switch, sent
+
+
+def fault_of(arm, position=0.0, stamp=1):
+    state = JointState(stamp=stamp, name=ARM.joints, position=np.full(2, position))
+    arm.complete(ARM, state)
+    return state.fault
+
+
+def test_a_controller_that_comes_late_gets_no_jump(commanded):
+    arm, switch, sent = commanded
+    with pytest.raises(DeviceError, match="before forward was active"):
+        arm.write(ARM, np.full(2, 0.1))
+    switch.active = True
+    switch.wanted = False
+    with pytest.raises(DeviceError):
+        arm.write(ARM, np.full(2, 0.2))
+    assert fault_of(arm) and not sent
+
+
+def test_a_deactivation_is_a_fault_until_the_reset(commanded):
+    arm, switch, sent = commanded
+    switch.active = True
+    switch.wanted = False
+    arm.write(ARM, np.full(2, 0.1))
+    assert sent == [[0.1, 0.1]]
+    switch.active = False
+    assert "deactivated" in fault_of(arm)
+    switch.active = True
+    assert "deactivated" in fault_of(arm) and not switch.wanted
+    arm.clear_fault()
+    assert not fault_of(arm)
+
+
+def test_an_arm_that_something_else_has_moved_is_not_sent_back(commanded):
+    arm, switch, sent = commanded
+    switch.active = True
+    arm.write(ARM, np.full(2, 0.1))
+    later = clock.now() + clock.SECOND
+    assert not any(fault_of(arm, position, later) for position in (-0.1, 0.09, 0.12))  # a slow one
+    assert "something else has moved arm" in fault_of(arm, 0.3, later)
+    with pytest.raises(DeviceError):
+        arm.write(ARM, np.full(2, 0.101))
+    assert not sent
+
+
+def test_a_robot_that_was_lost_gets_no_old_position(commanded):
+    arm, switch, sent = commanded
+    switch.active = True
+    arm.write(ARM, np.full(2, 0.1))
+    arm.lose(ARM)
+    assert "were lost" in fault_of(arm)
+    with pytest.raises(DeviceError):
+        arm.write(ARM, np.full(2, 0.2))
+    assert not sent
+
+
+@pytest.mark.parametrize(
+    ("told", "order", "complaint"),
+    [
+        ({"joints": ["b", "a"], "interface_name": "velocity"}, None, "takes velocity"),
+        ({"joints": ["b", "a"]}, ["a", "b"], "Remove `order`"),
+        ({"joints": ["b", "a", "c"]}, None, "has the joints b, a, c"),
+        ({}, None, "does not tell the order"),
+        ({}, ["b", "a"], ""),
+        (None, ["b", "a"], "does not answer"),
+    ],
+)
+def test_a_forward_controller_is_never_guessed_at(told, order, complaint):
+    def answer(client, request):
+        if told is None:
+            return None
+        value = told.get(request.names[0])
+        field = "string_value" if isinstance(value, str) else "string_array_value"
+        return SimpleNamespace(values=[ParameterValue(**{field: value})] if value else [])
+
+    session = Mock(call=answer, periodic=[])
+    session.spun.get_subscriptions_info_by_topic.return_value = [
+        Mock(topic_type="std_msgs/msg/Float64MultiArray", node_name="c", endpoint_gid=[1])
+    ]
+    outlet = ForwardOutlet(session, Ros2Options(command="/c/commands", order=order), ["a", "b"], 1)
+    session.periodic[0]()
+    assert complaint in outlet.problem and bool(complaint) == bool(outlet.problem)
+    if not complaint:
+        outlet.send([1.0, 2.0])
+        assert list(session.polled.create_publisher().publish.call_args[0][0].data) == [2, 1]

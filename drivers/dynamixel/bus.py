@@ -63,8 +63,10 @@ class DynamixelBus(ServoBus):
         from dynamixel_sdk.protocol2_packet_handler import Protocol2PacketHandler
 
         class Handler(Protocol2PacketHandler):
+            """Keeps the byte stuffing that the SDK's own handler drops."""
+
             def addStuffing(self, packet: list[int]) -> list[int]:
-                packet[:] = super().addStuffing(packet)  # the SDK drops the longer copy
+                packet[:] = super().addStuffing(packet)
                 return packet
 
         return Handler()

@@ -118,6 +118,11 @@ class Rig:
         self.until(lambda: self.latest and self.latest.stamp > asked, "a new sample")
         return self.latest
 
+    def after(self, seconds: float) -> Any:
+        """Runs for that long, and then returns a fresh sample."""
+        self.run(seconds)
+        return self.fresh()
+
     def close(self) -> None:
         try:
             self.disconnect()

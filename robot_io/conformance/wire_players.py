@@ -193,5 +193,6 @@ class CanPlayer(Player):
         return len(virtual.channels[self.address["channel"]]) > 1
 
     def _receive(self) -> None:
-        if message := self._bus.recv(_POLL):
+        message = self._bus.recv(_POLL)
+        if message is not None:
             self.sent.append((message.arbitration_id, bytes(message.data)))

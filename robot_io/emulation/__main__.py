@@ -19,6 +19,7 @@ def main(name: str, folder: Path, parent: int) -> None:
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)
     try:
         if name == WORLD:
+            os.environ["MUJOCO_GL"] = "disable"  # it renders nothing, and so starts sooner
             from robot_io.emulation.physics import Physics
 
             step = Physics(folder).step

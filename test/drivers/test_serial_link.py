@@ -13,8 +13,10 @@ def test_a_replugged_adapter_is_found_under_its_new_name(tmp_path, monkeypatch):
     first = os.openpty()
     second = os.openpty()
     (tmp_path / "by-path").mkdir()
-    (socket := tmp_path / "by-path/usb-0:1").symlink_to(os.ttyname(first[1]))
-    (timer := tmp_path / socket.resolve().name).mkdir()
+    socket = tmp_path / "by-path/usb-0:1"
+    socket.symlink_to(os.ttyname(first[1]))
+    timer = tmp_path / socket.resolve().name
+    timer.mkdir()
     (timer / "latency_timer").write_text("16\n")
     link = serial_link.SerialLink(socket.resolve(), 115200)
     assert link.latency == 0.016

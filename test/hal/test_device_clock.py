@@ -58,7 +58,7 @@ def test_slow_samples_do_not_pull_it():
 @pytest.mark.parametrize("jump", [-10, 3600, -0.5])
 def test_a_reset_is_told_from_a_wrap(jump, wrap):
     truth, _, arrivals = stream(100, 25, 0, 1)
-    ticks = np.round((truth + jump * (truth >= 10)) * 1e6).astype(int)
+    ticks = np.round((truth + np.where(truth >= 10, jump, 0)) * 1e6).astype(int)
     stamps = mapped(ticks, arrivals, wrap)
     assert np.abs(stamps - truth).max() < 0.041
     assert np.abs(stamps - FIXED - truth)[truth > 15].max() < 1e-3
@@ -87,7 +87,9 @@ def test_stamps_never_lead_their_arrival_nor_go_back(steps):
     for more_ticks, more_time in steps:
         ticks = ticks + more_ticks
         arrival = arrival + more_time
-        assert last <= (last := clock.stamp(ticks, arrival)) <= arrival
+        stamp = clock.stamp(ticks, arrival)
+        assert last <= stamp <= arrival
+        last = stamp
 
 
 BENCH = """

@@ -85,7 +85,10 @@ def simulate(path, received):
     return times, {name: np.array(track) for name, track in tracks.items()}
 
 
-@pytest.mark.parametrize("name", EXTRAS)
+@pytest.mark.parametrize(
+    "name",
+    ["so101", "koch", *(pytest.param(name, marks=pytest.mark.long) for name in ("aloha", "leap"))],
+)
 def test_sim_and_emulated_agree_but_for_the_lag_that_sim_leaves_out(write, name):
     path = bare(write, name)
     with robot_io.start(path, backend="emulated", enable=False) as robot:

@@ -165,31 +165,27 @@ def test_an_so101_kit_is_calibrated_and_teleoperated_and_stops_only_for_a_jam(
             assert_active(robot)
             block_at(folder, "arm", "shoulder_pan")
             blocked = time.monotonic()
-            while (status := robot.status())["state"] == "active":
+            while robot.status()["state"] == "active":
                 assert time.monotonic() - blocked < 0.5
                 swing(1.8)
-            assert "shoulder_pan" in status["reason"]
+            assert "shoulder_pan" in robot.status()["reason"]
             print(f"The jam stopped it after {time.monotonic() - blocked:.2f} s.")
 
 
+@LONG
+@pytest.mark.parametrize("turns", [1, -1])
 @pytest.mark.parametrize(
-    ("robot", "file", "turns"),
+    ("robot", "file"),
     [
-        pytest.param(robot, file, turns, marks=[] if (index, turns) == (0, 1) else [LONG])
-        for index, (robot, file) in enumerate(
-            [
-                ("so101", "new/so_follower_a"),
-                ("so101", "new/so101_follower_b"),
-                ("so101", "new/so_leader_a"),
-                ("so101", "old/so100_follower"),
-                ("so101", "old/so101_leader"),
-                ("koch", "new/omx_follower_dynamixel"),
-                ("koch", "old/koch_follower"),
-                ("koch", "old/koch_leader"),
-                ("aloha", "old/aloha_left_follower"),
-            ]
-        )
-        for turns in (1, -1)
+        ("so101", "new/so_follower_a"),
+        ("so101", "new/so101_follower_b"),
+        ("so101", "new/so_leader_a"),
+        ("so101", "old/so100_follower"),
+        ("so101", "old/so101_leader"),
+        ("koch", "new/omx_follower_dynamixel"),
+        ("koch", "old/koch_follower"),
+        ("koch", "old/koch_leader"),
+        ("aloha", "old/aloha_left_follower"),
     ],
 )
 def test_enabling_moves_no_joint_that_was_turned_through_its_seam(write, data, robot, file, turns):

@@ -27,11 +27,12 @@ def rest_in(write):
             down = np.array([-math.sin(pitch), level * math.sin(yaw), level * math.cos(yaw)])
             weight = sign * 2 * 9.81 * down
             for _ in range(30):
-                force = weight + 7 + random.normal(0, 0.1, 3) + 3 * (index in touched)
+                force = weight + 7 + random.normal(0, 0.1, 3) + (3 if index in touched else 0)
                 torque = np.cross([0.01, -0.03, 0.08], weight) - 1 + random.normal(0, 0.005, 3)
                 arm = SimpleNamespace(position=np.array([pitch, yaw]), stale=False)
                 felt = SimpleNamespace(force=force, torque=torque, stale=False)
-                rests.add(time := time + 0.02, {"arm": arm, "ft": felt})
+                time += 0.02
+                rests.add(time, {"arm": arm, "ft": felt})
         return rests
 
     return rest_in

@@ -29,7 +29,8 @@ def wheels(write, driver, servos, kind="leader", extent=3.0, more="", arm="", li
         f"<worldbody>{bodies}</worldbody><actuator>{motors}</actuator></mujoco>",
     )
     hardware = f"hardware: {{driver: {driver}, servos: {json.dumps(servos)}, {more}}}"
-    devices = f"arm: {{kind: arm, limits: {{{limits}}}, {arm} {hardware * (kind == 'arm')}}}"
+    on_arm = hardware if kind == "arm" else ""
+    devices = f"arm: {{kind: arm, limits: {{{limits}}}, {arm} {on_arm}}}"
     if kind == "leader":
         devices += f", leader: {{kind: leader, drives: arm, {hardware}}}"
     return write("wheels.yaml", f"model: wheels.xml\ndevices: {{{devices}}}")
@@ -50,6 +51,14 @@ def raw_bus(rig: Rig, baud=1_000_000):
 
 def snapshot(bus, servo):
     return next(filter(None, (bus.read_snapshot(servo) for _ in range(20))))
+
+
+def once_rebooted(bus, servo):
+    """Waits for a power cycle to switch the servo's torque off. Returns its snapshot."""
+    while True:
+        latest = snapshot(bus, servo)
+        if not latest.powered:
+            return latest
 
 
 def at(*position):

@@ -67,6 +67,30 @@ def test_alike_orientations_and_a_wrong_sign_are_rejected(rest_in):
         rest_in(POSES, sign=-1).fit()
 
 
+def test_a_running_station_gives_the_payload(write, monkeypatch):
+    path = write("wrist.yaml", wrist_station("", MOUNT))
+    robot = robot_io.start(path, clock="lockstep")
+    session = robot._session
+    poses = iter(POSES)
+    moved_at = []
+
+    def sleep(_, seconds):
+        if not moved_at or robot.time > moved_at[-1] + 1.1:
+            moved_at.append(robot.time)
+            robot.command("arm", position=next(poses))
+        session.sleep(round(seconds * 1e9))
+
+    monkeypatch.setattr(robot_io.Robot, "sleep", sleep)
+    monkeypatch.setattr("robot_io.runtime.sessions.Attached", lambda _: session)
+    monkeypatch.setattr("robot_io.ipc.run_folder.RunFolder.find_one", lambda _: None)
+    result = CliRunner().invoke(payload, ["--poses", "4", "--json"], catch_exceptions=False)
+    assert result.exit_code == 0 and "4 of 4 taken" in result.stderr
+    found = json.loads(result.stdout)
+    assert found["mass"] == pytest.approx(1, abs=0.01)
+    assert found["center"] == pytest.approx(CENTER, abs=0.001)
+
+
+@pytest.mark.long
 def test_a_running_station_with_the_sensor_in_a_process_of_its_own(write, launch):
     keys = "payload: model, hardware: {driver: bota}, limits: {force: 200}"  # the wrist is jerky
     station = launch(

@@ -54,7 +54,8 @@ def test_no_file_of_the_users_is_overwritten(write, tmp_path):
     folder.close()
     with pytest.raises(InputError, match=r"has the bring-up of .* on hardware"):
         Folder(tmp_path / "new", own, "a", "emulated")
-    folder.station.write_text(edited := folder.station.read_text() + "# mine\n")
+    edited = folder.station.read_text() + "# mine\n"
+    folder.station.write_text(edited)
     with pytest.raises(InputError, match="has been edited"):
         Folder(tmp_path / "new", own, "a", "hardware")
     assert own.read_text() == PLUGGED_IN and folder.station.read_text() == edited

@@ -96,6 +96,7 @@ def test_it_finds_a_reversed_joint_a_wrong_zero_and_a_weak_supply_and_resumes(wr
     ]
 
 
+@pytest.mark.long
 def test_it_finds_swapped_ports(write, tmp_path):
     station = so101(write, "{swapped_with: leader}", "leader: {hardware: {port: /dev/null/leader}}")
     out = tmp_path / "out"

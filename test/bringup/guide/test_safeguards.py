@@ -60,7 +60,8 @@ class TrueReader:
         self.plan = plan
         self.host = plan.devices[0]
         self.kind = load_driver(plan.driver)
-        self.devices = self.by_hand = [station.devices[name] for name in plan.devices]
+        self.devices = [station.devices[name] for name in plan.devices]
+        self.by_hand = self.devices
         self.counts = Counter(arm=0)
         self.loose_cable = False
         self._hands = hands

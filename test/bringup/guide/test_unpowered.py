@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from owners import Script
 
-from robot_io.bringup.guide import connections, joints, sensors
+from robot_io.bringup.guide import connections, joints, ports, sensors
 from robot_io.bringup.guide.bench import Bench
 from robot_io.bringup.guide.folder import Folder
 from robot_io.bringup.guide.owner import Owner
@@ -16,7 +16,7 @@ from robot_io.bringup.guide.steps import Journal, Step
 from robot_io.bringup.guide.wording import Wording
 from robot_io.hal import Identity
 from robot_io.hal.registry import load_driver
-from robot_io.station.resolve.load import load_station
+from robot_io.station.resolve.load import load_station, load_wiring
 
 
 class Hands(Owner):
@@ -88,6 +88,28 @@ def test_two_motors_with_each_others_ids_are_named(bench):
     assert zero.result == "not run" and not findings
 
 
+def test_swapped_ports_are_named_and_exchanged(bench):
+    turned = {"arm": 0.0, "gripper": 0.0, "leader": 0.0}
+    read_by = {"arm": "leader", "leader": "arm"}
+
+    class Turning(Hands):
+        def turn_any_way(self, device, joint, distance, request):
+            turned[read_by[device.name]] += distance
+
+    def sample_of(device):
+        return SimpleNamespace(position=np.add(device.home, turned[device.name]))
+
+    wiring = {name: {"hardware": {"port": f"/dev/null/{name}"}} for name in read_by}
+    made = bench(f"extends: so101\ndevices: {wiring}", Turning(), sample_of)
+    for reader in made.readers:
+        reader.by_hand = reader.devices if reader.host in read_by else []
+    plans = load_wiring(str(made.folder.station))[0]
+    assert ports.check_ports(made, {plan.devices[0]: plan for plan in plans}) == []
+    assert "you moved arm, and leader read it" in made.journal.steps[0].problems[0]
+    found = {finding.key[1]: finding.value for finding in made.folder.progress.findings}
+    assert found == {"arm": "/dev/null/leader", "leader": "/dev/null/arm"}
+
+
 def test_a_driver_with_no_keys_for_a_correction_gets_none(bench):
     (direction, zero), findings = by_hand(
         bench, "yam", Hands(), lambda q: q | {"joint1": -q["joint1"], "joint4": q["joint4"] + 0.3}
@@ -111,7 +133,8 @@ def test_what_the_words_say_of_a_move_is_what_the_model_does(name):
     for joint in limb.joints:
         sayings = [words.move(joint, way, pose, 0.5) for way in (1, -1)]
         assert sayings[0][0] != sayings[1][0] and sayings[0][1] != sayings[1][1]
-        if meaning := next((m for m in meanings if sayings[0][1] == f"the gripper {m}"), None):
+        meaning = sayings[0][1].removeprefix("the gripper ")
+        if meaning in meanings:
             before = robot.place(pose).site(f"{arm.name}_tool").xpos.copy()
             moved = {**pose, joint.name: pose[joint.name] + 0.1}
             step = robot.place(moved).site(f"{arm.name}_tool").xpos - before

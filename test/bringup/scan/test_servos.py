@@ -11,7 +11,10 @@ from robot_io.station.resolve.load import load_station
 pytestmark = pytest.mark.realtime
 
 
-@pytest.mark.parametrize(("driver", "robot"), [("feetech", "so101"), ("dynamixel", "koch")])
+@pytest.mark.parametrize(
+    ("driver", "robot"),
+    [("feetech", "so101"), pytest.param("dynamixel", "koch", marks=pytest.mark.long)],
+)
 def test_scan_finds_servos_writes_a_station_and_readdresses_one(write, driver, robot):
     with Rig(wheels(write, driver, {name: {} for name in "abcdef"}), "leader") as rig:
         rig.disconnect()

@@ -91,7 +91,9 @@ def test_an_axias_rate_and_the_status_codes_in_its_manual(tags):
 
     def meaning(status):
         (reading,) = ati.Records(settings).parse(ati.RECORD.pack(1, 1, status, *[0] * 6))
-        return "unusable" if reading.problem else "saturated" if reading.saturated else "good"
+        if reading.problem:
+            return "unusable"
+        return "saturated" if reading.saturated else "good"
 
     assert {meaning(status) for status in (0, 0x00010000)} == {"good"}
     assert {meaning(status) for status in (0x88000000, 0xC0000000)} == {"saturated"}

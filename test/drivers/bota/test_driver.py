@@ -26,7 +26,8 @@ class TestBota(WithStatus):
         with serial.Serial(address["port"], 460800, timeout=5) as port:
             for command in ("C", "c,0,1,0,4", "f,256,0,0,1", "R"):
                 port.write(command.encode())
-                assert port.read_until(ack := f"r,0,{command[0]},0\n".encode()).endswith(ack)
+                ack = f"r,0,{command[0]},0\n".encode()
+                assert port.read_until(ack).endswith(ack)
             layout = np.dtype("u1, <u2, (6,)<f4, <u4, <f4, <u2")
             first, second = np.frombuffer(port.read(2 * 37), layout)
         assert (first[0], first[1], second[3] - first[3]) == (0xAA, 0, 5000)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import onnx
+import pytest
 from onnx import TensorProto, helper, numpy_helper
 from processes import wait_for
 
@@ -10,6 +11,7 @@ from robot_io.emulation import inject
 from robot_io.recording.inspect.summary import summary_of
 from robot_io.recording.read.bag import Bag
 
+GAP = 0.7  # seconds, at least, for which both cameras send nothing new
 STATION = """
 extends: so101
 devices:
@@ -46,7 +48,10 @@ def save_policy(path):
     onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=8), path)
 
 
-def test_one_camera_vanishes_and_the_other_freezes(launch, write, tmp_path):
+@pytest.mark.parametrize(
+    ("gone", "frozen"), [("wrist", "top"), pytest.param("top", "wrist", marks=pytest.mark.long)]
+)
+def test_one_camera_vanishes_and_the_other_freezes(launch, write, tmp_path, gone, frozen):
     save_policy(tmp_path / "still.onnx")
     station = launch(
         "policy",
@@ -57,7 +62,6 @@ def test_one_camera_vanishes_and_the_other_freezes(launch, write, tmp_path):
         enable="false",
     )
     link = station.run.path / "emulation/wrist.camera"
-    episodes = {}
     first_index = link.resolve()
     with robot_io.connect(station.namespace) as robot:
 
@@ -65,33 +69,32 @@ def test_one_camera_vanishes_and_the_other_freezes(launch, write, tmp_path):
             asked = robot.time
             wait_for(lambda: all(robot.observe()[name].stamp > asked for name in names))
 
-        for gone, frozen in (("wrist", "top"), ("top", "wrist")):
-            robot.reset()
-            station.wait_for_state("idle")
-            episodes[gone, frozen] = robot.start_episode()  # or the policy's commands start one
-            robot.enable()
-            robot.start_policy()
-            wait_for(lambda: robot.status()["devices"]["gripper"]["owner"])
-            fresh(gone, frozen)
-            inject(gone, "unplug", seconds=2, namespace=station.namespace)
-            assert f"no fresh data from {gone}" in station.wait_for_state("fallback")["reason"]
-            assert robot.observe()[gone].stale
-            wait_for(
-                lambda gone=gone: f"{gone} has sent no data" in str(robot.status()["warnings"])
-            )
-            inject(frozen, "freeze", seconds=0.7, namespace=station.namespace)
-            fresh(gone, frozen, "side")
-            robot.sleep(0.2)
-            status = robot.status()
-            assert status["state"] == "fallback", "the policy went on by itself"
-            assert status["devices"][frozen]["dropped"]["repeated_frames"] > 5
-            robot.stop_episode()
-    assert link.resolve() != first_index
-    for (gone, frozen), path in episodes.items():
-        with Bag(path) as bag:
-            summary = summary_of(bag)
-        assert summary["verdict"] == "poor"
-        for name, gap in ((gone, 2), (frozen, 0.7)):
-            topic = summary["topics"][f"/{name}/image_raw"]
-            assert topic["longest_interval"] > gap - 0.1 and topic["stale"]
-            assert any(f"/{name}/image_raw has a gap" in reason for reason in summary["reasons"])
+        def repeats():
+            return robot.status()["devices"][frozen]["dropped"].get("repeated_frames", 0)
+
+        episode = robot.start_episode()  # or the policy's commands start one
+        robot.enable()
+        robot.start_policy()
+        wait_for(lambda: robot.status()["devices"]["gripper"]["owner"])
+        fresh(gone, frozen)
+        inject(gone, "unplug", namespace=station.namespace)
+        assert f"no fresh data from {gone}" in station.wait_for_state("fallback")["reason"]
+        assert robot.observe()[gone].stale
+        wait_for(lambda: f"{gone} has sent no data" in str(robot.status()["warnings"]))
+        inject(frozen, "freeze", namespace=station.namespace)
+        wait_for(lambda: repeats() > 5)
+        robot.sleep(GAP)
+        for name in (gone, frozen):
+            inject(name, "none", namespace=station.namespace)
+        fresh(gone, frozen, "side")
+        robot.sleep(0.2)
+        assert robot.status()["state"] == "fallback", "the policy went on by itself"
+        robot.stop_episode()
+    assert (link.resolve() != first_index) == (gone == "wrist")
+    with Bag(episode) as bag:
+        summary = summary_of(bag)
+    assert summary["verdict"] == "poor"
+    for name in (gone, frozen):
+        topic = summary["topics"][f"/{name}/image_raw"]
+        assert topic["longest_interval"] > GAP and topic["stale"]
+        assert any(f"/{name}/image_raw has a gap" in reason for reason in summary["reasons"])

@@ -156,6 +156,7 @@ def pendulums(write, logs):
     return write("s.yaml", json.dumps({"model": "m.xml", "devices": devices}))
 
 
+@pytest.mark.long
 def test_the_emulated_xl330_follows_real_logs_far_better_than_a_delay(write, data):
     logs = [json.loads(file.read_text()) for file in sorted((data / "sysid_bam/xl330").iterdir())]
     keys = ("timestamp", "goal_position", "position", "torque_enable")
@@ -172,7 +173,9 @@ def test_the_emulated_xl330_follows_real_logs_far_better_than_a_delay(write, dat
         rig.reopen()
         rig.run(0.1)
         began = clock.now()
-        while (seconds := ((now := clock.now()) - began) / clock.SECOND) < 6:
+        while clock.now() - began < 6 * clock.SECOND:
+            now = clock.now()
+            seconds = (now - began) / clock.SECOND
             for device in rig.driver.connection.devices:
                 rows = [real[joint] for joint in device.joints]
                 try:

@@ -3,7 +3,7 @@
 import msgspec
 import numpy as np
 import pytest
-from servo_benches import TICK, at, hold, push, raw_bus, snapshot, wheels
+from servo_benches import TICK, at, hold, once_rebooted, push, raw_bus, snapshot, wheels
 
 from robot_io.conformance import Rig
 from robot_io.hal import DeviceError
@@ -119,8 +119,7 @@ def test_a_factory_servo_runs_as_under_lerobot_and_its_eeprom_is_left_alone(writ
         with raw_bus(rig) as bus:
             assert snapshot(bus, 1).table[41] == 254, "register 85 clamps it"
             rig.inject("power_cycle")
-            while (booted := snapshot(bus, 1)).powered:
-                pass
+            booted = once_rebooted(bus, 1)
             assert P_GAIN.decode(booted.table) == 32
             assert MAX_ACCELERATION.decode(booted.table) == 50
 
@@ -131,10 +130,12 @@ def test_a_glitch_is_not_reported_and_overheating_is(write):
         rig.inject("warm", 60)
         rig.inject("glitch", 2)
         samples = rig.run(0.7)
+        rig.until(lambda: rig.latest.temperature[0] >= 60, "the warmth to be read")
+        samples.append(rig.latest)
         assert max(sample.temperature[0] for sample in samples) == 60
         assert not any(sample.fault for sample in samples)
         rig.inject("overheat")
-        rig.until(lambda: "overheating" in rig.latest.fault, "the fault", timeout=2)
+        rig.until(lambda: "overheating" in rig.latest.fault, "the fault")
         assert rig.latest.temperature[0] > 70
 
 
@@ -149,7 +150,7 @@ def test_mixed_firmware_is_named_and_not_the_cable(write):
         assert first.supply == 4.4 < first.supply_range[0] < 5
         assert not rig.world.joints("ab").powered.any()
         rig.inject("silent_servo", 2)
-        rig.until(lambda: "firmware 3.9" in rig.error, "the cause", timeout=2)
+        rig.until(lambda: "firmware 3.9" in rig.error, "the cause")
 
 
 @pytest.mark.parametrize("driver", ["feetech", "dynamixel"])

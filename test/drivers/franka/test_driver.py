@@ -2,6 +2,7 @@
 
 import pytest
 from controller_arms import Arm, assert_still, at, reset, truth, wait_for_fault
+from repeats import OF_THE_CONNECTION
 
 from robot_io.conformance import Conformance
 from robot_io.hal import DeviceError
@@ -25,6 +26,7 @@ class TestFrankaHand(Conformance):
     station = "extends: fr3\ndevices: {gripper: {rate: 20}}"
     device = "gripper"
     tolerance = 0.001
+    long_tests = OF_THE_CONNECTION
 
     def test_it_does_not_set_off_for_where_a_stop_left_its_setpoint(self, rig):
         before = truth(rig).position

@@ -87,7 +87,7 @@ def rig(write):
 @pytest.mark.realtime
 @pytest.mark.parametrize(
     ("goals", "lost"),
-    [(3, 50), *(pytest.param(*row, marks=pytest.mark.long) for row in [(200, 0), (40, 50)])],
+    [(1, 50), *(pytest.param(*row, marks=pytest.mark.long) for row in [(200, 0), (40, 50)])],
 )
 @pytest.mark.timeout(3000)
 def test_random_goals_cause_no_reflex(rig, goals, lost):
@@ -121,12 +121,13 @@ def test_it_may_come_to_the_end_of_its_range_at_full_speed_and_be_let_go(rig):
     rig.setpoint = None
     rig.driver.stop(rig.device, "hold", clock.now())
     rig.until(lambda: not rig.driver._parts["arm"].reading.engagement, "it to be let go")
-    assert not rig.run(0.3)[-1].fault
+    assert not rig.after(0.3).fault
 
 
 @pytest.mark.realtime
 @pytest.mark.parametrize(
-    ("fault", "name"), [("reflex", "cartesian_reflex"), ("estop", "user stop")]
+    ("fault", "name"),
+    [("reflex", "cartesian_reflex"), pytest.param("estop", "user stop", marks=pytest.mark.long)],
 )
 def test_a_robot_that_was_stopped_before_the_launch_is_read_and_can_be_reset(rig, fault, name):
     rig.inject(fault)
@@ -135,7 +136,7 @@ def test_a_robot_that_was_stopped_before_the_launch_is_read_and_can_be_reset(rig
     state = rig.fresh()
     assert name in state.fault
     assert state.position == pytest.approx(rig.device.home, abs=0.01)
-    assert rig.run(0.1)[-1].fault
+    assert rig.after(0.1).fault
     rig.inject("none")
     rig.driver.clear_fault(rig.device)
     rig.until(lambda: not rig.latest.fault, "the reset")

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import serial
 from grippers import MODEL, Fingers, exchange
+from repeats import UNPLUGGING
 
 from robot_io.errors import InputError
 from robot_io.hal import Setpoint
@@ -26,6 +27,7 @@ devices:
 @pytest.mark.driver
 class TestInspire(Fingers):
     station = HAND
+    long_tests = UNPLUGGING  # the Robotiq's runs the same code
 
     def test_a_stall_lasts_until_a_reset_which_moves_nothing(self, rig):
         rig.inject("error", 3)

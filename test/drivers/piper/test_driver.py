@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from can_arms import hold, reset, until_fault
+from repeats import OF_THE_CONNECTION, UNPLUGGING
 
 from robot_io.conformance import Conformance, Rig
 from robot_io.hal import DeviceError, Setpoint
@@ -28,7 +29,7 @@ def test_a_piper_names_its_stops_and_no_reset_drops_it():
         until_fault(rig, "controller is too hot")
         with pytest.raises(DeviceError, match="it would fall"):
             rig.driver.clear_fault(rig.device)
-        assert rig.run(0.1)[-1].fault and joints.position == home
+        assert rig.after(0.1).fault and joints.position == home
 
         rig.inject("power")
         rig.until(lambda: not joints.effort.any(), "it to go limp")
@@ -43,7 +44,7 @@ def test_a_piper_stays_faulted_when_its_error_passes():
         rig.inject("status", 5)
         until_fault(rig, "lost touch")
         rig.inject("status", 0)
-        assert "lost touch" in rig.run(0.05)[-1].fault
+        assert "lost touch" in rig.after(0.05).fault
         reset(rig)
         joints = hold(rig)
         rig.inject("power")
@@ -122,9 +123,11 @@ def test_a_piper_may_not_be_too_slow_for_its_setpoints(write):
 class TestPiper(Conformance):
     station = "extends: piper"
     device = "arm"
+    long_tests = UNPLUGGING  # on a CAN bus, it is the same as silence
 
 
 class TestPiperGripper(Conformance):
     station = "extends: piper"
     device = "gripper"
     tolerance = 0.0005
+    long_tests = OF_THE_CONNECTION

@@ -63,7 +63,7 @@ class TestRealsense(Conformance):
 
         before = dropped()
         rig.inject("drop", 2)
-        rig.until(lambda: dropped() > before + 2, "drops", 2)
+        rig.until(lambda: dropped() > before + 2, "drops")
 
     @pytest.mark.parametrize(
         "serial, size, message",

@@ -1,5 +1,6 @@
 import pytest
 from g1 import STATION, needs_data
+from repeats import OF_THE_CONNECTION
 
 from robot_io.conformance import Conformance
 
@@ -15,4 +16,5 @@ class TestLegs(Conformance):
 class TestImu(Conformance):
     station = STATION
     device = "imu"
+    long_tests = OF_THE_CONNECTION
     tolerance = 0.001

@@ -66,7 +66,7 @@ def test_its_faults_are_named_and_its_stop_is_damping(write):
         rig.inject("motor", 0x400)
         rig.until(lambda: rig.fresh().fault, "a fault")
         rig.inject("none")
-        assert "left_hip_pitch_joint has an encoder error" in rig.run(0.05)[-1].fault
+        assert "left_hip_pitch_joint has an encoder error" in rig.after(0.05).fault
         with pytest.raises(DeviceError, match="encoder"):
             rig.driver.write(rig.device, Setpoint(mode="position", position=position), clock.now())
         rig.driver.clear_fault(rig.device)
@@ -81,7 +81,7 @@ def test_its_faults_are_named_and_its_stop_is_damping(write):
         assert np.abs(joints.position - position).max() > 0.02
 
         rig.inject("builtin")
-        rig.until(lambda: "built-in controller" in rig.latest.fault, "the rival to be named")
+        rig.until(lambda: "built-in controller" in rig.latest.fault, "the conflict to be named")
         with pytest.raises(DeviceError, match="debug mode"):
             rig.reopen()
 
@@ -108,7 +108,7 @@ def test_a_standby_holds_what_its_node_last_sent_and_powers_nothing(write, monke
             clock.sleep(0.05)
             (state,) = spare.read(rig.device, clock.now())
             spare.close()
-            rig.run(0.25)  # until it is no longer taken for a rival
+            rig.run(0.25)  # until it is no longer taken for another program
             rig.driver.clear_fault(rig.device)
             return state.target
 

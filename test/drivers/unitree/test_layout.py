@@ -41,7 +41,8 @@ def test_a_command_is_that_of_unitrees_sdk():
     assert crc(bytes(1000)) == 0xFE172F9F
     command = COMMAND.blank()
     index = np.arange(29)
-    command["mode_machine"], motors = 5, command["motors"][0, :29]
+    command["mode_machine"] = 5
+    motors = command["motors"][0, :29]
     motors["mode"] = 1
     motors["q"] = index / 256
     motors["dq"] = -index / 8
@@ -78,11 +79,11 @@ def published_state():
     return kind.__idl__.serialize(state)
 
 
-SOUND = published_state()
+VALID = published_state()
 
 
 def test_a_state_reads_as_published():
-    state = STATE.unpack(SOUND)
+    state = STATE.unpack(VALID)
     assert (state["tick"], state["mode_machine"]) == (777, 5)
     assert state["imu"]["gyroscope"].tolist() == [5, 6, 7]
     motor = state["motors"][JOINTS.index("right_knee_joint")]
@@ -92,22 +93,22 @@ def test_a_state_reads_as_published():
     assert [name for bit, name in enumerate(BUTTONS) if remote["keys"] >> bit & 1] == ["L2", "B"]
 
 
-@given(st.integers(0, len(SOUND) - 1), st.integers(1, 255))
+@given(st.integers(0, len(VALID) - 1), st.integers(1, 255))
 def test_a_damaged_state_is_refused_unless_only_its_padding_is(place, bits):
-    damaged = bytearray(SOUND)
+    damaged = bytearray(VALID)
     damaged[place] ^= bits
     state = STATE.unpack(bytes(damaged))
     is_padding = place in (2, 3, 14, 15, 75) or (
         128 <= place < 2032 and (place - 128) % 56 in (1, 2, 3)
     )
     assert (state is not None) == is_padding
-    assert state is None or state.tobytes() == STATE.unpack(SOUND).tobytes()
+    assert state is None or state.tobytes() == STATE.unpack(VALID).tobytes()
 
 
-@given(st.integers(0, len(SOUND) - 1), st.integers(0, 2**32))
+@given(st.integers(0, len(VALID) - 1), st.integers(0, 2**32))
 def test_a_part_of_a_state_or_noise_is_no_state(cut, seed):
-    noise = random.Random(seed).randbytes(len(SOUND))
-    for data in (SOUND[:cut], SOUND[cut + 1 :], SOUND + noise[: cut + 1], SOUND[:4] + noise[4:]):
+    noise = random.Random(seed).randbytes(len(VALID))
+    for data in (VALID[:cut], VALID[cut + 1 :], VALID + noise[: cut + 1], VALID[:4] + noise[4:]):
         assert STATE.unpack(data) is None
 
 

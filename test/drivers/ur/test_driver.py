@@ -5,6 +5,7 @@ import os
 import numpy as np
 import pytest
 from controller_arms import Arm, assert_still, at, creep, get_going, reset, truth, wait_for_fault
+from repeats import OF_THE_CONNECTION
 
 from robot_io.conformance import Conformance, Rig
 from robot_io.hal import DeviceError
@@ -15,13 +16,23 @@ pytestmark = pytest.mark.realtime
 
 
 class TestUr(Arm):
-    station, after_a_kill = "extends: ur5e", "protective stop"  # from its watchdog
+    station = "extends: ur5e"
+    after_a_kill = "protective stop"  # from its watchdog
     stops = (
         ("protective_stop", "a protective stop"),
         ("safeguard", "a safeguard stop"),
         ("estop", "its emergency stop"),
     )
     identity = ("UR5", "20215500000", "5.11.0", 48)
+
+    @pytest.fixture(scope="class", autouse=True)
+    @classmethod
+    def unlocks_at_once(cls, shared_rig):
+        """Or each stop by its watchdog would take 5 s to reset. The value outlasts the fault."""
+        shared_rig.fresh()
+        shared_rig.inject("protective_stop", 0)
+        wait_for_fault(shared_rig, "protective")
+        reset(shared_rig)
 
     def test_limp_switches_it_off(self, rig):
         assert_switches_off(rig)
@@ -35,7 +46,8 @@ class TestUr(Arm):
         wait_for_fault(rig, "protective")
         assert_still(rig)
         reset(rig)
-        rig.setpoint, before = at(rig.latest.position), truth(rig).position
+        rig.setpoint = at(rig.latest.position)
+        before = truth(rig).position
         for _ in range(40):
             rig.tick()
             assert truth(rig).position == pytest.approx(before, abs=0.002)
@@ -88,7 +100,7 @@ def test_polyscope_x_is_driven_with_no_dashboard():
 
 @pytest.mark.skipif(not highest_priority(), reason="real-time priority is not permitted")
 def test_a_ur_starts_at_once_when_its_sdk_has_a_priority_and_one_cpu():
-    """As under `cpus: [N]`. The SDK spins until its other thread has received the controller."""
+    """As under `cpus: [N]`. The SDK spins until its other thread has an answer."""
     with Rig("ur5e", "arm") as rig:
         rig.fresh()
         for thread in threads_of(rig.driver._session._process.pid):
@@ -102,3 +114,4 @@ class TestUrForceSensor(Conformance):
     station = "extends: ur5e"
     device = "wrist_ft"
     tolerance = 0.05
+    long_tests = OF_THE_CONNECTION

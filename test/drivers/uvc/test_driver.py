@@ -23,7 +23,7 @@ class TestUvc(Conformance):
     def test_losses_are_counted(self, rig, fault, cause):
         before = rig.driver.report(rig.device).lost.get(cause, 0)
         rig.inject(fault, 2)
-        rig.until(lambda: rig.driver.report(rig.device).lost.get(cause, 0) > before + 2, cause, 2)
+        rig.until(lambda: rig.driver.report(rig.device).lost.get(cause, 0) > before + 2, cause)
 
     def test_images_that_queued_during_a_stall_are_skipped(self, rig):
         stalled = []
@@ -35,7 +35,7 @@ class TestUvc(Conformance):
             emit(*given)
 
         rig.driver.connection = dataclasses.replace(rig.driver.connection, emit=stall_once)
-        rig.until(lambda: rig.driver.report(rig.device).lost.get("late_frames"), "late frames", 3)
+        rig.until(lambda: rig.driver.report(rig.device).lost.get("late_frames"), "late frames")
         rig.fresh()
 
 

@@ -37,7 +37,8 @@ def test_with_a_fake_kernel(tmp_path):
 
 def jpeg(colour=COLOUR):
     """As webcams send it: 4:2:2, without Huffman tables, and padded."""
-    PIL.Image.new("RGB", (64, 48), colour).save(file := io.BytesIO(), "jpeg", subsampling=1)
+    file = io.BytesIO()
+    PIL.Image.new("RGB", (64, 48), colour).save(file, "jpeg", subsampling=1)
     data = file.getvalue()
     return data[: data.index(b"\xff\xc4")] + data[data.index(b"\xff\xda") :] + bytes(100)
 

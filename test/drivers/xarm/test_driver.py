@@ -5,6 +5,7 @@ import socket
 import numpy as np
 import pytest
 from controller_arms import Arm, assert_still, at, get_going, reset, truth, wait_for_fault
+from repeats import ABSENCE
 
 from robot_io.conformance import Conformance, Rig
 from robot_io.timing import clock
@@ -35,7 +36,7 @@ class TestXarm(Arm):
         rig.setpoint = at(before + 0.08)
         rig.tick()
         rig.driver.interrupt(rig.device)
-        assert "before it had joined" in rig.run(0.25)[-1].fault
+        assert "before it had joined" in rig.after(0.25).fault
         assert truth(rig).position == pytest.approx(before, abs=0.01)
 
     def test_a_motion_is_not_taken_up_again_after_a_stall(self, rig):
@@ -66,6 +67,7 @@ class TestXarmGripper(Conformance):
     station = "extends: xarm7"
     device = "gripper"
     tolerance = 0.001
+    long_tests = (*ABSENCE, "test_stamps")
 
     def test_its_error_lasts_until_a_reset(self, rig):
         rig.inject("gripper_error")

@@ -9,6 +9,7 @@ import can
 import numpy as np
 import pytest
 from can_arms import hold, reset, until_fault
+from repeats import OF_THE_CONNECTION, UNPLUGGING
 
 from robot_io.conformance import Conformance, Rig
 from robot_io.hal import DeviceError, Setpoint
@@ -27,14 +28,14 @@ def test_a_yam_gives_way_to_another_program():
         channel = rig.driver.connection.options["arm"].channel
         goal = damiao.Command(rig.latest.position[0], 0, 80, 5).pack(damiao.DM4340)
         command = can.Message(arbitration_id=1, data=goal, is_extended_id=False)
-        with can.Bus(channel, "virtual", ignore_config=True) as rival:
-            rig.until(lambda: rival.send(command) or rig.latest.fault, "a fault")
+        with can.Bus(channel, "virtual", ignore_config=True) as other:
+            rig.until(lambda: other.send(command) or rig.latest.fault, "a fault")
             assert "another program" in rig.latest.fault
-            while rival.recv(0):
+            while other.recv(0):
                 pass
-            rival.send(command)
+            other.send(command)
             rig.tick()
-            received = {message.arbitration_id for message in iter(lambda: rival.recv(0), None)}
+            received = {message.arbitration_id for message in iter(lambda: other.recv(0), None)}
             assert damiao.SERVICE_ID in received and not received & set(range(1, 8))
         rig.until(lambda: rig.latest.target is not None, "it to be held again")
         assert rig.latest.fault
@@ -104,7 +105,8 @@ def test_a_yam_that_will_not_hold_after_an_exit_says_so():
 
 def test_a_yam_is_held_by_its_standby_when_its_node_is_lost(tmp_path):
     with Rig("yam", "arm") as rig, socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(path := str(tmp_path / "s"))
+        path = str(tmp_path / "s")
+        listener.bind(path)
         listener.listen()
         joints = hold(rig)
         lost = rig.driver
@@ -113,7 +115,8 @@ def test_a_yam_is_held_by_its_standby_when_its_node_is_lost(tmp_path):
         spare = SimpleNamespace(driver=YamDriver(lost.connection), close=lambda: None)
         spare.open = functools.cache(spare.driver.open)
         standby = Standby(rig._plan, rig._station, listener, lambda: spare, ending.is_set)
-        (thread := threading.Thread(target=standby.run)).start()
+        thread = threading.Thread(target=standby.run)
+        thread.start()
         try:
             line = StandbyLine(path)
             rig.until(lambda: line.beat(False, clock.now()) or line.is_watched(clock.now()), "it")
@@ -146,9 +149,11 @@ def test_a_yams_grip_is_bounded():
 class TestYam(Conformance):
     station = "extends: yam"
     device = "arm"
+    long_tests = UNPLUGGING  # on a CAN bus, it is the same as silence
 
 
 class TestYamGripper(Conformance):
     station = "extends: yam"
     device = "gripper"
     tolerance = 0.0005
+    long_tests = OF_THE_CONNECTION

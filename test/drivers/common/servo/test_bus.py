@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 import pytest
-from servo_benches import TICK, at, hold, pose, raw_bus, snapshot, wheels
+from servo_benches import TICK, at, hold, once_rebooted, pose, raw_bus, snapshot, wheels
 
 from robot_io.conformance import Rig
 from robot_io.hal import DeviceError
@@ -115,9 +115,7 @@ def test_a_servos_own_offset_need_not_be_the_files(write, driver):
         hold(rig, [-0.5])
         with raw_bus(rig) as bus:
             rig.inject("power_cycle")
-            while (booted := snapshot(bus, 1)).powered:
-                pass
-            assert booted.table[:40] == moved.table[:40], "EEPROM was written"
+            assert once_rebooted(bus, 1).table[:40] == moved.table[:40], "EEPROM was written"
 
 
 @BOTH
@@ -129,7 +127,8 @@ def test_a_missing_or_late_servo_gives_no_sample_is_named_and_costs_no_cpu(write
             rig.inject(fault, 4)
             rig.until(lambda: rig.error, "an error")
             end = time.monotonic() + 0.3
-            while (began := time.monotonic()) < end:  # a host that stalls as long gets the reply
+            while time.monotonic() < end:
+                began = time.monotonic()  # a host that stalls for as long gets the late reply
                 assert not rig.tick() or (fault == "late_servo" and time.monotonic() - began > 0.04)
             if fault == "silent_servo":
                 rig.until(lambda: "servo 4 (d)" in rig.error, "its name")
@@ -146,9 +145,14 @@ def test_a_missing_or_late_servo_gives_no_sample_is_named_and_costs_no_cpu(write
         assert rig.driver.report(rig.device).lost["failed_reads"] > 1
 
 
-@BOTH
 @pytest.mark.parametrize(
-    ("fault", "said"), [("overload", "overload"), ("power_cycle", "lost its torque")]
+    ("driver", "fault", "said"),
+    [
+        ("dynamixel", "overload", "overload"),
+        ("feetech", "overload", "overload"),
+        ("dynamixel", "power_cycle", "lost its torque"),
+        pytest.param("feetech", "power_cycle", "lost its torque", marks=pytest.mark.long),
+    ],
 )
 def test_a_fault_stays_until_it_is_reset(write, driver, fault, said):
     with Rig(wheels(write, driver, {"a": {}, "b": {}}, "arm"), "arm") as rig:
@@ -179,7 +183,7 @@ def test_mixed_models_give_effort_in_newton_metres_and_plain_reads_agree(write):
             truth = rig.world.joints("abc")
             rig.setpoint = at(-0.4, 0.4, -0.4)
             rig.until(lambda: np.abs(rig.latest.position).min() > 0.1, "motion")
-            rig.until(lambda: np.abs(rig.run(0.1)[-1].velocity).max() == 0, "rest")
+            rig.until(lambda: np.abs(rig.after(0.1).velocity).max() == 0, "rest")
             assert np.abs(truth.effort).min() > 0.1
             assert rig.fresh().effort == pytest.approx(truth.effort, abs=0.01)
 
@@ -206,7 +210,7 @@ def test_velocity_current_and_limited_modes_and_the_watchdog(write):
         rig.driver.stop(rig.device, "hold", clock.now())
         rig.driver.clear_fault(rig.device)
         rig.until(lambda: not rig.latest.fault, "the reset")
-        assert abs(rig.run(0.1)[-1].velocity[0]) < 0.03
+        assert abs(rig.after(0.1).velocity[0]) < 0.03
 
 
 def test_a_wrong_mode_or_a_stray_shadow_is_refused_and_nothing_is_written(write):

@@ -121,7 +121,7 @@ def test_a_feetech_that_a_goal_powers_again_after_a_brown_out_is_a_fault(write):
         rig.fresh()
         hold(rig, [0.1])
         rig.inject("power_cycle")
-        rig.until(lambda: "lost its torque" in rig.latest.fault, "the fault", timeout=3)
+        rig.until(lambda: "lost its torque" in rig.latest.fault, "the fault")
         rig.driver.clear_fault(rig.device)
         rig.until(lambda: not rig.latest.fault, "the reset")
         hold(rig, [0])

@@ -11,7 +11,13 @@ SLIDE_TICK = 0.036 / 653  # an ALOHA finger's
 
 
 @pytest.mark.parametrize(
-    ("station", "device"), [("so101", "arm"), ("koch", "arm"), ("aloha", "left"), ("leap", "hand")]
+    ("station", "device"),
+    [
+        ("so101", "arm"),
+        ("koch", "arm"),
+        pytest.param("aloha", "left", marks=pytest.mark.long),
+        ("leap", "hand"),
+    ],
 )
 def test_each_servo_holds_its_setpoint_and_reads_the_truth_to_a_tick(station, device):
     """However far it lags or sags, which a comparison with `sim` must allow for."""

@@ -11,6 +11,7 @@ from robot_io.geometry.rotation_forms import from_form
 from robot_io.geometry.vector import Vector
 from robot_io.hal.device import ACTUATED
 from robot_io.policy.binding import Binding
+from robot_io.station.model.camera_poses import joints_above
 from robot_io.station.spec.station import tool_site
 
 
@@ -46,7 +47,7 @@ class Place:
         is_link = device is None and name in links
         self._view = self._data.body(name) if is_link else self._data.site(name)
         body = model.body(name).id if is_link else model.site(name).bodyid[0]
-        moved_by, is_loose = _joints_above(model, body)
+        moved_by, is_loose = joints_above(model, body)
         self._joints = {}
         for mover in binding.station.actuated:
             if moved_by & set(mover.joints):
@@ -68,15 +69,3 @@ class Place:
             self._data.qpos[addresses] = samples[name].position
         mujoco.mj_kinematics(self._model, self._data)
         return self._view.xpos.copy(), self._view.xmat.reshape(3, 3).copy()
-
-
-def _joints_above(model: mujoco.MjModel, body: int) -> tuple[set[str], bool]:
-    """The joints between a body and the world, and whether a mocap body carries it."""
-    joints = set()
-    mocap = False
-    while body:
-        first = model.body_jntadr[body]
-        joints |= {model.joint(j).name for j in range(first, first + model.body_jntnum[body])}
-        mocap |= model.body_mocapid[body] >= 0
-        body = model.body_parentid[body]
-    return joints, mocap

@@ -6,10 +6,12 @@ from typing import Any
 import click
 
 from robot_io.cli.output import json_option, print_json, printable
+from robot_io.cli.policy_serve import serve
 from robot_io.cli.policy_verify import verify
 from robot_io.errors import InputError
 
 _FILE = click.Path(path_type=Path)
+_UNITS = click.Choice(["si", "lerobot", "lerobot_percent"])
 _station = click.option("--station", required=True, help="The station that it will run on.")
 
 
@@ -30,7 +32,7 @@ def _gains(text: str) -> tuple[float, float]:
 
 @click.group()
 def policy() -> None:
-    """Import a trained policy, pack it into one file, or verify it on a recording."""
+    """Import a trained policy, serve it, pack it into one file, or verify it on a recording."""
 
 
 @policy.command("import")
@@ -46,7 +48,8 @@ def policy() -> None:
 @click.option("--unscaled", is_flag=True, help="For mjlab: no scale, clip or history but --term's.")
 @click.option("--clip-actions", type=_bound, metavar="N|none", help="The agent's clip_actions.")
 @click.option("--gains", multiple=True, help="PATTERN=KP,KD: the gains of the joints so named.")
-@click.option("--units", type=click.Choice(["si", "lerobot", "lerobot_percent"]), help="For ACT.")
+@click.option("--units", type=_UNITS, help="For LeRobot: those of its dataset's joints.")
+@click.option("--server", metavar="URL", help="For LeRobot: its server. ACT is then not converted.")
 @click.option("--python", help="For ACT: the Python that has LeRobot. Default: this one.")
 @click.option("--force", is_flag=True, help="Overwrite files.")
 @json_option
@@ -62,7 +65,7 @@ def import_(
     """Write a manifest from what a trainer saved.
 
     FILE is Unitree's deploy.yaml, Isaac Lab's params/env.yaml, an .onnx from mjlab, or a
-    LeRobot ACT checkpoint.
+    LeRobot checkpoint. ACT is converted to ONNX. Any other gets a manifest for `policy serve`.
     """
     from robot_io.cli.policy_report import print_policy, report_policy
     from robot_io.files.paths import expand_path
@@ -134,4 +137,15 @@ def _pairs(option: str, words: tuple[str, ...]) -> dict[str, str]:
     return pairs
 
 
+@policy.command(hidden=True)
+@click.option("--namespace")
+@click.option("--units", type=_UNITS, default="si")
+def bridge(namespace: str | None, units: str) -> None:
+    """Serve a running station to the LeRobot plugin, which starts this."""
+    from robot_io.lerobot_bridge import serve_plugin
+
+    serve_plugin(namespace, units)
+
+
+policy.add_command(serve)
 policy.add_command(verify)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def report_policy(policy: "Policy") -> dict[str, Any]:
-    from robot_io.policy.engines.engine import Tensor
+    from robot_io.policy.engines.engine import Placeholder, Tensor
 
     chunks = policy.chunks
     return {
@@ -34,7 +34,7 @@ def report_policy(policy: "Policy") -> dict[str, Any]:
         "chunks": chunks and {"steps": policy.horizon, "join": chunks.join},
         "start": {name: pose.tolist() for name, pose in policy.start.items()},
         "sample_error": policy.sample_error,
-        "inference": _timing(policy),
+        "inference": None if isinstance(policy.engine, Placeholder) else _timing(policy),
     }
 
 
@@ -60,6 +60,8 @@ def print_policy(report: dict[str, Any]) -> None:
     if report["sample_error"] is not None:
         say(f"It gives the output that was packed with it, to within {report['sample_error']:.1g}.")
     took = report["inference"]
+    if not took:
+        return
     say(
         f"Inference on {report['engine']} takes {took['median'] * 1e3:.3g} ms (at worst "
         f"{took['worst'] * 1e3:.3g}), and has {took['allowed'] * 1e3:.4g} ms "

@@ -8,6 +8,7 @@ import msgspec
 
 from robot_io.files.yaml_file import Document
 from robot_io.hal.driver import Mode
+from robot_io.policy.engines.engine import Engine
 from robot_io.policy.ignored_keys import note_ignored_keys
 from robot_io.policy.places import Untracked
 from robot_io.policy.policy import Policy
@@ -17,14 +18,17 @@ from robot_io.station.spec.station import Station
 
 
 def load_policy(
-    source: Path | Document, station: Station, backends: Mapping[str, str] | None = None
+    source: Path | Document,
+    station: Station,
+    backends: Mapping[str, str] | None = None,
+    engine: Engine | None = None,
 ) -> Policy:
     """The policy's `needs.station` gains a simulated `pose` device for each object it observes."""
     document = read_manifest(source) if isinstance(source, Path) else source
     tracked: dict[str, dict[str, Any]] = {}
     while True:
         try:
-            return _with_notes(_within_modes(Policy(document, station), station))
+            return _with_notes(_within_modes(Policy(document, station, engine), station))
         except Untracked as untracked:
             tracked[untracked.name] = untracked.device
             station = load_station(station.files[0], backends, tracked)

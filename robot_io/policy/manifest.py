@@ -210,11 +210,15 @@ class Server(Section):
     """Where a policy server is."""
 
     url: str
-    """Such as `ws://localhost:8000`, or `wss://…`. One on another computer must also be listed in
-    the environment variable `ROBOT_IO_POLICY_SERVERS`."""
+    """`ws://HOST:PORT` or `wss://…` for `policy serve` and openpi, `lerobot://HOST:PORT/DEPLOYMENT`
+    for LeRobot's server, or `gr00t://HOST:PORT` for Isaac-GR00T's. One on another computer must
+    also be listed in the environment variable `ROBOT_IO_POLICY_SERVERS`."""
     api_key_env: Annotated[str, AfterValidator(_meant_for_servers)] | None = None
     """The environment variable that holds the server's key. Its name must begin with
     `$KEY_PREFIX`, so that a manifest from someone else can't send off your other secrets."""
+    real_time_chunking: bool | None = None
+    """For LeRobot's server: whether each chunk is made to go on from the last. Default: if the
+    deployment offers it."""
 
 
 class Manifest(Section):

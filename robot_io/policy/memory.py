@@ -46,7 +46,7 @@ def pair_state(
     """For each input that has no terms, the output that it is given at the next tick."""
     inputs = engine.inputs or {}
     outputs = engine.outputs or {}
-    free = [name for name in inputs if name not in fed]
+    free = [name for name in inputs if name not in fed and name not in engine.optional]
     for name, source in given.items():
         if name not in free:
             problem = f"the model has no such input that is without terms. {suggest(name, free)}"

@@ -31,6 +31,7 @@ class Part:
         self.term = term
         self._read = term.read if self.name in TERMS else self._read_plugin
         self.history = entry.history
+        self.joints = () if entry.pick else term.joints
         self._pick = entry.pick
         self.source = getattr(entry, "device", None) or getattr(entry, "object", "")
         self.image = term if isinstance(term, CameraTerm) else None
@@ -88,6 +89,13 @@ class Input:
         if self.frames > 1 and any(part.history > 1 for part in parts):
             raise binding.error("history", "give a history here or on the terms, not both.")
         self.depth = self.frames * max(part.history for part in parts)
+        needed = binding.tensor.history if binding.tensor else None
+        is_by_frame = len(parts) == 1 or self.frames == self.depth
+        if needed and not (self.depth == needed and is_by_frame):
+            fix = f"Write it as {{history: {needed}, terms: [...]}}."
+            raise binding.error("", f"the model takes the last {needed} ticks of this. {fix}")
+        self.names = tuple(joint for part in parts for joint in part.joints)
+        """The joints that its values belong to."""
         self.size = self.frames * sum(part.size for part in parts)
         if self.size > MOST_VALUES:
             raise binding.error("", f"this is past the limit of {MOST_VALUES} values.")

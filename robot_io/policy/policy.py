@@ -1,5 +1,6 @@
 """A manifest and its model, checked against each other and against a station."""
 
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,8 @@ from robot_io.geometry.vector import Vector
 from robot_io.policy.actions.joints import Position
 from robot_io.policy.actions.outputs import Output
 from robot_io.policy.binding import Binding, Needs
-from robot_io.policy.engines.engine import Engine, InferenceError
+from robot_io.policy.engines.engine import Context, Engine, InferenceError
+from robot_io.policy.engines.function import supplied_for
 from robot_io.policy.engines.onnx import OnnxEngine, ProviderError
 from robot_io.policy.manifest import Chunks, Manifest
 from robot_io.policy.memory import Memory, Result, State, pair_state
@@ -33,7 +35,10 @@ class Policy:
     It keeps nothing between ticks, so it can run on any thread. A `Memory` holds that state.
     """
 
-    def __init__(self, source: Path | Document, station: Station) -> None:
+    def __init__(
+        self, source: Path | Document, station: Station, engine: Engine | None = None
+    ) -> None:
+        """`engine` takes the place of the manifest's model or server."""
         document = read_manifest(source) if isinstance(source, Path) else source
         manifest = validate(Manifest, document.data, document)
         self.document = document
@@ -43,7 +48,7 @@ class Policy:
         self.timeout = manifest.timeout or (SERVER_TIMEOUT if manifest.server else MODEL_TIMEOUT)
         self.needs = Needs(station, manifest.units, manifest.gripper_ends)
         self.model_path: Path | None = None
-        self.engine = self._open_engine()
+        self.engine = engine or supplied_for(document.path) or self._open_engine()
         try:
             self._bind(Binding(self.needs, document, ()))
             self._warm_up()
@@ -68,8 +73,12 @@ class Policy:
     def blank_inputs(self) -> dict[str, Any]:
         return {name: i.blank() for name, i in self.inputs.items()} | self._no_state
 
-    def infer(self, window: Sequence[Observation], state: State) -> Result:
+    def infer(
+        self, window: Sequence[Observation], state: State, context: Context | None = None
+    ) -> Result:
         """Runs the model on recent observations, oldest first."""
+        if context:
+            self.engine.context = context
         self.observation = {name: entry.read(window) for name, entry in self.inputs.items()}
         inputs = {**self.observation, **state} if state else self.observation
         return self._result(self.engine.infer(inputs, self.fetched))
@@ -124,11 +133,11 @@ class Policy:
                 )
         try:
             if manifest.server:
-                from robot_io.policy.engines.openpi import OpenPiEngine
+                from robot_io.policy.engines.server import open_server
 
-                return OpenPiEngine(manifest.server, self.timeout)
+                return open_server(manifest.server, self.timeout)
             return OnnxEngine(path, manifest.providers, manifest.threads)
-        except InputError as error:
+        except (InputError, InferenceError) as error:
             raise self._engine_error(error) from None
 
     def _engine_error(self, error: Exception, preface: str = "") -> InputError:
@@ -171,6 +180,23 @@ class Policy:
             for name in self.state
         }
         self.fetched = [*self.outputs, *self.state.values()]
+        self._require_engines_conventions(root)
+
+    def _require_engines_conventions(self, root: Binding) -> None:
+        """Some servers say at what rate their model acts, and in which order it has the joints."""
+        engine = self.engine
+        if engine.rate and not math.isclose(engine.rate, self.rate, rel_tol=1e-3):
+            raise root.error("rate", f"the server's model acts at {engine.rate:g} Hz.")
+        sections = (
+            ("inputs", engine.inputs or {}, self.inputs),
+            ("outputs", engine.outputs or {}, self.outputs),
+        )
+        for section, tensors, entries in sections:
+            for name, entry in entries.items():
+                theirs = tensors[name].names if name in tensors else ()
+                if entry.names != theirs and sorted(entry.names) == sorted(theirs):
+                    problem = f"the model has these joints in another order: {', '.join(theirs)}."
+                    raise root.at(section).error(name, problem)
 
     def _starting_pose(self, binding: Binding) -> dict[str, Vector]:
         given = self.manifest.start

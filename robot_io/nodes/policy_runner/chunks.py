@@ -1,5 +1,7 @@
 """A run of a policy that predicts chunks: inference goes on beside control."""
 
+import math
+from collections import deque
 from concurrent.futures import Future
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,7 +14,7 @@ from robot_io.nodes.policy_runner.rollout import Rollout
 from robot_io.nodes.policy_runner.worker import Worker
 from robot_io.policy.actions.joints import Action
 from robot_io.policy.actions.timeline import Blend, Ensemble, Played
-from robot_io.policy.engines.engine import InferenceError
+from robot_io.policy.engines.engine import Context, InferenceError
 from robot_io.policy.manifest import Chunks
 from robot_io.policy.memory import Memory
 from robot_io.policy.policy import Policy
@@ -32,7 +34,8 @@ class _Request(NamedTuple):
     memory: Memory
     tick: int
     observation: Observation
-    captured: int
+    start: int
+    """When the chunk's first step takes effect, if the actions do not run out meanwhile."""
     made: int
 
 
@@ -75,6 +78,9 @@ class ChunkedRollout(Rollout):
         """When the actions run out."""
         self._took = 0
         """How long the last inference took."""
+        self._recent: deque[int] = deque(maxlen=10)
+        """How long the last few took."""
+        self._asked_with: Memory | None = None
         self._ran_out = 0
 
     @property
@@ -104,9 +110,7 @@ class ChunkedRollout(Rollout):
         if self._took >= len(self._rows) * self._period:  # asked now, it would all be past
             is_due = left <= 0
         if is_due and not self._request:
-            reply = self._worker.submit(partial(self._policy.infer, [*memory.window], memory.state))
-            self._request = _Request(reply, memory, memory.ticks - 1, observation, captured, now)
-            self._ticks_since = 0
+            self._ask(observation, captured, now)
 
     def step(self, now: int) -> None:
         if request := self._request:
@@ -117,6 +121,23 @@ class ChunkedRollout(Rollout):
                 raise InferenceError(problem)
         if self.commanding and self._sending.due(now):
             self._send(self._sending.deadline, now)
+
+    def _ask(self, observation: Observation, captured: int, now: int) -> None:
+        memory = self.memory
+        context = Context(observation.task, is_first=memory is not self._asked_with)
+        start = captured
+        if self._policy.engine.continues_chunks and self._runs_on(now) and not context.is_first:
+            # The new chunk repeats steps of the last, so it must fall on the same times.
+            played = max(round((captured - self._start) / self._period), 0)
+            start = self._start + played * self._period
+            arrival = self._effect(now + max(self._recent))
+            delay = max(math.ceil((arrival - start) / self._period), 0)
+            context = context._replace(played=played, delay=delay)
+        job = partial(self._policy.infer, [*memory.window], memory.state, context)
+        reply = self._worker.submit(job)
+        self._request = _Request(reply, memory, memory.ticks - 1, observation, start, now)
+        self._asked_with = memory
+        self._ticks_since = 0
 
     def _origin(self, action: Action) -> np.ndarray | None:
         state = self._reader.joints(action.device.name)
@@ -141,12 +162,13 @@ class ChunkedRollout(Rollout):
         # Only actions that were played are skipped. While the robot held, the world waited for it.
         effect = self._effect(now)
         if self._runs_on(request.made):
-            start = request.captured + max(effect - self._end, 0)
+            start = request.start + max(effect - self._end, 0)
         else:
             start = effect
         self._rows = rows
         self._start = start
         self._took = now - request.made
+        self._recent.append(self._took)
         self._end = max(self._end, start + len(rows) * self._period)
         for index, action in enumerate(self._policy.actions):
             rest = self._sent[index]

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from robot_io.hal.status import SafetyStatus
+from robot_io.ipc import requests
 from robot_io.ipc.operator import POLICY
-from robot_io.ipc.sockets import Message
 from robot_io.nodes.base.component import Component, refuse_if
 from robot_io.nodes.base.plan import Plan
 from robot_io.nodes.policy_runner.action_publisher import ActionPublisher
@@ -123,22 +123,18 @@ class PolicyRunner(Component):
         self.policy.engine.close()
         self._worker.close()
 
-    def on_start(self, request: Message, now: int) -> None:
+    def on_start(self, request: requests.Start, now: int) -> None:
         self._reader.receive_samples()
         self._receive(now)
         problem = self._reader.freshness.problem(now)
-        refuse_if(
-            self.machine.start(
-                problem, request.get("resume", False), request.get("takeover", False)
-            )
-        )
+        refuse_if(self.machine.start(problem, request.resume, request.takeover))
 
-    def on_stop(self, request: Message, now: int) -> None:
+    def on_stop(self, request: requests.Request, now: int) -> None:
         self.machine.stop(now)
         self._follow_machine(now)
 
-    def on_episode(self, request: Message, now: int) -> None:
-        self._task = request.get("task") or self.plan.metadata.get("task", "")
+    def on_episode(self, request: requests.Episode, now: int) -> None:
+        self._task = request.task or self.plan.metadata.get("task", "")
         if self.rollout:
             self.rollout.memory = self.policy.new_memory()
 

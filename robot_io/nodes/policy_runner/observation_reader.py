@@ -22,13 +22,30 @@ _SENT_TIMEOUT = SECOND // 4
 
 
 @dataclass(slots=True)
-class _Joints:
-    """The newest state of a commanded device, and the newest command that reached its driver."""
+class CommandedJoints:
+    """Follows an actuated device's state, and the commands that reach its driver."""
 
     states: Subscriber
     commands: Subscriber
     state: JointState | None = None
     sent: JointCommand | None = None
+
+    def newest(self) -> JointState | None:
+        if states := self.states.receive():
+            self.state = states[-1]
+        if commands := self.commands.receive():
+            self.sent = commands[-1]
+        return self.state
+
+    def held(self) -> Vector | None:
+        """The position that the device was last sent, or else where it is."""
+        state = self.newest()
+        if state is None:
+            return None
+        sent = self.sent
+        if sent and sent.position is not None and sent.stamp > state.stamp - _SENT_TIMEOUT:
+            return sent.position
+        return state.position if state.target is None else state.target
 
 
 class ObservationReader:
@@ -56,7 +73,7 @@ class ObservationReader:
             self._sensors.append((name, subscriber, track))
             self.freshness.require(name, track.stale_after, name, device.name)
         self._joints = {
-            name: _Joints(
+            name: CommandedJoints(
                 node.subscribe(streams.measured_by(device)[0], depth=2),
                 node.subscribe(streams.sent(device), depth=2),
             )
@@ -95,22 +112,13 @@ class ObservationReader:
 
     def joints(self, device: str) -> JointState | None:
         """The newest state of a commanded device."""
-        joints = self._joints[device]
-        if states := joints.states.receive():
-            joints.state = states[-1]
-        if commands := joints.commands.receive():
-            joints.sent = commands[-1]
-        return joints.state
+        return self._joints[device].newest()
 
     def held(self, device: str) -> Vector:
-        """The position that a device was last sent, or else where it is."""
-        state = self.joints(device)
-        if state is None:
+        position = self._joints[device].held()
+        if position is None:
             raise MissingData(f"{device} has sent no data.")
-        sent = self._joints[device].sent
-        if sent and sent.position is not None and sent.stamp > state.stamp - _SENT_TIMEOUT:
-            return sent.position
-        return state.position if state.target is None else state.target
+        return position
 
     def unmeasured(self) -> str:
         """Names a field that the policy observes and a driver's samples lack."""

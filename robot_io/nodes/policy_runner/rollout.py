@@ -8,10 +8,14 @@ import numpy as np
 from robot_io.nodes.policy_runner.action_publisher import ActionPublisher
 from robot_io.nodes.policy_runner.observation_reader import ObservationReader
 from robot_io.policy.actions.joints import Action
+from robot_io.policy.engines.engine import Context
 from robot_io.policy.policy import Policy
 from robot_io.policy.term import Observation
 from robot_io.timing import clock
 from robot_io.timing.clock import NEVER, SECOND, nanoseconds
+
+_FIRST = Context(is_first=True)
+_LATER = Context()
 
 
 class Rollout:
@@ -46,7 +50,8 @@ class Rollout:
         observation.values["last_action"] = self.last_action
         memory.add(observation)
         self.commanding = True
-        rows, memory.state = policy.infer(memory.window, memory.state)
+        context = _FIRST if memory.ticks == 1 else _LATER
+        rows, memory.state = policy.infer(memory.window, memory.state, context)
         self.last_action = rows[0]
         # A fresh result follows at once. Two in a row are a slow model, and not a spike.
         is_late = not self._lockstep and clock.now() - now > 2 * self._period

@@ -31,6 +31,7 @@ class Output:
     def __init__(self, name: str, data: Any, binding: Binding, stats: Statistics | None) -> None:
         self.actions = [_action(entry, place) for entry, place in binding.each(data)]
         self.size = sum(action.size for action in self.actions)
+        self.names = tuple(name for action in self.actions for name in action.names)
         self.normalization = normalization(name, stats, binding, self.size) if stats else None
 
     def rows(self, values: np.ndarray, may_be_flat: bool) -> np.ndarray:

@@ -1,147 +1,123 @@
 """A policy on a server that speaks openpi's protocol: msgpack over a WebSocket."""
 
 import contextlib
-import ipaddress
-import os
 import re
+import socket
+import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
-from urllib.parse import urlsplit
 
 import msgspec
 import numpy as np
+from websockets.exceptions import WebSocketException
+from websockets.protocol import State
+from websockets.sync.client import ClientConnection
 
-from robot_io.errors import InputError, suggest
-from robot_io.policy.engines.engine import Engine, InferenceError, one_line
+from robot_io.errors import suggest
+from robot_io.policy.engines.arrays import MALFORMED, array_of
+from robot_io.policy.engines.engine import Context
+from robot_io.policy.engines.server import (
+    CONNECT_TIMEOUT,
+    FIRST_TIMEOUT,
+    LARGEST_REPLY,
+    Deadline,
+    ServerEngine,
+    ServerError,
+)
 from robot_io.policy.manifest import Server
 
-FIRST_TIMEOUT = 120.0
-"""Seconds for the first reply, before which a server may compile its model."""
-CONNECT_TIMEOUT = 5.0
-LARGEST_REPLY = 16 << 20
-ALLOWED_SERVERS = "ROBOT_IO_POLICY_SERVERS"
+RESET = "robot_io/reset"
+"""A server that has this key in its greeting is sent it with the first request of each episode."""
 
 
-class OpenPiEngine(Engine):
+class OpenPiEngine(ServerEngine):
     """Replies name no request, so a connection that has missed one is never used again."""
 
+    protocol = "openpi"
+
     def __init__(self, server: Server, timeout: float) -> None:
+        super().__init__(server, timeout)
         self._url = server.url
-        self._timeout = timeout
-        try:
-            parts = urlsplit(server.url)
-            sound = parts.scheme in ("ws", "wss") and parts.hostname and parts.port != 0
-        except ValueError:
-            sound = False
-        if not sound:
-            raise InputError("write an address such as ws://localhost:8000.")
-        self.where = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
-        if not _is_here(parts.hostname or "") and self.where.lower() not in _allowed_servers():
-            raise InputError(
-                f"this would send what the policy observes to {self.where}, which is another "
-                f"computer. If you trust it, allow it with: export {ALLOWED_SERVERS}={self.where}"
-            )
-        self._headers = {}
-        if server.api_key_env:
-            if not (key := os.environ.get(server.api_key_env, "").strip()):
-                raise InputError(f"the environment variable {server.api_key_env} is not set.")
-            self._headers["Authorization"] = f"Api-Key {key}"
-        self._connection: Any = None
+        self._connection: ClientConnection | None = None
         self._stack = contextlib.ExitStack()
-
-    def infer(self, inputs: Mapping[str, Any], outputs: Sequence[str]) -> list[np.ndarray]:
-        return self._ask(inputs, outputs, self._timeout)
-
-    def warm_up(self, inputs: Mapping[str, Any], outputs: Sequence[str]) -> list[np.ndarray]:
-        return self._ask(inputs, outputs, FIRST_TIMEOUT)
-
-    def close(self) -> None:
-        self._connection = None
-        self._stack.close()
+        self._takes_resets = False
 
     def _ask(
-        self, inputs: Mapping[str, Any], outputs: Sequence[str], timeout: float
+        self, inputs: Mapping[str, Any], outputs: Sequence[str], context: Context, end: Deadline
     ) -> list[np.ndarray]:
-        from websockets.exceptions import WebSocketException
-        from websockets.protocol import State
-
+        # Sending to a server that has stopped reading blocks, and takes no time-out.
+        watchdog = threading.Timer(end.left(FIRST_TIMEOUT), self._interrupt)
+        watchdog.daemon = True
+        watchdog.start()
         try:
             connection = self._connection
             if connection is None or connection.protocol.state is not State.OPEN:
-                connection = self._connect(min(timeout, CONNECT_TIMEOUT))
-            connection.send(encode(_nested(inputs)))
-            reply = connection.recv(timeout)
-        except (OSError, WebSocketException) as error:
-            self.close()
-            late = isinstance(error, TimeoutError)
-            problem = "did not answer in time" if late else f"can't be reached: {one_line(error)}"
-            raise InferenceError(f"the server at {self.where} {problem}.") from None
+                connection = self._connect(end)
+            request = _nested(inputs)
+            if context.is_first and self._takes_resets:
+                request[RESET] = True
+            connection.send(encode(request))
+            reply = connection.recv(end.left(FIRST_TIMEOUT))
+        except WebSocketException as error:
+            end.left()  # if the time is up, that is why the connection ended
+            raise ConnectionError(error) from None
+        finally:
+            watchdog.cancel()
         if isinstance(reply, str):  # a traceback
-            self.close()
-            last = reply.strip().rpartition("\n")[2][:300]
-            raise InferenceError(f"the server at {self.where} failed: {one_line(last)}")
-        return decode(reply, outputs)
+            raise ServerError(reply.strip().rpartition("\n")[2])
+        result = msgspec.msgpack.decode(reply, type=dict)
+        for name in outputs:
+            if name not in result:
+                raise ServerError(f'its reply has no "{name}". {suggest(name, map(str, result))}')
+        return [decode_array(result[name]) for name in outputs]
 
-    def _connect(self, timeout: float) -> Any:
+    def _connect(self, end: Deadline) -> ClientConnection:
         from websockets.sync.client import connect
 
-        self.close()
-        self._connection = connection = self._stack.enter_context(
+        self._disconnect()
+        connection = self._stack.enter_context(
             connect(
                 self._url,
-                additional_headers=self._headers,
+                additional_headers={"Authorization": f"Api-Key {self._key}"} if self._key else {},
                 compression=None,
                 max_size=LARGEST_REPLY,
-                open_timeout=timeout,
+                open_timeout=end.left(CONNECT_TIMEOUT),
                 close_timeout=0.2,
                 ping_interval=None,  # a server that is inferring answers no ping
                 proxy=None,
             )
         )
-        connection.recv(timeout)  # it speaks first, of itself
+        self._connection = connection
+        greeting: Any = connection.recv(end.left(CONNECT_TIMEOUT))
+        self._takes_resets = False
+        with contextlib.suppress(*MALFORMED):  # other servers may greet with anything
+            self._takes_resets = RESET in msgspec.msgpack.decode(greeting, type=dict)
         return connection
 
+    def _interrupt(self) -> None:
+        connection = self._connection
+        if connection and self._calling.locked():
+            with contextlib.suppress(OSError):
+                connection.socket.shutdown(socket.SHUT_RDWR)
 
-def _is_here(host: str) -> bool:
-    """A server prints 0.0.0.0 as its address, and Linux connects that to loopback."""
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host == "localhost"
-    return address.is_loopback or address.is_unspecified
-
-
-def _allowed_servers() -> set[str]:
-    """The user's own word, which a manifest from someone else can't give."""
-    listed = os.environ.get(ALLOWED_SERVERS, "").lower().replace(",", " ").split()
-    return {url.rstrip("/") for url in listed}
+    def _disconnect(self) -> None:
+        self._connection = None
+        self._stack.close()
 
 
-def encode(observation: Mapping[str, Any]) -> bytes:
+def encode(message: Mapping[str, Any]) -> bytes:
     def plain(array: np.ndarray) -> dict[bytes, Any]:
         layout = {b"dtype": array.dtype.str, b"shape": array.shape}
         return {b"__ndarray__": True, b"data": array.tobytes(), **layout}
 
-    return msgspec.msgpack.encode(observation, enc_hook=plain)
+    return msgspec.msgpack.encode(message, enc_hook=plain)
 
 
-def decode(reply: bytes, names: Sequence[str]) -> list[np.ndarray]:
-    try:
-        result = msgspec.msgpack.decode(reply, type=dict)
-        for name in (name for name in names if name not in result):
-            hint = suggest(name, map(str, result))
-            raise InferenceError(f'the server\'s reply has no "{name}". {hint}')
-        return [_array(result[name]) for name in names]
-    except (ValueError, TypeError, LookupError, RecursionError, OverflowError) as error:
-        raise InferenceError(f"the server's reply is not openpi's: {one_line(error)}.") from None
-
-
-def _array(value: Any) -> np.ndarray:
+def decode_array(value: Any) -> np.ndarray:
+    """From openpi's form of an array, or from lists of numbers."""
     if not isinstance(value, dict):
         return np.array(value, float)
-    if not re.fullmatch(r"[<>|=]?[fiub][1248]", value[b"dtype"]):
-        raise ValueError("an array is not of numbers")
-    return np.frombuffer(value[b"data"], value[b"dtype"]).reshape(value[b"shape"])
+    return array_of(value[b"data"], value[b"dtype"], value[b"shape"])
 
 
 def _nested(inputs: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,7 +12,9 @@ from robot_io.errors import InputError
 from robot_io.files.atomic import write_whole
 from robot_io.files.paths import missing_file
 from robot_io.files.yaml_file import Document
-from robot_io.policy.importers import act, isaac_lab, mjlab, unitree
+from robot_io.policy.checkpoint import find_checkpoint
+from robot_io.policy.engines.engine import Placeholder
+from robot_io.policy.importers import act, isaac_lab, lerobot_checkpoint, mjlab, unitree
 from robot_io.policy.importers.job import Job
 from robot_io.policy.importers.python_yaml import read_python_yaml
 from robot_io.policy.loading import load_policy
@@ -29,13 +31,19 @@ def import_policy(job: Job) -> Policy:
         job.require_answers()  # past an open question it reads on by a guess, which may be at fault
         raise
     job.require_answers()
-    model = job.model_file()
     out = job.out
-    near = model.is_relative_to(out.parent)
-    name = str(model.relative_to(out.parent) if near else model)
-    data = {"model": name, "sha256": sha256(model), **body}
+    data = body
+    engine = None
+    if "server" in body:  # it need not be running yet
+        size = sum(len(entry["joints"]) for output in body["outputs"].values() for entry in output)
+        engine = Placeholder("a server", (job.steps, size))
+    else:
+        model = job.model_file()
+        near = model.is_relative_to(out.parent)
+        name = str(model.relative_to(out.parent) if near else model)
+        data = {"model": name, "sha256": sha256(model), **body}
     try:
-        policy = load_policy(Document(out, data), job.station)
+        policy = load_policy(Document(out, data), job.station, engine=engine)
     except InputError as error:
         problem = str(error).removeprefix(f"{out}:1: ")
         raise InputError(f"{job.file}: this does not fit the model or station: {problem}") from None
@@ -57,8 +65,12 @@ class _Dumper(yaml.SafeDumper):
 
 
 def _read(job: Job) -> tuple[str, dict[str, Any]]:
-    if checkpoint := act.find_checkpoint(job.file):
-        return "a LeRobot ACT checkpoint", act.read(job, checkpoint)
+    if checkpoint := find_checkpoint(job.file):
+        if lerobot_checkpoint.read_config(checkpoint)["type"] == "act" and not job.server:
+            return "a LeRobot ACT checkpoint", act.read(job, checkpoint)
+        return "a LeRobot checkpoint", lerobot_checkpoint.read(job, checkpoint)
+    if job.server:
+        raise InputError("--server is for a LeRobot checkpoint. Leave it out.")
     if not os.path.isfile(job.file):
         raise InputError(missing_file(job.file))
     if is_model(job.file):

@@ -27,6 +27,10 @@ class Job:
     """Keys for the trainer's terms, by its name for them."""
     units: str | None = None
     python: str | None = None
+    server: str | None = None
+    """Where a LeRobot checkpoint will be served."""
+    steps: int = 1
+    """The length of a chunk, if the model is not at hand to tell."""
     force: bool = False
     """Whether a model that is converted may overwrite another."""
     questions: list[str] = field(default_factory=list)

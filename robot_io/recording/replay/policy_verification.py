@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from robot_io.errors import InputError
-from robot_io.policy.engines.engine import InferenceError
+from robot_io.policy.engines.engine import Context, InferenceError
 from robot_io.policy.memory import Memory
 from robot_io.policy.places import Untracked
 from robot_io.policy.policy import Policy
@@ -100,7 +100,9 @@ def _against_itself(
         if output is not None and memory and tick in windows:
             observed, *window = windows[tick]
             windows = {t: w for t, w in windows.items() if t > tick}
-            rows, memory.state = policy.infer(window, memory.state)
+            rows, memory.state = policy.infer(
+                window, memory.state, Context(window[-1].task, tick == 0)
+            )
             if output.size % rows.shape[1]:
                 raise InferenceError("its outputs are not those of the policy that ran.")
             old = output.reshape(-1, rows.shape[1])[: len(rows)]
@@ -122,7 +124,8 @@ def _against_driver(playback: Playback, policy: Policy) -> Iterator[_Step]:
     for time, observation, commands in playback.ticks():
         observation.values["last_action"] = last
         memory.add(observation)
-        rows, memory.state = policy.infer(memory.window, memory.state)
+        context = Context(observation.task, is_first=memory.ticks == 1)
+        rows, memory.state = policy.infer(memory.window, memory.state, context)
         last = rows[0]
         errors = {}
         for action, target in zip(

@@ -1,0 +1,1 @@
+"""`policy serve`: a LeRobot checkpoint, run by its own Python, behind openpi's protocol."""

@@ -63,6 +63,22 @@ def compare(first: str, second: str) -> dict[str, Any]:
     }
 
 
+def table(result: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
+    rows = []
+    for key in ("a", "b"):
+        side = result[key]
+        rows.append(
+            [
+                f"{key.upper()}: {side['name']}",
+                side.get("condition", ""),
+                f"{side['successes']}/{side['trials']}",
+                f"{side['rate']:.3f}",
+                "{:.3f} to {:.3f}".format(*side["interval"]),
+            ]
+        )
+    return ["", "condition", "successes", "rate", "95% interval"], rows
+
+
 def in_words(result: dict[str, Any]) -> list[str]:
     a = result["a"]
     b = result["b"]

@@ -5,7 +5,7 @@ from collections import Counter
 from robot_io.hal.status import SafetyStatus
 from robot_io.ipc.operator import POLICY
 from robot_io.nodes.base.plan import Plan
-from robot_io.runtime.countdown import STOPPED
+from robot_io.safety.state import STOPPED
 from robot_io.transport import streams
 from robot_io.transport.bus import Bus
 

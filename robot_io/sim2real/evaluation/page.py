@@ -1,15 +1,19 @@
-"""An evaluation's report as a page."""
+"""The pages of `evaluate` and `compare`."""
 
+import base64
+import contextlib
 from html import escape
 from pathlib import Path
 
 from robot_io.reports.html import save_page
 from robot_io.reports.pages import grid, paragraphs, table
-from robot_io.sim2real.evaluation import summary
+from robot_io.sim2real.evaluation import comparison, summary
 from robot_io.sim2real.evaluation.summary import Row
+from robot_io.sim2real.evaluation.trial_setup import VIDEOS
 
 PAGE = "report.html"
 _MOST_FAILURES = 500
+_MOST_VIDEO_BYTES = 64 << 20
 _WIDTH = 560
 _HEIGHT = 190
 _LEFT = 48
@@ -36,10 +40,38 @@ def save_report(folder: Path, report: Row) -> None:
         ]
         body += f"<h3>Failures <small>{len(failed)} of {len(report['failed'])}</small></h3>"
         body += table(("trial", "after", "kind", "reason", "bag"), cells)
+        body += f"<br>{grid(_videos(folder, failed))}"
     save_page(folder / PAGE, report["task"], body)
 
 
-def _rates(title: str, rows: list[Row], label: str, threshold: float) -> str:
+def save_comparison(path: Path, result: Row) -> None:
+    sides = [result[key] | {"side": key.upper(), "meets_threshold": True} for key in ("a", "b")]
+    body = f"<h1>{escape(result['a']['name'])} <small>against</small> "
+    body += f"{escape(result['b']['name'])}</h1>{paragraphs(comparison.in_words(result))}"
+    body += f"<h3>Success</h3>{grid([_rates('Of A and B', sides, 'side', None)])}"
+    save_page(path, "Comparison", body + table(*comparison.table(result)))
+
+
+def _videos(folder: Path, failed: list[Row]) -> list[str]:
+    """They are inside the page, so that it can be sent on alone. Past a size, they are named."""
+    figures = []
+    room = _MOST_VIDEO_BYTES
+    for failure in failed:
+        if not failure["video"]:
+            continue
+        with contextlib.suppress(OSError):  # the user has deleted it
+            file = folder / VIDEOS / Path(failure["video"]).name
+            room -= file.stat().st_size
+            video = f"<p>See {escape(failure['video'])}.</p>"
+            if room >= 0:
+                source = f"data:video/mp4;base64,{base64.b64encode(file.read_bytes()).decode()}"
+                video = f'<video controls muted width="100%" src="{source}"></video>'
+            caption = f"{escape(failure['trial'])} <small>{escape(failure['reason'])}</small>"
+            figures.append(f"<figure>{video}<figcaption>{caption}</figcaption></figure>")
+    return figures
+
+
+def _rates(title: str, rows: list[Row], label: str, threshold: float | None) -> str:
     """Each rate with its interval, evenly spaced, and the threshold as a dashed line."""
 
     def y(rate: float) -> str:
@@ -50,9 +82,10 @@ def _rates(title: str, rows: list[Row], label: str, threshold: float) -> str:
         f'<text x="{_LEFT - 6}" y="{y(rate)}" dy="4" text-anchor="end">{rate:.0%}</text>'
         for rate in (0, 0.5, 1)
     ]
-    parts.append(
-        f'<path stroke="#b45309" stroke-dasharray="4" d="M{_LEFT} {y(threshold)}H{_WIDTH}"/>'
-    )
+    if threshold is not None:
+        parts.append(
+            f'<path stroke="#b45309" stroke-dasharray="4" d="M{_LEFT} {y(threshold)}H{_WIDTH}"/>'
+        )
     for index, row in enumerate(rows):
         x = _LEFT + (index + 0.5) / len(rows) * (_WIDTH - _LEFT)
         low, high = row["interval"]

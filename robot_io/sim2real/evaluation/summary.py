@@ -42,6 +42,7 @@ def summarise(bench: Bench, results: Sequence[Result]) -> Row:
                 "kind": r.kind,
                 "reason": r.reason,
                 "bag": r.bag,
+                "video": r.video,
             }
             for r in results
             if not r.success
@@ -105,7 +106,7 @@ def _tally(row: Row) -> Tally:
 
 def headline(report: Row) -> list[str]:
     stage = f", stage {report['stage']}" if report["stage"] else ""
-    model = report["policy_sha256"] or "none, since a server runs it"
+    model = report["policy_sha256"] or "none, since it is not a model file"
     return [
         f"{report['station']} on {report['backend']}{stage}. Threshold {report['threshold']:g}.",
         f"Policy {report['policy']}, SHA-256 {model}.",

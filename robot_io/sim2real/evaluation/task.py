@@ -11,14 +11,15 @@ import numpy as np
 from pydantic import BeforeValidator, ConfigDict, Field
 
 from robot_io.errors import InputError, suggest
-from robot_io.files.paths import expand_path, missing_file
+from robot_io.files.paths import expand_path
 from robot_io.files.units import DEGREES, TURN
 from robot_io.files.validation import Number, Positive, Section, as_list, validate
-from robot_io.files.yaml_file import Document, Key, read_yaml
+from robot_io.files.yaml_file import Document, Key
 from robot_io.hal.imperfections import Imperfections
 from robot_io.sim2real.evaluation.checks import Scene, load_check
 from robot_io.station.resolve.files import config_folder
 from robot_io.station.resolve.imperfections import read_imperfections
+from robot_io.station.resolve.task_file import read_task_file, task_starts
 from robot_io.station.spec.station import Station
 
 MOST_TRIALS = 100_000
@@ -144,12 +145,9 @@ class Task:
     """A task file that has been read and validated."""
 
     def __init__(self, name: str) -> None:
-        built_in = {path.stem: path for path in config_folder().glob("tasks/*.yaml")}
-        self.path = path = built_in.get(name) or expand_path(name)
-        if not path.is_file():
-            hint = f"Or name a built-in task: {', '.join(built_in)}."
-            raise InputError(f"task: {missing_file(path)} {hint}")
-        document = read_yaml(path, sets=("conditions",))
+        document = read_task_file(name)
+        path = document.path
+        self.path = path
         self._document = document
         given = {key: value for key, value in document.data.items() if value is not None}
         file = validate(TaskFile, given, document)
@@ -186,9 +184,7 @@ class Task:
         model = station.model()
         document = self._document
         found = {}
-        start, _ = read_imperfections(
-            {"start": self.file.start or {}}, document, (), station.devices, model
-        )
+        start = task_starts(document, station)
         for name in self.conditions:
             given = self.file.conditions.get(name)
             key = ("conditions", name)

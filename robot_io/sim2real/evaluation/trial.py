@@ -1,7 +1,6 @@
 """Runs and judges one trial in lockstep."""
 
 import functools
-import math
 import shutil
 from pathlib import Path
 from typing import Any
@@ -11,10 +10,11 @@ from robot_io.hal.imperfections import START, draw
 from robot_io.ipc.episodes import act_on_episode
 from robot_io.nodes.base.plan import Plan
 from robot_io.runtime.lockstep import Lockstep
-from robot_io.sim2real.evaluation.checks import Scene
 from robot_io.sim2real.evaluation.failures import TrialLog
+from robot_io.sim2real.evaluation.judge import Judge, Verdict, simulator_of
 from robot_io.sim2real.evaluation.task import Task
 from robot_io.sim2real.evaluation.trial_setup import BAGS, Bench, Result, Setup, Trial
+from robot_io.sim2real.evaluation.video import Film, save_video
 from robot_io.timing.clock import SECOND
 
 _PERIOD = SECOND // 50
@@ -28,7 +28,8 @@ def run_trial(bench: Bench, trial: Trial) -> Result:
     draft = bench.bags / f".{trial.name}.part"
     shutil.rmtree(draft, ignore_errors=True)  # of an interrupted evaluation
     plan = bench.plan_for(trial.seed, imperfections, draft if keep == "all" else None)
-    result = _run(plan, bench.task, trial)
+    film = Film()
+    result = _run(plan, bench.task, trial, film)
     if not result.success:
         starts = {name: v for name, v in imperfections.items() if name.startswith(START)}
         if result.kind in ("", "safety-induced") and starts != imperfections:
@@ -41,12 +42,15 @@ def run_trial(bench: Bench, trial: Trial) -> Result:
         result.kind = result.kind or "policy"
         result.kind_from = "log"
         if keep == "failures":
-            again = _run(bench.plan_for(trial.seed, imperfections, draft), bench.task, trial)
+            plan = bench.plan_for(trial.seed, imperfections, draft)
+            again = _run(plan, bench.task, trial, film)
             if (again.success, again.time) != (result.success, result.time):
                 result.reason += " It went otherwise when it was run again for its bag."
     if draft.is_dir():
         result.bag = keep_bag(next(draft.glob("episode_*")), bench, trial)
         shutil.rmtree(draft)
+        if not result.success:
+            result.video = save_video(bench, trial, film)
     return result
 
 
@@ -72,59 +76,50 @@ def _bench(setup: Setup, *definition: str) -> Bench:
     return Bench(setup)
 
 
-def _run(plan: Plan, task: Task, trial: Trial) -> Result:
+def _run(plan: Plan, task: Task, trial: Trial, film: Film | None = None) -> Result:
     run = Lockstep(plan)
     try:
         log = TrialLog(plan, run.bus)
         run.start()
-        success, reason, time, measures = _judge(run, task, log)
+        verdict = _watch(run, task, log, film if plan.record else None)
         if plan.record:
-            outcome = "success" if success else "failure"
-            act_on_episode(run.operator, "stop", outcome=outcome, notes=f"{trial.name}: {reason}")
+            outcome = "success" if verdict.success else "failure"
+            notes = f"{trial.name}: {verdict.reason}"
+            act_on_episode(run.operator, "stop", outcome=outcome, notes=notes)
     finally:
         run.stop()
     return Result(
         **trial._asdict(),
-        success=success,
-        time=time,
-        reason=reason,
-        kind="" if success else log.kind(),
+        success=verdict.success,
+        time=verdict.time,
+        reason=verdict.reason,
+        kind="" if verdict.success else log.kind(),
         stop=log.stop.cause if log.stop else "",
         interventions=dict(sorted(log.interventions.items())),
-        measures=measures,
+        measures=verdict.measures,
         drawn=draw(plan.station.imperfections, plan.seed),
     )
 
 
-def _judge(run: Lockstep, task: Task, log: TrialLog) -> tuple[bool, str, float, dict[str, float]]:
-    node: Any = run.components[run.plan.station.connections[0].node]
-    deadline = run.now + LONGEST_START
-    while log.began is None and not log.stop and run.now < deadline:
-        run.run_until(run.now + _PERIOD)
+def _watch(run: Lockstep, task: Task, log: TrialLog, film: Film | None) -> Verdict:
+    simulator = simulator_of(run)
+    launched = run.now
+
+    def advance(until: int) -> None:
+        run.run_until(until)
         log.receive()
+        if film:
+            film.add(simulator, (run.now - launched) / SECOND)
+
+    while log.began is None and not log.stop and run.now < launched + LONGEST_START:
+        advance(run.now + _PERIOD)
     if log.began is None:
-        return False, log.stop.reason if log.stop else "The policy never started.", 0.0, {}
-    scene = Scene(node._driver.model, node._driver.data)
-    limit = task.file.time_limit
-    hold = task.file.hold
-    met_since = math.inf
-    end = log.began + round(limit * SECOND)
+        reason = log.stop.reason if log.stop else "The policy never started."
+        return Verdict(ended=True, success=False, reason=reason, time=0.0, measures={})
+    judge = Judge(task, simulator)
+    end = log.began + round(task.file.time_limit * SECOND)
     while True:
-        run.run_until(min(run.now - run.now % _PERIOD + _PERIOD, end))
-        log.receive()
-        scene.time = time = (run.now - log.began) / SECOND
-        found = {check: check.measure(scene) for check in (*task.success, *task.failure)}
-        measures = {check.label: value for check, (value, _) in found.items()}
-        if log.stop:
-            return False, log.stop.reason, time, measures
-        for check in (check for check in task.failure if found[check][1]):
-            return False, f"It failed on {check.label}: {found[check][0]:.3g}.", time, measures
-        unmet = [f"{c.label} was {found[c][0]:.3g}" for c in task.success if not found[c][1]]
-        met_since = math.inf if unmet else min(met_since, time)
-        if task.success and time - met_since >= hold - 1e-9:
-            return True, "It succeeded.", time, measures
-        if run.now >= end:
-            if not unmet and (hold == math.inf or not task.success):
-                return True, "It succeeded.", time, measures
-            lacking = ", and ".join(unmet) or f"success had not lasted {hold:g} s"
-            return False, f"At the time limit, {lacking}.", time, measures
+        advance(min(run.now - run.now % _PERIOD + _PERIOD, end))
+        verdict = judge.judge((run.now - log.began) / SECOND, log.stop.reason if log.stop else None)
+        if verdict.ended:
+            return verdict

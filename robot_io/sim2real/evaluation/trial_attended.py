@@ -12,17 +12,18 @@ from msgspec.structs import replace
 from robot_io.api import Robot
 from robot_io.errors import StationError
 from robot_io.hal.imperfections import START, draw
-from robot_io.runtime.countdown import STOPPED
 from robot_io.runtime.launcher import say
 from robot_io.runtime.sessions import Supervised
+from robot_io.safety.state import STOPPED
 from robot_io.sim2real.evaluation.failures import KINDS, TrialLog
 from robot_io.sim2real.evaluation.folder import begin
+from robot_io.sim2real.evaluation.homing import move_slowly
 from robot_io.sim2real.evaluation.trial import LONGEST_START, keep_bag
 from robot_io.sim2real.evaluation.trial_setup import Bench, Result, Trial
+from robot_io.sim2real.evaluation.video import save_video
 from robot_io.sim2real.keys import ask_beside, estop_key
 from robot_io.timing.clock import SECOND, now, sleep
 
-_HOMING_SPEED = 0.5  # rad/s, and never over a quarter of a joint's limit
 _SETTLING = 0.25  # seconds
 Ask = Callable[[str], str]
 """Shows a question, and returns the answer. It raises EOFError when there is nobody to ask."""
@@ -90,6 +91,7 @@ class _AttendedTrials:
         keeps = bench.setup.bags == "all" or (bench.setup.bags == "failures" and not success)
         if not keeps:
             shutil.rmtree(episode)
+        bag = keep_bag(episode, bench, trial) if keeps else ""
         return Result(
             **trial._asdict(),
             success=success,
@@ -100,7 +102,8 @@ class _AttendedTrials:
             stop=log.stop.cause if log.stop else "",
             interventions=dict(sorted(log.interventions.items())),
             drawn=drawn,
-            bag=keep_bag(episode, bench, trial) if keeps else "",
+            bag=bag,
+            video=save_video(bench, trial) if bag and not success else "",
         )
 
     def _prepare(self, drawn: dict[str, float]) -> None:
@@ -129,24 +132,14 @@ class _AttendedTrials:
     def _go_to_start(self, drawn: dict[str, float]) -> None:
         """Slowly. After an enable, the policy first goes to its own starting pose."""
         self._wait_for_ramp()
-        robot = self._robot
-        rules = self._bench.plan.station.rules
-        paths = {}
-        seconds = 0.0
-        for name, device in robot.devices.items():
-            if rules[name].smooth:
+        station = self._bench.plan.station
+        goals = {}
+        for device in station.actuated:
+            if station.rules[device.name].smooth:
                 offset = [drawn.get(f"{START}joints.{joint}", 0) for joint in device.joints]
-                goal = self._bench.policy.start.get(name, np.add(device.home, offset))
-                here = robot.observe()[name].position
-                slow = _HOMING_SPEED * np.array(rules[name].per_radian)
-                speed = np.minimum(slow, np.array(device.limits.velocity) / 4)
-                paths[name] = (here, goal)
-                seconds = max(seconds, *(abs(goal - here) / speed))
-        for share in np.linspace(0, 1, int(seconds * 50) + 2)[1:]:
-            for name, (here, goal) in paths.items():
-                robot.command(name, position=here + share * (goal - here))
-            sleep(0.02)
-        sleep(_SETTLING)
+                home = np.add(device.home, offset)
+                goals[device.name] = self._bench.policy.start.get(device.name, home)
+        move_slowly(self._robot, station, goals)
 
     def _wait_for_ramp(self) -> None:
         deadline = now() + LONGEST_START

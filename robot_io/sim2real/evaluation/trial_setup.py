@@ -10,12 +10,14 @@ from robot_io.hal.imperfections import Imperfections
 from robot_io.launch_args.arguments import parse_arguments
 from robot_io.nodes.base.plan import Plan
 from robot_io.policy.loading import load_policy
+from robot_io.recording.write.provenance import storable
 from robot_io.runtime.planning import releases
 from robot_io.runtime.planning.planner import make_plan
 from robot_io.sim2real.evaluation.task import Task, swept
 from robot_io.station.resolve.load import load_station
 
 BAGS = "bags"
+VIDEOS = "videos"
 
 
 class Setup(NamedTuple):
@@ -31,6 +33,8 @@ class Setup(NamedTuple):
     """What is swept."""
     bags: str = "failures"
     namespace: str = ""
+    function: str = ""
+    """The name of the Python function that stands in for the manifest's model, if one does."""
 
 
 class Trial(NamedTuple):
@@ -64,6 +68,7 @@ class Result(Struct, kw_only=True):
     """Each check's last value."""
     drawn: dict[str, float] = {}
     bag: str = ""
+    video: str = ""
 
     @property
     def trial(self) -> Trial:
@@ -81,7 +86,7 @@ class Bench:
         self.bags = Path(setup.out, BAGS)
         arguments = parse_arguments(
             given
-            | {"task": self.task.file.name, "record": self.bags / "unjudged"}
+            | {"record": self.bags / "unjudged"}
             | {"clock": "real" if self.attended else "lockstep", "enable": not self.attended}
             | {"namespace": setup.namespace}
         )
@@ -89,6 +94,9 @@ class Bench:
         button = station.stop_button if self.attended else None  # lockstep has nobody to press it
         plan = make_plan(arguments, replace(station, stop_button=button))
         plan = replace(plan, station=replace(plan.station, stop_button=button))
+        plan.metadata["task"] = storable(self.task.file.name)
+        if setup.function:
+            plan.metadata["policy"] = setup.function
         self.plan = plan
         self.policy = load_policy(Path(plan.policy), plan.station, arguments.backend)
         self.policy.engine.close()

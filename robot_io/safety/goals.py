@@ -131,9 +131,10 @@ class Goals:
         off = measured - ending.goal
         sag = -self._tracking.expected_sag(measured)
         unexplained = np.abs(off - off.clip(np.minimum(sag, 0), np.maximum(sag, 0)))
-        errors = unexplained / self._per_radian
-        is_reached = errors.max() <= self._tolerance.joint
-        worst = int((np.abs(off) / self._per_radian if is_reached else errors).argmax())
+        held_back = np.abs(ending.goal - ending.sent)  # which no friction excuses
+        errors = np.maximum(unexplained / self._tolerance.joint, held_back / STIFF.joint)
+        is_reached = np.all(errors <= self._per_radian)
+        worst = int(((np.abs(off) if is_reached else errors) / self._per_radian).argmax())
         status = replace(status, joint=device.joints[worst], distance=abs(float(off[worst])))
         if is_reached:
             return replace(status, state="reached")

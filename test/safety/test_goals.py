@@ -93,6 +93,11 @@ def test_a_soft_servo_may_sag_below_its_goal(sign, off, state):
     assert (status.state, status.distance) == (state, pytest.approx(abs(off)))
 
 
+@pytest.mark.parametrize(("sent", "state"), [(0.52, "reached"), (0.47, "missed")])
+def test_a_soft_servo_does_not_excuse_what_a_filter_has_held_back(sent, state):
+    assert verdict([sent, 0, 0], goal=[0.501, 0, 0], sent=[sent, 0, 0], sag=ZEROS).state == state
+
+
 def test_the_joint_that_is_named_is_the_one_at_fault_and_not_the_one_that_sags():
     named = [verdict([-0.2, 0, c], sag=[0.2, 0, 0]).joint for c in (0.04, 0.06)]
     assert named == ["a", "c"]

@@ -4,10 +4,10 @@ import atexit
 import logging
 import os
 from collections.abc import Callable, Mapping
-from numbers import Real
+from numbers import Integral, Real
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 from robot_io.errors import InputError, StationError, suggest
 from robot_io.hal.device import Device
 from robot_io.hal.status import GoalStatus, ToolPose
+from robot_io.ipc import scene
 from robot_io.ipc.episodes import act_on_episode
 from robot_io.ipc.relaxing import relax
 from robot_io.ipc.run_folder import RunFolder
@@ -25,6 +26,9 @@ from robot_io.safety.health import stale_after
 from robot_io.sync.aligner import Track
 from robot_io.timing.clock import SECOND, nanoseconds
 from robot_io.transport import streams
+
+if TYPE_CHECKING:
+    from robot_io.station.model.camera_poses import CameraPoses
 
 _Values = ArrayLike | Mapping[str, float] | None
 _GOAL_POLL_PERIOD = 0.02  # seconds
@@ -55,13 +59,21 @@ class Robot:
         self._closed = False
         self._commanded: set[str] = set()
         """The devices that this program has commanded, and not released."""
-        self._inputs = {
-            name: [
-                (session.bus.subscriber(s, depth=2), Track(stale_after(device), keep=0))
-                for s in streams.measured_by(device)
+        self._cameras: CameraPoses | None = None
+        carriers: set[str] = set()
+        if any(device.kind == "camera" for device in self.devices.values()):
+            from robot_io.station.model import camera_poses  # it brings in MuJoCo
+
+            self._cameras = camera_poses.CameraPoses(session.plan.station.model(), self.devices)
+            carriers = carriers.union(*self._cameras.movers.values())
+        self._inputs = {}
+        for name, device in self.devices.items():
+            # A camera's pose needs the joints as they were when its image was captured.
+            depth, keep = (None, SECOND) if name in carriers else (2, 0)
+            self._inputs[name] = [
+                (session.bus.subscriber(stream, depth=depth), Track(stale_after(device), keep=keep))
+                for stream in streams.measured_by(device)
             ]
-            for name, device in self.devices.items()
-        }
         self._tool_poses: dict[str, ToolPose] = {}
         self._tools = {
             name: session.bus.subscriber(streams.tool_pose(device), depth=2)
@@ -89,6 +101,8 @@ class Robot:
         """Each device's newest sample, with `stamp` and `age` in seconds, and `stale`.
 
         An arm also has its `tool_position` and `tool_orientation` (xyzw), in the world.
+        A camera has its `intrinsics` (fx, fy, cx, cy), and the `position` and `orientation` of its
+        optical frame when the image was captured. Each of those is None if it is not known.
         The arrays are the caller's own. A device that has sent nothing yet is left out.
         """
         self._has_data()
@@ -112,6 +126,9 @@ class Robot:
             if pose := self._tool_poses.get(name):
                 fields["tool_position"] = pose.position.copy()
                 fields["tool_orientation"] = pose.orientation.copy()
+            if "image" in fields:
+                fields.setdefault("intrinsics", None)
+                fields["position"], fields["orientation"] = self._camera_pose(name) or (None, None)
             frame[name] = SimpleNamespace(**fields)
         return frame
 
@@ -223,6 +240,26 @@ class Robot:
     def tare(self, device: str) -> None:
         self._operator.tare(self._device(device, lambda d: d.kind == "force_torque").name)
 
+    def place(
+        self, name: str, *, position: ArrayLike | None = None, orientation: ArrayLike | None = None
+    ) -> None:
+        """In simulation, puts a loose object at rest at this position and orientation (xyzw).
+
+        Both are in the world, and one that is left out stays as it is.
+        """
+        pose: Any = [_plain("position", position, 1), _plain("orientation", orientation, 1)]
+        scene.place(self._operator, str(name), *pose)
+
+    def reset_scene(self, seed: int | None = None) -> dict[str, float]:
+        """In simulation, puts every object at a new start. The robot is not moved.
+
+        The start is drawn from the ranges of the task file or the station, as a launch with this
+        seed draws it. No seed means the next one. Returns the offsets that were drawn.
+        """
+        if seed is not None and not (isinstance(seed, Integral) and 0 <= seed < 2**63):
+            raise InputError(f"seed: {seed!r} is not a whole number, zero or more.")
+        return scene.reset_scene(self._operator, None if seed is None else int(seed))
+
     def start_episode(self, task: str = "") -> Path:
         """Returns its folder. It takes over the episode that began with the enable, if nothing
         has been commanded in that one yet."""
@@ -276,6 +313,17 @@ class Robot:
             if goal.source != self._source:
                 raise StationError(f"{device} has since been given a goal by {goal.source}.")
         return goal
+
+    def _camera_pose(self, camera: str) -> tuple[np.ndarray, np.ndarray] | None:
+        if self._cameras is None:
+            return None
+        captured = self._inputs[camera][0][1].samples[-1].stamp
+        positions = {}
+        for name in self._cameras.movers.get(camera, ()):
+            joints = self._inputs[name][0][1].at(captured)
+            if joints and not joints.stale:
+                positions[name] = joints.value.position
+        return self._cameras.pose(camera, positions)
 
     def _has_data(self) -> bool:
         """Takes in what has arrived. Returns whether every device has sent something."""

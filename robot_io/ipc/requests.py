@@ -109,6 +109,20 @@ class Redraw(Request, kw_only=True):
     episode: Annotated[int, Meta(ge=0, le=NEVER)]
 
 
+class Place(Request, kw_only=True):
+    """Where to put an object of the simulated scene. The orientation is xyzw."""
+
+    name: Name
+    position: list[float] | None = None
+    orientation: list[float] | None = None
+
+
+class ResetScene(Request, kw_only=True):
+    """A new start for the simulated scene. No seed means the one after the last."""
+
+    seed: Annotated[int, Meta(ge=0)] | None = None
+
+
 class Start(Request, kw_only=True):
     """Of a policy."""
 

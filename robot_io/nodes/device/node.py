@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -35,6 +36,7 @@ from robot_io.transport.bus import Bus
 
 if TYPE_CHECKING:
     from robot_io.safety.barrier_qp import BarrierQP
+    from robot_io.sim.scene import SceneEditor
 
 
 class DeviceNode(SafetyNode):
@@ -46,6 +48,7 @@ class DeviceNode(SafetyNode):
         station = plan.station
         rules = station.rules
         self._clock = clock
+        self._scene_seed = plan.seed
         connections = [c for c in station.connections if c.node == connection.node]
         is_real = {n: not (c.simulated or c.emulated) for c in connections for n in c.devices}
         # Joints are published last, so that a policy woken by them finds the rest there.
@@ -240,6 +243,17 @@ class DeviceNode(SafetyNode):
         if simulator := self.simulator:
             simulator.redraw(request.episode)
 
+    def on_place(self, request: requests.Place, now: int) -> Message:
+        if self._scene:
+            self._scene.place(request.name, request.position, request.orientation)
+        return {"simulated": bool(self._scene)}
+
+    def on_reset_scene(self, request: requests.ResetScene, now: int) -> Message:
+        if not self._scene:
+            return {"simulated": False}
+        self._scene_seed = self._scene_seed + 1 if request.seed is None else request.seed
+        return {"simulated": True, "drawn": self._scene.reset(self._scene_seed)}
+
     def on_reset(self, request: requests.Act, now: int) -> None:
         super().on_reset(request, now)
         for name, sensing in self._sensing.items():
@@ -249,6 +263,19 @@ class DeviceNode(SafetyNode):
                 raise StationError(
                     f"{name}'s fault could not be cleared: {describe(error)}."
                 ) from None
+
+    @cached_property
+    def _scene(self) -> "SceneEditor | None":
+        simulator = self.simulator
+        if not simulator:
+            return None
+        from robot_io.sim.scene import SceneEditor  # it brings in MuJoCo
+
+        station = self.station
+        joints = [joint for device in station.actuated for joint in device.joints]
+        return SceneEditor(
+            simulator.model, simulator.data, joints, station.model, station.imperfections
+        )
 
     def _actuation_of(self, device: str) -> Actuation:
         if device not in self._actuation:

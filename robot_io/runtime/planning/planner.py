@@ -20,6 +20,7 @@ from robot_io.runtime.planning.remotes import remote_of
 from robot_io.runtime.planning.staging import staged
 from robot_io.station.resolve.load import load_station
 from robot_io.station.resolve.ros_robot import check_names
+from robot_io.station.resolve.task_file import with_task
 from robot_io.station.spec.station import Station
 from robot_io.teleop.stop_buttons import require_read
 from robot_io.timing.clock import wall_offset
@@ -35,6 +36,7 @@ def make_plan(
 ) -> Plan:
     """`ledger` is the file of releases to go by, in place of the user's."""
     station = station or load_station(arguments.station, arguments.backend)
+    station, task = with_task(station, arguments.task)
     lockstep = arguments.clock == "lockstep"
     if lockstep and (station.on_hardware or station.emulated or station.stop_button):
         raise InputError(
@@ -44,7 +46,7 @@ def make_plan(
     require_read(station, arguments.teleop)
     time_offset = 0 if lockstep else wall_offset()
     metadata: dict[str, Any] = {
-        "task": provenance.storable(arguments.task),
+        "task": provenance.storable(task),
         "outcome": "unknown",
         "notes": "",
         "seed": arguments.seed,

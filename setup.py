@@ -27,6 +27,8 @@ EXTRAS = {
     "onnx": ["onnx"],
     "identify": ["onnx"],
     "dask": ["distributed"],
+    "lerobot-server": ["eclipse-zenoh>=1.10,<2"],
+    "gr00t": ["pyzmq>=25"],
     "gym": ["gymnasium>=1"],
     "view": ["rerun-sdk"],
     "feetech": ["ftservo-python-sdk>=2"],

@@ -1,7 +1,7 @@
 """Real-time robot I/O on ROS 2.
 
-The public API is the names below, and those of the modules `hal`, `emulation`, `conformance` and
-`gym`. Every other module is private.
+The public API is the names below, and those of the modules `hal`, `emulation`, `conformance`,
+`gym` and `policy.term`. Every other module is private.
 """
 
 from typing import TYPE_CHECKING
@@ -11,9 +11,10 @@ from robot_io.errors import InputError, StationError
 if TYPE_CHECKING:
     from robot_io.api import Robot, connect, start
     from robot_io.recording.read.frames import read_frames
+    from robot_io.sim2real.evaluation.api import evaluate
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Robot", "StationError", "connect", "read_frames", "start"]
+__all__ = ["InputError", "Robot", "StationError", "connect", "evaluate", "read_frames", "start"]
 
 
 def __getattr__(name: str) -> object:
@@ -26,4 +27,8 @@ def __getattr__(name: str) -> object:
         from robot_io.recording.read.frames import read_frames
 
         return read_frames
+    if name == "evaluate":
+        from robot_io.sim2real.evaluation.api import evaluate
+
+        return evaluate
     raise AttributeError(f"module 'robot_io' has no attribute {name!r}")

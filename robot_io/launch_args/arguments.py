@@ -123,7 +123,13 @@ class Arguments:
     )
     namespace: str = field(default="", metadata=_about("The ROS namespace.", _namespace))
     seed: int = field(default=0, metadata=_about("The seed, stored in each bag.", _count))
-    task: str = field(default="", metadata=_about("What the robot is doing, stored in each bag."))
+    task: str = field(
+        default="",
+        metadata=_about(
+            "The task description, stored in each bag. Or a task file, such as so101_place or "
+            "FILE.yaml: its `name` is the description, and a simulated scene starts in its ranges."
+        ),
+    )
     stage: str = field(
         default="",
         metadata=_about(

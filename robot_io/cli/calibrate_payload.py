@@ -94,10 +94,10 @@ def _from_bag(path: Path, sensor: str | None) -> "RestingPoses":
 
     with Bag(path.expanduser()) as bag:
         bag.require_ours()
-        if "wrenches" not in bag.facts:
+        if "wrenches" not in bag.metadata:
             raise InputError(f"{path} does not say how its sensors are mounted. Record it anew.")
-        sensor = _choose(sensor, bag.facts["wrenches"], str(path))
-        rests = RestingPoses(sensor, msgspec.convert(bag.facts["wrenches"][sensor], WrenchRules))
+        sensor = _choose(sensor, bag.metadata["wrenches"], str(path))
+        rests = RestingPoses(sensor, msgspec.convert(bag.metadata["wrenches"][sensor], WrenchRules))
         for frame in frames_of(bag, _RATE, rests.devices):
             rests.add(frame.time, frame)
     return rests

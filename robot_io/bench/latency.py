@@ -1,11 +1,14 @@
 """One-way latency between two processes: from before a message is built to the reader having it."""
 
 import contextlib
-import multiprocessing
+import json
 import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,6 +19,7 @@ from robot_io.bench.baselines.plain_rclpy import PlainRclpy, tune_fast_dds
 from robot_io.bench.figures import CpuMeter, Figures
 from robot_io.errors import StationError
 from robot_io.hal import Device, Image, JointState
+from robot_io.ipc.parent import tethered
 from robot_io.ipc.run_folder import RunFolder
 from robot_io.timing import clock
 from robot_io.timing.rate import Rate
@@ -28,7 +32,8 @@ ARM = Device(name="arm", kind="arm", rate=500, joints=tuple(f"j{n}" for n in ran
 CAMERA = Device(name="camera", kind="camera", rate=30, size=(640, 480))
 _WARM_UP = 15
 _TIMEOUT = 30 * clock.SECOND
-Route = Literal["ours", "plain", "tuned", "iceoryx2"]
+Route = Literal["ours", "plain", "tuned", "iceoryx2", "zenoh", "dora"]
+_ROLES = ("writer", "reader")
 
 
 class _Ours:
@@ -74,35 +79,61 @@ def plain_receive(seconds: float) -> Figures:
 
 
 def _exchange(device: Device, route: Route, seconds: float) -> tuple[list[int], float, float]:
+    """The delays, and the cores that the writer and the reader used."""
     namespace = f"bench_{os.getpid()}"
     run = RunFolder.claim(namespace)
     try:
         run.write_index(namespace=namespace, nodes=[], guards=[], devices={})
-        with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
-            job = (run.path, device, seconds, route)
-            writing = pool.submit(_write, *job)
-            reading = pool.submit(_read, *job)
-            delays, cpu = reading.result()
-            return delays, writing.result(), cpu
+        job = [str(run.path), device.name, str(seconds), route]
+        commands = {role: [sys.executable, "-m", __name__, role, *job] for role in _ROLES}
+        if route == "dora":
+            from robot_io.bench.baselines.dora_node import dataflow
+
+            _run(run.path, *dataflow(run.path, commands))
+        else:
+            with ThreadPoolExecutor() as pool:
+                list(pool.map(partial(_run, run.path), commands.values()))
+        writing, (delays, reading) = (json.loads((run.path / r).read_text()) for r in _ROLES)
     finally:
         run.leave()
+    if not delays:
+        raise StationError("the benchmark's reader got no messages. Is loopback traffic blocked?")
+    return delays, writing, reading
+
+
+def _run(folder: Path, command: list[str], environment: dict[str, str] | None = None) -> None:
+    ended = subprocess.run(
+        tethered(command), cwd=folder, env=environment, capture_output=True, text=True
+    )
+    if ended.returncode:
+        (folder / "done").touch()
+        raise StationError(f"the benchmark's process failed:\n{ended.stdout}{ended.stderr}")
 
 
 def _endpoint(folder: Path, role: str, device: Device, route: Route) -> Any:
     run = RunFolder(folder)
+    images = device.kind == "camera"
     if route == "ours":
-        return contextlib.closing(_Ours(run, role, device))
+        return _Ours(run, role, device)
     if route == "iceoryx2":
-        return contextlib.closing(BareIceoryx2(run))
+        return BareIceoryx2(run)
+    if route == "zenoh":
+        from robot_io.bench.baselines.zenoh_peer import ZenohPeer
+
+        return ZenohPeer(folder, role, images)
+    if route == "dora":
+        from robot_io.bench.baselines.dora_node import DoraNode
+
+        return DoraNode(images)
     if route == "tuned":
         tune_fast_dds(folder / f"{role}.xml")
-    return contextlib.closing(PlainRclpy(run.index["namespace"], role, not device.joints))
+    return PlainRclpy(run.index["namespace"], role, images)
 
 
 def _write(folder: Path, device: Device, seconds: float, route: Route) -> float:
     random = np.random.default_rng(0)
     image = random.integers(256, size=(*device.size[::-1], 3), dtype=np.uint8)
-    with _endpoint(folder, "writer", device, route) as endpoint:
+    with contextlib.closing(_endpoint(folder, "writer", device, route)) as endpoint:
         write = endpoint.writer(random.normal(size=7) if device.joints else image)
         rate = Rate(device.rate)
         end = clock.now() + clock.nanoseconds(seconds) + _TIMEOUT
@@ -126,11 +157,20 @@ def _read(folder: Path, device: Device, seconds: float, route: Route) -> tuple[l
             meters.append(CpuMeter())
 
     try:
-        with _endpoint(folder, "reader", device, route) as endpoint:
+        with contextlib.closing(_endpoint(folder, "reader", device, route)) as endpoint:
             endpoint.read(arrived, lambda: len(delays) >= wanted or clock.now() > end)
             cpu = meters[-1].read()
     finally:
         (folder / "done").touch()
-    if len(delays) <= _WARM_UP:
-        raise StationError("the benchmark's reader got no messages. Is loopback traffic blocked?")
     return delays[_WARM_UP:], cpu
+
+
+def _main(role: str, folder: str, device_name: str, seconds: str, route: Any) -> None:
+    """One end. It leaves its result in a file that is named after its role."""
+    device = ARM if device_name == ARM.name else CAMERA
+    work = _write if role == "writer" else _read
+    Path(folder, role).write_text(json.dumps(work(Path(folder), device, float(seconds), route)))
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])

@@ -31,11 +31,20 @@ _TERMS = [
 ]
 
 
+def missing_file(source: Path | None) -> str:
+    if source is None:
+        return "it needs --go1, a folder with MuJoCo Playground's Go1 scene and policy."
+    for name in (SCENE, NETWORK):
+        if not (source / name).is_file():
+            return f"{source} has no {name}, which MuJoCo Playground's Go1 needs."
+    return ""
+
+
 def write_go1(source: Path, folder: Path) -> tuple[Path, Path]:
     """A station file and a manifest."""
-    for file in (source / SCENE, source / NETWORK):
-        if not file.is_file():
-            raise InputError(f"{source} has no {file.name}, which MuJoCo Playground's Go1 needs.")
+    problem = missing_file(source)
+    if problem:
+        raise InputError(problem)
     sensor = {"site": "imu", "rate": RATE}
     station = {
         "model": str(source.resolve() / SCENE),

@@ -1,5 +1,6 @@
 """The rows of `robot-io bench`. docs/performance.md has their figures."""
 
+import importlib.util
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -34,6 +35,8 @@ class Row(NamedTuple):
     target: str
     unit: str = "ms"
     compared: Literal["p50", "p99", "mean"] = "p50"
+    needs: Callable[[], str] | None = None
+    """Says what is missing for it, if anything is."""
 
     def run(self, seconds: float) -> dict[str, Any]:
         sides = self.measure(seconds)
@@ -44,7 +47,7 @@ class Row(NamedTuple):
         for name, side in zip(("ours", "baseline"), sides, strict=True):
             result[f"{name}_p50"] = side.p50 / unit
             result[f"{name}_p99"] = side.p99 / unit
-            result[f"{name}_cpu"] = side.cpu and 100 * side.cpu
+            result[f"{name}_cpu"] = None if side.cpu is None else 100 * side.cpu
         return result
 
 
@@ -62,30 +65,55 @@ def _one_by_one(*sides: Measure) -> Sides:
     return lambda seconds: [side(seconds) for side in sides]
 
 
-def rows(go1: Path) -> dict[str, Row]:
+def _missing_extra(extra: str, *modules: str) -> str:
+    if all(map(importlib.util.find_spec, modules)):
+        return ""
+    return f"it needs the extra {extra}: pip install 'path/to/robot_io[{extra}]'"
+
+
+_ONNX = partial(_missing_extra, "bench", "onnx")
+_ZENOH = partial(_missing_extra, "bench", "zenoh")
+_DORA = partial(_missing_extra, "bench", "dora", "dora_cli")
+_FEETECH = partial(_missing_extra, "feetech", "scservo_sdk")
+
+
+def rows(given_go1: Path | None) -> dict[str, Row]:
+    go1 = given_go1 or Path()
     seven_joints = partial(stations.seven_joints, rate=filters.RATE)
     return {
-        "joint_latency": Row(_latency(latency.ARM, "plain"), "plain rclpy", "≤ 0.6"),
+        "joint_latency": Row(_latency(latency.ARM, "plain"), "plain rclpy", "≤ 0.3"),
+        "joint_latency_zenoh": Row(_latency(latency.ARM, "zenoh"), "Zenoh", "≤ 0.5", needs=_ZENOH),
+        "joint_latency_dora": Row(_latency(latency.ARM, "dora"), "dora", "≤ 0.4", needs=_DORA),
         "image_latency": Row(_latency(latency.CAMERA, "plain"), "plain rclpy", "≤ 0.05"),
         "image_latency_tuned": Row(
-            _latency(latency.CAMERA, "tuned"), "rclpy with a 32 MB segment", "≤ 0.35"
+            _latency(latency.CAMERA, "tuned"), "rclpy with a 32 MB segment", "≤ 0.2"
         ),
-        "image_latency_floor": Row(_latency(latency.CAMERA, "iceoryx2"), "bare iceoryx2", "≤ 1.6"),
-        "policy_overhead": Row(policy_overhead.measure, "the same nodes on plain rclpy", "≤ 0.5"),
-        "loop_jitter": Row(loop.jitter, "a bare sleep loop beside it", "≤ 1.5", "µs", "p99"),
+        "image_latency_floor": Row(_latency(latency.CAMERA, "iceoryx2"), "bare iceoryx2", "≤ 1.3"),
+        "image_latency_zenoh": Row(
+            _latency(latency.CAMERA, "zenoh"), "Zenoh's shared memory", "≤ 0.9", needs=_ZENOH
+        ),
+        "image_latency_dora": Row(
+            _latency(latency.CAMERA, "dora"), "dora's shared memory", "≤ 0.6", needs=_DORA
+        ),
+        "policy_overhead": Row(
+            policy_overhead.measure, "the same nodes on plain rclpy", "≤ 0.3", needs=_ONNX
+        ),
+        "loop_jitter": Row(loop.jitter, "a bare sleep loop beside it", "≤ 1.2", "µs", "p99", _ONNX),
         "loop_cpu": Row(
-            partial(in_turns, loop.our_cpu, loop.plain_cpu), "plain rclpy", "≤ 1", "µs", "mean"
+            partial(in_turns, loop.our_cpu, loop.plain_cpu), "plain rclpy", "≤ 0.35", "µs", "mean", _ONNX
         ),
         "lockstep_time": Row(
             partial(in_turns, partial(lockstep.ours, go1), partial(lockstep.bare, go1)),
             "a bare MuJoCo and onnxruntime loop",
-            "≤ 4",
+            "≤ 3",
             "s",
+            needs=partial(lockstep.missing_file, given_go1),
         ),
         "leader_to_follower": Row(
             _within(teleop.leader_to_follower, 1 / teleop.RATE + 0.001),
             "one control period and 1 ms",
-            "≤ 1",
+            "≤ 0.35",
+            needs=_FEETECH,
         ),
         "estop_reaction": Row(
             _within(partial(reactions.reaction, True), 1 / reactions.RATE),
@@ -107,15 +135,16 @@ def rows(go1: Path) -> dict[str, Row]:
             "mean",
         ),
         "collision_avoidance": Row(
-            _within(partial(filters.cpu_per_tick, stations.two_arms), 1 / filters.RATE),
-            "one core at 100 Hz",
-            "≤ 0.25",
-            compared="mean",
+            _one_by_one(partial(filters.cpu_per_tick, stations.two_arms), latency.plain_receive),
+            "one plain rclpy receive",
+            "≤ 1",
+            "µs",
+            "mean",
         ),
-        **{
-            f"{driver}_read": Row(partial(servos.read_times, driver), "the bare SDK", "≤ 1.2")
-            for driver in ("dynamixel", "feetech")
-        },
+        "dynamixel_read": Row(partial(servos.read_times, "dynamixel"), "the bare SDK", "≤ 1.2"),
+        "feetech_read": Row(
+            partial(servos.read_times, "feetech"), "the bare SDK", "≤ 1.2", needs=_FEETECH
+        ),
         "silent_servo_cpu": Row(
             _one_by_one(*(partial(servos.silence_cpu, bare) for bare in (False, True))),
             "the bare SDK, for each second",

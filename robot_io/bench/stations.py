@@ -2,15 +2,16 @@
 
 import contextlib
 import json
-import logging
 import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from unittest import mock
 from xml.sax.saxutils import quoteattr
 
-from robot_io.api import Robot, start
+from robot_io.api import Robot
+from robot_io.launch_args.arguments import parse_arguments
+from robot_io.runtime.planning.planner import make_plan
+from robot_io.runtime.sessions import Supervised
 from robot_io.station.resolve.files import config_folder
 
 _ARM = ("shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll")
@@ -65,14 +66,11 @@ def seven_joints(folder: Path, rate: int) -> Path:
 
 @contextlib.contextmanager
 def on_hardware(station: Path, policy: Path, **arguments: object) -> Iterator[Robot]:
-    """Runs a policy at full stage on drivers that move nothing, and spares the ledger of that."""
+    """Runs a policy at full stage on drivers that move nothing, with a ledger of its own."""
     arguments |= {"backend": "hardware", "stage": "full", "enable": True}
-    with (
-        mock.patch.dict(os.environ, XDG_STATE_HOME=str(station.parent)),
-        mock.patch.object(logging.getLogger("robot_io"), "disabled", True),
-    ):
-        robot = start(station, policy=policy, namespace=f"bench_{os.getpid()}", **arguments)
-    with robot:
+    arguments |= {"station": station, "policy": policy, "namespace": f"bench_{os.getpid()}"}
+    plan = make_plan(parse_arguments(arguments), ledger=station.parent / "releases.jsonl")
+    with Robot(Supervised(plan)) as robot:
         robot.sleep(0.3)
         robot.start_policy()
         yield robot

@@ -4,9 +4,7 @@ from typing import Any
 import click
 
 from robot_io.cli.output import json_option, print_json, print_table
-from robot_io.errors import InputError, suggest
-
-_NEEDS_GO1 = "lockstep_time needs --go1, a folder with MuJoCo Playground's Go1 scene and policy."
+from robot_io.errors import InputError, StationError, suggest
 
 
 @click.command()
@@ -25,30 +23,41 @@ def bench(names: tuple[str, ...], seconds: float, go1: Path | None, as_json: boo
     """Measure robot_io beside its baselines. Run it on a quiet computer."""
     from robot_io.bench.rows import rows
 
-    known = rows(go1 or Path())
+    known = rows(go1)
     for name in names:
         if name not in known:
             raise InputError(f'there is no benchmark "{name}". {suggest(name, known)}')
-    if go1 is None:
-        if "lockstep_time" in names:
-            raise InputError(_NEEDS_GO1)
-        del known["lockstep_time"]
-        if not names:
-            click.echo(f"Left out: {_NEEDS_GO1}", err=True)
-    results = []
+    chosen = {}
     for name in names or known:
+        row = known[name]
+        missing = row.needs() if row.needs else ""
+        if missing:
+            click.echo(f"Skipped {name}: {missing}", err=True)
+        else:
+            chosen[name] = row
+    if not chosen:
+        raise InputError("there is nothing left to measure.")
+    results = []
+    for name, row in chosen.items():
         click.echo(f"Measuring {name}...", err=True)
-        results.append({"name": name, **known[name].run(seconds)})
+        try:
+            results.append({"name": name, **row.run(seconds)})
+        except (InputError, StationError) as error:  # the other rows are still of use
+            click.echo(f"Failed {name}: {error}", err=True)
     if as_json:
-        return print_json(results)
-    headings = ["name", "", "p50", "p99", "CPU %", "ratio", "target"]
-    print_table(headings, (line for result in results for line in _lines(result)))
+        print_json(results)
+    else:
+        headings = ["name", "", "p50", "p99", "CPU %", "ratio", "target"]
+        print_table(headings, (line for result in results for line in _lines(result)))
+    if len(results) < len(chosen):
+        raise SystemExit(1)
 
 
 def _lines(result: dict[str, Any]) -> list[list[object]]:
     def figures(side: str) -> list[object]:
         times = [f"{result[f'{side}_{key}']:.4g} {result['unit']}" for key in ("p50", "p99")]
-        return [*times, (cpu := result[f"{side}_cpu"]) and f"{cpu:.1f}"]
+        cpu = result[f"{side}_cpu"]
+        return [*times, None if cpu is None else f"{cpu:.1f}"]
 
     ratio = f"{result['ratio']:.3g} of the {result['compared']}"
     return [

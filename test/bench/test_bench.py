@@ -1,16 +1,18 @@
 """That the benchmarks count rightly. How fast anything is, is not tested."""
 
 import json
+import sys
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from robot_io.bench import latency, rows, servos
 from robot_io.bench.figures import Figures, in_turns
 from robot_io.bench.loop import _lateness
 from robot_io.bench.rows import Row
 from robot_io.cli.bench import bench
-from robot_io.errors import InputError
+from robot_io.errors import InputError, StationError
 
 
 def test_a_row_pools_its_turns_and_compares_what_it_says():
@@ -37,14 +39,43 @@ def test_the_lockstep_row_walks_the_go1_both_ways(data):
     assert row["ratio"] == pytest.approx(row["ours"] / row["baseline"])
 
 
-@pytest.mark.parametrize(
-    ("arguments", "cause"),
-    [
-        (["loop_jiter"], 'Did you mean "loop_jitter"'),
-        (["lockstep_time"], "needs --go1"),
-        (["lockstep_time", "--go1", "/"], "has no scene_mjx"),
-    ],
-)
-def test_what_cannot_be_measured_is_refused(arguments, cause):
-    with pytest.raises(InputError, match=cause):
-        CliRunner().invoke(bench, arguments, catch_exceptions=False)
+def test_an_unknown_row_is_refused():
+    with pytest.raises(InputError, match='Did you mean "loop_jitter"'):
+        CliRunner().invoke(bench, ["loop_jiter"], catch_exceptions=False)
+
+
+@pytest.mark.parametrize(("go1", "cause"), [([], "needs --go1"), (["--go1", "/"], "has no scene")])
+def test_a_row_that_lacks_its_extra_or_file_is_skipped(monkeypatch, go1, cause):
+    monkeypatch.setitem(sys.modules, "zenoh", None)
+    monkeypatch.setattr(servos, "read_times", lambda *_: [Figures([2]), Figures([1])])
+    names = ["joint_latency_zenoh", "lockstep_time", "dynamixel_read"]
+    result = CliRunner().invoke(bench, [*names, *go1, "--json"], catch_exceptions=False)
+    assert [(row["name"], row["ratio"]) for row in json.loads(result.stdout)] == [(names[2], 2)]
+    zenoh, lockstep, _ = result.stderr.splitlines()
+    assert zenoh.startswith("Skipped joint_latency_zenoh") and "robot_io[bench]" in zenoh
+    assert lockstep.startswith("Skipped lockstep_time") and cause in lockstep
+    assert result.exit_code == 0
+    with pytest.raises(InputError, match="nothing left"):
+        CliRunner().invoke(bench, names[:2], catch_exceptions=False)
+
+
+def test_a_row_that_fails_does_not_end_the_run(monkeypatch):
+    def fail(seconds):
+        raise StationError("it stopped.")
+
+    known = {"bad": Row(fail, "", ""), "good": Row(lambda _: [Figures([1])] * 2, "", "")}
+    monkeypatch.setattr(rows, "rows", lambda _: known)
+    result = CliRunner().invoke(bench, ["--json"])
+    assert [row["name"] for row in json.loads(result.stdout)] == ["good"]
+    assert (result.exit_code, "Failed bad: it stopped." in result.stderr) == (1, True)
+
+
+@pytest.mark.long
+@pytest.mark.realtime
+@pytest.mark.parametrize("device", [latency.ARM, latency.CAMERA], ids=["joints", "images"])
+@pytest.mark.parametrize("route", ["ours", "zenoh", "dora"])
+def test_messages_get_through(device, route):
+    if route != "ours":
+        pytest.importorskip(route, reason="it is in the extra `bench`")
+    delays = latency.measure(device, route, 0.5).times
+    assert len(delays) >= 0.5 * device.rate and min(delays) > 0

@@ -14,6 +14,15 @@ from robot_io.geometry.vector import Vector
 _Values: TypeAlias = Sequence[float] | np.ndarray
 _Rows: TypeAlias = tuple[list[int], Vector, np.ndarray]
 
+def array_to_bytes(array: Any, /) -> Any:
+    """An `enc_hook` for msgspec: an array as float64 bytes, and a NumPy number as Python's."""
+
+def array_from_bytes(kind: type, data: bytes, /) -> Vector:
+    """The `dec_hook` that goes with it."""
+
+def memory_at(address: int, count: int, /) -> memoryview:
+    """A view of that many bytes. Nothing is checked, and it must not outlive them."""
+
 def total(fields: tuple[Any, ...], /) -> float:
     """The sum of all values of those fields that are arrays or lists."""
 

@@ -5,6 +5,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "barriers.h"
+#include "bytes.h"
 #include "distances.h"
 #include "joints.h"
 #include "linkage.h"
@@ -13,6 +14,10 @@ NB_MODULE(_native, m) {
     if (_import_array() < 0)
         throw nb::python_error();
     nb::set_leak_warnings(false); // a program may end while its station is still alive
+
+    m.def("array_to_bytes", array_to_bytes);
+    m.def("array_from_bytes", array_from_bytes);
+    m.def("memory_at", memory_at);
 
     m.def("total", total);
     m.def("subtract", subtract);

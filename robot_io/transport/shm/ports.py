@@ -1,18 +1,20 @@
 """The two ends of a stream in iceoryx2. Readers get copies, so no view outlives its sample."""
 
-import ctypes
+import operator
 import struct
+from types import GenericAlias
 from typing import Any
 
 import iceoryx2 as iox
 import msgspec
 import numpy as np
 
+from robot_io import kernel
 from robot_io.errors import StationError
 from robot_io.hal.samples import Depth, Image
 from robot_io.timing import clock
 from robot_io.transport.bus import Publisher, Subscriber
-from robot_io.transport.shm.internals import assume_init, loan_slice
+from robot_io.transport.shm.internals import assume_init, loan_slice, payload_length
 from robot_io.transport.streams import Stream
 
 MOST_READERS = 16
@@ -21,18 +23,9 @@ MOST_PORTS = 6  # of one publisher: from 1 kB to 32 MB
 HALVES = 2
 """An image goes in halves, so that its reader wakes and copies one while the other is written."""
 _HALF = struct.Struct("qqiiq")  # stamp, sequence, height, width, first byte; the bytes follow
-_SENT = struct.Struct(">Q")  # before any other sample; big-endian, so that the bytes sort by it
-_FLOAT = np.dtype(np.float64)
-_memory_at: Any = (ctypes.c_char * 2**30).from_address  # several times quicker than a foreign call
-
-
-def _as_bytes(array: np.ndarray) -> bytes:
-    if not array.ndim:
-        return array.item()
-    return (array if array.dtype is _FLOAT else array.astype(_FLOAT)).tobytes()
-
-
-_encode = msgspec.msgpack.Encoder(enc_hook=_as_bytes).encode
+_TIME_SENT = operator.itemgetter(0)
+"""Any sample but an image goes as MessagePack: (when it was sent, the sample)."""
+_encode = msgspec.msgpack.Encoder(enc_hook=kernel.array_to_bytes).encode
 
 
 class Writer(Publisher):
@@ -49,11 +42,11 @@ class Writer(Publisher):
         self._add_port(size + _HALF.size)
 
     def send(self, sample: Any) -> None:
-        data = _SENT.pack(clock.now()) + _encode(sample)
+        data = _encode((clock.now(), sample))
         if len(data) > self._size:
             self._add_port(max(2 * len(data), _GROWTH * self._size))
         loan = loan_slice(self._port, len(data))
-        _memory_at(loan.payload_ptr).raw = data
+        kernel.memory_at(loan.payload_ptr, len(data))[:] = data
         assume_init(loan).send()
         self._notifier.notify()
 
@@ -81,9 +74,9 @@ class ImageWriter(Writer):
         middle = len(data) // HALVES
         for first, half in ((0, data[:middle]), (middle, data[middle:])):
             loan = loan_slice(self._port, _HALF.size + len(half))
-            memory = _memory_at(loan.payload_ptr)
+            memory = kernel.memory_at(loan.payload_ptr, _HALF.size + len(half))
             _HALF.pack_into(memory, 0, sample.stamp, sample.sequence, height, width, first)
-            np.frombuffer(memory, np.uint8, len(half), _HALF.size)[:] = half
+            np.frombuffer(memory, np.uint8, offset=_HALF.size)[:] = half
             assume_init(loan).send()
             self._notifier.notify()
 
@@ -101,18 +94,23 @@ class Reader(Subscriber):
             raise StationError(f"{stream.topic} can't be read ({error}); {limit}.") from None
         self.has_samples = self._port.has_samples
         self._decode = msgspec.msgpack.Decoder(
-            stream.type, dec_hook=lambda _, data: np.frombuffer(data)
+            GenericAlias(tuple, (int, stream.type)), dec_hook=kernel.array_from_bytes
         ).decode
 
     def receive(self) -> list[Any]:
-        copies = []
-        while (received := self._port.receive()) is not None:
-            copies.append(_memory_at(received.payload_ptr)[: received.header.number_of_elements])
+        received = self._port.receive()
+        if received is None:
+            return []
+        timed = []
+        while received is not None:
+            memory = kernel.memory_at(received.payload_ptr, payload_length(received))
+            timed.append(self._decode(memory))  # which copies all that it keeps
             received.delete()
-        if not copies:
-            return copies
-        copies.sort()  # iceoryx2 gives them port by port, and a publisher may have several
-        return [self._decode(data[_SENT.size :]) for data in copies]
+            received = self._port.receive()
+        if len(timed) == 1:
+            return [timed[0][1]]
+        timed.sort(key=_TIME_SENT)  # iceoryx2 goes port by port, and a publisher may have several
+        return [sample for _, sample in timed]
 
     @property
     def connected(self) -> bool:
@@ -133,15 +131,14 @@ class ImageReader(Reader):
     def receive(self) -> list[Any]:
         images = []
         while (received := self._port.receive()) is not None:
-            memory = _memory_at(received.payload_ptr)
+            memory = kernel.memory_at(received.payload_ptr, payload_length(received))
             stamp, sequence, height, width, first = _HALF.unpack_from(memory)
             if not first:
                 self._begin(stamp, sequence, height, width)
             partial = self._partial
             if partial and (partial.stamp, partial.sequence) == (stamp, sequence):
-                count = received.header.number_of_elements - _HALF.size
-                half = np.frombuffer(memory, np.uint8, count, _HALF.size)
-                self._bytes[first : first + count] = half
+                half = np.frombuffer(memory, np.uint8, offset=_HALF.size)
+                self._bytes[first : first + len(half)] = half
                 if first:
                     images.append(partial)
                     self._partial = None

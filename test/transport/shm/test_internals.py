@@ -6,7 +6,7 @@ import iceoryx2 as iox
 
 from robot_io.ipc.run_folder import RunFolder
 from robot_io.transport.shm.bus import open_node
-from robot_io.transport.shm.internals import assume_init, loan_slice
+from robot_io.transport.shm.internals import assume_init, loan_slice, payload_length
 
 
 def test_a_sample_sent_by_the_private_names_is_read_by_the_public_ones():
@@ -21,6 +21,7 @@ def test_a_sample_sent_by_the_private_names_is_read_by_the_public_ones():
         assume_init(loan).send()
         sample = subscriber.receive()
         assert bytes(sample.payload().as_memory_view()) == b"abc"
+        assert payload_length(sample) == 3
         del sample, loan, publisher, subscriber, service, builder
     finally:
         run.leave()

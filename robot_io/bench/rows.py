@@ -100,7 +100,12 @@ def rows(given_go1: Path | None) -> dict[str, Row]:
         ),
         "loop_jitter": Row(loop.jitter, "a bare sleep loop beside it", "≤ 1.2", "µs", "p99", _ONNX),
         "loop_cpu": Row(
-            partial(in_turns, loop.our_cpu, loop.plain_cpu), "plain rclpy", "≤ 0.35", "µs", "mean", _ONNX
+            partial(in_turns, loop.our_cpu, loop.plain_cpu),
+            "plain rclpy",
+            "≤ 0.35",
+            "µs",
+            "mean",
+            _ONNX,
         ),
         "lockstep_time": Row(
             partial(in_turns, partial(lockstep.ours, go1), partial(lockstep.bare, go1)),

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from robot_io.cartesian.admittance import Admittance
+from robot_io.cartesian.progress import Progress
 from robot_io.cartesian.tool_path import ToolPath
 from robot_io.cartesian.tool_trim import ToolTrim
 from robot_io.geometry.poses import Placement, rotate, rotate_both, sizes
@@ -51,6 +52,7 @@ class ArmSolver(ToolSolver):
         self._admittance = Admittance(self.rules, 1 / device.rate)
         per_radian = np.broadcast_to(guard.rules.per_radian, len(device.joints))
         self._trim = ToolTrim(per_radian, 1 / device.rate)
+        self._progress = Progress(self.rules.speed, self.rules.turn_speed, 1 / device.rate)
         self._joints = np.array(device.home)
         self._sent: Vector | None = None
         self._ik: InverseKinematics | None = None
@@ -83,13 +85,15 @@ class ArmSolver(ToolSolver):
         self._command = command
         self._still = 0
         self._trim.restart()
+        self._progress.restart()
         self._path.aim(command, self.tool_at(self.kinematics.measured))
 
     def step(self, now: int) -> tuple[Vector, bool]:
         path = self._path
         admittance = self._admittance
         rate = self._device.rate
-        if not self._command.is_stream and self._still > _STILL_TIME * rate:
+        is_goal = not self._command.is_stream
+        if is_goal and (self._still > _STILL_TIME * rate or self._progress.has_stalled):
             return self._settle()
         if self._ik is None:
             if self._loader and not self._loader.is_alive() and self._ik is None:
@@ -101,6 +105,8 @@ class ArmSolver(ToolSolver):
         if self._command.yields:
             self._give_way(load)
         reached = self.tool_at(self._guard.position - self._offset)
+        if is_goal:
+            self._progress.step(sizes(reached.step_to(path.goal)))
         lead = reached.step_to(path.pose.moved(admittance.offset))
         path.shift(-admittance.give_up(path.excess(lead, admittance.speeds, self._is_steered)))
         if load is not None and not self._command.yields and self._is_pushing(load, lead):

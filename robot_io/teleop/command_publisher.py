@@ -5,6 +5,7 @@ import numpy as np
 from robot_io.geometry.vector import Vector
 from robot_io.hal.commands import TELEOP_SOURCE, JointCommand, ToolCommand
 from robot_io.station.spec.station import Station
+from robot_io.timing import clock
 from robot_io.transport import streams
 from robot_io.transport.bus import Bus
 
@@ -58,6 +59,10 @@ class CommandPublisher:
             return False
         return sent.source in ("", TELEOP_SOURCE) or device in self._taking
 
+    def position(self, device: str) -> Vector:
+        """What it was last sent."""
+        return np.asarray(self._sent[device].position)
+
     def rest(self, device: str) -> Vector:
         """Where it would come to rest, from what it was last sent."""
         sent = self._sent[device]
@@ -99,6 +104,7 @@ class CommandPublisher:
 
     def _publish(self, device: str, command: JointCommand | ToolCommand) -> None:
         command.source = TELEOP_SOURCE
+        command.issued = clock.now()
         if isinstance(command, ToolCommand):
             self._tools[device].publish(command)
         else:

@@ -145,6 +145,13 @@ class Arguments:
         default=None,
         metadata=_about("Seconds to reset the scene; then the next episode starts.", _seconds),
     )
+    between: str = field(
+        default="",
+        metadata=_about(
+            "What to do after each episode: home, reset (the simulated scene), or home,reset.",
+            _one_of("home", "reset", "home,reset"),
+        ),
+    )
     console_cert: str = field(default="", metadata=_about("A PEM certificate, for HTTPS."))
     console_key: str = field(default="", metadata=_about("Its key, if that is another file."))
     host: str = field(

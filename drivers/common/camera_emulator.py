@@ -1,8 +1,5 @@
 """What camera emulators share: images of the world at the camera's rate, and their faults."""
 
-import contextlib
-import os
-import threading
 from abc import abstractmethod
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -11,15 +8,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from robot_io.emulation import Emulator
-from robot_io.hal import CameraInfo, Depth, Image, Rate, clock
+from robot_io.hal import CameraInfo, Depth, Image, Rate, clock, yield_to_control
 
 _BLOCK = 8  # pixels; finer noise would not survive JPEG
-
-
-def yield_to_control() -> None:
-    """Lowers the priority of this thread, and of those that it starts."""
-    with contextlib.suppress(OSError):
-        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 10)
 
 
 class CameraEmulator(Emulator):

@@ -9,8 +9,8 @@ from typing import Any
 
 import av
 
-from robot_io.hal import Depth, Image
-from robot_io_drivers.common.camera_emulator import CameraEmulator, yield_to_control
+from robot_io.hal import Depth, Image, yield_to_control
+from robot_io_drivers.common.camera_emulator import CameraEmulator
 
 _MICROSECOND = Fraction(1, 1_000_000)
 

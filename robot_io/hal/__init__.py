@@ -39,7 +39,7 @@ from robot_io.hal.wire_log import tap_can, wire_log_of
 from robot_io.ipc.loopback import new_sockets_for, new_sockets_on_loopback
 from robot_io.timing import clock
 from robot_io.timing.clock import SECOND
-from robot_io.timing.priority import raise_threads_below
+from robot_io.timing.priority import raise_threads_below, yield_to_control
 from robot_io.timing.rate import Rate
 
 __all__ = [
@@ -84,4 +84,5 @@ __all__ = [
     "to_local",
     "wire_log_of",
     "xyzw",
+    "yield_to_control",
 ]

@@ -205,7 +205,7 @@ class Robot:
         self._commanded.discard(device)
 
     def sleep(self, seconds: float) -> None:
-        """In lockstep, this alone moves time."""
+        """In lockstep, time moves only while the program sleeps or waits."""
         self._session.sleep(nanoseconds(_seconds("sleep", seconds)))
 
     def status(self) -> dict[str, Any]:

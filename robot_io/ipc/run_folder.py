@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from robot_io.errors import InputError, StationError
+from robot_io.files.atomic import write_whole
 from robot_io.ipc import claims
 from robot_io.ipc.estop_latch import LastingLatch, latch_folder
 
@@ -116,8 +117,7 @@ class RunFolder:
         return json.loads((self.path / "index.json").read_text())
 
     def write_index(self, **index: object) -> None:
-        (self.path / "index.new").write_text(json.dumps({"domain": domain(), **index}))
-        (self.path / "index.new").replace(self.path / "index.json")
+        write_whole(self.path / "index.json", json.dumps({"domain": domain(), **index}).encode())
 
     @property
     def place(self) -> str:

@@ -5,6 +5,7 @@ from collections import deque
 from robot_io.timing.clock import SECOND
 
 WINDOW = 2 * SECOND
+MOST_LOST = WINDOW // 2
 LONGEST_STALL = SECOND // 2
 FEWEST_STALLS = 5
 
@@ -27,6 +28,6 @@ class Deadlines:
         while self._stalls[0][0] < now - WINDOW:
             self._stalls.popleft()
         lost = sum(length for _, length in self._stalls)
-        if len(self._stalls) >= FEWEST_STALLS and lost >= WINDOW // 2:
+        if len(self._stalls) >= FEWEST_STALLS and lost >= MOST_LOST:
             return f"missed {lost // self._period} ticks in {WINDOW // SECOND} s"
         return ""

@@ -22,8 +22,8 @@ class Interventions:
             return
         for joint, (wanted, made) in enumerate(zip(requested, sent, strict=True)):
             if abs(wanted - made) > _NOTICEABLE:
-                count = self._latest.get((name, joint), (0, 0, 0))[2]
-                self._latest[name, joint] = wanted, made, count + 1
+                earlier = self._latest.get((name, joint))
+                self._latest[name, joint] = wanted, made, earlier[2] + 1 if earlier else 1
                 self.filters[name] = None
 
     def take(self) -> list[Intervention]:

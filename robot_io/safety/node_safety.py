@@ -99,6 +99,13 @@ class NodeSafety:
         elif status.cause == "exit" and node in self.peers.watched:
             self._shut_down(status.reason, now)
 
+    def lose_host(self, reason: str, now: int) -> bool:
+        """Another host shuts down. Returns whether this host's other nodes must be disabled too."""
+        was_active = self.machine.state == "active"
+        if was_active:
+            self.disable(reason, now, now)
+        return was_active
+
     def observe(self, device: str, sample: Sample, now: int) -> None:
         """Shows a sample to its device's monitors."""
         if not self.watching:

@@ -1,6 +1,7 @@
 """One guard, tick by tick, on a device that goes where it is sent unless it is told not to."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -448,3 +449,11 @@ def test_a_goal_for_later_gets_its_whole_second():
     assert rig.owner == "me"
     rig.tick()
     assert rig.owner == ""
+
+
+def test_a_goal_names_what_the_filter_that_holds_it_back_has_in_its_way():
+    rig = Rig()
+    rig.guard._barrier_qp = SimpleNamespace(obstacle={"joint_range": "a wall is in the way"}.get)
+    rig.send(position=[1.25, 0, 0])
+    rig.tick(120)
+    assert "the filter joint_range blocks it: a wall is in the way" in rig.guard.goals.warning

@@ -46,7 +46,7 @@ def test_a_sensor_is_frozen_only_after_its_time_and_until_it_changes():
     found = []
     for stamp, force in ((5000 * MS, 1), (7000 * MS, 1), (7000 * MS + 1, 1), (7001 * MS, 2)):
         health.accept(wrench(stamp, force))
-        assert ("ft is frozen" in health.problem(stamp)) == health.is_frozen
+        assert ("ft is frozen: it has repeated one sample for over 2 s" in health.problem(stamp)) == health.is_frozen
         found.append(health.is_frozen)
     assert found == [False, False, True, False]
 
@@ -66,3 +66,9 @@ def test_every_eighth_pixel_tells_whether_an_image_has_changed(row, column, is_f
         image[row, column] = second
         health.accept(Image(stamp=second * 1000 * MS, image=image))
     assert health.is_frozen == is_frozen
+
+
+def test_a_device_that_has_no_noise_is_never_frozen():
+    health = Health(SENSOR, math.inf)
+    health.accept(wrench(9**20))
+    assert not health.is_frozen

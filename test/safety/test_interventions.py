@@ -1,3 +1,4 @@
+import pytest
 from rig import ARM
 
 from robot_io.hal.status import Intervention
@@ -13,3 +14,8 @@ def test_each_joints_latest_change_is_kept_with_a_count_until_it_is_taken():
     assert list(interventions.filters) == ["effort"]
     assert interventions.take() == [Intervention("arm", "effort", "b", 5, -5, 2)]
     assert interventions.take() == []
+
+
+def test_a_filter_that_loses_a_joint_is_not_passed_over():
+    with pytest.raises(ValueError, match="shorter"):
+        Interventions(ARM).report("effort", [1, 2, 3], [1, 2])

@@ -280,3 +280,9 @@ def test_at_exit_the_way_home_has_three_seconds_and_braking_a_little_more():
     node.check(8 + 3000 * MS)
     assert node.told() == ["out_of_time"]
     assert [node.safety.may_exit(3800 * MS + ns) for ns in (7, 8)] == [False, True]
+
+
+def test_a_host_that_shuts_down_disables_a_station_that_is_active():
+    node = Node()
+    assert [node.safety.lose_host("Gone.", now) for now in (2, 3)] == [True, False]
+    assert (node.state, node.told()) == (("idle", "disable"), ["disable"])

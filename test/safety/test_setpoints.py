@@ -108,7 +108,10 @@ def setpoints(device=ARM, barriers=None, sag=None, **rules):
         tracking.servos = Springs(sag)
         tracking.is_confirmed = True
     made = Setpoints(device, rules, None, tracking, lambda *_: None)
-    made._barrier_qp = barriers  # the filter chain goes without
+    if barriers:
+        chain = made.chain  # it goes without them
+        made = Setpoints(device, rules, barriers, tracking, lambda *_: None)
+        made.chain = chain
     return made
 
 
@@ -198,3 +201,15 @@ def test_its_own_move_advances_a_device_that_is_not_smoothed_and_is_sent_as_a_po
     target = Target(1, "", "velocity", velocity=array([1, 0, 0]))
     setpoint = setpoints(smooth=False).move(target, state_at(ZEROS), 1)
     assert (setpoint.mode, setpoint.position[0]) == ("position", 0.01)
+
+
+def test_a_device_near_its_target_keeps_it_wherever_that_is():
+    made = setpoints()
+    made.take_hold(state_at([0.7, 0, 0], target=array([0.8, 0, 0])), is_powered=False)
+    assert made.position == [0.8, 0, 0]
+
+
+def test_after_a_velocity_it_holds_a_position():
+    made = setpoints()
+    follow(made, "velocity", velocity=array(ONES))
+    assert made.hold(state_at(ZEROS), 2).mode == "position"

@@ -75,3 +75,7 @@ def test_only_servos_that_are_confirmed_move_a_setpoint():
     assert (list(made.expected_sag(home)), list(made.sag(home))) == ([1, 2, 3], [0, 0, 0])
     made.is_confirmed = True
     assert list(made.sag(home)) == [1, 2, 3]
+
+
+def test_one_that_has_never_been_within_the_limit_is_a_fault():
+    assert tracking().check(array([1, 0, 0]), [0, 0, 0], 100 * MS + 1, 0)

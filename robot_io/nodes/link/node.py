@@ -168,10 +168,9 @@ class Link(SafetyNode):
 
     def _stop_in_good_order(self, peer: Peer) -> None:
         """Before the nodes here learn that a host is leaving, or they would think that they are."""
-        if self.safety.machine.state == "active":
-            now = self._operator.now()
-            reason = f"The host {peer.name} has shut down."
-            self.safety.disable(reason, now, now)
+        now = self._operator.now()
+        reason = f"The host {peer.name} has shut down."
+        if self.safety.lose_host(reason, now):
             local = set(self.plan.local_nodes) - {self.name}
             nodes = [node for node in self.plan.safety_nodes if node in local]
             request = {"action": "disable", "at": now, "reason": reason}

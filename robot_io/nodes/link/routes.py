@@ -40,12 +40,17 @@ def routes_of(plan: Plan) -> list[Route]:
     own[SYNCHRONIZER] += [streams.FRAMES]
     if plan.policy:
         own[POLICY] += [streams.POLICY_STEPS, streams.CMD_VEL]
+        own[POLICY] += [streams.planned(device) for device in station.actuated]
         if plan.shadow:
             own[POLICY] += [streams.shadow(device) for device in station.actuated]
     if plan.teleop:
         without = recorded_topics(station, plan.namespace)
         topics = recorded_topics(station, plan.namespace, teleop=True)
-        own[TELEOP] += [topic.stream for name, topic in topics.items() if name not in without]
+        inputs = (topic.stream for name, topic in topics.items() if name not in without)
+        own[TELEOP] += [stream for stream in inputs if stream != streams.OBJECTS]
+    for connection in station.connections:
+        if connection.simulated:
+            own[connection.node].append(streams.OBJECTS)
     return [Route(stream, node, station.hosts.of(node)) for node in own for stream in own[node]]
 
 

@@ -101,6 +101,7 @@ class Jog(ForDevice, kw_only=True):
     space: Name
     axes: list[float]
     lease: Annotated[float, Meta(ge=0)]
+    target: list[float] | None = None
 
 
 class Redraw(Request, kw_only=True):

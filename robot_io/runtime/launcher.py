@@ -10,6 +10,7 @@ from robot_io.ipc.parent import when_ended
 from robot_io.nodes.base.plan import Plan
 from robot_io.runtime.countdown import EXIT_FAULT
 from robot_io.runtime.keyboard import Keyboard
+from robot_io.runtime.progress import show_progress
 from robot_io.runtime.supervisor import Supervisor
 from robot_io.runtime.terminal import say, space_bar
 from robot_io.teleop.keys import HELP
@@ -59,7 +60,7 @@ def _in_real_time(plan: Plan, parent: int | None) -> int:
 
 
 def _in_lockstep(plan: Plan, parent: int | None) -> int:
-    from robot_io.runtime.lockstep import Lockstep
+    from robot_io.runtime.lockstep import START, Lockstep
 
     if not plan.enable:
         raise InputError("enable: nothing could enable a lockstep launch later. Leave this out.")
@@ -69,8 +70,10 @@ def _in_lockstep(plan: Plan, parent: int | None) -> int:
     try:
         try:
             run.start()
-            while run.exit_status is None and not stopping.is_set():
-                run.run_until(run.now + SECOND // 10)
+            with show_progress(plan.duration) as show:
+                while run.exit_status is None and not stopping.is_set():
+                    run.run_until(run.now + SECOND // 10)
+                    show((run.now - START) / SECOND)
         finally:
             exit_status = run.stop()
     except InputError as loss:  # of a recording

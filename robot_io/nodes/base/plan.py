@@ -38,6 +38,8 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     """How many good ones the operator is after."""
     pause: float | None = None
     """Seconds after which the next episode starts by itself."""
+    between: str = ""
+    """What follows each episode: `home`, `reset`, or both with a comma."""
     record: str = ""
     namespace: str = ""
     lockstep: bool = False
@@ -93,6 +95,11 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
         for host in self.station.hosts.computers:
             nodes += [link_node(host), gateway_node(host)]
         return nodes
+
+    @property
+    def has_scene(self) -> bool:
+        """Whether a device node runs the simulator, and so knows where the objects are."""
+        return any(c.simulated for c in self.station.connections) and not self.station.emulated
 
     @property
     def link(self) -> str:

@@ -13,6 +13,7 @@ from robot_io.nodes.base.plan import Plan
 from robot_io.nodes.device.sensing import Sensing, describe
 from robot_io.safety.delivery import Delivery
 from robot_io.safety.guard import Guard
+from robot_io.safety.ordering import CommandOrder
 from robot_io.timing.clock import NEVER
 from robot_io.transport import streams
 from robot_io.transport.bus import Bus
@@ -38,6 +39,7 @@ class Actuation:
         # A smoothed device acts on its own tick, so it need not be woken.
         inputs = (streams.command(self.device), streams.trajectory(self.device))
         self._inputs = [bus.subscriber(stream, wakes=not self._smooth) for stream in inputs]
+        self._order = CommandOrder()
         self._requested = bus.publisher(streams.requested(self.device))
         self._sent = bus.publisher(streams.sent(self.device))
         self._delivery = Delivery(self.device.name)
@@ -107,8 +109,9 @@ class Actuation:
             self.tooling.publish_pose(state)
 
     def watch(self, now: int) -> None:
-        for subscriber in self._inputs:
-            for command in subscriber.receive():
+        received = [command for subscriber in self._inputs for command in subscriber.receive()]
+        if received:
+            for command in self._order.merge(received):
                 self.submit(command, now, streamed=True)
         rate = self._rate
         state = self.state

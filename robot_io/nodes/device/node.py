@@ -21,6 +21,7 @@ from robot_io.nodes.base.plan import Plan
 from robot_io.nodes.base.safety_node import SafetyNode
 from robot_io.nodes.device.actuation import Actuation
 from robot_io.nodes.device.command_requests import command_from
+from robot_io.nodes.device.objects import Objects
 from robot_io.nodes.device.opening import OpenDriver, emulation_folder
 from robot_io.nodes.device.sensing import Sensing, describe
 from robot_io.nodes.device.standby_line import STANDBY_VARIABLE, StandbyLine
@@ -86,6 +87,9 @@ class DeviceNode(SafetyNode):
         self._open_drivers(connections)
         for actuation in self._actuation.values():
             actuation.follow_servo_laws(self._driver)
+        self._objects = None
+        if self.simulator and (plan.teleop or plan.console):
+            self._objects = Objects(self.simulator, bus)
 
     @property
     def simulator(self) -> Simulator | None:
@@ -137,6 +141,8 @@ class DeviceNode(SafetyNode):
             self._opened.unpin()
         if not self.plan.lockstep:
             self._publish_tool_poses()
+        if self._objects:
+            self._objects.publish(now)
 
     def status(self, now: int, **details: object) -> SafetyStatus:
         devices = []

@@ -105,6 +105,7 @@ def make_plan(
         remote=remote_of(station),
         episodes=arguments.episodes,
         pause=arguments.pause,
+        between=arguments.between,
         record=record,
         namespace=arguments.namespace,
         lockstep=lockstep,

@@ -21,6 +21,7 @@ from robot_io.nodes.base.plan import Plan
 from robot_io.nodes.base.safety_node import SafetyNode
 from robot_io.nodes.device.actuation import Actuation
 from robot_io.nodes.device.command_requests import command_from
+from robot_io.nodes.device.leader_timing import read_early
 from robot_io.nodes.device.objects import Objects
 from robot_io.nodes.device.opening import OpenDriver, emulation_folder
 from robot_io.nodes.device.sensing import Sensing, describe
@@ -56,7 +57,8 @@ class DeviceNode(SafetyNode):
         devices = sorted((station.devices[name] for name in is_real), key=lambda d: d.actuated)
         self._is_urgent = any(is_real[d.name] and d.kind != "camera" for d in devices)
         self._sensing = {
-            d.name: Sensing(d, rules[d.name], bus, not is_real[d.name]) for d in devices
+            d.name: Sensing(d, rules[d.name], bus, not is_real[d.name], read_early(d, station))
+            for d in devices
         }
         self._barrier_qps = _barrier_qps(devices, station)
         self._actuation = {}

@@ -28,10 +28,11 @@ def describe(error: Exception) -> str:
 class Sensing:
     """One device's samples, from its driver to its streams and its monitors."""
 
-    def __init__(self, device: Device, rules: Rules, bus: Bus, simulated: bool) -> None:
+    def __init__(
+        self, device: Device, rules: Rules, bus: Bus, simulated: bool, early: float = 0.0
+    ) -> None:
         self.device = device
-        # A leader is read between its follower's ticks, so that its sample is in time for the next.
-        self.rate = Rate(device.rate, early=0.6 if device.kind == "leader" else 0.0)
+        self.rate = Rate(device.rate, early)
         self.health = Health(device, rules.frozen_after)
         self.unchecked: deque[Sample] = deque(
             maxlen=1024 if device.actuated or rules.monitored else 0

@@ -46,7 +46,9 @@ def test_a_sensor_is_frozen_only_after_its_time_and_until_it_changes():
     found = []
     for stamp, force in ((5000 * MS, 1), (7000 * MS, 1), (7000 * MS + 1, 1), (7001 * MS, 2)):
         health.accept(wrench(stamp, force))
-        assert ("ft is frozen: it has repeated one sample for over 2 s" in health.problem(stamp)) == health.is_frozen
+        assert (
+            "ft is frozen: it has repeated one sample for over 2 s" in health.problem(stamp)
+        ) == health.is_frozen
         found.append(health.is_frozen)
     assert found == [False, False, True, False]
 

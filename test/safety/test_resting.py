@@ -34,7 +34,8 @@ def test_what_would_fall_is_not_sent_to_rest(kind, state, rest, fallback, refusa
     [
         ([0.2, -1.019, 0], ""),
         ([0.21, -1, 0], "a stopped 0.21 short"),
-        ([0.25, -1.03, 0], "b stopped 0.03"), ([0, -1.03, 0], "b stopped 0.03"),
+        ([0.25, -1.03, 0], "b stopped 0.03"),
+        ([0, -1.03, 0], "b stopped 0.03"),
     ],
 )
 def test_every_joint_must_be_near_its_rest(position, words):

@@ -49,7 +49,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     seed: int = 0
     time_offset: int = 0
     """From monotonic time to ROS time."""
-    facts: dict[str, Any] = {}
+    metadata: dict[str, Any] = {}
     """What each bag says of the run."""
     host: str = ""
     """Which of the station's hosts this is. Empty if it has none."""
@@ -61,12 +61,8 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     """The user's own discovery settings join the hosts' ROS graphs."""
 
     @property
-    def metadata(self) -> dict[str, Any]:
-        return self.facts
-
-    @property
-    def guards(self) -> list[str]:
-        return self.safety_nodes
+    def facts(self) -> dict[str, Any]:
+        return self.metadata
 
     @property
     def safety_nodes(self) -> list[str]:

@@ -114,7 +114,7 @@ def make_plan(
         duration=arguments.duration,
         seed=arguments.seed,
         time_offset=time_offset,
-        facts=metadata,
+        metadata=metadata,
         host=here if hosts.computers else "",
         key=checked_key(station, arguments) if hosts.computers else "",
         terms=terms_of(station, arguments, policy) if hosts.computers else {},

@@ -36,7 +36,7 @@ class Load:
     camera_rate: int = 30
     width: int = 640
     height: int = 480
-    filters: str = "tool"
+    filters: str = "all"
     """`all`; `tool`, without collision avoidance; or `joints`, without the tool speed limit too."""
     share: int = 4
     """How many sensors, or cameras, are in one process."""

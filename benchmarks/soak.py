@@ -1,7 +1,7 @@
 """Records a load of synthetic devices, and checks that the computer carried it.
 
 The default is two 7-joint arms at 500 Hz, two F/T sensors at 1 kHz and four 640x480 cameras at 30
-Hz, as H.264, with every filter but collision avoidance. It fails if a sample is lost, a missed tick
+Hz, as H.264, with every filter on. It fails if a sample is lost, a missed tick
 is not counted, the station falls back, or a process's memory grows by over 10%. FOLDER gets the
 bag, and the figures as figures.json.
 """

@@ -14,7 +14,7 @@ from soak_run import read_log
 from robot_io.recording.format.layout import SAFETY
 from robot_io.recording.read.bag import Bag
 from robot_io.recording.read.decoding import Decoding
-from robot_io.safety.node_safety import PEER_TIMEOUT
+from robot_io.safety.peers import PEER_TIMEOUT
 from robot_io.timing.clock import SECOND
 
 MOST_GROWTH = 0.1

@@ -9,7 +9,8 @@ from robot_io.ipc.sockets import Message
 from robot_io.nodes.base.component import Component
 from robot_io.nodes.base.plan import Plan
 from robot_io.runtime.assembly import make_component
-from robot_io.runtime.countdown import EXIT_FAULT, STOPPED, Countdown
+from robot_io.runtime.countdown import EXIT_FAULT, Countdown
+from robot_io.safety.state import STOPPED
 from robot_io.timing.clock import SECOND
 from robot_io.transport.local import LocalBus
 

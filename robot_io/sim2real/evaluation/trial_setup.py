@@ -143,5 +143,5 @@ class Bench:
             ),
             seed=seed,
             record=str(record or ""),
-            facts=plan.metadata | {"seed": seed},
+            metadata=plan.metadata | {"seed": seed},
         )

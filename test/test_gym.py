@@ -1,7 +1,10 @@
 import gymnasium
 import numpy as np
 import pytest
+import slider
 from gymnasium.utils.env_checker import check_env
+from scipy.spatial.transform import Rotation
+from slider_task import TASK
 from world import components
 
 from robot_io import InputError, StationError
@@ -63,3 +66,48 @@ def test_on_hardware_a_reset_goes_home_and_never_enables(turntable):
         while env.step([0.2])[0]["arm.position"][0] < 0.199:
             assert env.robot.status()["state"] == "active"
         assert env.reset()[0]["arm.position"] == pytest.approx([0], abs=0.02)
+
+
+def test_a_task_file_gives_the_starts_the_reward_and_the_ending(write):
+    slider.station(write)
+    task = write("task.yaml", TASK + "failure: {check: joint, of: x, below: -0.2}")
+
+    def episode(target, seed):
+        start = env.reset(seed=seed)[0]["rail.position"][0]
+        rewards = []
+        terminated = truncated = False
+        while not (terminated or truncated):
+            _, reward, terminated, truncated, info = env.step([target])
+            rewards.append(reward)
+        return start, rewards, (terminated, truncated, info["is_success"])
+
+    with gymnasium.make("robot_io/Station-v0", task=task, rate=20) as env:
+        start, rewards, ending = episode(0.3, 1)
+        assert (sum(rewards), rewards[-1], ending) == (1, 1, (True, False, True))
+        again, rewards, ending = episode(0.1, 1)
+        assert (again, rewards, ending) == (start, [0] * 20, (False, True, False))
+        other, rewards, ending = episode(-0.3, 2)
+        assert other != start and (sum(rewards), ending) == (0, (True, False, False))
+    with pytest.raises(InputError, match="need the simulator in lockstep"):
+        StationEnv(task=task, clock="real")
+
+
+@pytest.mark.parametrize("mode", ["cartesian", "pose"])
+def test_the_tool_is_moved_and_the_gripper_keeps_its_joint(write, mode):
+    station = write("blind.yaml", "extends: ur5e\ndevices: {wrist: null}")
+    with StationEnv(station, mode=mode, rate=20) as env:
+        first = env.reset()[0]
+        start = Rotation.from_quat(first["arm.tool_orientation"])
+        turn = Rotation.from_rotvec([0, 0, 0.2])
+        goal = first["arm.tool_position"] + [0.05, 0, 0.03]
+        for step in range(20):
+            tool = [0.005, 0, 0.003, 0, 0, 0.02] if step < 10 else [0] * 6
+            if mode == "pose":
+                tool = [*goal, *(turn * start).as_quat()]
+            last = env.step([*tool, 0.02])[0]
+        assert env.action_names[-1] == "gripper"
+    assert last["arm.tool_position"] == pytest.approx(goal, abs=0.002)
+    assert (
+        Rotation.from_quat(last["arm.tool_orientation"]) * (turn * start).inv()
+    ).magnitude() < 0.01
+    assert last["gripper.position"] == pytest.approx([0.02], abs=0.001)

@@ -43,3 +43,9 @@ def test_equal_rates_are_never_settled():
 def test_what_is_no_tally(text):
     with pytest.raises(InputError, match="40/50"):
         compare(text, "1/2")
+
+
+def test_a_comparison_as_a_page(report, tmp_path):
+    report("compare", "40/50", "30/50", "--html", tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert "A is better" in page and "0.670 to 0.888" in page and page.count("<circle") == 2

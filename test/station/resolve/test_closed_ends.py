@@ -224,7 +224,10 @@ def test_real_fingers_are_not_moved_by_a_guess(tmp_path, keys, units, runs):
 def test_an_import_counts_as_its_dataset_did(tmp_path, write, monkeypatch, provenance, ends):
     state = {"type": "STATE", "shape": [1]}
     config = {"type": "act", "chunk_size": 2, "n_action_steps": 2}
-    config |= {"input_features": {act.STATE: state}, "output_features": {act.ACTION: state}}
+    config |= {
+        "input_features": {"observation.state": state},
+        "output_features": {act.ACTION: state},
+    }
     write("run/config.json", json.dumps(config))
     write("run/model.safetensors", "")
     write("run/train_config.json", json.dumps({"dataset": {"root": str(tmp_path)}}))

@@ -1,4 +1,4 @@
-"""Gravity compensation, for the joints whose model has no position actuator of its own."""
+"""Gravity compensation: the simulated controller carries the robot's weight, and its springs."""
 
 import contextlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -42,7 +42,7 @@ class GravityCompensation:
     def applied(self, data: mujoco.MjData) -> Iterator[None]:
         """Within it, `ctrl` includes the loads of the pose at which `data` was last computed."""
         control = data.ctrl.copy()
-        loads = self._matrix @ (data.qfrc_bias - data.qfrc_gravcomp)
+        loads = self._matrix @ (data.qfrc_bias - data.qfrc_gravcomp - data.qfrc_spring)
         data.ctrl += np.where(self.is_on, loads, 0.0)
         try:
             yield

@@ -8,17 +8,18 @@ from robot_io.hal.device import Kind
 from robot_io.station.draft.tree import Chain, JointTree, has_word, words
 from robot_io.station.model.closed_geometry import closed_by_shape, subtree
 
-_WHEEL = "wheel|cast[eo]r|t[iy]re|roller|steer"
+_WHEEL = "wheel|cast[eo]r|t[iy]re|roller|steer|suspension"
 _LEG = "hip|thigh|knee|calf|ankle|leg$|[hk]fe$|haa$"
 _FINGER = "finger|jaw|claw|thumb|knuckle"
 _GRIPPER = f"grip|{_FINGER}"
 _WRIST = "wrist|roll|rot|yaw|pitch|base"
-_PARTS = ("head", "neck", "torso", "waist", "laser", "camera", "lift")
+_PARTS = ("head", "neck", "torso", "waist", "trunk", "spine", "laser", "camera", "lift")
+_ARM = "shoulder|elbow|wrist"
+_NO_FINGER = "|".join([_LEG, _ARM, *_PARTS])
 _SIDES = {"left": "left", "l": "left", "right": "right", "r": "right"}
 _LONGEST_FINGER = 0.2  # metres, from its first joint to its last
 _LONGEST_STROKE = 0.11  # metres, of a sliding finger
 _WIDEST_JAW = 2.6  # radians
-_MOST_FINGER_JOINTS = 5
 _FEWEST_ARM_JOINTS = 3
 
 
@@ -107,7 +108,7 @@ def _sort(tree: JointTree, chains: list[Chain], carrier: Group | None) -> list[G
 
 def _sort_chain(tree: JointTree, chain: Chain) -> list[Group]:
     if not chain.branches and any(tree.is_named(joint, _LEG) for joint in chain.joints):
-        has_arm = any(tree.is_named(joint, "shoulder|elbow|wrist") for joint in chain.joints)
+        has_arm = any(has_word(joint, _ARM) for joint in chain.joints)
         if not has_arm:
             return [Group("legs", chain.joints)]
     arm = Group("arm", list(chain.joints))
@@ -129,9 +130,8 @@ def _are_fingers(tree: JointTree, chains: list[Chain]) -> bool:
     if len(chains) == 1:
         return all(_is_gripper_joint(tree, joint) for joint in chains[0].all_joints())
     for chain in chains:
-        is_small = chain.depth() <= _MOST_FINGER_JOINTS and tree.length(chain) < _LONGEST_FINGER
-        is_other = any(has_word(joint, "|".join([_LEG, *_PARTS])) for joint in chain.joints)
-        if is_other or not is_small:
+        is_other = any(has_word(joint, _NO_FINGER) for joint in chain.joints)
+        if is_other or tree.length(chain) >= _LONGEST_FINGER:
             return False
     return bool(chains)
 
@@ -152,7 +152,7 @@ def _is_gripper_joint(tree: JointTree, joint: str) -> bool:
         return False
     if tree.slides(joint):
         return tree.travel(joint) < _LONGEST_STROKE
-    may_be_a_jaw = tree.travel(joint) < _WIDEST_JAW and not tree.is_named(joint, "wrist|elbow")
+    may_be_a_jaw = tree.travel(joint) < _WIDEST_JAW and not tree.is_named(joint, _NO_FINGER)
     return may_be_a_jaw and closed_by_shape(tree.model, joint) is not None
 
 
@@ -163,19 +163,18 @@ def _name(groups: list[Group]) -> None:
     for stem, count in counts.items():
         alike = [group for group in groups if stems[group] == stem]
         labels = [_label(group) for group in alike]
-        is_distinct = all(labels) and len(set(labels)) == count
         for number, (group, label) in enumerate(zip(alike, labels, strict=True), 1):
             if count == 1:
                 group.name = stem
             else:
-                group.name = f"{label}_{stem}" if is_distinct else f"{stem}_{number}"
+                group.name = f"{label}_{stem}" if label and labels.count(label) == 1 else f"{stem}_{number}"
 
 
 def _stem(group: Group) -> str:
-    if group.kind != "arm" or len(group.joints) > _FEWEST_ARM_JOINTS:
+    if group.kind != "arm":
         return group.kind
-    shared = set.intersection(*(set(words(joint)) for joint in group.joints))
-    part = next((part for part in _PARTS if part in shared), None)
+    parts = [next((word for word in words(joint) if word in _PARTS), "") for joint in group.joints]
+    part = parts[0] if all(parts) else ""
     if part or len(group.joints) > 1:
         return part or "arm"
     own = [word for word in words(group.joints[0]) if word != "joint" and len(word) > 2]

@@ -20,6 +20,8 @@ _CLEARANCE = 0.012
 _SAMPLES = 40
 _NESTED = 0.75
 """Links that are close in this share of all poses are built so."""
+_NESTED_IF_AT_REST = 0.3
+"""The same, for links that are close in the model's own pose too, as a telescope's are."""
 _CANDIDATES = 400
 _MOST_TRIED = 120
 _STEPS = (0.0, 0.0, 0.5, -0.5, 1.0, -1.0, 1.57, -1.57)
@@ -37,7 +39,7 @@ class Home(NamedTuple):
 
     pose: dict[str, float]
     nested: list[tuple[str, str]]
-    """They are close in most poses."""
+    """They are close in many poses."""
     touching: list[tuple[str, str]]
     """They are close at home, since no better pose was found."""
 
@@ -128,7 +130,13 @@ class _Search:
         for sample in self._random.uniform(lower, upper, (_SAMPLES, len(joints))):
             self._tree.robot.place(self._data, rest | dict(zip(joints, sample, strict=True)))
             counts.update(contacts(self._model, self._data).keys())
-        often = (pair for pair, count in counts.items() if count >= _NESTED * _SAMPLES)
+        self._tree.robot.place(self._data, {joint: self._limits.rest_of(joint) for joint in rest})
+        at_rest = contacts(self._model, self._data)
+        often = (
+            pair
+            for pair, count in counts.items()
+            if count >= _SAMPLES * (_NESTED_IF_AT_REST if pair in at_rest else _NESTED)
+        )
         return {pair for pair in often if any(self._is_moved(pair, arm) for arm in self._tools)}
 
     def _is_moved(self, pair: Pair, arm: Group) -> bool:

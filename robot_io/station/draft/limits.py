@@ -7,6 +7,7 @@ from robot_io.station.draft.devices import Group
 from robot_io.station.draft.tree import JointTree
 from robot_io.station.model.gravity import static_loads
 from robot_io.station.model.limits import LimitTable
+from robot_io.station.model.servos import own_gains
 
 _VELOCITY = {"hinge": 1.0, "slide": 0.2}
 _ACCELERATION = {"hinge": 4.0, "slide": 1.0}
@@ -26,6 +27,19 @@ def guess_limits(tree: JointTree, group: Group, limits: LimitTable) -> dict[str,
         if len(values) == len(group.joints) and len(set(values.values())) == 1:
             keys[name] = values[group.joints[0]]
     return {name: values for name, values in keys.items() if values}
+
+
+def guess_sag(tree: JointTree, group: Group, limits: LimitTable) -> float:
+    """The most that its weight bends the model's own position actuators. A slide counts tenfold."""
+    if tree.robot.floats(group.joints[0]):
+        return 0.0
+    sags = [0.0]
+    loads = static_loads(tree.robot, group.joints, limits)
+    for joint, load in zip(group.joints, loads, strict=True):
+        stiffness = own_gains(tree.robot, joint)[0]
+        if stiffness > 0:
+            sags.append(load / stiffness * (10 if tree.slides(joint) else 1))
+    return max(sags)
 
 
 def _controlled_ranges(tree: JointTree, group: Group, limits: LimitTable) -> dict[str, list[float]]:

@@ -11,7 +11,7 @@ import yaml
 from robot_io.errors import InputError
 from robot_io.station.draft.devices import Group, Layout, guess_layout
 from robot_io.station.draft.home import Home, guess_home
-from robot_io.station.draft.limits import guess_limits
+from robot_io.station.draft.limits import guess_limits, guess_sag
 from robot_io.station.draft.tool import guess_tool
 from robot_io.station.draft.tree import JointTree
 from robot_io.station.model.closed_geometry import closed_by_shape
@@ -23,6 +23,7 @@ from robot_io.station.model.xacro_file import Arguments
 
 _HEADER = "# `robot-io init` guessed this from the model. Check it before you move a real robot.\n"
 _WIDTH = 100
+_MOST_SAG = 0.015
 _OPEN = 0.75
 """How far a gripper is open at home."""
 _CAMERA = "# top: {kind: camera, mount: {xyz: [1, 0, 1], look_at: [0, 0, 0.2]}}"
@@ -94,6 +95,13 @@ class _Writer:
                 self._guesses.append(f"  Its tool is on {tool.keys['link']}: {tool.reason}.")
         if group.kind == "gripper":
             keys |= self._closed_at(group)
+        sag = guess_sag(self._tree, group, self._limits)
+        if sag > _MOST_SAG:
+            keys["gravity_compensation"] = True
+            self._guesses.append(
+                f"  The model's own actuators would sag by up to {sag:.2g} rad, so the simulator "
+                "carries its weight."
+            )
         if limits:
             keys["limits"] = limits
         if limits.keys() - {"position"}:
@@ -145,7 +153,7 @@ class _Writer:
         if home.nested:
             pairs = listed_pairs(home.nested)
             self._guesses.append(
-                f"collisions.allow: close in most poses, and so not checked: {pairs}."
+                f"collisions.allow: close in many poses, and so not checked: {pairs}."
             )
 
     def _say_left_out(self) -> None:
@@ -156,7 +164,7 @@ class _Writer:
         if self._layout.idle:
             self._guesses.append(f"Left out as parts of a drive: {listed(self._layout.idle)}.")
         model = self._tree.model
-        floats = (model.jnt_type == mujoco.mjtJoint.mjJNT_FREE).any()
+        floats = self._tree.robot.floats(self._layout.groups[0].joints[0])
         if floats and not model.body_geomnum[0]:
             self._guesses.append("Its base floats, and it has no floor. Give it a `scene`.")
         elif not floats and any(group.kind == "legs" for group in self._layout.groups):

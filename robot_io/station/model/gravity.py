@@ -18,9 +18,7 @@ _SPARE = 2.0
 
 def add_gravity_compensation(robot: RobotModel, joints: Sequence[str], limits: LimitTable) -> None:
     """A floating robot's weight rests on its contacts, so it gets none."""
-    model = robot.model
-    floating = model.jnt_bodyid[model.jnt_type == mujoco.mjtJoint.mjJNT_FREE]
-    joints = [j for j in joints if model.body_rootid[model.joint(j).bodyid[0]] not in floating]
+    joints = [joint for joint in joints if not robot.floats(joint)]
     if not joints:
         return
     own = LimitTable(robot).of(joints).effort

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 import warnings
 import xml.etree.ElementTree as ET
 from functools import lru_cache
@@ -101,7 +102,7 @@ def _read_cached(path: Path, modified: int, size: int) -> tuple[Mesh, ...]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            parts = _read_collada(data, path) if suffix == ".dae" else _read_other(data, path)
+            parts = _read_collada(data) if suffix == ".dae" else _read_other(data, path)
             parts = [part for part in parts if len(part.faces)]
             colours = dict.fromkeys(part.colour for part in parts)
             merged = [_joined([p for p in parts if p.colour == colour]) for colour in colours]
@@ -143,15 +144,18 @@ def _colour_of(visual: Any) -> Colour | None:
     return None if material is None else tuple((material.main_color / 255).tolist())
 
 
-def _read_collada(data: bytes, path: Path) -> list[Mesh]:
+def _read_collada(data: bytes) -> list[Mesh]:
     import collada
 
     text = decode(data).text
-    text = text[max(text.find("<COLLADA"), 0) :]
+    root = re.search(r"<COLLADA\b.*?</COLLADA>", text, re.DOTALL)  # some have leftovers after it
+    if root is None:
+        raise ValueError("it has no <COLLADA>")
+    text = root[0]
     try:
         document = collada.Collada(io.BytesIO(text.encode()))
     except Exception:  # most faults are in materials, which the shape can do without
-        document = collada.Collada(io.BytesIO(_shapes_only(text, path)))
+        document = collada.Collada(io.BytesIO(_shapes_only(text)))
     metres = document.assetInfo.unitmeter or 1.0
     parts = []
     for bound in (document.scene or document.scenes[0]).objects("geometry"):
@@ -168,8 +172,8 @@ def _read_collada(data: bytes, path: Path) -> list[Mesh]:
     return parts
 
 
-def _shapes_only(text: str, path: Path) -> bytes:
-    root = xml_text.parse(xml_text.tidy(text), path)
+def _shapes_only(text: str) -> bytes:
+    root = ET.fromstring(xml_text.tidy(text))
     for element in root.iter():
         element[:] = [child for child in element if child.tag in _SHAPE_TAGS]
         if element.tag in ("triangles", "polylist", "polygons"):

@@ -48,6 +48,12 @@ class RobotModel:
     def couplings(self) -> list[Coupling]:
         return list(read_couplings(self.model).values())
 
+    def floats(self, joint: str) -> bool:
+        """Whether it is part of a robot whose base is free."""
+        model = self.model
+        floating = model.jnt_bodyid[model.jnt_type == mujoco.mjtJoint.mjJNT_FREE]
+        return model.body_rootid[model.joint(joint).bodyid[0]] in floating
+
     def place(self, data: mujoco.MjData, pose: Mapping[str, float]) -> None:
         """Sets these joints, and those that follow them."""
         for joint, position in pose.items():

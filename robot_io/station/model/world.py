@@ -54,6 +54,7 @@ class World:
                 self._home.setdefault(leader, (self._home[follower] - offset) / multiplier)
         for key in list(self._spec.keys):
             self._spec.delete(key)
+        self._compensated: dict[str, bool] = {}
         self._allowed = file.collisions.allow
         self._freed = bool(file.base and file.base.floating)
         if file.base:
@@ -78,6 +79,7 @@ class World:
     def fit(self, device: Device, entry: schema.DeviceEntry) -> None:
         key = ("devices", device.name)
         if isinstance(entry, schema.ActuatorEntry):
+            self._choose_compensation(device, entry, (*key, "gravity_compensation"))
             if entry.tool:
                 body = self._named(
                     "link", self._spec.bodies, entry.tool.link, (*key, "tool", "link")
@@ -102,9 +104,9 @@ class World:
             for joint, law in zip(device.joints, device.servos, strict=True)
         }
         invented = add_servos(robot, servos, limits, laws)
-        legs = [joint for d in devices.values() if d.kind == "legs" for joint in d.joints]
+        compensated = [j for j in servos if self._compensated.get(j, j in invented)]
         if not self._freed:
-            add_gravity_compensation(robot, [j for j in invented if j not in legs], limits)
+            add_gravity_compensation(robot, compensated, limits)
         self._let_overlaps_pass(servos, limits)
         for key in list(self._spec.keys):  # the scene's
             self._spec.delete(key)
@@ -118,6 +120,16 @@ class World:
         self._write_home(model, limits)
         self._aim_cameras(model)
         return model
+
+    def _choose_compensation(self, device: Device, entry: schema.ActuatorEntry, key: Key) -> None:
+        asked = entry.gravity_compensation
+        floats = self._freed or self._robot.floats(device.joints[0])
+        if asked and (floats or entry.gains or entry.servo):
+            problem = "this is ignored on a floating base, and beside `gains` or `servo`."
+            self._document.note(key, problem)
+            asked = False
+        if asked is not None:
+            self._compensated |= dict.fromkeys(device.joints, asked)
 
     def _let_overlaps_pass(self, servos: list[str], limits: LimitTable) -> None:
         """Or the physics would push those links apart, and their joints would never get there."""

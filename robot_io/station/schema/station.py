@@ -86,6 +86,9 @@ class ActuatorEntry(DeviceEntry):
     servo: SoftServo | None = None
     """For [soft servos](docs/safety.md#soft-servos), which lag and sag. `sim` then has them in
     place of the model's actuators."""
+    gravity_compensation: bool | None = None
+    """Whether its simulated controller [carries its weight](docs/models.md#in-the-simulator).
+    Default: true where the model has no position actuator of its own."""
     actuation_latency: Annotated[NotNegative, Field(le=0.9)] = 0
     """Seconds from a write to its effect. A policy's [chunks](docs/policies.md#chunks) are sent
     that much earlier."""

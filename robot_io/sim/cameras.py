@@ -1,10 +1,7 @@
 """Renders cameras on a thread of their own, from copies of the world's state."""
 
-import contextlib
 import copy
 import math
-import os
-import threading
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,6 +11,7 @@ import numpy as np
 
 from robot_io.hal import CameraInfo, Connection, Depth, Device, DeviceError, Image, Sample
 from robot_io.sim.opengl import new_context
+from robot_io.timing.priority import yield_to_control
 
 _WINDOW = 2.0  # seconds
 _ENOUGH = 0.8
@@ -71,8 +69,7 @@ class Cameras:
 
     def _open(self) -> None:
         if not self._connection.lockstep:
-            with contextlib.suppress(OSError):  # software rendering must yield to control
-                os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 10)
+            yield_to_control()
         self._gl = new_context()
         self._context = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_50)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)

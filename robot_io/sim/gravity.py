@@ -10,14 +10,16 @@ from robot_io.hal import Device
 from robot_io.hal.dynamics import JointDynamics
 
 MARK = "gravity_compensation/"
-"""A joint has it if the model has a numeric of this name and the joint's. Its value is the effort
-that the joint needs, if the model's own limit is too low, and otherwise zero."""
+"""A joint has it if the model has a numeric of this name and the joint's. Its first value is the
+effort that the joint needs if the model's limit is too low, and otherwise zero. Its second is a
+factor on the servo's gains, for the pose in which the joint is heaviest."""
 
 
 class GravityCompensation:
     """Adds each joint's load to its servo's effort, within the servo's limit.
 
     A device whose `dynamics` were fitted gets none, since the fit explains its sag without it.
+    This changes `model`, so make it before anything else reads that.
     """
 
     def __init__(self, model: mujoco.MjModel, devices: Iterable[Device]) -> None:
@@ -33,7 +35,8 @@ class GravityCompensation:
         """By actuator. Whoever drives them turns it on while they hold a position with their own
         gains, and not for a command that brings gains or an effort."""
         for joint, actuator in zip(joints, actuators, strict=True):
-            strength = model.numeric(MARK + joint).data[0]
+            strength, factor = model.numeric(MARK + joint).data
+            model.actuator_biasprm[actuator] *= factor
             if strength:
                 model.actuator_forcerange[actuator] = -strength, strength
                 model.jnt_actfrclimited[model.joint(joint).id] = False

@@ -167,7 +167,9 @@ def _name(groups: list[Group]) -> None:
             if count == 1:
                 group.name = stem
             else:
-                group.name = f"{label}_{stem}" if label and labels.count(label) == 1 else f"{stem}_{number}"
+                group.name = (
+                    f"{label}_{stem}" if label and labels.count(label) == 1 else f"{stem}_{number}"
+                )
 
 
 def _stem(group: Group) -> str:

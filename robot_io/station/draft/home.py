@@ -170,7 +170,9 @@ class _Search:
         upper = np.minimum(bounds.upper, rest + half_turn)
         return lower + margin * (upper - lower), upper - margin * (upper - lower)
 
-    def _candidates(self, arm: Group) -> tuple[np.ndarray, np.ndarray, Callable[[np.ndarray], bool]]:
+    def _candidates(
+        self, arm: Group
+    ) -> tuple[np.ndarray, np.ndarray, Callable[[np.ndarray], bool]]:
         """The model's own pose, poses around it with the best first, and the test of a good one.
 
         A good pose is clear of the table and far from a singularity.

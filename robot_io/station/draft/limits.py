@@ -5,14 +5,14 @@ from typing import Any
 
 from robot_io.station.draft.devices import Group
 from robot_io.station.draft.tree import JointTree
-from robot_io.station.model.gravity import static_loads
+from robot_io.station.model.gravity import greatest_loads
 from robot_io.station.model.limits import LimitTable
 from robot_io.station.model.servos import own_gains
 
 _VELOCITY = {"hinge": 1.0, "slide": 0.2}
 _ACCELERATION = {"hinge": 4.0, "slide": 1.0}
-_LEAST_SHARE = 0.05
-"""Of that acceleration, for the weakest joint."""
+_LEAST_SHARE = 0.2
+"""Of those, for the weakest joint."""
 
 
 def guess_limits(tree: JointTree, group: Group, limits: LimitTable) -> dict[str, Any]:
@@ -34,8 +34,8 @@ def guess_sag(tree: JointTree, group: Group, limits: LimitTable) -> float:
     if tree.robot.floats(group.joints[0]):
         return 0.0
     sags = [0.0]
-    loads = static_loads(tree.robot, group.joints, limits)
-    for joint, load in zip(group.joints, loads, strict=True):
+    loads = greatest_loads(tree.robot, group.joints, limits)
+    for joint, load in zip(group.joints, loads.effort.tolist(), strict=True):
         stiffness = own_gains(tree.robot, joint)[0]
         if stiffness > 0:
             sags.append(load / stiffness * (10 if tree.slides(joint) else 1))
@@ -56,23 +56,29 @@ def _controlled_ranges(tree: JointTree, group: Group, limits: LimitTable) -> dic
 
 
 def _velocities(tree: JointTree, group: Group, limits: LimitTable) -> dict[str, float]:
-    velocities = {}
-    for joint, modelled in zip(group.joints, limits.of(group.joints).velocity, strict=True):
-        gentle = _VELOCITY["slide" if tree.slides(joint) else "hinge"]
-        if gentle < modelled:
-            velocities[joint] = gentle
-    return velocities
+    damping = [float(tree.model.joint(joint).damping[0]) for joint in group.joints]
+    gentle = _within_effort(tree, group, limits, _VELOCITY, damping)
+    modelled = dict(zip(group.joints, limits.of(group.joints).velocity, strict=True))
+    return {joint: value for joint, value in gentle.items() if value < modelled[joint]}
 
 
 def _accelerations(tree: JointTree, group: Group, limits: LimitTable) -> dict[str, float]:
-    """At most half of what the effort that its weight leaves can give each joint."""
-    efforts = limits.of(group.joints).effort
-    loads = static_loads(tree.robot, group.joints, limits)
-    accelerations = {}
-    for joint, effort, load in zip(group.joints, efforts, loads, strict=True):
-        gentle = _ACCELERATION["slide" if tree.slides(joint) else "hinge"]
-        inertia = float(tree.model.dof_M0[tree.model.joint(joint).dofadr[0]])
-        spare = effort - load if effort > load else load  # the simulator strengthens such a joint
-        able = spare / inertia / 2 if math.isfinite(effort) else math.inf
-        accelerations[joint] = float(f"{min(gentle, max(able, _LEAST_SHARE * gentle)):.2g}")
-    return accelerations
+    inertias = greatest_loads(tree.robot, group.joints, limits).inertia.tolist()
+    return _within_effort(tree, group, limits, _ACCELERATION, inertias)
+
+
+def _within_effort(
+    tree: JointTree, group: Group, limits: LimitTable, usual: dict[str, float], costs: list[float]
+) -> dict[str, float]:
+    """The usual rate, or less where that takes over half the effort that a joint's weight leaves.
+
+    `costs` are each joint's effort for one unit of the rate.
+    """
+    loads = greatest_loads(tree.robot, group.joints, limits)
+    spares = (loads.strength(limits.of(group.joints).effort) - loads.effort).tolist()
+    rates = {}
+    for joint, spare, cost in zip(group.joints, spares, costs, strict=True):
+        rate = usual["slide" if tree.slides(joint) else "hinge"]
+        able = spare / cost / 2 if cost else math.inf
+        rates[joint] = float(f"{min(rate, max(able, _LEAST_SHARE * rate)):.2g}")
+    return rates

@@ -1,7 +1,8 @@
 """Marks the joints whose simulated controller carries the robot's weight, as a real one does."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
@@ -12,26 +13,50 @@ from robot_io.station.model.repairs import listed
 from robot_io.station.model.robot import RobotModel
 
 _POSES = 64
+_SLOW_HINGE = 0.25  # rad/s
+_SLOW_SLIDE = 0.05  # m/s
 _SPARE = 2.0
 """A joint that is too weak for its load gets this many times the load."""
 
 
-def add_gravity_compensation(robot: RobotModel, joints: Sequence[str], limits: LimitTable) -> None:
-    """A floating robot's weight rests on its contacts, so it gets none."""
+class Loads(NamedTuple):
+    """For each joint, the most that it meets in poses throughout the robot's range."""
+
+    effort: np.ndarray
+    """What it needs to start moving, against weight and dry friction."""
+    inertia: np.ndarray
+    needed: np.ndarray
+    """The effort, with what its damping takes at a slow speed."""
+
+    def strength(self, limits: Sequence[float]) -> np.ndarray:
+        """What the simulator gives joints with these effort limits."""
+        return np.where(limits < self.needed, _SPARE * self.needed, limits)
+
+
+def add_gravity_compensation(
+    robot: RobotModel, joints: Sequence[str], invented: Collection[str], limits: LimitTable
+) -> None:
+    """The gains of the `invented` joints are ours, and suit only the model's own pose so far.
+
+    A floating robot's weight rests on its contacts, so it gets none.
+    """
     joints = [joint for joint in joints if not robot.floats(joint)]
     if not joints:
         return
     own = LimitTable(robot).of(joints).effort
     in_force = limits.of(joints).effort
-    loads = static_loads(robot, joints, limits)
+    loads = greatest_loads(robot, joints, limits)
     weak = []
-    for joint, modelled, effort, load in zip(joints, own, in_force, loads, strict=True):
-        # A lower limit that the user gave is meant, and is kept.
-        is_weak = effort == modelled and effort < load
-        strength = _SPARE * load if is_weak else 0.0
-        robot.spec.add_numeric(name=MARK + joint, data=[strength], size=1)
-        if is_weak:
-            weak.append(f"{joint} ({effort:.3g}, and needs {load:.3g})")
+    strengths = loads.strength(in_force)
+    for index, (joint, effort) in enumerate(zip(joints, in_force, strict=True)):
+        strength = 0.0
+        if effort == own[index] and effort < strengths[index]:  # the user's own limit is meant
+            strength = strengths[index]
+            weak.append(f"{joint} ({effort:.3g}, and needs {loads.needed[index]:.3g})")
+        factor = 1.0
+        if joint in invented and math.isinf(effort):
+            factor = max(loads.inertia[index] / robot.model.joint(joint).M0[0], 1.0)
+        robot.spec.add_numeric(name=MARK + joint, data=[strength, factor], size=2)
     if weak:
         robot.notes.append(
             f"{robot.path.name}: these joints' effort limits are below their own weight and "
@@ -39,21 +64,28 @@ def add_gravity_compensation(robot: RobotModel, joints: Sequence[str], limits: L
         )
 
 
-def static_loads(robot: RobotModel, joints: Sequence[str], limits: LimitTable) -> list[float]:
-    """The most effort that each joint needs to start moving, over poses throughout its range."""
+def greatest_loads(robot: RobotModel, joints: Sequence[str], limits: LimitTable) -> Loads:
     model = robot.model
     data = mujoco.MjData(model)
     bounds = limits.of(joints)
     lower = np.where(np.isinf(bounds.lower), -math.pi, bounds.lower)
     upper = np.where(np.isinf(bounds.upper), math.pi, bounds.upper)
     matrix = transmission(model, joints)
-    loads = np.zeros(len(joints))
-    bias = np.empty(model.nv)
+    efforts = np.zeros(len(joints))
+    inertias = np.zeros(len(joints))
+    force = np.empty(model.nv)
     for share in np.random.default_rng(0).random((_POSES, len(joints))):
         pose = lower + share * (upper - lower)
         robot.place(data, dict(zip(joints, pose.tolist(), strict=True)))
         mujoco.mj_kinematics(model, data)
         mujoco.mj_comPos(model, data)
-        mujoco.mj_rne(model, data, 0, bias)
-        loads = np.maximum(loads, np.abs(matrix @ bias))
-    return (loads + np.abs(matrix) @ model.dof_frictionloss).tolist()
+        mujoco.mj_crb(model, data)
+        mujoco.mj_rne(model, data, 0, force)
+        efforts = np.maximum(efforts, np.abs(matrix @ force))
+        for index, motion in enumerate(matrix):
+            mujoco.mj_mulM(model, data, force, motion)
+            inertias[index] = max(inertias[index], motion @ force)
+    efforts += np.abs(matrix) @ model.dof_frictionloss
+    slides = [limits.as_modelled(joint, grips=False).slides for joint in joints]
+    speeds = np.minimum(np.where(slides, _SLOW_SLIDE, _SLOW_HINGE), bounds.velocity)
+    return Loads(efforts, inertias, efforts + matrix**2 @ model.dof_damping * speeds)

@@ -106,7 +106,7 @@ class World:
         invented = add_servos(robot, servos, limits, laws)
         compensated = [j for j in servos if self._compensated.get(j, j in invented)]
         if not self._freed:
-            add_gravity_compensation(robot, compensated, limits)
+            add_gravity_compensation(robot, compensated, invented, limits)
         self._let_overlaps_pass(servos, limits)
         for key in list(self._spec.keys):  # the scene's
             self._spec.delete(key)

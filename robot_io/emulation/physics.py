@@ -119,10 +119,15 @@ class Physics:
         roots = model.body_rootid[model.dof_bodyid[self._dofs]]
         floating = model.jnt_bodyid[model.jnt_type == mujoco.mjtJoint.mjJNT_FREE]
         state["unpinned"][0] = not np.isin(roots, floating).any()
+        given = {j for d in layout.devices.values() if d.kp is not None for j in d.joints}
+        self._own_kp = np.array(
+            [math.nan if joint in given else servo.kp for joint, servo in layout.servos.items()]
+        )
         self._driven = b""
         self._time = clock.now()
         self._apply_drive()
         if state["unpinned"][0]:
+            mujoco.mj_forward(model, data)  # for the loads that gravity compensation goes by
             self._dynamics.step(data, round(_SETTLING / model.opt.timestep))
         mujoco.mj_forward(model, data)
         self._publish()
@@ -172,6 +177,8 @@ class Physics:
             actuators = self._actuators
             powered, kp, kd, damping, max_effort, effort, velocity, position = drive
             self._state["hand"][powered > 0] = math.nan
+            # An emulator that brings gains or an effort of its own carries the weight itself.
+            self._dynamics.gravity.is_on[actuators] = (kp == self._own_kp) & (effort == 0)
             kp, kd = self._dynamics.gains(actuators, kp, kd)
             model.actuator_biasprm[actuators, 1] = -kp
             model.actuator_biasprm[actuators, 2] = -kd

@@ -40,7 +40,7 @@ def lerobot(bags: tuple[str, ...], out: str, as_json: bool, **options: object) -
 
     from robot_io.datasets.lerobot.export import Options, export_dataset
     from robot_io.files.yaml_file import expand_path
-    from robot_io.recording.read.bag import find_bags
+    from robot_io.recording.read.finding import find_bags
 
     paths = list({p.resolve(): p for bag in bags for p in find_bags(expand_path(bag))}.values())
     console = Console(stderr=True)

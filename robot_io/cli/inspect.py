@@ -20,7 +20,7 @@ def inspect(bag: str, html: str | None, as_json: bool) -> None:
     from robot_io.recording.inspect import wording
     from robot_io.recording.inspect.report import Report
     from robot_io.recording.inspect.summary import summarize
-    from robot_io.recording.read.bag import find_bags
+    from robot_io.recording.read.finding import find_bags
 
     bags = find_bags(path := expand_path(bag))
     report = Report(expand_path(html)) if html else None

@@ -38,7 +38,7 @@ def label(
     from robot_io.files.paths import expand_path
     from robot_io.recording.format.folders import locate
     from robot_io.recording.format.labels import set_labels
-    from robot_io.recording.read.bag import find_bags
+    from robot_io.recording.read.finding import find_bags
 
     if discard and restore:
         raise click.UsageError("Give --discard or --restore, not both.")

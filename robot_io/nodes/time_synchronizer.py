@@ -62,7 +62,7 @@ class Synchronizer(Component):
                 self._episodes.put(name, Frames(station).static(now), now)
             elif name != FRAMES:
                 self._subscribers[name] = self.subscribe(topic.stream)
-        self._timeout = layout.patience(station)
+        self._timeout = layout.frame_timeout(station)
         # A device node tells of a command on its next tick, and a frame must not miss it.
         self._echo_time = max((round(SECOND / d.rate) for d in station.actuated), default=0)
         self._frames: FrameMaker | None = None

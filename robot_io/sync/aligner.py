@@ -16,6 +16,8 @@ _CONTINUOUS = (JointState, Wrench, Imu, Pose, ToolPose)
 
 
 class Aligned(NamedTuple):
+    """A stream at one instant."""
+
     value: Any
     """The stream at the time asked for: interpolated where that makes sense."""
     nearest: Any

@@ -16,5 +16,7 @@ def kind_of(source: str) -> str:
 
 def in_control(commands: Iterable[tuple[str, float]]) -> str:
     """Whoever commanded last, given each device's command as its source and seconds."""
-    ranked = ((at - _HANDICAP * (source not in _KINDS), kind_of(source)) for source, at in commands)
+    ranked = [
+        (at if source in _KINDS else at - _HANDICAP, kind_of(source)) for source, at in commands
+    ]
     return max(ranked, default=(0, "nobody"))[1]

@@ -52,6 +52,8 @@ def in_force(sample: Sample, joints: Sequence[str]) -> Sample | None:
 
 
 class Frame(NamedTuple):
+    """Every stream at one instant, by topic."""
+
     time: int
     number: int
     parts: dict[str, Aligned | None]
@@ -87,17 +89,17 @@ class Frame(NamedTuple):
 
 
 class FrameMaker:
-    """A frame waits until every track has passed its time, but no longer than `patience`.
+    """A frame waits until every track has passed its time, but no longer than `timeout`.
 
     With a `camera`, frames take that track's stamps. While it is silent they go on at `rate`.
     """
 
     def __init__(
-        self, tracks: Mapping[str, Track], rate: float, patience: int, start: int, camera: str = ""
+        self, tracks: Mapping[str, Track], rate: float, timeout: int, start: int, camera: str = ""
     ) -> None:
         self._tracks = tracks
         self._rate = Rate(rate)
-        self._timeout = patience
+        self._timeout = timeout
         self._camera = tracks[camera] if camera else None
         self._rate.restart(start)
         self.time = start - 1
@@ -130,7 +132,7 @@ class FrameMaker:
         if skipped:
             self._rate.restart(time)
             self.time = time - 1
-            self._number = self._number + skipped
+            self._number += skipped
         return skipped
 
     def _next_time(self) -> int:
@@ -143,7 +145,8 @@ class FrameMaker:
         parts = {}
         repeated = set()
         for topic, track in self._tracks.items():
-            parts[topic] = part = track.at(time)
+            part = track.at(time)
+            parts[topic] = part
             track.forget(time)
             if part:
                 if self._used.get(topic) == part.nearest.stamp:

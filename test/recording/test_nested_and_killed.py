@@ -10,7 +10,8 @@ from killing import killed_at
 
 from robot_io.datasets.lerobot.dataset import Dataset
 from robot_io.recording.format import metadata
-from robot_io.recording.read.bag import Bag, find_bags
+from robot_io.recording.read.bag import Bag
+from robot_io.recording.read.finding import find_bags
 from robot_io.sim2real.twin.sources import files_in
 
 

@@ -15,7 +15,7 @@ from slider_task import TASK
 
 from robot_io import InputError
 from robot_io.cli import command
-from robot_io.recording.read.bag import find_bags
+from robot_io.recording.read.finding import find_bags
 from robot_io.sim2real.evaluation import folder as evaluation_folder
 from robot_io.sim2real.evaluation import trial
 from robot_io.sim2real.evaluation.comparison import compare, in_words

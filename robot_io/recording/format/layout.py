@@ -19,7 +19,7 @@ from robot_io.transport.streams import Stream
 ELAPSED = "elapsed"
 OUTPUT = "output"
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD = "robot_io"
 """The name of our metadata records. Their values are JSON, and later ones override earlier."""
 FRAMES = f"/{streams.FRAMES.topic}"
@@ -42,6 +42,8 @@ class Role(Struct, frozen=True):
 
 
 class Topic(Struct, frozen=True):
+    """A stream as it is recorded."""
+
     stream: Stream
     role: Role | None = None
     image_format: str = "raw"
@@ -69,9 +71,12 @@ def aligned_topics(station: Station) -> dict[str, Topic]:
 def recorded_topics(station: Station, namespace: str, teleop: bool = False) -> dict[str, Topic]:
     others = [s for device in station.devices.values() for s in streams.measured_by(device)]
     others += [streams.FRAMES, streams.DIAGNOSTICS, streams.TF_STATIC]
-    others += [streams.JOINT_STATES] * station.publish_joint_states
-    others += [streams.TF] * station.publish_tf
-    others += _input_streams(station) if teleop else []
+    if station.publish_joint_states:
+        others.append(streams.JOINT_STATES)
+    if station.publish_tf:
+        others.append(streams.TF)
+    if teleop:
+        others += _input_streams(station)
     own = {f"/{stream.topic}": Topic(stream) for stream in others} | aligned_topics(station)
     for arm in (device for device in station.actuated if device.kind == "arm"):
         own[f"/{arm.name}/tool_command"] = Topic(streams.tool_requested(arm))
@@ -87,11 +92,11 @@ def recorded_topics(station: Station, namespace: str, teleop: bool = False) -> d
 
 
 def policy_topics(station: Station, shadow: bool) -> dict[str, Topic]:
-    shadows = [streams.shadow(device) for device in station.actuated] * shadow
+    shadows = [streams.shadow(device) for device in station.actuated] if shadow else []
     return {f"/{stream.topic}": Topic(stream) for stream in (streams.POLICY_STEPS, *shadows)}
 
 
-def patience(station: Station) -> int:
+def frame_timeout(station: Station) -> int:
     """How long a frame waits for its samples."""
     if (tolerance := station.recording.tolerance) is None:
         return max(map(stale_after, station.devices.values()))

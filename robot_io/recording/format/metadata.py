@@ -1,6 +1,5 @@
 """rosbag2's metadata.yaml, in version 8 with numbered QoS, which Humble and later all read."""
 
-import os
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from robot_io.files.atomic import write_whole
 from robot_io.recording.format.folders import sync_folder
 
 NAME = "metadata.yaml"
@@ -31,6 +31,8 @@ LATCHED = yaml.safe_dump([_LATCHED], sort_keys=False)
 
 
 class Channel(NamedTuple):
+    """A topic in a bag, with the definition of its type."""
+
     topic: str
     type: str
     definition: bytes
@@ -50,11 +52,16 @@ class Contents:
 
     def add(self, topic: str, time: int) -> None:
         self.counts[topic] += 1
-        self.first, self.last = min(self.first, time), max(self.last, time)
+        self.first = min(self.first, time)
+        self.last = max(self.last, time)
 
 
 def write_metadata(
-    folder: Path, channels: Iterable[Channel], files: list[Contents], compression_mode: str = ""
+    folder: Path,
+    channels: Iterable[Channel],
+    files: list[Contents],
+    compression_mode: str = "",
+    storage: str = "mcap",
 ) -> None:
     topics = [
         {
@@ -71,7 +78,7 @@ def write_metadata(
     ]
     information = {
         "version": 8,
-        "storage_identifier": "mcap",
+        "storage_identifier": storage,
         **_extent(files),
         "topics_with_message_count": topics,
         "compression_format": "zstd" if compression_mode else "",
@@ -81,12 +88,7 @@ def write_metadata(
         "custom_data": {},
         "ros_distro": "jazzy",
     }
-    draft = folder / f"{NAME}.new"
-    with draft.open("w", encoding="utf-8") as file:
-        yaml.safe_dump({ROOT: information}, file, sort_keys=False)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(folder / NAME)
+    write_whole(folder / NAME, yaml.safe_dump({ROOT: information}, sort_keys=False).encode())
     sync_folder(folder)
 
 

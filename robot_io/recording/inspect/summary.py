@@ -45,7 +45,7 @@ def summarize(path: Path) -> dict[str, Any]:
 def summary_of(bag: Bag, watch: Callable[[Message], None] | None = None) -> dict[str, Any]:
     """Durations are in seconds. `watch` is shown each message on the way."""
     metadata = bag.metadata
-    station = _Station(bag) if "devices" in metadata else None
+    station = _Station(bag) if bag.is_ours else None
     counts: Counter[str] = Counter()
     intervals: dict[str, Durations] = defaultdict(Durations)
     previous: dict[str, int] = {}
@@ -151,6 +151,7 @@ class _Station:
         self._warnings: dict[str, float] = {}
         self._interventions: Counter[str] = Counter()
         self._frames = 0
+        self._frozen: dict[str, str] = {}
         self._commands = 0
         self._effort_controlled: set[str] = set()
         self._trimmed = bool(bag.trim)
@@ -198,6 +199,7 @@ class _Station:
             "latency": {name: d.summary() for name, d in self._latencies.items()},
             "events": self._events,
             "warnings": [{"time": time, "text": text} for text, time in self._warnings.items()],
+            "frozen": self._frozen,
             "interventions": dict(self._interventions),
         }
 
@@ -227,6 +229,9 @@ class _Station:
         if self._start <= status.stamp <= self._end:
             for text in status.warnings[: MOST_EVENTS - len(self._warnings)]:
                 self._warnings.setdefault(text, (status.stamp - self._start) / SECOND)
+            for device in status.devices:
+                if device.frozen:
+                    self._frozen.setdefault(device.name, device.problem)
             for item in status.interventions:
                 self._interventions[f"{item.device}: {item.filter}"] += item.count
 

@@ -21,8 +21,8 @@ class Durations:
     def add(self, duration: int) -> None:
         self.count += 1
         self.longest = max(self.longest, duration)
-        self._sum = self._sum + duration
-        self._squares = self._squares + duration * duration
+        self._sum += duration
+        self._squares += duration * duration
         self._bins[round(math.log(duration) / _STEP) if duration > 0 else -1] += 1
 
     @property
@@ -43,7 +43,8 @@ class Durations:
     def quantile(self, fraction: float) -> float:
         left = fraction * self.count
         for index in sorted(self._bins):
-            if (left := left - self._bins[index]) <= 0:
+            left -= self._bins[index]
+            if left <= 0:
                 return min(_seconds(index), self.longest / 1e9)
         return math.nan
 

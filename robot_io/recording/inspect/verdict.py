@@ -49,9 +49,8 @@ def _station_findings(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
     for event in summary["events"]:
         if event["state"] in ("fallback", "estopped") and event["time"] <= summary["duration"]:
             yield POOR, f"At {event['time']:.1f} s, {event['state']}: {event['reason']}"
-    for warning in summary["warnings"]:
-        if " is frozen" in warning["text"]:
-            yield POOR, warning["text"]
+    for problem in summary["frozen"].values():
+        yield POOR, problem
     for name, topic in summary["topics"].items():
         if dropped := topic["dropped"]:
             yield POOR, f"{name} lost {dropped} of {topic['count'] + dropped} messages."

@@ -1,4 +1,4 @@
-"""Opens a bag, ours or another tool's: a rosbag2 folder, or one MCAP file."""
+"""Opens a bag, ours or another tool's: a rosbag2 folder, or one MCAP, SQLite or ROS 1 file."""
 
 import contextlib
 import fcntl
@@ -6,12 +6,9 @@ import heapq
 import itertools
 import json
 import os
-import re
-import shutil
-import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import yaml
 import zstandard
@@ -19,67 +16,19 @@ from mcap.records import Attachment
 
 from robot_io.errors import InputError
 from robot_io.recording.format import metadata
-from robot_io.recording.format.folders import folders_in
 from robot_io.recording.format.labels import read_labels
 from robot_io.recording.format.layout import FORMAT_VERSION, RECORD
 from robot_io.recording.format.metadata import Channel
-from robot_io.recording.read.mcap_file import McapFile, Message, inflate
+from robot_io.recording.read.finding import BagFile, files_in, find_bags, open_file
+from robot_io.recording.read.mcap_file import Message, inflate
 
 ZSTD = b"\x28\xb5\x2f\xfd"
 MOST_WAITING = 256 << 20
 """The bytes of messages that are held to put them in order."""
-_SUFFIXES = (".mcap", ".mcap.zstd")
-
-
-def _in_natural_order(paths: Iterable[Path]) -> list[Path]:
-    return sorted(paths, key=lambda p: re.sub(r"[0-9]+", lambda m: m[0].zfill(20), p.name))
-
-
-def _files_in(folder: Path) -> list[Path]:
-    return _in_natural_order(
-        path
-        for path in folder.iterdir()
-        if path.name.endswith(_SUFFIXES) and not path.name.startswith("._") and path.is_file()
-    )
 
 
 def _footprint(message: Message) -> int:
     return len(message.data) + 256
-
-
-def find_bags(path: Path) -> list[Path]:
-    """The path itself if it is a bag, and the bags under it at any depth."""
-    if os.path.isfile(path):
-        return [path]
-    if not _can_be_read(path):
-        raise InputError(f"{path}: there is no such bag or folder to read. Check the path.")
-    found = _bags_under(path, set())
-    if found == [path] and not _files_in(path):
-        raise InputError(f"{path}: this bag is SQLite. Make it MCAP with `ros2 bag convert`.")
-    if not found:
-        raise InputError(f"{path}: there is no bag here. Name an episode, or a folder of them.")
-    return found
-
-
-def _can_be_read(folder: Path) -> bool:
-    return os.path.isdir(folder) and os.access(folder, os.R_OK | os.X_OK)
-
-
-def _bags_under(folder: Path, seen: set[Path]) -> list[Path]:
-    """What may be a bag but can't be read is among them, so that opening it says why."""
-    if not _can_be_read(folder):
-        return [folder]
-    seen.add(folder.resolve())
-    files = _files_in(folder)
-    entries = {file: [file] for file in files}
-    for inner in _in_natural_order(folders_in(folder)):
-        if inner.resolve() not in seen:
-            entries[inner] = _bags_under(inner, seen)
-    nested = [bag for entry in _in_natural_order(entries) for bag in entries[entry]]
-    inner_bags = [bag for bag in nested if bag not in files]
-    if files and (not inner_bags or (folder / metadata.NAME).exists()):
-        return [folder, *inner_bags]
-    return [folder, *nested] if not files and any(folder.glob("*.db3*")) else nested
 
 
 class Bag(contextlib.ExitStack):
@@ -94,15 +43,16 @@ class Bag(contextlib.ExitStack):
             raise InputError(f"{path} is a folder of bags. Name one, such as {found[0]}.")
         self.path = path
         self.in_use = False
-        self.paths = _files_in(path) if path.is_dir() else [path]
+        self.paths = files_in(path) if path.is_dir() else [path]
         self.labels = read_labels(path)
         self.trim = self.labels.trim if trimmed else None
         self.recorded: dict[str, Any] = {}
         """The metadata as it was recorded."""
         try:
-            self.files = [McapFile(self._open(file), str(file), salvage) for file in self.paths]
+            self.files = [self._open(file, salvage) for file in self.paths]
             self._read_metadata()
-            self.metadata = self.facts = self._labelled()
+            self.metadata = self._labelled()
+            self.facts = self.metadata
         except BaseException:
             self.close()
             raise
@@ -116,12 +66,16 @@ class Bag(contextlib.ExitStack):
     def torn(self) -> bool:
         return not all(file.finished for file in self.files)
 
+    @property
+    def is_ours(self) -> bool:
+        return "devices" in self.recorded
+
     def attachments(self) -> Iterator[Attachment]:
         for file in self.files:
             yield from file.attachments()
 
     def require_ours(self) -> None:
-        if "devices" not in self.metadata:
+        if not self.is_ours:
             raise InputError(
                 f"{self.path}: this bag does not describe its station, so robot_io did not "
                 "record it, or it was cut at its very start."
@@ -146,7 +100,9 @@ class Bag(contextlib.ExitStack):
 
     def missing_files(self) -> list[str]:
         listed = (self.listing() or {}).get("relative_file_paths")
-        names = [Path(n).name for n in listed if isinstance(n, str)] if type(listed) is list else []
+        if not isinstance(listed, list):
+            return []
+        names = [Path(name).name for name in listed if isinstance(name, str)]
         return [name for name in names if not os.path.exists(self.path / name)]
 
     def messages(self) -> Iterator[Message]:
@@ -160,7 +116,8 @@ class Bag(contextlib.ExitStack):
                     heapq.heappush(waiting, (message.time, next(order), message))
                     size += _footprint(message)
                 while waiting and (waiting[0][0] <= horizon or size > MOST_WAITING):
-                    size -= _footprint(message := heapq.heappop(waiting)[2])
+                    message = heapq.heappop(waiting)[2]
+                    size -= _footprint(message)
                     yield self._plain(message)
 
     def _plain(self, message: Message) -> Message:
@@ -173,21 +130,13 @@ class Bag(contextlib.ExitStack):
             raise InputError(f"{self.path}: {message.topic} is damaged: {error}.") from None
         return message._replace(data=data)
 
-    def _open(self, path: Path) -> IO[bytes]:
-        try:
-            file = self.enter_context(path.open("rb"))
-            with contextlib.suppress(OSError):
-                try:
-                    fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-                except BlockingIOError:
-                    self.in_use = True
-            if path.suffix != ".zstd":
-                return file
-            plain = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-            shutil.copyfileobj(zstandard.ZstdDecompressor().stream_reader(file), plain)
-            return plain
-        except (OSError, zstandard.ZstdError) as error:
-            raise InputError(f"{path}: {getattr(error, 'strerror', error)}.") from None
+    def _open(self, path: Path, salvage: bool) -> BagFile:
+        with contextlib.suppress(OSError):  # some file systems have no locks
+            try:
+                fcntl.flock(self.enter_context(path.open("rb")), fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                self.in_use = True
+        return open_file(path, self, salvage)
 
     def _labelled(self) -> dict[str, Any]:
         labelled = self.recorded | self.labels.texts

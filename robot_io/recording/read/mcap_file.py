@@ -47,6 +47,8 @@ _UNREADABLE = (ValueError, EOFError, RuntimeError, struct.error, McapError, zsta
 
 
 class Message(NamedTuple):
+    """One message, still serialized."""
+
     time: int
     """Its place in the bag's order."""
     stamp: int
@@ -56,12 +58,16 @@ class Message(NamedTuple):
 
 
 class Loss(NamedTuple):
+    """Bytes of a file that can't be read. A torn end has no `cause`."""
+
     offset: int
     size: int
     cause: str
 
 
 class _Span(NamedTuple):
+    """Where a record lies in the file."""
+
     opcode: int
     offset: int
     length: int
@@ -77,7 +83,8 @@ def inflate(source: Any) -> bytes:
     """Reads a decompressing stream in blocks, so memory follows the data and not a claim."""
     result = io.BytesIO()
     while block := source.read(_BLOCK):
-        if result.write(block) and result.tell() > LARGEST:
+        result.write(block)
+        if result.tell() > LARGEST:
             raise ValueError(f"it unpacks to over {LARGEST >> 20} MiB")
     return result.getvalue()
 
@@ -104,6 +111,13 @@ class McapFile:
         self._loose = False
         for span in self._spans():
             self._survey(span)
+
+    @property
+    def span(self) -> tuple[int, int] | None:
+        """The times of its first and last message, if it has chunks to tell them."""
+        heads = (self._read(chunk.offset + _RECORD.size, 16) for chunk in self._chunks)
+        spans = [struct.unpack("<QQ", head) for head in heads if len(head) == 16 and any(head)]
+        return (min(first for first, _ in spans), max(last for _, last in spans)) if spans else None
 
     def attachments(self) -> Iterator[records.Attachment]:
         for span in self._attachments:
@@ -153,7 +167,8 @@ class McapFile:
                 self.metadata.append(record)
             elif span.opcode in (Opcode.SCHEMA, Opcode.CHANNEL) and span.end <= self._written:
                 self._define(span.opcode, self._body(span))
-            self._loose |= span.opcode == Opcode.MESSAGE
+            elif span.opcode == Opcode.MESSAGE:
+                self._loose = True
         except _UNREADABLE:
             self._lose(span, "a record can't be read")
 
@@ -273,6 +288,8 @@ class McapFile:
 
 
 class _Exact(ReadDataStream):
+    """Refuses a length that the data do not have."""
+
     def read(self, length: int) -> bytes:
         if length > LARGEST or len(data := super().read(length)) < length:
             raise ValueError(f"a field claims a length of {length} bytes")

@@ -5,18 +5,19 @@ import errno
 import fcntl
 import os
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from mcap.data_stream import RecordBuilder
-from mcap.records import ChunkIndex, Metadata
+from mcap.records import Metadata
 from mcap.writer import CompressionType, Writer
 
 from robot_io.recording.format.folders import sync_folder
 from robot_io.recording.format.layout import RECORD, checksum
 from robot_io.recording.format.metadata import QOS, Channel, Contents
+from robot_io.recording.write.mcap_internals import keep_indexes_compact
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _BLOCK = 4096
@@ -25,23 +26,6 @@ _BLOCK = 4096
 def _as_json(metadata: dict[str, Any]) -> dict[str, str]:
     record = {key: msgspec.json.encode(value).decode() for key, value in metadata.items()}
     return {**record, "crc32": checksum(record)}
-
-
-class _ChunkIndexes:
-    """Stands in for the writer's list of them, whose objects grow by 50 MB an hour under load."""
-
-    def __init__(self) -> None:
-        self._records = bytearray()
-
-    def append(self, index: ChunkIndex) -> None:
-        index.write(record := RecordBuilder())
-        self._records += record.end()
-
-    def __iter__(self) -> Iterator["_ChunkIndexes"]:
-        yield self
-
-    def write(self, summary: RecordBuilder) -> None:
-        summary.write(bytes(self._records))
 
 
 class BagWriter:
@@ -53,7 +37,7 @@ class BagWriter:
         with contextlib.suppress(OSError):  # some network file systems have no locks
             fcntl.flock(self._file, fcntl.LOCK_EX)
         self.mcap = Writer(self._file, compression=CompressionType.ZSTD)
-        vars(self.mcap)["_Writer__chunk_indices"] = _ChunkIndexes()
+        keep_indexes_compact(self.mcap)
         self.mcap.start("ros2", "robot_io")
         self.channels: dict[str, Channel] = {}
         self.contents = Contents(path.name)
@@ -92,8 +76,8 @@ class BagWriter:
         self._file.close()
 
     def abandon(self, exit_message: Callable[[Counter[str]], dict[str, Any]]) -> None:
-        """After a failed write: cuts the file back to its last flush, and adds `last_words`, which
-        is told how many messages that leaves. It cuts further only as far as they need the room."""
+        """After a failed write: cuts the file back to its last flush, and adds the metadata that
+        `exit_message` makes of the counts that are left. It cuts further only to make room for that."""
         with contextlib.suppress(OSError):
             self._file.close()
         for size, counts in reversed(self._flushes):

@@ -31,7 +31,7 @@ def describe_station(station: Station) -> dict[str, Any]:
         "sync": {
             "rate": station.recording.frame_rate,
             "camera": station.recording.frame_camera,
-            "patience": layout.patience(station) / 1e9,
+            "patience": layout.frame_timeout(station) / 1e9,
             "topics": {
                 name: msgspec.to_builtins(topic.role)
                 for name, topic in layout.aligned_topics(station).items()

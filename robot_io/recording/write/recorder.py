@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from robot_io.errors import InputError
 from robot_io.hal.samples import Sample
 from robot_io.recording.format.layout import FORMAT_VERSION, Topic
 from robot_io.recording.format.metadata import write_metadata
@@ -20,7 +21,8 @@ from robot_io.timing.clock import SECOND
 FLUSH_PERIOD = SECOND // 2
 SLOW = SECOND
 """The operator is told when the bag is this far behind."""
-IMAGE_BACKLOG, OTHER_BACKLOG = 256 << 20, 64 << 20
+IMAGE_BACKLOG = 256 << 20
+OTHER_BACKLOG = 64 << 20
 """The bytes that may wait for the disk. Apart, so that images can't crowd out the joints."""
 LOCKSTEP_BACKLOG = 1 << 20
 _LARGE = 1 << 14
@@ -36,6 +38,8 @@ Timed = tuple[Sample, int]
 
 
 class _Parcel(NamedTuple):
+    """Samples of one topic, on their way to the writing thread."""
+
     topic: str
     timed: Sequence[Timed]
     size: int
@@ -64,12 +68,12 @@ class Recorder:
         self._queue: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._room = threading.Event()
         self._closing_metadata: dict[str, Any] = {}
-        # Each counter has one thread that writes it. The lists are [others, images].
+        # Each counter has one thread that writes it. Bytes are counted by whether they are large.
         self._sent = dict.fromkeys(topics, 0)
         self._refused = dict.fromkeys(topics, 0)
         self._unwritten: Counter[str] = Counter()
-        self._queued = [0, 0]
-        self._taken = [0, 0]
+        self._queued = {False: 0, True: 0}
+        self._taken = {False: 0, True: 0}
         self._reached = clock.now()
         self._full = False
         self._largest_backlog = 0
@@ -129,10 +133,12 @@ class Recorder:
         while self._blocking and self._queued[large] - self._taken[large] > LOCKSTEP_BACKLOG:
             self._room.wait(0.01)
             self._room.clear()
-        if self._queued[large] - self._taken[large] > (OTHER_BACKLOG, IMAGE_BACKLOG)[large]:
-            return self.count_lost(topic, len(timed), "the disk or the encoder fell behind")
+        if self._queued[large] - self._taken[large] > (IMAGE_BACKLOG if large else OTHER_BACKLOG):
+            self.count_lost(topic, len(timed), "the disk or the encoder fell behind")
+            return
         self._sent[topic] += len(timed)
-        self._queued[large] += (size := size_of_each * len(timed))
+        size = size_of_each * len(timed)
+        self._queued[large] += size
         self._queue.put(_Parcel(topic, timed, size, large, clock.now()))
 
     def _run(self, metadata: dict[str, Any], files: Mapping[str, bytes]) -> None:
@@ -158,7 +164,7 @@ class Recorder:
             return
         try:
             write_metadata(self.folder, bag.channels.values(), [bag.contents])
-        except OSError as error:
+        except (OSError, InputError) as error:
             self._fail(error)
 
     def _write(self, bag: BagWriter, serializers: Serializers) -> None:
@@ -181,9 +187,12 @@ class Recorder:
                     unchecked += len(data)
             if batch and isinstance(batch[-1], dict):
                 bag.describe(**batch[-1])
-            if (began := clock.now()) >= flush_at:
-                if (dropped := self._dropped()) != told and not self._full:
-                    bag.describe(dropped=(told := dropped))  # for a bag that never gets closed
+            began = clock.now()
+            if began >= flush_at:
+                dropped = self._dropped()
+                if dropped != told and not self._full:
+                    bag.describe(dropped=dropped)  # for a bag that never gets closed
+                    told = dropped
                 bag.flush()
                 # A disk that takes the whole period must still leave time to work off the queue.
                 flush_at = max(began + FLUSH_PERIOD, clock.now() + FLUSH_PERIOD // 2)
@@ -192,14 +201,14 @@ class Recorder:
 
     def _take(self, timeout: float | None) -> list[Any]:
         """The samples that wait, up to about `_BATCH` bytes of the bag, or to the next metadata."""
-        batch = []
         stored = 0
-        self._largest_backlog = max(self._largest_backlog, sum(self._queued) - sum(self._taken))
+        self._largest_backlog = max(self._largest_backlog, self._backlog())
         try:
-            batch.append(item := self._queue.get(timeout=timeout))
+            item = self._queue.get(timeout=timeout)
         except queue.Empty:
             self._reached = clock.now()
             return []
+        batch = [item]
         while isinstance(item, _Parcel):
             self._reached = item.queued_at
             self._taken[item.large] += item.size
@@ -207,22 +216,26 @@ class Recorder:
             stored += item.size // 8 if is_encoded else item.size
             if stored >= _BATCH or self._queue.empty():
                 break
-            batch.append(item := self._queue.get())
+            item = self._queue.get()
+            batch.append(item)
         self._finished = item is None
         if self._blocking and self._queue.empty():
             self._room.set()
         return batch
 
+    def _backlog(self) -> int:
+        return sum(self._queued.values()) - sum(self._taken.values())
+
     def _give_memory_back(self) -> None:
         """Once a backlog has been worked off, the C library would keep its memory for good."""
-        backlog = sum(self._queued) - sum(self._taken)
-        if backlog < _NOTABLE_BACKLOG <= self._largest_backlog:
+        if self._backlog() < _NOTABLE_BACKLOG <= self._largest_backlog:
             self._largest_backlog = 0
             if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
                 trim(0)
 
     def _check_room(self) -> None:
-        self._full = shutil.disk_usage(self.folder).free < HEADROOM * (1 + self._full)
+        needed = 2 * HEADROOM if self._full else HEADROOM  # so that it does not flicker
+        self._full = shutil.disk_usage(self.folder).free < needed
         if self._full:
             self.failure = (
                 f"The disk filled up during {self.folder}. "

@@ -11,7 +11,7 @@ from robot_io.recording.format import images, metadata
 from robot_io.recording.format.folders import sync_folder
 from robot_io.recording.format.metadata import Contents
 from robot_io.recording.read.bag import ZSTD, Bag
-from robot_io.recording.read.mcap_file import McapFile
+from robot_io.recording.read.finding import MCAP, PACKED, ROS_1, BagFile, kind_of
 from robot_io.recording.write.bag_writer import BagWriter
 
 
@@ -31,25 +31,30 @@ def _recover(bag: Bag) -> dict[str, Any]:
     files = []
     compressed = False
     for path, file in zip(bag.paths, bag.files, strict=True):
-        contents.append(held := Contents(path.name))
+        held = Contents(path.name)
+        contents.append(held)
         for batch, _ in file.batches():
             for message in batch or ():
                 held.add(message.topic, message.time)
                 compressed |= message.data.startswith(ZSTD)
         list(file.attachments())
         if file.losses:
-            if path.suffix == ".zstd":
+            if path.suffix == PACKED:
                 raise InputError(f"{path}: unpack it with `unzstd --rm`, then recover it.")
             contents[-1], report = _rewrite(path, file, bag)
             files.append(report)
     folder = bag.path if bag.path.is_dir() else bag.path.parent
     listed = bag.listing() is not None
     # A lone file gets no metadata.yaml: its folder may be anything.
-    if relisted := bag.path.is_dir() and (bool(files) or not listed):
+    kind = kind_of(bag.paths[0])
+    relisted = bag.path.is_dir() and kind != ROS_1 and (bool(files) or not listed)
+    if relisted:
         _set_listing_aside(bag)
-        packed = bag.paths[0].suffix == ".zstd"
-        mode = "FILE" if packed else "MESSAGE" if compressed else ""
-        metadata.write_metadata(folder, bag.channels.values(), contents, mode)
+        mode = "MESSAGE" if compressed else ""
+        if bag.paths[0].suffix == PACKED:
+            mode = "FILE"
+        storage = "mcap" if kind == MCAP else "sqlite3"
+        metadata.write_metadata(folder, bag.channels.values(), contents, mode, storage)
     counts = {topic: sum(held.counts[topic] for held in contents) for topic in bag.channels}
     sent = bag.metadata.get("sent")
     dropped = bag.metadata.get("dropped", {})
@@ -67,7 +72,7 @@ def _recover(bag: Bag) -> dict[str, Any]:
     }
 
 
-def _rewrite(path: Path, file: McapFile, bag: Bag) -> tuple[Contents, dict[str, Any]]:
+def _rewrite(path: Path, file: BagFile, bag: Bag) -> tuple[Contents, dict[str, Any]]:
     draft = path.with_name(f"{path.name}.recovering")
     original = _free_name(path)
     draft.unlink(missing_ok=True)  # an interrupted recovery's
@@ -106,7 +111,7 @@ def _set_listing_aside(bag: Bag) -> None:
         listing.rename(_free_name(listing))
 
 
-def _copy(file: McapFile, writer: BagWriter) -> list[list[float]]:
+def _copy(file: BagFile, writer: BagWriter) -> list[list[float]]:
     """Returns the stretches that damage took, in seconds from the first message kept."""
     for record in file.metadata:
         if record.name != "rosbag2":  # its counts would be wrong now
@@ -143,6 +148,6 @@ def _free_name(path: Path) -> Path:
     name = f"{path.name}.torn"
     number = 1
     while os.path.lexists(path.with_name(name)):
-        name = f"{path.name}.torn{number + 1}"
-        number = number + 1
+        number += 1
+        name = f"{path.name}.torn{number}"
     return path.with_name(name)

@@ -13,12 +13,18 @@ FEWEST_SAMPLES = 20
 _LEAST_EXPLAINED = 0.6
 _LEAST_MOTION = 0.004  # rad or m: more than an encoder's flicker
 MOST_IMAGES = 6000
-_SHORT_TIME, _CHANGE_OVER, _FINEST = 1.0, 0.06, 0.01  # seconds
+_SHORT_TIME = 1.0  # seconds, as are the next two
+_CHANGE_OVER = 0.06
+_FINEST = 0.01
 _PATTERNS = (2, 6)  # many suit a camera that watches, and few one that moves
-_AS_GOOD, _STANDS_OUT, _CLEARLY_WORSE = 1.15, 1.25, 1.5  # times the best delay's squared error
+_AS_GOOD = 1.15  # times the best delay's squared error, as are the next two
+_STANDS_OUT = 1.25
+_CLEARLY_WORSE = 1.5
 
 
 class Signal(NamedTuple):
+    """Values, and their times in seconds."""
+
     times: np.ndarray
     values: np.ndarray
 

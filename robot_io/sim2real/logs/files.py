@@ -11,13 +11,14 @@ import numpy as np
 from robot_io.errors import InputError
 from robot_io.files.yaml_file import read_text
 from robot_io.hal.device import Device
-from robot_io.sim2real.logs.columns import Columns, pairs_in, subject_of
+from robot_io.sim2real.logs.columns import Columns, joint_of, pairs_in
 from robot_io.sim2real.logs.delay import FEWEST_SAMPLES, Signal
 from robot_io.sim2real.logs.recordings import SETPOINT, Pendulum, Recording, Track
 from robot_io.sim2real.logs.table import MAX_BYTES, Table, read_table, words_of
 from robot_io.sim2real.logs.time_column import find_times
 
-SERVO, SHAFT = "servo", "shaft"
+SERVO = "servo"
+SHAFT = "shaft"
 """A pendulum's device and joint."""
 _ENTRY = ("timestamp", "goal_position", "position", "torque_enable")
 
@@ -63,7 +64,7 @@ def read_pendulum_csv(path: Path, columns: Columns, pendulum: Pendulum) -> Recor
     if len(pairs) > 1:
         raise InputError(f"{path}: a pendulum has one joint. Name its --commanded and --measured.")
     times, source = find_times(table, columns.time, columns.time_unit)
-    goal, position = (_filled(table, name, times)[:, None] for name in pairs[0])
+    goal, position = (_filled(table, name, times)[:, None] for name in pairs[0][:2])
     kp = _optional(table, "kp", times) * (_optional(table, "torque_enable", times) > 0.5)
     track = _track(path, (SHAFT,), times, goal, position, kp)
     return Recording(path, {SERVO: track}, pendulum, time_column=source)
@@ -76,13 +77,18 @@ def read_csv(path: Path, columns: Columns, devices: Mapping[str, Device]) -> Rec
     actuated = [device for device in devices.values() if device.actuated]
     joints = [joint for device in actuated for joint in device.joints]
     logged = {}
-    for pair in pairs_in(table, columns):
-        subjects = [subject_of(name) for name in pair]
-        named = [joint for joint in joints if subject_of(joint) in subjects]
-        if named or len(joints) == 1:
-            logged[(named or joints)[0]] = [_filled(table, name, times) for name in pair]
+    pairs = pairs_in(table, columns)
+    for pair in pairs:
+        joint = joint_of(pair, joints)
+        if joint is None and len(joints) == 1 and len(pairs) == 1:
+            joint = joints[0]
+        if joint:
+            logged[joint] = [_filled(table, name, times) for name in pair[:2]]
         elif columns.commanded:
-            raise InputError(f'{path}: "{pair[1]}" names none of the joints: {", ".join(joints)}.')
+            raise InputError(
+                f'{path}: "{pair.joint or pair.measured}" names none of the joints: '
+                f"{', '.join(joints)}. Say whose it is, with --measured JOINT=COLUMN."
+            )
     if not logged:
         example = f"{joints[0]}_target and {joints[0]}_position" if joints else "a joint's"
         raise InputError(f"{path}: no columns are named after the station's joints, as {example}.")
@@ -92,12 +98,10 @@ def read_csv(path: Path, columns: Columns, devices: Mapping[str, Device]) -> Rec
         both = [logged.get(joint, held) for joint, held in zip(device.joints, idle, strict=True)]
         goal, position = np.transpose(both, (1, 2, 0))
         kp = np.where(_optional(table, "torque_enable", times) > 0.5, np.nan, 0.0)
-        tracks[device.name] = track = _track(path, device.joints, times, goal, position, kp)
+        track = _track(path, device.joints, times, goal, position, kp)
         _require_si(track, device, path)
-        if device.kind in ("arm", "gripper"):  # their drivers are also told the goal's speed
-            speed = np.diff(track.sent[:, 0], axis=0) / np.diff(track.sent_times)[:, None]
-            most = np.array(device.limits.velocity)
-            track.sent[1:, 1] = np.clip(speed, -most, most)
+        track.add_goal_speeds(device)
+        tracks[device.name] = track
     return Recording(path, tracks, time_column=source)
 
 

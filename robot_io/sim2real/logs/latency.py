@@ -45,7 +45,7 @@ def measure(path: Path, columns: Columns, longest: float) -> list[Pair]:
     names = pairs_in(table, columns)
     times, source = find_times(table, columns.time, columns.time_unit)
     pairs = []
-    for first, second in names:
+    for first, second, _ in names:
         commanded, measured = (Signal(times, table.column(name)) for name in (first, second))
         found = delay_between(commanded, measured, longest)
         pairs.append(Pair(first, second, found, time_column=source))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robot_io.hal.device import Device
+from robot_io.recording.read.finding import kind_of
 from robot_io.sim2real.logs.delay import Signal
 from robot_io.sim2real.logs.time_column import TimeColumn
 from robot_io.station.spec.force import WrenchRules
@@ -43,6 +44,14 @@ class Track:
     def commanded(self, joint: int) -> Signal:
         return Signal(self.sent_times, self.sent[:, 0, joint])
 
+    def add_goal_speeds(self, device: Device) -> None:
+        """For a log of positions alone. The driver of an arm or a gripper is told these too."""
+        if device.kind in ("arm", "gripper"):
+            periods = np.maximum(np.diff(self.sent_times), 1e-6)
+            speed = np.diff(self.sent[:, 0], axis=0) / periods[:, None]
+            most = np.array(device.limits.velocity or np.inf)
+            self.sent[1:, 1] = np.clip(speed, -most, most)
+
     def in_force(self, times: np.ndarray) -> np.ndarray:
         return self.sent[np.maximum(np.searchsorted(self.sent_times, times + 1e-9) - 1, 0)]
 
@@ -55,6 +64,8 @@ class Track:
 
 @dataclass
 class Recording:
+    """One bag, log or episode of a dataset."""
+
     path: Path
     tracks: dict[str, Track]
     pendulum: Pendulum | None = None
@@ -87,4 +98,4 @@ class Recording:
 
 
 def is_bag(path: Path) -> bool:
-    return path.is_dir() or path.name.lower().endswith((".mcap", ".mcap.zstd"))
+    return path.is_dir() or bool(kind_of(path))

@@ -79,6 +79,11 @@ class Table:
         column = self.blocks[0].columns[self.names.index(name)].split(_APART)
         return next((cell for cell in map(str.strip, column) if re.search(r"\d", cell)), "")
 
+    def first_text(self, name: str) -> str:
+        """The first that is not empty, among the first rows."""
+        column = self.blocks[0].columns[self.names.index(name)].split(_APART)
+        return next(filter(None, map(str.strip, column)), "")
+
     def line_of(self, row: int) -> int:
         return int(np.concatenate([block.lines for block in self.blocks])[row])
 
@@ -120,13 +125,14 @@ def _parse(path: Path, content: bytes) -> Table:
     delimiter = max(starts, key=lambda mark: _header_of(starts[mark])[1])
     start = starts[delimiter]
     at, width = _header_of(start)
-    if has_header := width >= 2:
+    has_header = width >= 2
+    if has_header:
         names = start[at][1]
         units = [] if _is_data(start[at + 1][1]) else start[at + 1][1]
-        skipped = at + 1 + bool(units)
+        skipped = at + 2 if units else at + 1
     else:
         delimiter = _headless_delimiter(path, starts)
-        start = starts[delimiter]
+        start = [row for row in starts[delimiter] if _is_data(row[1])]
         names = [str(number) for number, _ in enumerate(start[0][1], 1)]
         units = []
         skipped = 0
@@ -178,7 +184,7 @@ def _header_of(rows: list[Row]) -> tuple[int, int]:
 
 def _headless_delimiter(path: Path, starts: dict[str, list[Row]]) -> str:
     for mark, rows in starts.items():
-        if rows and _is_data(rows[0][1]):
+        if any(_is_data(row) for _, row in rows):  # a terminal's warnings may come first
             return mark
     raise InputError(
         f"{path}: expected a row of column names, then rows of numbers, separated by commas, "

@@ -73,6 +73,8 @@ class _Unusable(InputError):
 def find_times(table: Table, name: str | None = None, unit: str | None = None) -> Times:
     if name is not None:
         return _read(table, table.find(name), unit)
+    if _starts_with_a_ros_stamp(table):
+        return _read(table, table.names[0], unit)
     plain, qualified = _candidates(table)
     problems = []
     for names in (plain, qualified):
@@ -91,6 +93,13 @@ def find_times(table: Table, name: str | None = None, unit: str | None = None) -
         if problems:
             raise problems[0]
     raise InputError(f"{table.path}: name the time with --time. {table.choices()}")
+
+
+def _starts_with_a_ros_stamp(table: Table) -> bool:
+    first = table.names[0]
+    if table.has_header or not table.first_cell(first).isdecimal():
+        return False
+    return _fraction_of(table, first, table.column(first)) is not None
 
 
 def _candidates(table: Table) -> tuple[list[str], list[str]]:

@@ -8,7 +8,8 @@ from robot_io.errors import InputError
 from robot_io.files.yaml_file import expand_path
 from robot_io.recording.format import labels
 from robot_io.recording.format.folders import folders_in
-from robot_io.recording.read.bag import Bag, find_bags
+from robot_io.recording.read.bag import Bag
+from robot_io.recording.read.finding import find_bags
 from robot_io.sim2real.logs.bag_reading import read_bag
 from robot_io.sim2real.logs.columns import Columns
 from robot_io.sim2real.logs.files import read_bam, read_csv, read_pendulum_csv

@@ -128,7 +128,7 @@ def test_what_is_no_bag_is_refused_with_the_reason(tmp_path, write, episode, cli
     assert (result.returncode, result.stdout) == (2, "")
     assert result.stderr == f"{tmp_path}/notes.mcap: this is not an MCAP file.\n"
     assert "no such bag" in cli("inspect", tmp_path / "nothing", status=2)
-    assert "ros2 bag convert" in cli("inspect", write("old/a.db3", "").parent, status=2)
+    assert "not a ROS 2 SQLite bag" in cli("inspect", write("old/a.db3", "").parent, status=2)
     assert "no bag here" in cli("inspect", write("empty/a.txt", "").parent, status=2)
     assert "not an .html" in cli("inspect", episode, "--html", mcap_of(episode), status=2)
     writer = BagWriter(tmp_path / "future.mcap")

@@ -2,6 +2,7 @@ import click
 
 from robot_io.cli.latency import column_options
 from robot_io.cli.output import json_option, print_json, print_table, printable
+from robot_io.cli.topics import episode_option, units_option
 from robot_io.errors import InputError
 
 
@@ -10,6 +11,8 @@ from robot_io.errors import InputError
 @click.option("--station", help="The twin. By default, the station as the bag has it.")
 @click.option("--html", metavar="FILE", help="Also write a report with plots.")
 @column_options
+@episode_option
+@units_option
 @json_option
 def gap(
     bag: str,
@@ -19,26 +22,29 @@ def gap(
     time_unit: str | None,
     commanded: tuple[str, ...],
     measured: tuple[str, ...],
+    episode: int | None,
+    units: str | None,
     as_json: bool,
 ) -> None:
     """Replay a recording's commands in the twin, and compare each joint and sensor.
 
-    BAG may also be a CSV or a BAM log, given --station.
+    Given --station, BAG may also be another tool's bag, a LeRobot dataset, a CSV or a BAM log.
     """
-    from robot_io.files.yaml_file import expand_path
+    from robot_io.datasets.locating import place_in_dataset, with_episode
+    from robot_io.files.paths import expand_path
     from robot_io.recording.inspect.report import Report
     from robot_io.sim2real.logs.columns import Columns
-    from robot_io.sim2real.logs.recordings import is_bag
+    from robot_io.sim2real.logs.recordings import is_our_bag
     from robot_io.sim2real.twin import gap
     from robot_io.sim2real.twin.replay import Twin
     from robot_io.sim2real.twin.sources import read_recording
 
-    path = expand_path(bag)
+    path = with_episode(expand_path(bag), episode)
     page = Report(expand_path(html)).path if html else None
-    if not station and path.is_file() and not is_bag(path):
-        raise InputError(f"{path}: a log has no twin of its own. Give --station.")
+    if not station and (path.exists() or place_in_dataset(path)) and not is_our_bag(path):
+        raise InputError(f"{path} has no twin of its own. Give --station.")
     twin = Twin.of_station(station) if station else Twin.of_bag(path)
-    columns = Columns(time, commanded, measured, time_unit)
+    columns = Columns(time, commanded, measured, time_unit, units)
     recording = read_recording(path, twin, columns, images=True)
     source = recording.time_column
     differences = gap.compare(recording, twin)

@@ -6,6 +6,7 @@ import click
 
 from robot_io.cli.latency import column_options
 from robot_io.cli.output import json_option, namespace_option, print_json, print_table, printable
+from robot_io.cli.topics import units_option
 from robot_io.errors import InputError
 from robot_io.launch_args.arguments import split_words
 
@@ -21,6 +22,7 @@ _FIRST_AMPLITUDE = 0.1
 @click.option("--fresh", is_flag=True, help="Forget the folder's last fit and its recordings.")
 @click.option("--residual/--no-residual", default=True, help="Also try a learned residual.")
 @column_options
+@units_option
 @click.option(
     "--pendulum",
     nargs=2,
@@ -42,17 +44,15 @@ _FIRST_AMPLITUDE = 0.1
 def identify(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Fit delay, gains, damping, armature, saturation, back-EMF and friction.
 
-    Name bags, CSVs, BAM logs or folders of them. Or give launch arguments, such as station:=so101
+    Name bags, LeRobot datasets, CSVs, BAM logs or folders of them.
+    Or give launch arguments, such as station:=so101
     backend:=hardware, to record an excitation first. A folder that has a fit is refined.
     A fit that is no better on held-out data is not written, and the exit status is then 1.
     """
     import os
 
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are too small for more
-    from robot_io.hal.extras import require
-
-    require("scipy", "scipy", "robot-io identify")
-    from robot_io.files.yaml_file import expand_path
+    from robot_io.files.paths import expand_path
     from robot_io.sim2real.logs.columns import Columns
     from robot_io.sim2real.logs.recordings import Pendulum
     from robot_io.sim2real.sysid.fit_folder import FitFolder
@@ -73,13 +73,20 @@ def identify(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
         files_in((word for word in words if word not in launching), _say),
         files_in(options["holdout"], _say),
         options["station"],
-        Columns(options["time"], options["commanded"], options["measured"], options["time_unit"]),
+        Columns(
+            options["time"],
+            options["commanded"],
+            options["measured"],
+            options["time_unit"],
+            options["units"],
+        ),
         options["pendulum"] and Pendulum(*options["pendulum"]),
         options["residual"],
     )
     if arguments or options["excite"]:
         bag, station = _excite(arguments, job.folder.path, len(job.folder.recordings()), options)
-        job.files, job.station = [*job.files, bag], job.station or station
+        job.files = [*job.files, bag]
+        job.station = job.station or station
     result = identify(job, _say)
     if as_json:
         print_json(result)
@@ -114,8 +121,11 @@ def _excite(arguments: dict[str, str], out: Path, seed: int, options: dict) -> t
 
     session: Session
     if arguments:
-        for name in arguments.keys() & {"policy", "teleop", "duration"}:
-            raise InputError(f"{name}: an excitation runs alone, for --seconds. Leave this out.")
+        for name in ("policy", "teleop", "duration"):
+            if name in arguments:
+                raise InputError(
+                    f"{name}: an excitation runs alone, for --seconds. Leave this out."
+                )
         given = {"record": str(out / "bags"), "namespace": options["namespace"], **arguments}
         plan = make_plan(parse_arguments(given))
         devices = choose_devices(plan.station.devices, options["devices"])

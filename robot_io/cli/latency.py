@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 import click
 
 from robot_io.cli.output import json_option, print_json, print_table, printable
+from robot_io.cli.topics import episode_option
 
 if TYPE_CHECKING:
     from robot_io.sim2real.logs.delay import Delay
@@ -16,7 +17,11 @@ def column_options(command: Callable) -> Callable:
         help="That of a CSV's times, if its heading does not say.",
     )(command)
     for name, many, text in (
-        ("--measured", True, "The column that follows it. Repeat both for more pairs."),
+        (
+            "--measured",
+            True,
+            "The column that follows it. JOINT=COLUMN says whose. Both may repeat.",
+        ),
         ("--commanded", True, "A CSV's column of commands."),
         ("--time", False, "A CSV's column of times."),
     ):
@@ -27,6 +32,7 @@ def column_options(command: Callable) -> Callable:
 @click.command()
 @click.argument("file")
 @column_options
+@episode_option
 @click.option(
     "--max-delay",
     type=click.FloatRange(0.01, 60),
@@ -43,6 +49,7 @@ def latency(
     time_unit: str | None,
     commanded: tuple[str, ...],
     measured: tuple[str, ...],
+    episode: int | None,
     max_delay: float,
     write: str | None,
     device: str | None,
@@ -50,16 +57,18 @@ def latency(
 ) -> None:
     """Measure the delay from command to motion, and of sensors behind the joints.
 
-    FILE is a bag, a CSV or a BAM log. A CSV's columns are found by names such as target_x and
-    actual_x, unless you give them.
+    FILE is a bag, a LeRobot dataset, a CSV or a BAM log. A CSV's columns are found by names such
+    as target_x and actual_x, unless you give them.
     """
-    from robot_io.files.yaml_file import expand_path
+    from robot_io.datasets.locating import with_episode
+    from robot_io.files.paths import expand_path
     from robot_io.sim2real.logs.columns import Columns
     from robot_io.sim2real.logs.latency import measure, overall, write_into
 
     if not max_delay > 0:
         raise click.BadParameter("give a number of seconds.", param_hint="--max-delay")
-    pairs = measure(expand_path(file), Columns(time, commanded, measured, time_unit), max_delay)
+    path = with_episode(expand_path(file), episode)
+    pairs = measure(path, Columns(time, commanded, measured, time_unit), max_delay)
     source = pairs[0].time_column if pairs else None
     written = write_into(write, pairs, device) if write else {}
     if as_json:

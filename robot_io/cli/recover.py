@@ -15,7 +15,7 @@ def recover(bag: str, as_json: bool) -> None:
 
     The torn file is kept beside it. BAG may be a folder of episodes; whole ones are left alone.
     """
-    from robot_io.files.yaml_file import expand_path
+    from robot_io.files.paths import expand_path
     from robot_io.recording.read.finding import find_bags
     from robot_io.recording.write import recovery
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from robot_io.errors import InputError, StationError
 from robot_io.hal.commands import JointCommand
 from robot_io.hal.samples import Sample
-from robot_io.hal.status import Cause, SafetyStatus
+from robot_io.hal.status import SafetyStatus
+from robot_io.ipc import requests
 from robot_io.ipc.episodes import NOT_RECORDING
 from robot_io.ipc.operator import SYNCHRONIZER
 from robot_io.ipc.sockets import Message
@@ -68,7 +69,7 @@ class Synchronizer(Component):
         self._frames: FrameMaker | None = None
         self._publisher = bus.publisher(streams.FRAMES)
         self._rate = Rate(max(rules.frame_rate, 50), self.off_beat)
-        self._heard_at = now
+        self._received_at = now
         self._awaiting_enable = True
 
     @property
@@ -84,10 +85,7 @@ class Synchronizer(Component):
         warnings = self._episodes.warnings if self._episodes else []
         if self._frames and not self.exiting_since:
             warnings += self._frames.complaints
-        cause: Cause = "exit" if self.exiting_since else ""
-        return SafetyStatus(
-            stamp=now, state="idle", reason="", cause=cause, since=0, warnings=tuple(warnings)
-        )
+        return self.plain_status(now, warnings)
 
     def begin_exit(self, now: int) -> None:
         self._collect(now)
@@ -97,7 +95,9 @@ class Synchronizer(Component):
 
     def can_exit(self, now: int) -> bool:
         """It stays to record the stop."""
-        return not (self._episodes and self._episodes.writing) or now - self._heard_at > SECOND // 5
+        return (
+            not (self._episodes and self._episodes.writing) or now - self._received_at > SECOND // 5
+        )
 
     def close(self, now: int) -> None:
         self._collect(now)
@@ -107,7 +107,7 @@ class Synchronizer(Component):
             if self._episodes.failures:
                 raise InputError(" ".join(self._episodes.failures.values()))
 
-    def on_episodes(self, request: Message, now: int) -> Message:
+    def on_episodes(self, request: requests.Request, now: int) -> Message:
         episodes = self._recording(now)
         current = episodes.current
         return {
@@ -117,18 +117,18 @@ class Synchronizer(Component):
             "start": current.start if current else 0,
         }
 
-    def on_start_episode(self, request: Message, now: int) -> Message:
+    def on_start_episode(self, request: requests.Labelled, now: int) -> Message:
         refuse_if("The station is shutting down." if self.exiting_since else "")
-        path = (episodes := self._recording(now)).start(now, request["labels"])
+        path = (episodes := self._recording(now)).start(now, request.labels)
         self._awaiting_enable = False
         self._begin_frames(now)
         return {"path": str(path), "redraw": self.plan.draw_for(episodes.started - 1)}
 
-    def on_stop_episode(self, request: Message, now: int) -> Message:
-        return self._ended(self._recording(now).stop(now, request["labels"]), now)
+    def on_stop_episode(self, request: requests.Labelled, now: int) -> Message:
+        return self._ended(self._recording(now).stop(now, request.labels), now)
 
-    def on_discard_episode(self, request: Message, now: int) -> Message:
-        return self._ended(self._recording(now).discard(now, request["labels"]), now)
+    def on_discard_episode(self, request: requests.Labelled, now: int) -> Message:
+        return self._ended(self._recording(now).discard(now, request.labels), now)
 
     def _recording(self, now: int) -> Episodes:
         if self._episodes is None:
@@ -165,7 +165,7 @@ class Synchronizer(Component):
     def _take(self, name: str, samples: list[Sample], now: int) -> None:
         topic = self._topics[name]
         if not topic.stream.ros_type:
-            self._heard_at = now
+            self._received_at = now
         if topic.role:
             track = self._tracks[name[1:]]
             for sample in self._for_frames(topic.stream, topic.role.device, samples):
@@ -192,7 +192,7 @@ class Synchronizer(Component):
                 self._episodes.start_unasked(start)
 
     def _begin_frames(self, start: int) -> None:
-        """Once every stream has been heard, or sooner if an episode can't wait for that."""
+        """Once every stream has sent a sample, or sooner if an episode can't wait for that."""
         if self._frames is None:
             rules = self.station.recording
             camera = rules.frame_camera and f"{rules.frame_camera}/image_raw"

@@ -46,7 +46,9 @@ class ForeignBag:
                 name = message.__msgtype__
                 if topic not in connections:
                     connections[topic] = writer.add_connection(topic, name, typestore=self.types)
-                writer.write(connections[topic], EPOCH + round(time * 1e9), serialize(message, name))
+                writer.write(
+                    connections[topic], EPOCH + round(time * 1e9), serialize(message, name)
+                )
         if self.kind == "humble":
             database = sqlite3.connect(next(self.path.glob("*.db3")))
             database.executescript(

@@ -1,1 +1,1 @@
-"""Private. Exports episodes as a LeRobotDataset v3."""
+"""Private. Writes and reads LeRobot's datasets, without LeRobot."""

@@ -1,141 +1,343 @@
-"""Chooses the episodes, and writes the dataset whole or not at all."""
+"""Chooses the episodes, has each written as a part, and makes a dataset of the parts."""
 
+import contextlib
+import hashlib
 import json
-import os
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from concurrent.futures import Executor, as_completed
+from dataclasses import asdict, fields, replace
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import av
+import msgspec
 import yaml
 
+from robot_io.datasets.lerobot import parts
 from robot_io.datasets.lerobot.dataset import Dataset
-from robot_io.datasets.lerobot.features import Features
+from robot_io.datasets.lerobot.features import Layout
+from robot_io.datasets.lerobot.options import Execution, Options
+from robot_io.datasets.lerobot.parts import Candidate, Job, Part
+from robot_io.datasets.lerobot.reading import PROVENANCE, StoredDataset
+from robot_io.datasets.lerobot.workspace import Workspace
+from robot_io.datasets.workers import cores, executor_for
 from robot_io.errors import InputError
-from robot_io.files.atomic import abandoned_drafts, draft_folder
-from robot_io.recording.inspect.selection import why_left_out
-from robot_io.recording.inspect.summary import summary_of
-from robot_io.recording.read.bag import Bag
-from robot_io.recording.read.frames import Frame, frames_of
+from robot_io.recording.inspect.selection import refusals
+from robot_io.recording.read.finding import files_in
+from robot_io.recording.read.opening import TopicMapping
 from robot_io.recording.write.provenance import storable
 
 MANIFEST = "meta/robot_io_policy.yaml"
-PROVENANCE = "meta/robot_io.json"
-_DATASET = "dataset"
-_MOVED = ".moved"
-_KEPT = ("path", "station", "outcome", "notes", "seed", "policy_sha256", "verdict", "reasons")
-
-
-@dataclass(frozen=True)
-class Options:
-    fps: int | None = None
-    units: str = "si"
-    action: str = "command"
-    task: str = ""
-    include_poor: bool = False
+_ADVICE = "# For a policy trained on this dataset. Set `model`, and remove unused inputs.\n"
+_WORTH_WORKERS = 8 << 20  # bytes of bags; less is exported before a worker would have started
+_EXAMINING = 0.1  # its share of an episode's progress
+_PER_RUN = ("task", "include_poor")
+"""The options that may differ from one appending to the next."""
 
 
 def export_dataset(
-    paths: Sequence[Path], out: Path, options: Options, progress: Callable[[float], None]
+    paths: Sequence[Path],
+    out: Path,
+    options: Options,
+    progress: Callable[[float], None],
+    mapping: TopicMapping = TopicMapping(),  # noqa: B008 - it is frozen, as is the next
+    execution: Execution = Execution(),  # noqa: B008
 ) -> dict[str, Any]:
     """`progress` is told how many episodes are done, in fractions."""
     out = out.resolve()
-    there = os.path.isdir(out)  # then it is kept: it may be a mount point, or the working folder
+    workspace = Workspace(out)
     try:
-        if there:
-            _clear_killed_exports(out)
-        if out.exists() and (not there or any(out.iterdir())):
-            raise InputError(f"{out} exists, and is never overwritten. Name a new folder.")
-        with draft_folder(out if there else out.parent, out.name) as folder:
-            (draft := folder / _DATASET).mkdir()
-            report = _Export(draft, options, progress).run(paths)
-            if there:
-                _move_parts(draft, out)
-            else:
-                draft.rename(out)
-    except (OSError, av.FFmpegError) as error:
+        with workspace.claimed(), _executor(paths, execution) as (executor, workers):
+            earlier = None if workspace.is_empty() else _earlier_export(out, execution)
+            export = _Export(workspace, earlier, options, mapping, progress)
+            report = export.run(paths, executor, workers)
+    except OSError as error:
         raise InputError(f"{out} can't be written: {error.strerror or error}.") from None
     return {"path": str(out), "manifest": str(out / MANIFEST), **report}
 
 
-def _move_parts(draft: Path, out: Path) -> None:
-    """`meta` goes last, since with it the folder is a dataset."""
-    for part in sorted(draft.iterdir(), key=lambda part: part.name == "meta"):
-        (draft.parent / f"{part.name}{_MOVED}").touch()
-        part.rename(out / part.name)
+@contextlib.contextmanager
+def _executor(paths: Sequence[Path], execution: Execution) -> Iterator[tuple[Executor | None, int]]:
+    """None where this process does the work."""
+    workers = execution.workers or (cores() if _size_of(paths) > _WORTH_WORKERS else 1)
+    workers = min(workers, len(paths))
+    if workers <= 1 and not execution.cluster:
+        yield None, 1
+    else:
+        with executor_for(workers, execution.cluster) as executor:
+            yield executor, cores() if execution.cluster else workers
 
 
-def _clear_killed_exports(out: Path) -> None:
-    for folder in abandoned_drafts(out, out.name):
-        if (folder / _DATASET / "meta").exists():  # so it was not finished
-            for mark in folder.glob(f"*{_MOVED}"):
-                if not (folder / _DATASET / mark.stem).exists():
-                    shutil.rmtree(out / mark.stem, ignore_errors=True)
-        shutil.rmtree(folder, ignore_errors=True)
+def _size_of(paths: Sequence[Path]) -> int:
+    size = 0
+    for path in paths:
+        with contextlib.suppress(OSError):  # examining it says why
+            size += sum(
+                file.stat().st_size for file in (files_in(path) if path.is_dir() else [path])
+            )
+    return size
+
+
+def _earlier_export(out: Path, execution: Execution) -> StoredDataset:
+    is_ours = (out / PROVENANCE).is_file()
+    if not (execution.append and is_ours):
+        if execution.append:
+            raise InputError(f"--append: {out} is no dataset that robot_io exported.")
+        remedy = "Name a new folder" + (", or give --append." if is_ours else ".")
+        raise InputError(f"{out} exists, and is never overwritten. {remedy}")
+    stored = StoredDataset(out)
+    if len(stored.provenance.get("episodes", ())) != len(stored.episodes):
+        raise InputError(f"--append: another tool has changed {out}. Export to a new folder.")
+    return stored
 
 
 class _Export:
-    def __init__(self, root: Path, options: Options, progress: Callable[[float], None]) -> None:
-        self._root = root
-        self._options = options
-        self._progress = progress
-        self._dataset: Dataset | None = None
+    """One run. `earlier` is the dataset that it appends to."""
 
-    def run(self, paths: Sequence[Path]) -> dict[str, Any]:
-        episodes = []
-        left_out = []
-        for done, path in enumerate(paths):
-            try:
-                with Bag(path) as bag:
-                    episodes.append(self._add(bag, done))
-            except InputError as error:
-                left_out.append({"path": str(path), "reason": str(error)})
-                if not episodes:  # the first that is exported sets the columns
-                    self._dataset = None
-            self._progress(done + 1)
-        if not (dataset := self._dataset):
+    def __init__(
+        self,
+        workspace: Workspace,
+        earlier: StoredDataset | None,
+        options: Options,
+        mapping: TopicMapping,
+        progress: Callable[[float], None],
+    ) -> None:
+        self._workspace = workspace
+        self._earlier = earlier
+        self._stored = earlier.provenance if earlier else {}
+        self._options = _as_before(options, self._stored) if earlier else options
+        self._mapping = mapping
+        self._progress = progress
+        self._done = 0.0
+        self._notes: dict[str, None] = {}
+        self._resumed = 0
+
+    def run(self, paths: Sequence[Path], executor: Executor | None, workers: int) -> dict[str, Any]:
+        candidates = self._not_yet_exported(self._examine(paths, executor))
+        taken = self._choose(candidates)
+        written: list[tuple[Candidate, Path, Part]] = []
+        layout = None
+        if taken:
+            layout = self._layout(taken[0])
+            threads = max(cores() // min(workers, len(taken)), 1)
+            jobs = [self._job(candidate, layout, threads) for candidate in taken]
+            self._advance((1 - _EXAMINING) * (len(paths) - len(taken)))
+            written = self._matching(taken, jobs, self._write(taken, jobs, executor))
+        left_out = [{"path": str(c.path), "reason": c.left_out} for c in candidates if c.left_out]
+        if written and layout:
+            report = self._assemble(written, layout, left_out)
+        elif self._earlier:
+            report = self._stored | {"left_out": left_out}
+        else:
+            self._workspace.drop_parts()
             reasons = "".join(f"\n{item['path']}: {item['reason']}" for item in left_out)
             shown = "".join(c if c.isprintable() or c == "\n" else " " for c in reasons)
             raise InputError(f"No episode could be exported.{shown}")
-        dataset.finish()
-        report = {**asdict(self._options), "fps": dataset.fps, "frames": dataset.frames}
-        report |= {"episodes": episodes, "left_out": left_out}
-        if any(dataset.features.reversed):
-            report["gripper_ends"] = "fingers"
-        (self._root / PROVENANCE).write_text(json.dumps(report, indent=2))
-        manifest = yaml.safe_dump(
-            dataset.features.manifest(), sort_keys=False, default_flow_style=None, width=100
+        self._progress(len(paths))
+        return report | {
+            "added": len(written),
+            "resumed": self._resumed,
+            "notes": list(self._notes),
+        }
+
+    def _advance(self, share: float) -> None:
+        self._done += share
+        self._progress(self._done)
+
+    def _examine(self, paths: Sequence[Path], executor: Executor | None) -> list[Candidate]:
+        # A worker on a cluster has another working folder.
+        arguments = (
+            [path.absolute() for path in paths],
+            *([argument] * len(paths) for argument in (self._mapping, self._options)),
         )
-        advice = "# For a policy trained on this dataset. Set `model`, and remove unused inputs.\n"
-        (self._root / MANIFEST).write_text(advice + manifest)
+        candidates = []
+        run: Any = executor.map if executor else map
+        for path, candidate in zip(paths, run(parts.examine, *arguments), strict=True):
+            candidates.append(replace(candidate, path=path))
+            self._advance(_EXAMINING)
+        return candidates
+
+    def _not_yet_exported(self, candidates: list[Candidate]) -> list[Candidate]:
+        stored = self._stored.get("episodes", [])
+        known = {
+            episode.get("identity") or str(Path(episode["path"]).resolve()): episode
+            for episode in stored
+        }
+        fresh = []
+        for candidate in candidates:
+            episode = known.get(candidate.identity) or known.get(str(candidate.path.resolve()))
+            if episode is None:
+                fresh.append(candidate)
+            elif episode.get("labels", candidate.labels) != candidate.labels:
+                self._note(
+                    f"{candidate.path} is in the dataset with its old labels. To change or drop "
+                    "it there, export to a new folder."
+                )
+        return fresh
+
+    def _choose(self, candidates: list[Candidate]) -> list[Candidate]:
+        standings = [(candidate.left_out, candidate.layout) for candidate in candidates]
+        before = [("", self._stored["devices"])] if "devices" in self._stored else []
+        reasons = refusals(before + standings)[len(before) :]
+        for candidate, reason in zip(candidates, reasons, strict=True):
+            candidate.left_out = reason
+        return [candidate for candidate in candidates if not candidate.left_out]
+
+    def _layout(self, first: Candidate) -> Layout:
+        if "layout" in self._stored:
+            return Layout(**self._stored["layout"])
+        return Layout.of(first.metadata, self._options.fps)
+
+    def _job(self, candidate: Candidate, layout: Layout, threads: int) -> Job:
+        """A part's folder is named after all that decides its content."""
+        station = self._mapping.station
+        decisive = (
+            version("robot_io"),
+            candidate.identity,
+            candidate.provenance.get("trim"),
+            layout,
+            replace(self._options, task="", include_poor=False),
+            self._mapping.sources,
+            station and (station.devices, station.connections, station.compiled_model),
+            str(candidate.path.resolve()),
+        )
+        name = hashlib.sha256(msgspec.json.encode(decisive, enc_hook=str)).hexdigest()[:24]
+        folder = self._workspace.parts / name
+        return Job(candidate.path.absolute(), folder, self._mapping, layout, self._options, threads)
+
+    def _write(
+        self, taken: list[Candidate], jobs: list[Job], executor: Executor | None
+    ) -> list[Part]:
+        share = 1 - _EXAMINING
+        made = {
+            at: part for at, job in enumerate(jobs) if (part := parts.finished_part(job.folder))
+        }
+        self._resumed = len(made)
+        self._advance(share * len(made))
+        waiting = [at for at in range(len(jobs)) if at not in made]
+        if executor:
+            waiting.sort(key=lambda at: -taken[at].duration)  # so that none is left running alone
+            futures = {executor.submit(parts.write_part, jobs[at]): at for at in waiting}
+            for future in as_completed(futures):
+                made[futures[future]] = future.result()
+                self._advance(share)
+        else:
+            for at in waiting:
+                made[at] = parts.write_part(jobs[at], self._within(taken[at].duration))
+                self._advance(share)
+        return [made[at] for at in range(len(jobs))]
+
+    def _within(self, duration: float) -> Callable[[float], None]:
+        share = 1 - _EXAMINING
+        return lambda time: self._progress(self._done + share * min(time / max(duration, 1e-3), 1))
+
+    def _matching(
+        self, taken: list[Candidate], jobs: list[Job], made: list[Part]
+    ) -> list[tuple[Candidate, Path, Part]]:
+        """Those whose features are the first one's."""
+        declared = self._earlier.features if self._earlier else None
+        ends = _closed_ends(self._stored["episodes"][0]["scaling"]) if self._earlier else None
+        matching = []
+        for candidate, job, part in zip(taken, jobs, made, strict=True):
+            if part.refusal:
+                candidate.left_out = part.refusal
+                continue
+            declared = declared or part.declared
+            ends = ends or _closed_ends(part.scaling)
+            keys = sorted(declared.keys() | part.declared.keys())
+            if other := [key for key in keys if declared.get(key) != part.declared.get(key)]:
+                candidate.left_out = f"Its {other[0]} does not match that of the first episode."
+            elif _closed_ends(part.scaling) != ends:
+                candidate.left_out = (
+                    "Its gripper is closed at another end than the first episode's."
+                )
+            else:
+                matching.append((candidate, job.folder, part))
+        return matching
+
+    def _assemble(
+        self, written: list[tuple[Candidate, Path, Part]], layout: Layout, left_out: list[Any]
+    ) -> dict[str, Any]:
+        first, _, sample = written[0]
+        draft = self._workspace.draft
+        robot = first.provenance.get("station")
+        if self._earlier:
+            shutil.copytree(
+                self._earlier.root / "meta", draft / "meta"
+            )  # with the user's own files
+            dataset = Dataset(draft, self._earlier.features, layout.fps, self._earlier.robot)
+            dataset.begin_with(self._earlier)
+        else:
+            dataset = Dataset(draft, sample.declared, layout.fps, robot)
+        episodes = list(self._stored.get("episodes", ()))
+        truth = dict.fromkeys(self._stored.get("simulator_truth", ()))
+        without_task = 0
+        for candidate, folder, part in written:
+            task = candidate.provenance.get("task") or storable(self._options.task)
+            dataset.add_episode(folder, part, task)
+            episodes.append(
+                {
+                    "path": str(candidate.path),
+                    **candidate.provenance,
+                    "frames": part.length,
+                    "scaling": part.scaling,
+                    "identity": candidate.identity,
+                    "labels": candidate.labels,
+                }
+            )
+            truth |= dict.fromkeys(part.simulator_truth)
+            self._notes |= dict.fromkeys(candidate.notes)
+            if not task:
+                without_task += 1
+        if without_task:
+            self._note(
+                f"There is no task description in {without_task} of the episodes. "
+                "Give one with --task, or with `robot-io label`."
+            )
+        dataset.finish()
+        report = asdict(self._options) | {
+            "fps": layout.fps,
+            "frames": dataset.frames,
+            "episodes": episodes,
+            "left_out": left_out,
+            "simulator_truth": list(truth),
+            "layout": asdict(layout),
+            "devices": first.layout,
+        }
+        if "gripper_ends" in sample.manifest:
+            report["gripper_ends"] = sample.manifest["gripper_ends"]
+        (draft / PROVENANCE).write_text(json.dumps(report, indent=2))
+        if not (draft / MANIFEST).exists():  # else the user may have edited it
+            manifest = yaml.safe_dump(
+                sample.manifest, sort_keys=False, default_flow_style=None, width=100
+            )
+            (draft / MANIFEST).write_text(_ADVICE + manifest)
+        self._workspace.commit()
         return report
 
-    def _add(self, bag: Bag, done: int) -> dict[str, Any]:
-        bag.require_ours()
-        options = self._options
-        summary = summary_of(bag)
-        if reason := why_left_out(summary, options.include_poor):
-            raise InputError(reason)
-        fps = options.fps or max(round(bag.metadata["sync"]["rate"]), 1)
-        fps = self._dataset.fps if self._dataset else fps
-        features = Features(bag, fps, options.units, options.action)
-        self._dataset = self._dataset or Dataset(self._root, features, fps, bag.metadata["station"])
-        ours = features.declared
-        theirs = self._dataset.features.declared
-        for key in sorted(ours.keys() | theirs.keys()):
-            if ours.get(key) != theirs.get(key):
-                raise InputError(f"Its {key} does not match that of the first episode.")
-        if features.reversed != self._dataset.features.reversed:
-            raise InputError("Its gripper is closed at another end than the first episode's.")
+    def _note(self, text: str) -> None:
+        self._notes[text] = None
 
-        def frames() -> Iterator[Frame]:
-            for frame in frames_of(bag, fps, features.devices):
-                self._progress(done + min(frame.time / max(summary["duration"], 1e-3), 1))
-                yield frame
 
-        task = summary["task"] or storable(options.task)
-        length = self._dataset.add_episode(frames(), features, task)
-        kept = {key: summary[key] for key in _KEPT if key in summary}
-        return {**kept, "frames": length, "scaling": features.scaling}
+def _closed_ends(scaling: list[Any]) -> list[bool]:
+    """Which joints are a gripper's that is closed at its upper limit."""
+    return [scale < 0 for _, scale in scaling]
+
+
+def _as_before(options: Options, stored: dict[str, Any]) -> Options:
+    """A dataset keeps the options that it was begun with."""
+    changes = {}
+    for field in fields(Options):
+        if field.name in _PER_RUN:
+            continue
+        before = stored.get(field.name, field.default)
+        before = tuple(before) if isinstance(before, list) else before
+        if getattr(options, field.name) not in (field.default, before):
+            shown = ", ".join(before) if isinstance(before, tuple) else before
+            raise InputError(
+                f"--append: the dataset has another --{field.name} ({shown or 'none'}). "
+                "Leave the option out, or export to a new folder."
+            )
+        changes[field.name] = before
+    return replace(options, **changes)

@@ -1,5 +1,8 @@
 """The statistics that LeRobot normalises with, in constant memory."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 import numpy as np
 
 QUANTILES = {"q01": 0.01, "q10": 0.1, "q50": 0.5, "q90": 0.9, "q99": 0.99}
@@ -50,27 +53,28 @@ class ValueStatistics:
         return {**{name: v.tolist() for name, v in figures.items()}, "count": [self._count]}
 
 
-class ImageStatistics:
-    """Per channel and from 0 to 1, over every fourth pixel of every fourth line."""
+class PixelStatistics:
+    """Per channel, over every fourth pixel of every fourth line of the images that it is given.
 
-    def __init__(self) -> None:
-        self._count = 0
-        self._histogram = np.zeros((3, 256), np.int64)
+    `levels` is what each whole number in an image stands for. `count` is for the caller to keep.
+    """
+
+    def __init__(self, channels: int, levels: np.ndarray) -> None:
+        self.count = 0
+        self._levels = levels
+        self._images = 0
+        self._histogram = np.zeros((channels, len(levels)), np.int64)
 
     def add(self, image: np.ndarray) -> None:
-        self._count += 1
         # Each image gives another sixteenth of its pixels, so that no corner counts for more.
-        row, column = divmod(self._count % 16, 4)
+        row, column = divmod(self._images % 16, 4)
+        self._images += 1
         pixels = image[row::4, column::4]
-        for channel in range(3):
-            self._histogram[channel] += np.bincount(pixels[..., channel].ravel(), minlength=256)
-
-    def merge(self, other: "ImageStatistics") -> None:
-        self._count += other._count
-        self._histogram += other._histogram
+        for channel, counts in enumerate(self._histogram):
+            counts += np.bincount(pixels[..., channel].ravel(), minlength=len(counts))
 
     def result(self) -> dict[str, list]:
-        levels = np.arange(256) / 255
+        levels = self._levels
         seen = self._histogram > 0
         shares = self._histogram / self._histogram.sum(axis=1, keepdims=True)
         mean = shares @ levels
@@ -82,5 +86,17 @@ class ImageStatistics:
             "std": np.sqrt((shares * (levels - mean[:, None]) ** 2).sum(axis=1)),
             **{name: levels[(below >= q).argmax(axis=1)] for name, q in QUANTILES.items()},
         }
-        shaped = {name: values.reshape(3, 1, 1).tolist() for name, values in figures.items()}
-        return {**shaped, "count": [self._count]}
+        shaped = {name: values.reshape(-1, 1, 1).tolist() for name, values in figures.items()}
+        return {**shaped, "count": [self.count]}
+
+
+def pooled(results: Sequence[Mapping[str, Any]]) -> dict[str, list]:
+    """Of several episodes' pixels. Exact, but for the quantiles, which are averaged."""
+    figures = {name: np.array([result[name] for result in results]) for name in results[0]}
+    counts = figures.pop("count")[:, 0]
+    whole = {name: np.average(values, axis=0, weights=counts) for name, values in figures.items()}
+    squares = figures["std"] ** 2 + (figures["mean"] - whole["mean"]) ** 2
+    whole["std"] = np.sqrt(np.average(squares, axis=0, weights=counts))
+    whole["min"] = figures["min"].min(axis=0)
+    whole["max"] = figures["max"].max(axis=0)
+    return {**{name: v.tolist() for name, v in whole.items()}, "count": [int(counts.sum())]}

@@ -8,6 +8,9 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
+from robot_io.transport.ros.cdr_writer import CdrWriter
+from robot_io.transport.ros.pixels import ONE_THREAD
+
 VIDEO = "foxglove_msgs/msg/CompressedVideo"
 JPEG = "sensor_msgs/msg/CompressedImage"
 RAW = "sensor_msgs/msg/Image"
@@ -23,16 +26,18 @@ uint32 nanosec
 """
 """foxglove_msgs need not be installed, so its four fields are packed here."""
 
-_RAW_FORMATS = {"rgb8": "rgb24", "bgr8": "bgr24", "rgba8": "rgba", "bgra8": "bgra", "mono8": "gray"}
+_DECODERS = {"h264": "h264", "h265": "hevc", "vp9": "vp9", "av1": "libdav1d", "jpeg": "mjpeg"}
 _BT601 = 6
-# From version 17 on, PyAV shares each conversion among threads, which costs a fifth more.
-_ONE_THREAD: dict[str, Any] = {"threads": 1} if int(av.__version__.split(".")[0]) >= 17 else {}
+
+
+def h264_pixel_format(width: int, height: int) -> str:
+    return "yuv444p" if width % 2 or height % 2 else "yuv420p"
 
 
 def configure_h264(codec: Any, width: int, height: int, **options: str) -> None:
     codec.width = width
     codec.height = height
-    codec.pix_fmt = "yuv444p" if width % 2 or height % 2 else "yuv420p"
+    codec.pix_fmt = h264_pixel_format(width, height)
     codec.colorspace = _BT601  # what the conversion from RGB uses; players would guess by size
     codec.max_b_frames = 0
     codec.options = options
@@ -67,21 +72,25 @@ class Encoder:
             image = wrap(image, "rgb24")
         codec = self._codec
         frame = self._reformatter.reformat(
-            image, codec.width, codec.height, codec.pix_fmt, **_ONE_THREAD
+            image, codec.width, codec.height, codec.pix_fmt, **ONE_THREAD
         )
         frame.pts = self._count
         frame.time_base = codec.time_base
-        self._count = self._count + 1
+        self._count += 1
         return b"".join(map(bytes, codec.encode(frame)))
 
 
 def pack(type_name: str, time: int, frame_id: str, payload: bytes) -> bytes:
     """A CompressedVideo or a CompressedImage, as little-endian CDR."""
-    fields = (payload, b"h264\0") if type_name == VIDEO else (b"jpeg\0", payload)
-    data = bytearray(b"\0\1\0\0" + struct.pack("<iI", *divmod(time, 10**9)))
-    for field in (frame_id.encode() + b"\0", *fields):
-        data += bytes(-len(data) % 4) + struct.pack("<I", len(field)) + field
-    return bytes(data)
+    writer = CdrWriter()
+    writer.header(time, frame_id)
+    if type_name == VIDEO:
+        writer.blob(payload)
+        writer.text("h264")
+    else:
+        writer.text("jpeg")
+        writer.blob(payload)
+    return writer.finish()
 
 
 class _Fields:
@@ -113,43 +122,50 @@ def is_keyframe(data: bytes) -> bool:
         return False
 
 
+class PacketDecoder:
+    """For one topic's compressed images. Video must be given every packet from a keyframe on."""
+
+    def __init__(self) -> None:
+        self._codec: Any = None
+
+    def decode(self, image_format: str, payload: bytes) -> av.VideoFrame | None:
+        """None for what is damaged. Raises ValueError for a format that is not known."""
+        if self._codec is None:
+            if image_format not in _DECODERS:
+                raise ValueError(f'has the format "{image_format[:40]}", which is not known')
+            self._codec = av.CodecContext.create(_DECODERS[image_format], "r")
+            self._codec.thread_count = 1
+        try:
+            return next(iter(self._codec.decode(av.Packet(payload))), None)
+        except av.FFmpegError:
+            return None
+
+
 class Decoder:
-    """For one topic. Video must be given every message from a keyframe on."""
+    """For the messages of one camera in our own bags."""
 
     def __init__(self, type_name: str) -> None:
         self._type = type_name
-        self._codec: Any = None
+        self._packets = PacketDecoder()
 
     def decode(self, data: bytes) -> av.VideoFrame | None:
-        """None for what is damaged, or no colour image."""
+        """None for what is damaged."""
         try:
             fields = _Fields(data)
             if self._type == RAW:
                 return _raw(fields)
             if self._type == VIDEO:
-                payload = fields.blob()
-                codec = fields.text().replace("h265", "hevc")
-            else:
-                codec = "png" if "png" in fields.text() else "mjpeg"
-                payload = fields.blob()
-            if self._codec is None:
-                self._codec = av.CodecContext.create(codec, "r")
-                self._codec.thread_count = 1
-            return next(iter(self._codec.decode(av.Packet(bytes(payload)))), None)
-        except (av.FFmpegError, ValueError, struct.error):
+                return self._packets.decode("h264", bytes(fields.blob()))
+            return self._packets.decode(fields.text(), bytes(fields.blob()))
+        except (ValueError, struct.error):
             return None
 
 
-def _raw(fields: _Fields) -> av.VideoFrame | None:
+def _raw(fields: _Fields) -> av.VideoFrame:
     height = fields.number()
     width = fields.number()
-    layout = _RAW_FORMATS.get(fields.text())
+    fields.text()  # the encoding, which is rgb8
     fields.position += 1  # is_bigendian
-    step = fields.number()
-    pixels = np.frombuffer(fields.blob(), np.uint8)
-    if layout is None or not pixels.size:
-        return None
-    channels = {"gray": 1, "rgba": 4, "bgra": 4}.get(layout, 3)
-    rows = pixels.reshape(height, step)[:, : width * channels]
-    shape = (height, width, channels) if channels > 1 else (height, width)
-    return av.VideoFrame.from_ndarray(rows.reshape(shape), layout)
+    fields.number()  # the step
+    pixels = np.frombuffer(fields.blob(), np.uint8).reshape(height, width, 3)
+    return av.VideoFrame.from_ndarray(pixels, "rgb24")

@@ -15,45 +15,42 @@ from robot_io.hal.samples import Depth, Image
 from robot_io.hal.status import SafetyStatus
 from robot_io.recording.format import images
 from robot_io.recording.inspect.series import series_of
-from robot_io.recording.read.bag import Bag
-from robot_io.recording.read.decoding import Decoding
+from robot_io.recording.read.episode import Episode
 
 
-def show(path: Path) -> int:
+def show(episode: Episode) -> int:
     """Returns when the viewer is closed."""
     if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         raise InputError("There is no display. Use --save FILE.rrd, and open that in Rerun.")
     with tempfile.TemporaryDirectory() as scratch:
-        save(path, file := Path(scratch, "episode.rrd"))
+        file = Path(scratch, "episode.rrd")
+        save(episode, file)
         # The viewer also listens for data; older ones do so on every interface.
         return subprocess.call([sys.executable, "-m", "rerun", "--bind", "127.0.0.1", str(file)])
 
 
-def save(path: Path, file: Path) -> None:
+def save(episode: Episode, file: Path) -> None:
     if os.path.lexists(file) and file.suffix != ".rrd":
         raise InputError(f"{file} exists, and is not a .rrd file. Name another.")
     if not file.parent.is_dir():
         raise InputError(f"{file} can't be written. Check its folder.")
-    with Bag(path) as bag, whole_file(file) as draft:
-        bag.require_ours()
+    with whole_file(file) as draft:
         stream = rerun.RecordingStream("robot_io")
         stream.save(draft)
         try:
-            _log(bag, stream)
+            _log(episode, stream)
         finally:
             stream.disconnect()
 
 
-def _log(bag: Bag, stream: Any) -> None:
-    decoding = Decoding(bag)
+def _log(episode: Episode, stream: Any) -> None:
     named = set()
     said = ""
     encoders: dict[str, images.Encoder] = {}
-    for message in bag.messages():
-        if (topic := message.topic) not in bag.metadata["sync"]["topics"]:
+    for time, topic, sample in episode.samples(episode.roles):
+        if not episode.keeps(time):
             continue
-        sample = decoding.sample(message)
-        stream.set_time("episode", duration=max(message.stamp - bag.metadata["start"], 0) / 1e9)
+        stream.set_time("episode", duration=max(sample.stamp - episode.start, 0) / 1e9)
         if isinstance(sample, Image):  # as JPEG: for H.264 the viewer needs an ffmpeg program
             frame: Any = sample.image
             if topic not in encoders:
@@ -65,9 +62,11 @@ def _log(bag: Bag, stream: Any) -> None:
         elif isinstance(sample, SafetyStatus):
             text = " ".join([f"{sample.state}:", sample.reason, *sample.warnings])
             if text != said:
-                stream.log(topic, rerun.TextLog(said := text))
+                stream.log(topic, rerun.TextLog(text))
+                said = text
         for field, _, names, values in series_of(sample):
-            if (entity := f"{topic}/{field}") not in named:
+            entity = f"{topic}/{field}"
+            if entity not in named:
                 named.add(entity)
                 stream.log(entity, rerun.SeriesLines(names=list(names)), static=True)
             stream.log(entity, rerun.Scalars(values))

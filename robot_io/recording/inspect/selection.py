@@ -6,7 +6,6 @@ from typing import Any
 
 import msgspec
 
-from robot_io.hal.device import ACTUATED
 from robot_io.recording.inspect.verdict import POOR
 
 OTHER_LAYOUT = "Its set of joints, cameras and sensors does not match that of the first episode."
@@ -18,7 +17,7 @@ def why_left_out(summary: Mapping[str, Any], include_poor: bool = False) -> str:
     if summary["discarded"]:
         return "It was discarded. `robot-io label --restore` brings it back."
     if summary["verdict"] == POOR and not include_poor:
-        return " ".join(summary["reasons"][:3])
+        return " ".join([*summary["reasons"][:3], "(--include-poor takes it.)"])
     if devices := summary.get("effort_controlled"):
         return f"{devices[0]} was commanded by effort, and actions are positions."
     if summary.get("actuated") == []:
@@ -29,12 +28,11 @@ def why_left_out(summary: Mapping[str, Any], include_poor: bool = False) -> str:
 def layout_of(devices: Mapping[str, Any]) -> str:
     """The same for episodes that fit into one dataset. `devices` is as a bag describes them."""
     shapes = {
-        name: [device["kind"], device.get("joints") or [], device.get("size") or [0, 0]]
+        name: [device["kind"], sorted(device.get("joints", ())), device.get("size", (0, 0))]
         for name, device in devices.items()
         if device["kind"] not in _NOT_EXPORTED
     }
-    order = [name for name, device in devices.items() if device["kind"] in ACTUATED]
-    return hashlib.sha256(msgspec.json.encode([shapes, order], order="sorted")).hexdigest()[:16]
+    return hashlib.sha256(msgspec.json.encode(shapes, order="sorted")).hexdigest()[:16]
 
 
 def refusals(episodes: Iterable[tuple[str, str]]) -> list[str]:

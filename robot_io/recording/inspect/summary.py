@@ -12,13 +12,15 @@ from robot_io.hal.status import SafetyStatus, SyncedFrame
 from robot_io.recording.format.labels import TEXTS, Labels, is_discarded, read_labels
 from robot_io.recording.format.layout import FRAMES, SAFETY
 from robot_io.recording.inspect.selection import layout_of, why_left_out
-from robot_io.recording.inspect.timings import Durations
 from robot_io.recording.inspect.verdict import judge
 from robot_io.recording.read.bag import Bag
 from robot_io.recording.read.decoding import Decoding
+from robot_io.recording.read.durations import Durations
+from robot_io.recording.read.episode import Episode
 from robot_io.recording.read.mcap_file import Message
+from robot_io.recording.read.opening import foreign_part
 from robot_io.sync.control import kind_of
-from robot_io.timing.clock import NEVER, SECOND
+from robot_io.timing.clock import NEVER, SECOND, nanoseconds
 
 MOST_EVENTS = 1000
 _SHOWN = (
@@ -89,6 +91,40 @@ def summary_of(bag: Bag, watch: Callable[[Message], None] | None = None) -> dict
     }
     if station:
         station.complete(summary)
+    return _judged(summary, bag.path, bag.labels)
+
+
+def summary_of_episode(bag: Bag, episode: Episode) -> dict[str, Any]:
+    """Of a bag as it is read into frames. Another tool's is judged by the rules for our own."""
+    foreign = foreign_part(episode)
+    if foreign is None:
+        return summary_of(bag)
+    metadata = episode.metadata
+    duration = (episode.end - episode.start) / SECOND
+    rate = metadata["sync"]["rate"]
+    topics = {}
+    for topic, (source, timing) in foreign.timings.items():
+        tolerance = nanoseconds(foreign.roles[topic]["tolerance"])
+        stale = timing.time_in_gaps(metadata["start"], metadata["end"], tolerance)
+        name = source.topic if source.topic not in topics else f"{source.topic} ({topic})"
+        topics[name] = _topic_figures(
+            bag.channels[source.topic].type, timing.count, timing.intervals
+        )
+        topics[name] |= {"dropped": 0, "backwards": timing.backwards}
+        topics[name] |= {"expected_rate": timing.rate, "stale": math.ceil(stale * rate / SECOND)}
+    summary = {
+        "path": str(bag.path),
+        "station": metadata["station"],
+        "duration": duration,
+        "frames": int(duration * rate) + 1,
+        "trim": bag.trim and list(bag.trim),
+        "torn": bag.torn,
+        "recording": False,
+        "missing_files": bag.missing_files(),
+        "as_recorded": {key: bag.recorded[key] for key in _RELABELLED if key in bag.recorded},
+        "layout": layout_of(metadata["devices"]),
+        "topics": topics,
+    }
     return _judged(summary, bag.path, bag.labels)
 
 

@@ -44,16 +44,18 @@ def _station_findings(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
     frames = summary["frames"]
     if frames < 2:
         yield POOR, "It is too short to have two frames."
-    if summary["teleoperated"] and not summary["commands"]:
+    if summary.get("teleoperated") and not summary["commands"]:
         yield POOR, "Nothing was commanded in it, so it is no demonstration."
-    for event in summary["events"]:
+    for event in summary.get("events", ()):
         if event["state"] in ("fallback", "estopped") and event["time"] <= summary["duration"]:
             yield POOR, f"At {event['time']:.1f} s, {event['state']}: {event['reason']}"
-    for problem in summary["frozen"].values():
+    for problem in summary.get("frozen", {}).values():
         yield POOR, problem
     for name, topic in summary["topics"].items():
         if dropped := topic["dropped"]:
             yield POOR, f"{name} lost {dropped} of {topic['count'] + dropped} messages."
+        if topic.get("backwards"):
+            yield POOR, f"The stamps of {name} jump back, as when a simulator is reset."
         if name.endswith("/tool_pose"):  # its timing is that of the joints
             continue
         if stale := topic.get("stale"):

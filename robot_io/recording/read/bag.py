@@ -143,7 +143,7 @@ class Bag(contextlib.ExitStack):
         if self.trim:
             start, end = self.recorded_span()
             first, last = self.labels.window(start)
-            labelled |= {"start": first, "end": max(min(end, last), first)}
+            labelled |= {"trim": self.trim, "start": first, "end": max(min(end, last), first)}
         return labelled
 
     def _read_metadata(self) -> None:

@@ -87,7 +87,9 @@ class RosbagsFile(contextlib.ExitStack):
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except Exception as error:  # on a damaged file, rosbags passes on whatever its parsers raise
+        except (
+            Exception
+        ) as error:  # on a damaged file, rosbags passes on whatever its parsers raise
             cause = str(error.__cause__ or error).rstrip(".") or type(error).__name__
             if self._kind == ROS_1:
                 problem = f"this ROS 1 bag can't be read: {cause}. `rosbag reindex` may mend it."

@@ -1,7 +1,8 @@
-"""Makes a recording of one of our own bags, with each stream at its own rate."""
+"""Makes a recording of a bag or of a dataset's episode, with each stream at its own rate."""
 
 import tempfile
 from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,15 @@ import msgspec
 import numpy as np
 from PIL import Image
 
+from robot_io.datasets.episodes import open_episode
 from robot_io.errors import InputError
 from robot_io.hal.commands import STARTING_SOURCE, JointCommand
 from robot_io.hal.device import Device
 from robot_io.hal.samples import Imu, JointState, Pose, Wrench
 from robot_io.recording.read.bag import Bag
-from robot_io.recording.read.decoding import Decoding
-from robot_io.recording.replay.policy_playback import recorded_station
+from robot_io.recording.read.episode import main_topic
+from robot_io.recording.read.opening import TopicMapping
+from robot_io.recording.read.station import devices_in, recorded_station
 from robot_io.sim.tuning import STOP_DAMPING
 from robot_io.sim2real.logs.delay import MOST_IMAGES, Signal
 from robot_io.sim2real.logs.recordings import SETPOINT, Recording, Track
@@ -56,6 +59,10 @@ class _Camera:
         self._stills: list[np.ndarray] = []
         self._stride = 1
 
+    @property
+    def count(self) -> int:
+        return len(self._stamps)
+
     def add(self, image: Any) -> None:
         small = image.image.reformat(*self._size, "rgb24", interpolation="AREA").to_image()
         if len(self._blurs) < MOST_IMAGES:
@@ -78,37 +85,49 @@ class _Camera:
         }
 
 
-def read_bag(path: Path, images: bool = False) -> Recording:
-    streams: dict[str, list] = defaultdict(list)
-    cameras: dict[str, _Camera] = {}
-    with Bag(path) as bag:
-        decoding = Decoding(bag)
-        devices = station_in(bag).devices
-        roles = bag.metadata["sync"]["topics"]
-        start = bag.metadata["start"] - decoding.offset
-        recording = Recording(path, {}, devices=devices)
-        recording.wrenches = {
-            name: msgspec.convert(rules | {"carriers": ()}, WrenchRules)
-            for name, rules in bag.metadata.get("wrenches", {}).items()
+def read_episode(
+    path: Path, images: bool = False, station: Station | None = None, units: str | None = None
+) -> Recording:
+    """`station` tells the devices of what robot_io did not record, and `units` are a dataset's."""
+    with open_episode(path, TopicMapping(station=station), units) as episode:
+        devices = devices_in(episode.metadata)
+        topics = {
+            main_topic(d): name for name, d in devices.items() if images or d.kind != "camera"
         }
-        for message in bag.messages():
-            name = roles.get(message.topic, {}).get("device")
-            kind = message.topic.split("/", 2)[-1]
-            if name and kind in ("sent", "joint_states", "wrench", "imu", "odom"):
-                streams[name + "/sent" * (kind == "sent")].append(decoding.sample(message))
-            elif name and images and kind == "image_raw" and (image := decoding.sample(message)):
-                cameras.setdefault(name, _Camera(devices[name])).add(image)
+        commands = {name: f"/{name}/sent" for name, device in devices.items() if device.actuated}
+        is_ours = all(topic in episode.roles for topic in commands.values())
+        if not is_ours:
+            commands = {name: f"/{name}/command" for name in commands}
+        streams: dict[str, list] = defaultdict(list)
+        cameras = {name: _Camera(d) for name, d in devices.items() if d.kind == "camera"}
+        for time, topic, sample in episode.samples({*topics, *commands.values()}):
+            if not episode.keeps(time):
+                continue
+            if topics.get(topic) in cameras:
+                cameras[topics[topic]].add(sample)
+            else:
+                streams[topic].append(sample)
+    start = episode.start
+    recording = Recording(episode.path, {}, devices=devices)
+    recording.wrenches = {
+        name: msgspec.convert(rules | {"carriers": ()}, WrenchRules)
+        for name, rules in episode.metadata.get("wrenches", {}).items()
+    }
     for name, device in devices.items():
-        if len(samples := streams[name]) > 1:
+        samples = streams[main_topic(device)]
+        if len(samples) > 1 and type(samples[0]) in FIELDS:
             recording.sensors[name] = fields_of(samples, _seconds(samples, start))
             if device.actuated:
-                recording.tracks[name] = _track(device, samples, streams[f"{name}/sent"], start)
-        elif name in cameras:
+                track = _track(device, samples, streams[commands[name]], start)
+                if not is_ours:
+                    _as_a_log(track, device, episode.metadata["uncommanded"].get(name, ()))
+                recording.tracks[name] = track
+        elif name in cameras and cameras[name].count:
             recording.sensors[name] = cameras[name].signals(start)
     driving = [
         command
         for name in recording.tracks
-        for command in streams[f"{name}/sent"]
+        for command in streams[commands[name]]
         if command.source not in ("", STARTING_SOURCE)
     ]
     recording.set_free = _seconds(driving, start).min(initial=np.inf)
@@ -117,11 +136,20 @@ def read_bag(path: Path, images: bool = False) -> Recording:
     return recording
 
 
+def _as_a_log(track: Track, device: Device, uncommanded: Collection[str]) -> None:
+    """Another tool tells what was asked for, and perhaps not of every joint."""
+    targets = track.sent[:, 0]
+    track.sent[:, 0] = np.where(np.isnan(targets), track.position[0], targets)
+    track.position[:, np.isin(device.joints, list(uncommanded))] = np.nan
+    track.add_goal_speeds(device)
+
+
 def fields_of(samples: list, times: np.ndarray) -> dict[str, Signal]:
     return {
         field: Signal(times, np.array([getattr(sample, field) for sample in samples]))
         for field in FIELDS[type(samples[0])]
         if all(getattr(sample, field) is not None for sample in samples)
+        and np.isfinite(getattr(samples[0], field)).all()
     }
 
 

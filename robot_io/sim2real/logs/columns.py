@@ -31,6 +31,8 @@ class Columns(NamedTuple):
     measured: Sequence[str] = ()
     """Each may be JOINT=COLUMN."""
     time_unit: str | None = None
+    units: str | None = None
+    """Of a dataset's joints."""
 
 
 class ColumnPair(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from robot_io.errors import InputError
-from robot_io.files.yaml_file import read_text
+from robot_io.files.text import read_text
 from robot_io.hal.device import Device
 from robot_io.sim2real.logs.columns import Columns, joint_of, pairs_in
 from robot_io.sim2real.logs.delay import FEWEST_SAMPLES, Signal

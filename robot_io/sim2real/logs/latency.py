@@ -1,20 +1,24 @@
 """The delays in a bag or a log, and the station keys that they belong in."""
 
+import itertools
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from robot_io.datasets.episodes import episodes_of
 from robot_io.errors import InputError, suggest
 from robot_io.sim2real.logs.columns import Columns, pairs_in
 from robot_io.sim2real.logs.delay import Delay, Signal, combine, delay_behind_joints, delay_between
 from robot_io.sim2real.logs.files import read_bam
-from robot_io.sim2real.logs.recordings import Recording, is_bag
+from robot_io.sim2real.logs.recordings import Recording, is_episode, is_our_bag
 from robot_io.sim2real.logs.table import read_table
 from robot_io.sim2real.logs.time_column import TimeColumn, find_times
 
 _LONGEST_IN_A_STATION = 0.9
+_MOST_EPISODES = 10
 
 
 class Pair(NamedTuple):
@@ -33,13 +37,14 @@ class Pair(NamedTuple):
 
 
 def measure(path: Path, columns: Columns, longest: float) -> list[Pair]:
-    if is_bag(path) or path.suffix.lower() == ".json":
+    if is_episode(path) or path.suffix.lower() == ".json":
         if any(columns):
             raise InputError(
                 f"{path}: --time, --time-unit, --commanded and --measured are only for a CSV."
             )
-        if is_bag(path):
-            return _in_bag(path, longest)
+        if is_episode(path):
+            episodes = episodes_of(path)[:_MOST_EPISODES]
+            return _combined([_in_episode(episode, longest) for episode in episodes])
         return [pair._replace(device="") for pair in _of_joints(read_bam(path), longest)]
     table = read_table(path)
     names = pairs_in(table, columns)
@@ -61,10 +66,10 @@ def _of_joints(recording: Recording, longest: float) -> Iterator[Pair]:
             yield Pair(f"{name}/sent", joint, found, name)
 
 
-def _in_bag(path: Path, longest: float) -> list[Pair]:
-    from robot_io.sim2real.logs.bag_reading import BLUR, read_bag
+def _in_episode(path: Path, longest: float) -> list[Pair]:
+    from robot_io.sim2real.logs.bag_reading import BLUR, read_episode
 
-    recording = read_bag(path, images=True)
+    recording = read_episode(path, images=True)
     pairs = list(_of_joints(recording, longest))
     tracks = recording.tracks.values()
     joints = [track.measured(index) for track in tracks for index in range(len(track.joints))]
@@ -73,7 +78,22 @@ def _in_bag(path: Path, longest: float) -> list[Pair]:
             found = delay_behind_joints(sensor, joints, longest)
             corrected = recording.devices[name].latency
             pairs.append(Pair("joints", name, found, name, "latency", corrected))
-    return pairs
+    if is_our_bag(path):
+        return pairs
+    # Other tools' names are not a station's, so --write needs --device, as it does for a log.
+    return [pair._replace(device="") for pair in pairs]
+
+
+def _combined(episodes: list[list[Pair]]) -> list[Pair]:
+    """Each pair's delay over a dataset's episodes."""
+    if len(episodes) == 1:
+        return episodes[0]
+    alike = defaultdict(list)
+    for pair in itertools.chain(*episodes):
+        alike[pair.first, pair.second].append(pair)
+    return [
+        same[0]._replace(found=combine([pair.found for pair in same])) for same in alike.values()
+    ]
 
 
 def _unflipped(orientation: Signal | None) -> Signal | None:
@@ -109,6 +129,8 @@ def write_into(name: str, pairs: list[Pair], only: str | None) -> dict[str, dict
             raise InputError(f"--device: say whose delay this is. {suggest('', actuated)}")
         only = only or actuated[0]
         key = "actuation_latency" if only in actuated else "latency"
+        if any(pair.key == "latency" for pair in pairs):  # a dataset has both kinds of pair
+            pairs = [p for p in pairs if p.key == key and (only in actuated or p.second == only)]
         pairs = [pair._replace(device=only, key=key) for pair in pairs]
     values: dict[tuple[str, ...], float] = {}
     for device in (name for name in devices if only in (None, name)):

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from robot_io.datasets.locating import place_in_dataset
 from robot_io.hal.device import Device
+from robot_io.recording.read.bag import Bag
 from robot_io.recording.read.finding import kind_of
 from robot_io.sim2real.logs.delay import Signal
 from robot_io.sim2real.logs.time_column import TimeColumn
@@ -97,5 +99,14 @@ class Recording:
         return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:16]
 
 
-def is_bag(path: Path) -> bool:
-    return path.is_dir() or bool(kind_of(path))
+def is_episode(path: Path) -> bool:
+    """Whether it is a bag or a dataset, and so no log."""
+    return path.is_dir() or bool(kind_of(path) or place_in_dataset(path))
+
+
+def is_our_bag(path: Path) -> bool:
+    """Whether it describes its own station."""
+    if place_in_dataset(path) or not is_episode(path):
+        return False
+    with Bag(path) as bag:
+        return bag.is_ours

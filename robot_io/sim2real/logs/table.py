@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robot_io.errors import InputError, suggest
-from robot_io.files.yaml_file import read_text
+from robot_io.files.text import read_text
 from robot_io.sim2real.logs import cells
 from robot_io.sim2real.logs.cells import CLOCK, NUMERIC
 

@@ -16,7 +16,7 @@ from robot_io.hal.dynamics import Dynamics
 from robot_io.hal.extras import require
 from robot_io.sim2real.logs import pendulum
 from robot_io.sim2real.logs.columns import Columns
-from robot_io.sim2real.logs.recordings import Pendulum, Recording, is_bag
+from robot_io.sim2real.logs.recordings import Pendulum, Recording, is_our_bag
 from robot_io.sim2real.sysid import fit_report
 from robot_io.sim2real.sysid.fit_folder import HYBRID, RANDOMISED, REPORT, STATION, FitFolder
 from robot_io.sim2real.sysid.fitting import Fit, fit_device, moving_joints
@@ -51,10 +51,11 @@ def identify(job: Job, say: Callable[[str], None] = lambda text: None) -> dict[s
     twin, base = _find_twin(job)
     recordings, unseen_before = _gather(job, twin, notes)
     on_a_bench = recordings[0].pendulum is not None
-    for other in (r for r in recordings if (r.pendulum is not None) != on_a_bench):
-        raise InputError(
-            f"{other.path} and {recordings[0].path} are not of one robot. Give another --out."
-        )
+    for other in recordings:
+        if (other.pendulum is not None) != on_a_bench:
+            raise InputError(
+                f"{other.path} and {recordings[0].path} are not of one robot. Give another --out."
+            )
     if on_a_bench:
         if job.station:
             raise InputError("--station: a pendulum's log describes its own. Leave this out.")
@@ -90,7 +91,8 @@ def identify(job: Job, say: Callable[[str], None] = lambda text: None) -> dict[s
     say("Replaying the held-out data.")
     # A pendulum has no gains before it is fitted.
     rivals: dict[str, dict] = {} if on_a_bench else {"model": {}}
-    rivals |= {"last_fit": folder.last} if folder.last and unseen_before else {}
+    if folder.last and unseen_before:
+        rivals["last_fit"] = folder.last
     traces = _judged(recordings, twin, rivals, fits, hybrid if residual else {})
     worse = no_better_than_the_model(fits, traces)
     if worse and len(worse) < len(fits) and not worse & folder.last.keys():
@@ -107,7 +109,8 @@ def identify(job: Job, say: Callable[[str], None] = lambda text: None) -> dict[s
     if not result["written"]:
         stays = " The last fit stays, without the new recordings." if folder.last else ""
         result["notes"].append(f"This fit is no gain, so it is not written.{stays} See the plots.")
-        fit_report.write_page(page := folder.path / _REJECTED, result, traces)
+        page = folder.path / _REJECTED
+        fit_report.write_page(page, result, traces)
         return result | {"files": {"report": str(page)}}
     if not result["residual_helps"]:
         hybrid = {name: fit.dynamics() for name, fit in fits.items()}
@@ -138,7 +141,8 @@ def _judged(
     hybrid: dict[str, Dynamics],
 ) -> list[Trace]:
     models = rivals | {"fit": {name: fit.dynamics() for name, fit in fits.items()}}
-    models |= {"hybrid": hybrid} if hybrid else {}
+    if hybrid:
+        models["hybrid"] = hybrid
     twins = {model: twin.with_dynamics(dynamics) for model, dynamics in models.items()}
     fitted = {name: np.isfinite(fit.deviations).any(axis=0) for name, fit in fits.items()}
     return list(judge(recordings, twins, fitted))
@@ -146,7 +150,7 @@ def _judged(
 
 def _find_twin(job: Job) -> tuple[Twin | None, str | None]:
     """And the station that the fit's own will extend."""
-    bag = next(filter(is_bag, [*job.files, *job.held_out]), None)
+    bag = next(filter(is_our_bag, [*job.files, *job.held_out]), None)
     name = job.station or job.folder.station
     path = find_station(name) if name else bag and station_of(bag)
     if path:

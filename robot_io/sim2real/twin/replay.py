@@ -14,6 +14,7 @@ from robot_io.hal.commands import STARTING_SOURCE
 from robot_io.hal.device import Device
 from robot_io.hal.driver import Connection, Setpoint
 from robot_io.hal.dynamics import Dynamics
+from robot_io.hal.registry import SIMULATOR, load_driver
 from robot_io.hal.samples import Image
 from robot_io.recording.read.bag import Bag
 from robot_io.sim2real.logs import pendulum
@@ -21,7 +22,7 @@ from robot_io.sim2real.logs.bag_reading import IMAGE, fields_of, station_in, sti
 from robot_io.sim2real.logs.delay import Signal
 from robot_io.sim2real.logs.recordings import Recording, Track
 from robot_io.station.resolve.load import load_station
-from robot_io_drivers.mujoco.driver import MujocoDriver
+from robot_io.station.spec.station import Station
 
 Readings = dict[str, dict[str, Signal]]
 _LONGEST = 1800  # seconds
@@ -30,15 +31,19 @@ _SIMULATED = ("arm", "gripper", "hand", "legs", "force_torque", "imu", "pose")
 
 @dataclass(frozen=True)
 class Twin:
+    """A robot's model and devices."""
+
     compiled_model: bytes
     devices: dict[str, Device]
     hung: bool = False
     """A floating base is held still, and nothing touches."""
+    station: Station | None = None
+    """If it was loaded from a file. It places the joints of what robot_io did not record."""
 
     @classmethod
     def of_station(cls, name: str) -> "Twin":
         station = load_station(name)
-        return cls(station.compiled_model, station.devices)
+        return cls(station.compiled_model, station.devices, station=station)
 
     @classmethod
     def of_bag(cls, path: Path) -> "Twin":
@@ -111,7 +116,7 @@ class Twin:
                 )
             elif name in devices and fields:
                 reads[name] = next(iter(fields.values())).times
-        driver = MujocoDriver(
+        driver = load_driver(SIMULATOR)(
             Connection(
                 devices=tuple(devices.values()),
                 options={},

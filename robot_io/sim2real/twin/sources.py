@@ -4,16 +4,18 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from robot_io.datasets.episodes import episodes_of
+from robot_io.datasets.locating import place_in_dataset
 from robot_io.errors import InputError
-from robot_io.files.yaml_file import expand_path
+from robot_io.files.paths import expand_path
 from robot_io.recording.format import labels
 from robot_io.recording.format.folders import folders_in
 from robot_io.recording.read.bag import Bag
 from robot_io.recording.read.finding import find_bags
-from robot_io.sim2real.logs.bag_reading import read_bag
+from robot_io.sim2real.logs.bag_reading import read_episode
 from robot_io.sim2real.logs.columns import Columns
 from robot_io.sim2real.logs.files import read_bam, read_csv, read_pendulum_csv
-from robot_io.sim2real.logs.recordings import Pendulum, Recording, is_bag
+from robot_io.sim2real.logs.recordings import Pendulum, Recording, is_episode
 from robot_io.sim2real.twin.replay import Twin
 from robot_io.station.resolve.files import config_folder
 
@@ -27,8 +29,8 @@ def files_in(names: Iterable[str | Path], say: Callable[[str], None] = print) ->
     """A folder stands for the bags under it, or if there are none, for the logs."""
     files = []
     for path in map(expand_path, names):
-        if not os.path.isdir(path):
-            files.append(path)
+        if place_in_dataset(path) or not os.path.isdir(path):
+            files += episodes_of(path)
             continue
         logs = _logs_under(path, set())
         try:
@@ -64,8 +66,10 @@ def read_recording(
     bench: Pendulum | None = None,
     images: bool = False,
 ) -> Recording:
-    if is_bag(path):
-        return read_bag(path, images)
+    if is_episode(path):
+        if twin is None:
+            raise InputError(f"{path} does not describe its station. Give --station.")
+        return read_episode(path, images, twin.station, columns.units)
     if path.suffix.lower() == ".json":
         return read_bam(path)
     if bench:
@@ -78,12 +82,11 @@ def read_recording(
 def station_of(path: Path) -> Path | None:
     """A bag has its station's text, but not its place. So look for the same text nearby."""
     with Bag(path) as bag:
-        attached = [
-            a for f in bag.files for a in f.attachments() if a.name.startswith("station/0/")
-        ]
-    for file in attached[:1]:
-        for folder in (config_folder() / "stations", Path.cwd(), *path.parents):
-            candidate = folder / Path(file.name).name
-            if candidate.is_file() and candidate.read_bytes() == file.data:
-                return candidate
+        file = next((a for a in bag.attachments() if a.name.startswith("station/0/")), None)
+    if file is None:
+        return None
+    for folder in (config_folder() / "stations", Path.cwd(), *path.parents):
+        candidate = folder / Path(file.name).name
+        if candidate.is_file() and candidate.read_bytes() == file.data:
+            return candidate
     return None

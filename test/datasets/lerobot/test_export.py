@@ -11,16 +11,12 @@ import pytest
 import yaml
 from bags import lockstep, wave
 from policies import save_linear
+from stored_datasets import columns
 
 import robot_io
 from robot_io.datasets.lerobot.statistics import ValueStatistics
 
 CAMERA = "observation.images.wrist"
-
-
-def columns(dataset, file=0):
-    table = pq.read_table(dataset / f"data/chunk-000/file-{file:03d}.parquet")
-    return {name: np.array(values) for name, values in table.to_pydict().items()}
 
 
 @pytest.fixture
@@ -203,7 +199,7 @@ def test_bad_requests_write_nothing(episode, data, write, tmp_path, cli, monkeyp
         "export", "lerobot", episode, "--out", precious.parent, status=2
     )
     foreign = cli("export", "lerobot", data / "mcap_image", "--out", tmp_path / "d", status=2)
-    assert "robot_io did not record it" in foreign
+    assert "no topic looks like joint states" in foreign and "/camera/image_raw" in foreign
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     assert "pip install pyarrow" in cli(
         "export", "lerobot", episode, "--out", tmp_path / "d", status=2

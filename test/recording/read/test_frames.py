@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation, Slerp
 import robot_io
 from robot_io.hal import Imu, Joy, Sample, Wrench
 from robot_io.hal.commands import JointCommand
-from robot_io.recording.inspect.timings import Durations
+from robot_io.recording.read.durations import Durations
 from robot_io.sync.aligner import Track
 from robot_io.sync.frames import HISTORY, FrameMaker, in_force
 

@@ -77,7 +77,9 @@ def test_each_joint_is_paired_and_named(write, rows, columns):
     track = read_csv(file, columns, {"arm": ARM}).tracks["arm"]
     for index, joint in enumerate(ARM.joints):
         commanded = position(joint, track.sent_times + DELAY)
-        np.testing.assert_allclose(track.position[:, index], position(joint, track.times), atol=0.02)
+        np.testing.assert_allclose(
+            track.position[:, index], position(joint, track.times), atol=0.02
+        )
         np.testing.assert_allclose(track.sent[:, 0, index], commanded, atol=0.02)
 
 

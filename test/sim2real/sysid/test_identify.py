@@ -86,7 +86,7 @@ def test_the_ranges_are_a_stations_imperfections(fitted):
 
 
 def test_a_csv_of_some_joints_is_replayed_and_fitted(fitted, write, tmp_path):
-    track = bag_reading.read_bag(fitted[0] / "fit/bags/episode_000000").tracks["gripper"]
+    track = bag_reading.read_episode(fitted[0] / "fit/bags/episode_000000").tracks["gripper"]
     rows = np.column_stack([track.times, track.in_force(track.times)[:, 0], track.position])
     lines = [";".join(f"{value:.6f}" for value in row).replace(".", ",") for row in rows]
     file = write("log.csv", "\n".join(["Time;action.gripper;Gripper.pos", *lines]))
@@ -101,7 +101,7 @@ def test_a_csv_of_some_joints_is_replayed_and_fitted(fitted, write, tmp_path):
 
 
 def test_a_grasp_is_left_out_and_a_worse_refit_is_not_taken(fitted, write, tmp_path):
-    track = bag_reading.read_bag(fitted[0] / "fit/bags/episode_000000").tracks["gripper"]
+    track = bag_reading.read_episode(fitted[0] / "fit/bags/episode_000000").tracks["gripper"]
 
     def log(name, position):
         rows = np.column_stack([track.times, track.in_force(track.times)[:, 0], position])
@@ -285,7 +285,7 @@ def test_the_gap_of_each_sensor(with_sensors, write, tmp_path):
 
 
 def test_a_camera_that_watches_something_else_cant_be_told(with_sensors):
-    recording = bag_reading.read_bag(with_sensors[1], images=True)
+    recording = bag_reading.read_episode(with_sensors[1], images=True)
     arm = recording.tracks["arm"]
     (times, blurs) = recording.sensors["wrist"]["blur"]
     flicker = np.random.default_rng(0).normal(size=blurs.shape)

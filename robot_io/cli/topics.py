@@ -21,7 +21,7 @@ episode_option = click.option(
 units_option = click.option(
     "--units",
     type=click.Choice(["si", "lerobot", "lerobot_percent"]),
-    help="Those of a LeRobot dataset's joints: lerobot is degrees, and lerobot_percent -100 to 100.",
+    help="Of a LeRobot dataset's joints: lerobot is degrees, and lerobot_percent -100 to 100.",
 )
 
 

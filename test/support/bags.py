@@ -24,8 +24,8 @@ def lockstep(station, **arguments):
 def on_simulated_time(station, **arguments):
     """Lockstep for drivers besides MuJoCo, which a user can't ask for."""
     plan = make_plan(parse_arguments({"station": station, "enable": True, **arguments}))
-    metadata = {**plan.metadata, "time_offset": 0}
-    plan = msgspec.structs.replace(plan, lockstep=True, time_offset=0, metadata=metadata)
+    plan.metadata["time_offset"] = 0
+    plan = msgspec.structs.replace(plan, lockstep=True, time_offset=0)
     return robot_io.Robot(InLockstep(plan))
 
 

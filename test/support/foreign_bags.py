@@ -154,7 +154,7 @@ class ForeignBag:
             self.joints(topic, step / 100, values, logged=step / 100 + 0.03)
 
     def robot(self, seconds=2.0):
-        """An arm that follows a forward controller, whose order is not the states', and a camera."""
+        """A camera, and an arm that follows a forward controller with another order of joints."""
         self.states(end=seconds)
         for time in np.arange(round(seconds * 50) + 1) / 50:
             targets = [position(joint, time + DELAY) for joint in reversed(JOINTS)]

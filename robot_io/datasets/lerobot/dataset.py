@@ -1,4 +1,4 @@
-"""Puts parts together as a LeRobotDataset v3. Each episode has a data file and videos of its own."""
+"""Puts parts together as a LeRobotDataset v3. Each episode has its own data file and videos."""
 
 import json
 import os

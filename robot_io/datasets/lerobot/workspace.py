@@ -1,4 +1,4 @@
-"""The hidden folder in which an export is prepared, so that the dataset changes whole or not at all.
+"""The hidden folder that an export is prepared in, so that a dataset changes whole or not at all.
 
 It outlives an export that is interrupted, and the next one goes on with the parts that it holds.
 """

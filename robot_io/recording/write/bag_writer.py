@@ -77,7 +77,7 @@ class BagWriter:
 
     def abandon(self, exit_message: Callable[[Counter[str]], dict[str, Any]]) -> None:
         """After a failed write: cuts the file back to its last flush, and adds the metadata that
-        `exit_message` makes of the counts that are left. It cuts further only to make room for that."""
+        `exit_message` makes of the counts that are left. It cuts further only for want of room."""
         with contextlib.suppress(OSError):
             self._file.close()
         for size, counts in reversed(self._flushes):

@@ -141,7 +141,7 @@ def _joint_in_cells(table: Table, commanded: str, measured: str) -> str:
 
 
 def _joint_without_header(table: Table, *columns: int) -> str:
-    """In `ros2 topic echo --csv`, the names follow the header's three cells, then come positions."""
+    """In `ros2 topic echo --csv`, the header's three cells come first, then names and positions."""
     names = []
     for column in table.names[3:]:
         text = table.first_text(column)

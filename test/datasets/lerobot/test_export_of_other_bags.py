@@ -8,7 +8,8 @@ URDF = """<robot name="bar"><link name="base"/>
   <joint name="lift" type="revolute"><parent link="base"/><child link="upper"/>{1}</joint>
   <joint name="elbow" type="revolute"><parent link="upper"/><child link="lower"/>
     <origin xyz="0.5 0 0"/>{1}</joint></robot>""".format(
-    '<inertial><mass value="1"/><inertia ixx="1" iyy="1" izz="1" ixy="0" ixz="0" iyz="0"/></inertial>',
+    '<inertial><mass value="1"/>'
+    '<inertia ixx="1" iyy="1" izz="1" ixy="0" ixz="0" iyz="0"/></inertial>',
     '<axis xyz="0 0 1"/><limit lower="-2" upper="2" effort="9" velocity="2"/>',
 )
 STATION = """model: bar.urdf

@@ -10,6 +10,9 @@ import robot_io
 from robot_io.datasets.episodes import open_episode
 from robot_io.recording.read.frames import frames_of
 from robot_io.recording.read.opening import TopicMapping
+from robot_io.sim2real.logs.columns import Columns
+from robot_io.sim2real.twin.replay import Twin
+from robot_io.sim2real.twin.sources import files_in, read_recording
 from robot_io.station.resolve.load import load_station
 
 JOINTS = ("gripper", "shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll")
@@ -71,7 +74,8 @@ def test_a_replay_needs_the_units_of_a_dataset_in_degrees(blind_so101, tmp_path,
     gripper = load_station(str(blind_so101)).devices["gripper"].model_joints[0]
     offset = np.array([gripper.lower, 0, 0, 0, 0, 0])
     scale = np.array([100 / (gripper.upper - gripper.lower), *[np.degrees(1)] * 5])
-    states, actions = motion(0.5)
+    home = [0, *load_station(str(blind_so101)).devices["arm"].home]
+    states, actions = (part - 0.3 + home for part in motion(0.5))
     root = write_dataset(
         tmp_path / "d", "v2.1", NAMES, [[(a - offset) * scale for a in (states, actions)]]
     )
@@ -95,11 +99,15 @@ def test_steps_or_another_robots_joints_are_not_replayed(blind_so101, tmp_path, 
 
 def test_gap_and_identify_read_our_export_in_its_own_units(episode, tmp_path, cli):
     station = episode.parent.parent / "small.yaml"
-    cli("export", "lerobot", episode, "--out", tmp_path / "d", "--units", "lerobot", "--fps", 50)
+    cli("export", "lerobot", episode, "--out", tmp_path / "d", "--units", "lerobot", "--fps", 50, "--action", "sent")
     assert "Give --station" in cli("gap", tmp_path / "d", status=2)
     gap = cli("gap", tmp_path / "d", "--station", station, "--json")
-    print(json.dumps(gap)[:1500])
-    assert 0
+    errors = [joint["position"]["rms"] for joint in gap["joints"].values()]
+    assert len(errors) == 6 and max(errors) < 0.004
+    (path,) = files_in([tmp_path / "d"])  # as identify does
+    track = read_recording(path, Twin.of_station(str(station)), Columns()).tracks["gripper"]
+    recorded = [frame["gripper"].position for frame in robot_io.read_frames(episode, 50)]
+    np.testing.assert_allclose(track.position, recorded, atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Which of a bag's topics are a robot's state, its commands and its sensors."""
 
-import os
+import itertools
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -189,7 +189,8 @@ def free_name(stem: str, taken: Iterable[str]) -> str:
 
 def shared_start(topic: str, other: str) -> int:
     """How many letters two topics begin with alike."""
-    return len(os.path.commonprefix([topic, other]))
+    pairs = zip(topic, other, strict=False)
+    return len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
 def nearest_topic(topic: str, topics: Mapping[str, str]) -> str:

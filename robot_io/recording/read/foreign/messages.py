@@ -39,7 +39,11 @@ def state_of(message: Any) -> Joints:
     if hasattr(message, "joint_names") and not hasattr(message, "position"):
         return _controllers_point(message, ("feedback", "actual"))
     if not hasattr(message, "position"):
-        if isinstance(message.data, str) or hasattr(message, "encoding") or hasattr(message, "format"):
+        if (
+            isinstance(message.data, str)
+            or hasattr(message, "encoding")
+            or hasattr(message, "format")
+        ):
             raise TypeError
         return Joints((), _numbers(message.data))
     position = _numbers(message.position)

@@ -39,7 +39,7 @@ def save_page(path: Path, title: str, body: str) -> None:
         '<!doctype html><html lang="en"><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         '<meta http-equiv="Content-Security-Policy" '
-        "content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">"
+        "content=\"default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'\">"
         f"<title>{escape(title)}</title><style>{_STYLE}</style>{body}</html>"
     )
     write_whole(path, page.encode(errors="replace"))

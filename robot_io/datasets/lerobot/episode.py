@@ -94,7 +94,7 @@ class DatasetEpisode(Episode):
         return heapq.merge(*streams, key=lambda item: item.time)
 
     def on(self, station: Station, units: str | None) -> RegroupedEpisode:
-        """Its joints as the station's, in SI units. `units` are the dataset's, if the user knows."""
+        """Its joints as the station's, in SI units. `units` are the dataset's, if given."""
         exported = self._exported_scaling() if units is None else {}
         counterparts = {}
         for device in station.actuated:

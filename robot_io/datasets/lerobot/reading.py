@@ -161,8 +161,8 @@ class StoredDataset:
     def _require_known_format(self) -> None:
         if self.version not in _VERSIONS:
             raise InputError(
-                f"{self.root}: this LeRobot dataset is {str(self.version)[:20]}, and robot_io reads "
-                f"{', '.join(_VERSIONS)}."
+                f"{self.root}: this LeRobot dataset is {str(self.version)[:20]}, and robot_io "
+                f"reads {', '.join(_VERSIONS)}."
             )
         storage = self._info.get("storage_format")
         if storage not in (None, "lerobot"):

@@ -77,6 +77,8 @@ def recorded_topics(station: Station, namespace: str, teleop: bool = False) -> d
         others.append(streams.TF)
     if teleop:
         others += _input_streams(station)
+    if teleop and any(c.simulated for c in station.connections) and not station.emulated:
+        others.append(streams.OBJECTS)
     own = {f"/{stream.topic}": Topic(stream) for stream in others} | aligned_topics(station)
     for arm in (device for device in station.actuated if device.kind == "arm"):
         own[f"/{arm.name}/tool_command"] = Topic(streams.tool_requested(arm))

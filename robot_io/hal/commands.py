@@ -82,5 +82,6 @@ class Twist(Sample, kw_only=True):
 Command = JointCommand | ToolCommand | Trajectory
 TELEOP_SOURCE = "teleop"
 POLICY_SOURCE = "policy"
+ACTION_SOURCE = "follow_joint_trajectory"
 STARTING_SOURCE = "policy_start"
 """The move to a policy's starting pose. A simulated floating base stays pinned through it."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robot_io.geometry.vector import Vector
-from robot_io.hal.commands import Trajectory
+from robot_io.hal.commands import ACTION_SOURCE, Trajectory
 from robot_io.hal.device import Device
 from robot_io.hal.samples import JointState
 from robot_io.hal.status import SafetyStatus
@@ -16,7 +16,6 @@ from robot_io.safety.trajectory import JointMotion, Path
 from robot_io.station.spec.station import Rules
 from robot_io.timing.clock import SECOND, nanoseconds
 
-SOURCE = "follow_joint_trajectory"
 SUCCESSFUL = 0
 INVALID_GOAL = -1
 INVALID_JOINTS = -2
@@ -91,9 +90,9 @@ class Goal:
             if status.state != "active" or status.since > self._taken:
                 return Outcome(OFF_PATH, f"The station stopped. {status.reason}")
             owner = next(device.owner for device in status.devices if device.name == name)
-            if owner != SOURCE and status.stamp < self._end - _EARLY:
+            if owner != ACTION_SOURCE and status.stamp < self._end - _EARLY:
                 return Outcome(INVALID_GOAL, f"{owner or 'Another source'} took {name} over.")
-            if owner != SOURCE:
+            if owner != ACTION_SOURCE:
                 self._released = self._released or now
         if state.stamp < self._path.stamp:
             return None

@@ -16,7 +16,7 @@ from rclpy.executors import SingleThreadedExecutor
 
 from robot_io.errors import StationError
 from robot_io.geometry.vector import Vector
-from robot_io.hal.commands import Trajectory
+from robot_io.hal.commands import ACTION_SOURCE, Trajectory
 from robot_io.hal.device import Device
 from robot_io.hal.samples import JointState
 from robot_io.hal.status import SafetyStatus
@@ -166,7 +166,7 @@ class Server:
         return {
             "action": "command",
             "device": self._device.name,
-            "source": goals.SOURCE,
+            "source": ACTION_SOURCE,
             "trajectory": {"stamp": trajectory.stamp, "name": trajectory.name, "points": points},
         }
 

@@ -65,7 +65,7 @@ class Schedule:
                 self._handed_back = True
             return
         replaces_from = entry.stamp
-        if isinstance(entry, Reach) or (isinstance(entry, Path) and entry.is_one_point):
+        if isinstance(entry, Reach) or (isinstance(entry, Path) and entry.can_stream):
             replaces_from += 1  # steps of one instant add up
         while self._waiting and self._waiting[-1].stamp >= replaces_from:
             self._waiting.pop()  # a newer plan replaces the old one from its start on
@@ -98,7 +98,7 @@ class Schedule:
             self._last_path = None
             if isinstance(entry, Path):
                 begins = tick
-                if previous and previous.is_one_point and entry.is_one_point:
+                if previous and previous.can_stream and entry.can_stream:
                     begins -= self._period  # it came during that tick, which a stream can't spare
                 entry.begin(self._start_of_path(JointMotion(*start()), begins), begins, previous)
                 self._path = entry

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robot_io.geometry.vector import Vector
-from robot_io.hal.commands import Trajectory
+from robot_io.hal.commands import ACTION_SOURCE, Trajectory
 from robot_io.hal.device import Device
 from robot_io.safety.admission import Drop, Target, check_names, check_plausible
 from robot_io.safety.turns import continuous_joints
@@ -19,7 +19,7 @@ STREAM_GAP = 0.25
 CATCH_UP = 1.25
 """A stream that has been delayed is followed at up to this many times its own speed."""
 OWED_TIME = 0.05
-"""Seconds of a velocity stream's motion that are made up after a delay. The rest is dropped."""
+"""Seconds of a velocity stream's motion that are made up. After a longer pause it starts anew."""
 
 # Rows are the coefficients of s, s², … on a segment, for s from 0 to 1. Columns weigh the change of
 # position, then the first derivatives at both ends, then the second.
@@ -101,7 +101,8 @@ class Path:
         self._duration = points[-1].time
         self._stream_began = now
         self._predecessors = 0
-        self.is_one_point = len(points) == 1
+        self.can_stream = len(points) == 1 and trajectory.source != ACTION_SOURCE
+        """An action's goal stands alone, since it is judged alone."""
         self.stamp = trajectory.stamp or now
         self.source = trajectory.source
 
@@ -190,12 +191,13 @@ class Path:
 
     def _continues(self, previous: "Path") -> bool:
         """Whether both are points of one stream, such as MoveIt Servo sends."""
-        if not (self.is_one_point and previous.is_one_point):
+        if not (self.can_stream and previous.can_stream):
             return False
         if (self._held != previous._held).any():
             return False
         lateness = (self._received - previous._received) / SECOND - previous._duration
-        return abs(lateness) <= STREAM_GAP
+        longest_pause = STREAM_GAP if self._positions.known[1] else OWED_TIME
+        return -STREAM_GAP <= lateness <= longest_pause
 
     def _join_stream(self, previous: "Path", start: JointMotion, elapsed: float) -> None:
         """Goes on from the stream's last point, so that uneven arrival makes no uneven motion."""

@@ -81,7 +81,7 @@ def test_an_unrelated_node_sees_the_topics_moves_the_arm_and_stops_it(
     assert "Traceback" not in station.output
 
 
-@pytest.mark.parametrize("transport", ["shm", "ros"])
+@pytest.mark.parametrize("transport", ["shm", pytest.param("ros", marks=pytest.mark.long)])
 def test_python_starts_a_station_and_connects_to_it(stiff_so101, transport):
     with robot_io.start(stiff_so101, transport=transport) as robot:
         with robot_io.connect() as guest:

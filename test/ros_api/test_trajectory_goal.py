@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from robot_io.hal import Device, JointLimits, JointState, ModelJoint
-from robot_io.hal.commands import Trajectory, Waypoint
+from robot_io.hal.commands import ACTION_SOURCE, Trajectory, Waypoint
 from robot_io.hal.status import DeviceStatus, SafetyStatus
-from robot_io.ros_api.trajectory_goal import SOURCE, Goal, Tolerances
+from robot_io.ros_api.trajectory_goal import Goal, Tolerances
 from robot_io.station.spec.station import Rules
 from robot_io.timing.clock import SECOND, nanoseconds
 
@@ -16,12 +16,12 @@ from robot_io.timing.clock import SECOND, nanoseconds
 @pytest.mark.parametrize(
     ("tolerances", "moments", "code"),
     [
-        (Tolerances(), [(1.05, 0.99, SOURCE), (1.1, 0.99, "")], 0),
+        (Tolerances(), [(1.05, 0.99, ACTION_SOURCE), (1.1, 0.99, "")], 0),
         (Tolerances(), [(1.1, 0.8, ""), (1.9, 0.8, ""), (2.2, 0.8, "")], -5),
         (Tolerances(goal={"a": -1}), [(1.1, 0.8, "")], 0),
-        (Tolerances(seconds=0.2), [(1.1, 0.8, SOURCE), (1.3, 0.8, SOURCE)], -5),
-        (Tolerances(), [(0.3, 0.0, SOURCE), (0.4, 0.0, SOURCE)], -4),
-        (Tolerances(path={"a": 0.1}), [(0.2, 0.0, SOURCE)], -4),
+        (Tolerances(seconds=0.2), [(1.1, 0.8, ACTION_SOURCE), (1.3, 0.8, ACTION_SOURCE)], -5),
+        (Tolerances(), [(0.3, 0.0, ACTION_SOURCE), (0.4, 0.0, ACTION_SOURCE)], -4),
+        (Tolerances(path={"a": 0.1}), [(0.2, 0.0, ACTION_SOURCE)], -4),
         (Tolerances(), [(0.5, 0.5, "teleop")], -1),
     ],
 )
@@ -62,7 +62,7 @@ def test_a_partial_goal_is_judged_on_its_joint_and_on_the_nearest_turn(point, en
     )
     path = Trajectory(stamp=0, name=("b",), points=[point])
     goal = Goal(path, Tolerances(seconds=0.1), arm, Rules(tracking_error=0.35), SECOND)
-    devices = (DeviceStatus(name="arm", owner=SOURCE),)
+    devices = (DeviceStatus(name="arm", owner=ACTION_SOURCE),)
     for now, position in [(SECOND, [0, 3.2]), (3 * SECOND, [0.2, end + error])]:
         state = JointState(stamp=now, name=arm.joints, position=np.array(position))
         status = SafetyStatus(

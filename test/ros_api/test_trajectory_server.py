@@ -113,6 +113,20 @@ def test_follow_joint_trajectory(launch, blind_so101, transport):
         desired = [each.feedback.desired.positions[0] for each in feedback]
         assert desired == sorted(desired) and desired[0] < 0.1 and 0.45 < desired[-1] <= 0.5
 
+        for values, end in [
+            ({"positions": [0.3]}, 0.3),
+            ({"velocities": [-0.4]}, 0.1),
+            ({"accelerations": [1.6]}, 0.5),
+        ]:
+            goal = FollowJointTrajectory.Goal()
+            goal.trajectory.joint_names = [home.name[0]]
+            goal.trajectory.points = [JointTrajectoryPoint(**values)]
+            goal.trajectory.points[0].time_from_start.sec = 1
+            future = client.send_goal_async(goal)
+            wait_for(future.done)
+            assert outcome(future.result()) == (GoalStatus.STATUS_SUCCEEDED, 0, "")
+            assert pan() == pytest.approx(end, abs=0.05)
+
         assert outcome(send(0.0, 1, names=("nose", *home.name[1:])))[1] == -2
         assert outcome(send(0.0, 1, stamp=5))[1] == -3
         assert outcome(send(float("nan"), 1))[1] == -1

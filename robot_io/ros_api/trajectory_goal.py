@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robot_io.geometry.vector import Vector
-from robot_io.hal.commands import ACTION_SOURCE, Trajectory
+from robot_io.hal.commands import ACTION_SOURCE, JointCommand, Trajectory
 from robot_io.hal.device import Device
 from robot_io.hal.samples import JointState
 from robot_io.hal.status import SafetyStatus
@@ -24,7 +24,6 @@ OFF_PATH = -4
 OFF_GOAL = -5
 GOAL_TOLERANCE = 0.05
 """Radians, where the goal names none. A servo arm sags by a part of this."""
-_VELOCITY_NOISE = 0.1  # rad/s
 _SETTLING = SECOND
 _SILENCE = SECOND
 _EARLY = SECOND // 4  # the device may have started this long before its answer came
@@ -70,10 +69,11 @@ class Goal:
             stalls_at = [law.effort / law.stiffness for law in device.servos]
             lag = np.minimum(stalls_at, rules.tracking_error * scale)
         # A joint that the goal does not name holds wherever it comes to rest.
-        lag[[joint not in trajectory.name for joint in device.joints]] = math.inf
+        is_named = [joint in trajectory.name for joint in device.joints]
+        scale = np.where(is_named, scale, math.inf)
         self._on_path = self._bounds(tolerances.path, rules.tracking_error * scale + lag)
         self._at_goal = self._bounds(tolerances.goal, near * scale + lag / 2)
-        self._noise = _VELOCITY_NOISE * scale
+        self._sent_to_goal = self._bounds(tolerances.goal, near * scale)
         self.desired: Vector | None = None
         self._taken = now
         self._released = 0
@@ -81,8 +81,10 @@ class Goal:
     def elapsed(self, now: int) -> int:
         return max(now - self._path.stamp, 0)
 
-    def judge(self, state: JointState, status: SafetyStatus, now: int) -> Outcome | None:
-        """`status` is the newest heartbeat of the device's node. None means that it goes on."""
+    def judge(
+        self, state: JointState, status: SafetyStatus, now: int, sent: JointCommand | None = None
+    ) -> Outcome | None:
+        """Takes the device's newest state, heartbeat and setpoint. None means that it goes on."""
         name = self._device.name
         if now - min(status.stamp, state.stamp) > _SILENCE:
             return Outcome(OFF_PATH, f"{name} has gone silent.")
@@ -97,12 +99,15 @@ class Goal:
         if state.stamp < self._path.stamp:
             return None
         if self.desired is None:
-            self._path.begin(self._motion(state), self._path.stamp)
+            self._path.begin(_start(state, sent), self._path.stamp)
         self.desired = self._path.sample(state.stamp).position
         error = np.abs(state.position - self.desired)
         if state.stamp < self._end:
             return self._violation(OFF_PATH, error, self._on_path, "path")
         violation = self._violation(OFF_GOAL, error, self._at_goal, "goal")
+        if not violation and sent and sent.position is not None:  # sag excuses no filter's block
+            held_back = np.abs(sent.position - self.desired)
+            violation = self._violation(OFF_GOAL, held_back, self._sent_to_goal, "goal")
         if self._late is not None and state.stamp >= self._late:
             return violation or Outcome(SUCCESSFUL)
         if (
@@ -111,12 +116,6 @@ class Goal:
             return Outcome(SUCCESSFUL)
         settled = self._late is None and self._released and now - self._released > _SETTLING
         return violation if settled else None
-
-    def _motion(self, state: JointState) -> JointMotion:
-        if state.velocity is None:
-            return JointMotion(state.position, np.zeros_like(state.position))
-        is_moving = np.abs(state.velocity) > self._noise
-        return JointMotion(state.position, np.where(is_moving, state.velocity, 0.0))
 
     def _bounds(self, given: Mapping[str, float], defaults: Vector) -> Vector:
         asked = np.array([given.get(joint, 0.0) for joint in self._device.joints])
@@ -131,3 +130,10 @@ class Goal:
             f"{self._device.joints[worst]} is {error[worst]:.3f} off its {what}, and may be "
             f"{bounds[worst]:g}. `diagnostics` shows whether a limit or a collision held it back.",
         )
+
+
+def _start(state: JointState, sent: JointCommand | None) -> JointMotion:
+    """The device starts a path from its setpoint, which the measured position lags."""
+    if sent is None or sent.position is None or sent.velocity is None:
+        return JointMotion(state.position, np.zeros_like(state.position))
+    return JointMotion(sent.position, sent.velocity)

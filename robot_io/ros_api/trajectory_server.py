@@ -16,7 +16,7 @@ from rclpy.executors import SingleThreadedExecutor
 
 from robot_io.errors import StationError
 from robot_io.geometry.vector import Vector
-from robot_io.hal.commands import ACTION_SOURCE, Trajectory
+from robot_io.hal.commands import ACTION_SOURCE, JointCommand, Trajectory
 from robot_io.hal.device import Device
 from robot_io.hal.samples import JointState
 from robot_io.hal.status import SafetyStatus
@@ -79,6 +79,8 @@ class Server:
         self._converter = converter_for(streams.trajectory(device), plan.time_offset)
         self._states = bus.subscriber(streams.measured_by(device)[0], depth=2)
         self._heartbeats = bus.subscriber(streams.heartbeat(self._host), depth=2)
+        self._setpoints = bus.subscriber(streams.sent(device), depth=2)
+        self._sent: JointCommand | None = None
         self._state: JointState | None = None
         self._status: SafetyStatus | None = None
         self.running: tuple[Any, Goal] | None = None
@@ -94,6 +96,8 @@ class Server:
     def step(self) -> None:
         for sample in self._states.receive():
             self._state = sample
+        for setpoint in self._setpoints.receive():
+            self._sent = setpoint
         for heartbeat in self._heartbeats.receive():
             self._status = heartbeat
         if self.running is None:
@@ -107,7 +111,7 @@ class Server:
         elif not (state and status):
             if goal.elapsed(now) > 3 * clock.SECOND:
                 self.end(Outcome(goals.OFF_PATH, f"{self._device.name} has sent no data."))
-        elif outcome := goal.judge(state, status, now):
+        elif outcome := goal.judge(state, status, now, self._sent):
             self.end(outcome)
         elif goal.desired is not None:
             handle.publish_feedback(self._feedback(goal, state))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from robot_io.hal import Device, JointLimits, JointState, ModelJoint
-from robot_io.hal.commands import ACTION_SOURCE, Trajectory, Waypoint
+from robot_io.hal.commands import ACTION_SOURCE, JointCommand, Trajectory, Waypoint
 from robot_io.hal.status import DeviceStatus, SafetyStatus
 from robot_io.ros_api.trajectory_goal import Goal, Tolerances
 from robot_io.station.spec.station import Rules
@@ -50,8 +50,10 @@ def test_a_goal_is_judged_by_what_the_arm_does(tolerances, moments, code):
         (Waypoint(1, None, None, np.array([1.2])), 3.5),
     ],
 )
-@pytest.mark.parametrize(("error", "code"), [(0, 0), (0.1, -5)])
-def test_a_partial_goal_is_judged_on_its_joint_and_on_the_nearest_turn(point, end, error, code):
+@pytest.mark.parametrize(("error", "blocked", "code"), [(0, 0, 0), (0.1, 0, -5), (0, 0.06, -5)])
+def test_a_partial_goal_is_judged_on_its_joint_and_on_the_nearest_turn(
+    point, end, error, blocked, code
+):
     arm = Device(
         name="arm",
         kind="arm",
@@ -63,10 +65,12 @@ def test_a_partial_goal_is_judged_on_its_joint_and_on_the_nearest_turn(point, en
     path = Trajectory(stamp=0, name=("b",), points=[point])
     goal = Goal(path, Tolerances(seconds=0.1), arm, Rules(tracking_error=0.35), SECOND)
     devices = (DeviceStatus(name="arm", owner=ACTION_SOURCE),)
-    for now, position in [(SECOND, [0, 3.2]), (3 * SECOND, [0.2, end + error])]:
+    moments = [(SECOND, [0, 3.1], 3.2), (3 * SECOND, [0.2, end + error], end - blocked)]
+    for now, position, setpoint in moments:
         state = JointState(stamp=now, name=arm.joints, position=np.array(position))
         status = SafetyStatus(
             stamp=now, state="active", reason="", cause="", since=1, devices=devices
         )
-        outcome = goal.judge(state, status, now)
+        sent = JointCommand(stamp=now, position=np.array([0.2, setpoint]), velocity=np.zeros(2))
+        outcome = goal.judge(state, status, now, sent)
     assert outcome.code == code

@@ -125,7 +125,7 @@ def test_follow_joint_trajectory(launch, blind_so101, transport):
             future = client.send_goal_async(goal)
             wait_for(future.done)
             assert outcome(future.result()) == (GoalStatus.STATUS_SUCCEEDED, 0, "")
-            assert pan() == pytest.approx(end, abs=0.05)
+            wait_for(lambda end=end: abs(pan() - end) < 0.02)
 
         assert outcome(send(0.0, 1, names=("nose", *home.name[1:])))[1] == -2
         assert outcome(send(0.0, 1, stamp=5))[1] == -3

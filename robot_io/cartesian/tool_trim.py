@@ -63,8 +63,12 @@ class ToolTrim:
             return
         first_offset, first_position = self._start
         free = first_offset + measured - first_position
+        # The joints' motion makes room for the offset. It must not drag the offset along, which
+        # would move a ringing joint further still.
+        low = np.minimum(first_offset, free)
+        high = np.maximum(first_offset, free)
         push = (_SOFT_PUSH if is_soft else _STIFF_PUSH) * self._per_radian
-        offset = (self.offset + _RATE * self._period * error).clip(free - push, free + push)
+        offset = (self.offset + _RATE * self._period * error).clip(low - push, high + push)
         most = np.maximum(_MOST * self._per_radian, np.abs(first_offset))
         self.offset = offset.clip(-most, most)
-        self._push = self.offset - free.clip(-most, most)
+        self._push = self.offset - self.offset.clip(low, high)

@@ -15,6 +15,7 @@ _UNICODE = "^[^\ud800-\udfff]*$"  # JSON can spell half a character, which nothi
 Time = Annotated[int, Meta(ge=0, le=NEVER)]
 Name = Annotated[str, Meta(max_length=200, pattern=_UNICODE)]
 Text = Annotated[str, Meta(max_length=LONGEST_TEXT, pattern=_UNICODE)]
+Label = Annotated[str, Meta(pattern=r"^(task|outcome|notes)\Z")]
 JointValues = list[float] | dict[Name, float] | None
 
 
@@ -141,7 +142,7 @@ class Episode(Request, kw_only=True):
 class Labelled(Request, kw_only=True):
     """An episode's start or end."""
 
-    labels: dict[Literal["task", "outcome", "notes"], Text]
+    labels: dict[Label, Text]
 
 
 SHAPES: dict[str, type[Request]] = {

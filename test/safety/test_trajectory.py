@@ -9,7 +9,7 @@ from rig import ARM, MS, Rig, array
 from scipy.interpolate import BPoly
 
 from robot_io.hal import JointLimits, ModelJoint
-from robot_io.hal.commands import Trajectory, Waypoint
+from robot_io.hal.commands import ACTION_SOURCE, Trajectory, Waypoint
 from robot_io.safety.admission import Drop
 from robot_io.safety.trajectory import JointMotion, Path
 
@@ -188,8 +188,8 @@ def test_only_a_slow_stream_is_cubic(duration, position):
 @pytest.mark.parametrize(
     ("first", "after", "name", "joins"),
     [
-        ([(0.5, None, 1)], 0.75, "a", True),
-        ([(0.5, None, 1)], 0.751, "a", False),
+        ([(0.5, None, 1)], 0.549, "a", True),
+        ([(0.5, None, 1)], 0.551, "a", False),
         ([(0.5, None, 1)], 0.25, "a", True),
         ([(0.5, None, 1)], 0.249, "a", False),
         ([(0.5, None, 1)], 0.5, "b", False),
@@ -199,6 +199,17 @@ def test_only_a_slow_stream_is_cubic(duration, position):
 def test_what_counts_as_a_stream(first, after, name, joins):
     path = second_of_stream(first, [(0.2, None, 1)], after, start=0.25, name=name)
     assert at(path, 1, joint="ab".index(name)) == pytest.approx([0.45 if joins else 0.35])
+
+
+@pytest.mark.parametrize(("after", "joins"), [(0.75, True), (0.751, False)])
+def test_a_stream_of_positions_outlasts_a_longer_pause(after, joins):
+    path = second_of_stream([(0.5, 0.1)], [(0.1, 0.2)], after)
+    assert path.has_ended(NOW + 100 * MS) != joins
+
+
+def test_an_actions_goal_is_no_point_of_a_stream():
+    goal = Trajectory(stamp=0, name=("a",), points=[Waypoint(1, np.zeros(1))], source=ACTION_SOURCE)
+    assert make((1, 0)).can_stream and not Path(goal, ARM, NOW).can_stream
 
 
 @pytest.mark.parametrize(("velocity", "end"), [(1, -0.75), (4, -0.3)])

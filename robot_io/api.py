@@ -1,8 +1,10 @@
 """The Python API."""
 
 import atexit
+import contextlib
 import logging
 import os
+import sys
 from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from pathlib import Path
@@ -17,7 +19,7 @@ from robot_io.errors import InputError, StationError, suggest
 from robot_io.hal.device import Device
 from robot_io.hal.status import GoalStatus, ToolPose
 from robot_io.ipc import scene
-from robot_io.ipc.episodes import act_on_episode
+from robot_io.ipc.episodes import act_on_episode, request_episode
 from robot_io.ipc.relaxing import relax
 from robot_io.ipc.run_folder import RunFolder
 from robot_io.launch_args.arguments import parse_arguments
@@ -57,6 +59,7 @@ class Robot:
         self._operator = session.operator
         self._source = f"python-{os.getpid()}-{id(self) % 9973}" if session.real_time else "python"
         self._closed = False
+        self._started_episode = False
         self._commanded: set[str] = set()
         """The devices that this program has commanded, and not released."""
         self._cameras: CameraPoses | None = None
@@ -263,6 +266,7 @@ class Robot:
     def start_episode(self, task: str = "") -> Path:
         """Returns its folder. It takes over the episode that began with the enable, if nothing
         has been commanded in that one yet."""
+        self._started_episode = True
         return act_on_episode(self._operator, "start", task)
 
     def stop_episode(self, outcome: str = "", notes: str = "") -> Path:
@@ -279,13 +283,23 @@ class Robot:
             atexit.unregister(self.close)
             self._inputs.clear()
             self._tools.clear()
-            self._session.close()
+            try:
+                self._finish_episode()
+            finally:
+                self._session.close()
 
     def __enter__(self) -> "Robot":
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _finish_episode(self) -> None:
+        """A program that ends as planned has finished its episode. One that fails has not."""
+        has_failed = sys.exc_info()[0] is not None or hasattr(sys, "last_value")
+        if self._started_episode and not (has_failed or isinstance(self._session, Attached)):
+            with contextlib.suppress(StationError):  # it was stopped already
+                request_episode(self._operator, "stop", {})
 
     def _device(self, name: str, fits: Callable[[Device], bool]) -> Device:
         fitting = {device.name: device for device in self.devices.values() if fits(device)}

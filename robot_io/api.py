@@ -83,7 +83,7 @@ class Robot:
             for name, device in self.devices.items()
             if device.kind == "arm"
         }
-        atexit.register(self.close)
+        atexit.register(self._close_at_exit)
         try:
             session.begin(self._has_data)
         except BaseException:
@@ -280,7 +280,7 @@ class Robot:
     def close(self) -> None:
         if not self._closed:
             self._closed = True
-            atexit.unregister(self.close)
+            atexit.unregister(self._close_at_exit)
             self._inputs.clear()
             self._tools.clear()
             try:
@@ -294,10 +294,15 @@ class Robot:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _close_at_exit(self) -> None:
+        if hasattr(sys, "last_value"):  # an exception has ended the program
+            self._started_episode = False
+        self.close()
+
     def _finish_episode(self) -> None:
         """A program that ends as planned has finished its episode. One that fails has not."""
-        has_failed = sys.exc_info()[0] is not None or hasattr(sys, "last_value")
-        if self._started_episode and not (has_failed or isinstance(self._session, Attached)):
+        is_failing = sys.exc_info()[0] is not None
+        if self._started_episode and self._session.ends_station and not is_failing:
             with contextlib.suppress(StationError):  # it was stopped already
                 request_episode(self._operator, "stop", {})
 

@@ -23,6 +23,7 @@ class Session(ABC):
     bus: Bus
     operator: Operator
     real_time = True
+    ends_station = True
 
     @abstractmethod
     def begin(self, has_data: Callable[[], bool]) -> None: ...
@@ -62,6 +63,8 @@ class InLockstep(Session):
 class Attached(Session):
     """The station was launched by another, and goes on after this program."""
 
+    ends_station = False
+
     def __init__(self, run: RunFolder) -> None:
         self.plan = Plan.load(run.plan)
         self.operator = Operator.of(run)
@@ -93,6 +96,8 @@ class Attached(Session):
 
 class Supervised(Attached):
     """The station's nodes are this program's children."""
+
+    ends_station = True
 
     def __init__(self, plan: Plan) -> None:
         from robot_io.runtime.supervisor import Supervisor

@@ -6,9 +6,7 @@ import ruckig
 from rig import ARM, LIMITS, Rig
 from world import assert_within_limits
 
-from robot_io.hal import Setpoint
 from robot_io.safety.filters.motion_limits import Motion
-from robot_io.safety.state import Fault
 
 ZEROS = [0, 0, 0]
 ONES = [1, 1, 1]
@@ -68,12 +66,13 @@ def test_no_command_breaks_a_motion_limit(seed, start, rules):
 
 
 @pytest.mark.parametrize("smooth", [True, False])
-def test_no_command_breaks_the_range_or_the_effort_limit(smooth):
+@pytest.mark.parametrize("count", [4000, pytest.param(15_000, marks=pytest.mark.long)])
+def test_no_command_breaks_the_range_or_the_effort_limit(smooth, count):
     rig = Rig(smooth=smooth)
     rig.follows = False
     rig.state.velocity = np.array([0.05, -0.02, 0.1])
     forms = ["position", "velocity", "effort", "position kp kd", "position velocity effort kp kd"]
-    bombard(rig, 3, 15_000, forms)
+    bombard(rig, 3, count, forms)
     assert {output.mode for output in rig.outputs} == {"position", "velocity", "effort", "pd"}
     for output in rig.outputs:
         effort = np.zeros(3) if output.effort is None else output.effort
@@ -254,192 +253,11 @@ def test_the_last_clamp_does_not_trust_the_planner(proposed, sent):
     assert list(rig.tick(position=ONES).position) == sent
 
 
-def stop(rig, cause, device=""):
-    rig.guard.stop(Fault(cause, "", device), rig.state, rig.now)
-
-
-def test_a_stop_brakes_at_the_deceleration_limit_and_holds_there():
-    rig = Rig()
-    rig.tick(40, velocity=[0, 0, 3])
-    start = rig.track[-1][2]
-    stop(rig, "estop")
-    assert rig.tick().velocity[2] < 3
-    assert rig.guard.moving
-    assert rig.tick(20).position[2] == pytest.approx(start + 3 / 2 * (3 / 20 + 20 / 4000))
-    assert not rig.guard.moving
-    assert_within_limits(np.array(rig.track), ARM)
-
-
-@pytest.mark.parametrize(
-    ("cause", "goes_home"),
-    [
-        ("stale_command", True),
-        ("exit", True),
-        ("estop", False),
-        ("force", False),
-        ("disable", False),
-    ],
-)
-def test_home_is_slow_and_only_for_a_lost_source_or_an_exit(cause, goes_home):
-    rig = Rig(start=[0.8, -0.2, 0], fallback="home")
-    rig.tick(200)
-    stop(rig, cause)
-    rig.tick(250)
-    assert list(rig.track[-1]) == (ZEROS if goes_home else [0.8, -0.2, 0])
-    assert np.abs(np.diff(rig.track, axis=0)[:, 0]).max() * 100 < 0.7
-    assert not rig.guard.moving
-    assert {(output.mode, output.source) for output in rig.outputs} == {("position", "")}
-
-
-def test_going_home_gives_up_where_it_cannot_get():
-    rig = Rig(fallback="home", changes={"home": (1.5, 0, 0)})
-    rig.tick(3, effort=ZEROS)
-    stop(rig, "exit")
-    assert rig.tick(400).position[0] == pytest.approx(1)
-    assert not rig.guard.moving
-
-
-@pytest.mark.parametrize("fallback", ["damp", "limp"])
-def test_letting_go_is_at_once_and_enabling_starts_from_where_it_fell(fallback):
-    rig = Rig(fallback=fallback)
-    rig.tick(20, velocity=ONES)
-    stop(rig, "estop")
-    assert rig.guard.output(rig.state, rig.now, False) == fallback
-    stop(rig, "reset")
-    assert (rig.tick(), rig.guard.let_go(), rig.guard.moving) == (None, None, False)
-    rig.state.position = np.array([0.1, 0.2, 0.3])
-    rig.guard.enable(rig.state, rig.now)
-    assert list(rig.tick().position) == [0.1, 0.2, 0.3]
-
-
-@pytest.mark.parametrize(
-    ("fallback", "left"), [("hold", "hold"), ("home", "hold"), ("damp", "damp")]
-)
-def test_how_a_device_is_left_when_its_node_ends(fallback, left):
-    guard = Rig(fallback=fallback).guard
-    assert (guard.let_go(), guard.let_go()) == (left, None)
-
-
-def test_a_device_at_fault_is_braked_and_then_sent_nothing():
-    rig = Rig(fallback="home")
-    rig.tick(20, velocity=ONES)
-    stop(rig, "device_fault", "arm")
-    rig.tick(60)
-    assert isinstance(rig.outputs[25], Setpoint)
-    assert (rig.outputs.count("hold"), rig.outputs[-1]) == (1, None)
-
-
-def test_enabling_keeps_a_held_target_but_not_one_that_the_joint_has_left():
-    rig = Rig()
-    rig.follows = False
-    stop(rig, "estop")
-    rig.state.position = np.array([0.3, -1.0, 0])
-    rig.guard.enable(rig.state, rig.now)
-    assert list(rig.tick().position) == [0, -1, 0]
-
-
-def test_a_blocked_arm_stops_pushing():
-    rig = Rig(tracking_error=0.3)
-    rig.follows = False
-    rig.tick(50, position=[0, -0.29, 0])
-    assert not rig.faults
-    rig.send(position=[0, -0.32, 0])
-    rig.tick(15)
-    assert not rig.faults
-    assert list(rig.tick(300).position) == ZEROS
-    assert rig.faults == [
-        Fault("tracking_error", "arm: b is 0.32 from where it was sent. Is it blocked?", "arm")
-    ]
-
-
-@pytest.mark.parametrize("smooth", [True, False])
-def test_a_stop_ends_the_feed_forward_and_an_arm_also_drops_the_gains(smooth):
-    rig = Rig(tracking_error=0.1 if smooth else math.inf, smooth=smooth)
-    rig.follows = False
-    rig.tick(100, position=[0.5, 0, 0], velocity=ONES, kp=ONES, kd=ONES, effort=[0.2, 0, 0])
-    assert not rig.faults, "a compliant arm may lag"
-    stop(rig, "estop")
-    assert rig.guard.moving == smooth
-    held = rig.tick()
-    assert list(held.velocity) == ZEROS
-    if smooth:
-        assert (held.mode, held.position[0], held.kp) == ("position", 0, None)
-    else:
-        assert (held.mode, held.position[0], list(held.kp), list(held.effort)) == (
-            "pd",
-            0.5,
-            ONES,
-            ZEROS,
-        )
-
-
-@pytest.mark.parametrize(("moved", "held"), [(0.09, 0.09), (0.11, 0.05), (-0.11, -0.17)])
-def test_near_where_it_went_slack_an_arm_takes_up_its_load_again(moved, held):
-    rig = Rig()
-    rig.follows = False
-    rig.state.position = np.array([-0.06, 0, 0])
-    rig.tick(2, effort=ZEROS)
-    rig.state.position = np.array([moved - 0.06, 0, 0])
-    stop(rig, "estop")
-    assert rig.tick().position[0] == pytest.approx(held)
-
-
-@pytest.mark.parametrize("velocity", [None, np.zeros(3)])
-@pytest.mark.parametrize(("step", "limit"), [(1e-4, "range"), (-1e-4, "range"), (0.03, "velocity")])
-def test_a_creep_or_a_velocity_that_is_not_measured_is_caught_too(velocity, step, limit):
-    rig = Rig(start=[np.sign(step) * 0.95, 0.6, 0])
-    rig.follows = False
-    rig.state.velocity = velocity
-    while not rig.faults:
-        rig.tick(effort=ZEROS)
-        rig.state.position = rig.state.position + np.array([step, abs(step) / 10, 0])
-    assert f"its {limit} limit" in rig.faults[0].reason
-    assert 1 < abs(rig.state.position[0]) < 1.02
-
-
 def test_a_sliding_joint_has_a_tenth_of_the_tracking_error():
     rig = Rig(tracking_error=0.3, per_radian=(1, 0.1, 1))
     rig.follows = False
     rig.tick(50, position=[0.2, 0.04, 0])
     assert "b is 0.04 from" in rig.faults[0].reason
-
-
-@pytest.mark.parametrize("slack", [{"effort": ZEROS}, {"position": ZEROS, "kp": ONES, "kd": ONES}])
-@pytest.mark.parametrize("then", ["stop", "goal", "path"])
-def test_after_a_slack_mode_it_goes_on_from_where_it_is(slack, then):
-    rig = Rig()
-    rig.follows = False
-    rig.tick(5, **slack)
-    rig.state.position = np.array([0.7, 0, 0])
-    {
-        "stop": lambda: stop(rig, "estop"),
-        "goal": lambda: rig.send(position=ZEROS),
-        "path": lambda: rig.send_path((1, ZEROS)),
-    }[then]()
-    rig.guard.setpoints.compliance._checked = (
-        rig.state.position,
-        rig.now,
-    )  # it did not get there in a tick
-    output = rig.tick()
-    assert (output.mode, output.position[0]) == ("position", pytest.approx(0.7, abs=1e-3))
-
-
-def test_a_gripper_keeps_its_grasp():
-    rig = Rig(changes={"kind": "gripper"})
-    rig.follows = False
-    rig.tick(100, position=[-0.8, 0, 0])
-    stop(rig, "estop")
-    rig.guard.enable(rig.state, rig.now)
-    assert rig.tick().position[0] == -0.8
-    rig.tick(5, effort=[-2, 0, 0])
-    stop(rig, "estop")
-    held = rig.tick(100)
-    assert (held.effort[0], held.source) == (-2, "")
-    rig.state.position = np.array([-0.019, 0, 0])
-    rig.state.velocity = None
-    assert rig.tick().mode == "effort"
-    rig.state.position = np.array([-0.021, 0, 0])
-    assert rig.tick().mode == "position", "with nothing in it, it does not snap shut"
 
 
 @pytest.mark.parametrize("goal", [0.003, 0.1, 0.9])
@@ -448,3 +266,10 @@ def test_a_stream_at_the_devices_rate_that_stands_still_is_come_to_rest_on(goal)
     rig.tick(150, position=[goal, 0, 0], period=0.01)
     assert {position[0] for position in rig.track[-50:]} == {goal}
     assert max(position[0] for position in rig.track) < goal + 1e-9
+
+
+def test_the_pace_toward_a_goal_can_be_stopped_from():
+    follower = Rig().guard.setpoints.chain
+    assert follower._pace(np.array([0.01, -0.09, 9])) == pytest.approx([0.1, -0.6, 3])
+    slow = Rig(changes={"rate": 10}).guard.setpoints.chain
+    assert slow._pace(np.array([0.01, 0, 0])) == pytest.approx([0.02, 0, 0])

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+from robot_io.hal import JointLimits
+from robot_io.safety.filters.motion_limits import Motion, MotionLimits
+
+ONE = JointLimits((-9,), (9,), (1,), (10,), (1000,), (1,))
+
+
+def cubic(velocity, acceleration, jerk):
+    """The last three positions and the next, with these finite differences at the next."""
+    step = velocity / 100
+    bend = acceleration / 100**2
+    steps = [step - 2 * bend + jerk / 100**3, step - bend, step]
+    earlier, before, last, position = ([x] for x in np.cumsum([0.3, *steps]))
+    return Motion(last, [0], [0], before, earlier), position
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    ("fine", "too_much"),
+    [
+        ((0.999, 0, 0), (1.001, 0, 0)),
+        ((0.999, -4, 0), (1.001, -4, 0)),
+        ((0.971, 4, 0), (0.973, 4, 0)),  # it would pass 1 while ramping the acceleration down
+        ((0, 9.9, 0), (0, 10.1, 0)),
+        ((0, 0, 990), (0, 0, 1010)),
+    ],
+)
+def test_a_position_passes_exactly_only_within_each_limit(sign, fine, too_much):
+    limiter = MotionLimits(ONE, 0.01)
+    fine = sign * np.array(fine)
+    passed = limiter.exactly(*cubic(*fine))
+    assert [*passed.velocity, *passed.acceleration] == pytest.approx(
+        [fine[0] + fine[1] / 200, fine[1]], abs=1e-6
+    )
+    assert limiter.exactly(*cubic(*sign * np.array(too_much))) is None
+
+
+def test_the_braking_path_with_and_without_the_planner():
+    limiter = MotionLimits(ONE, 0.01)
+    motion = Motion([2], [-1], [0], [2], [2])
+    assert np.ravel(limiter.braking_path(motion)) == pytest.approx([1.945, 1.9636, 2], abs=1e-4)
+    limiter._plan_stop = lambda _: False
+    assert limiter.braking_span(motion) == [(1.95, 2)]
+
+
+def test_a_joint_that_must_stop_at_a_position_goes_there():
+    limiter = MotionLimits(ONE, 0.01)
+    motion = Motion.at_rest([0.0])
+    for _ in range(100):
+        motion = limiter.at_speed(motion, [1], {0: 0.25})
+    assert motion.position == pytest.approx([0.25])

@@ -1,0 +1,67 @@
+import gantries
+import numpy as np
+import pytest
+from gantries import GANTRY, STATION, gaps_at, pairs_of
+
+from robot_io.bench.stations import two_arms
+from robot_io.hal import JointState
+from robot_io.safety.assembly import steering_for
+from robot_io.station.resolve.load import load_station
+
+gantry = gantries.gantry
+
+
+@pytest.mark.parametrize(
+    "equality",
+    [
+        '<joint joint1="y" joint2="x" polycoef="0 5 0 0 0"/>',
+        '<connect body1="cart" body2="ball" anchor="0 0 0"/>',
+    ],
+)
+def test_a_commanded_joint_is_no_mimic(gantry, equality):
+    model = GANTRY.replace("</mujoco>", f"<equality>{equality}</equality></mujoco>")
+    kinematics = gantry(model=model).kinematics
+    kinematics.place([0.2, 0.1])
+    assert kinematics.tool_position() == pytest.approx([0.2, 0.1, 0])
+
+
+def test_a_mimic_moves_with_its_leader(write):
+    coupling = (
+        '<equality><joint joint1="y" joint2="x" polycoef="0.1 -2 0 0 0"/></equality></mujoco>'
+    )
+    write("gantry.xml", GANTRY.replace("</mujoco>", coupling))
+    station = load_station(
+        str(
+            write(
+                "a.yaml",
+                "model: gantry.xml\ndevices: {arm: {kind: arm, joints: [x], tool: {link: ball}}}",
+            )
+        )
+    )
+    kinematics = steering_for(station.devices["arm"], station, station.model()).kinematics
+    kinematics.place([0.2])
+    assert kinematics.tool_position() == pytest.approx([0.2, -0.3, 0])
+    assert kinematics.tool_jacobian()[:, 0] == pytest.approx([1, -2, 0])
+
+
+def test_steering_starts_from_home_at_the_devices_rate(gantry):
+    steering = gantry(text=STATION + "home: {p: -0.5}")
+    assert steering._limiter.period == 0.01
+    index = list(pairs_of(steering)).index("ball peer")
+    spare = gaps_at(steering, [0.25, 0])[1].spare
+    assert spare[index] == pytest.approx((0.05 - 0.02) / 2)
+
+
+def test_a_peer_is_given_room_for_how_far_it_may_have_moved_unseen(tmp_path):
+    station = load_station(str(two_arms(tmp_path)))
+    left = station.devices["left"]
+    steering = steering_for(left, station, station.model())
+    state = JointState(stamp=0, name=(), position=np.array(left.home), velocity=np.ones(5))
+
+    def spare(age):
+        steering.kinematics.tell("right", state, age)
+        return gaps_at(steering, left.home, np.full(5, 9.0))[0].spare
+
+    lost = spare(0) - spare(0.1)
+    assert lost.min() == 0
+    assert 0.02 < lost.max() < 0.06

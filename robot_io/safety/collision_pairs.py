@@ -109,12 +109,21 @@ def _tools(kinematics: Kinematics) -> np.ndarray:
     """[device, body]: an arm's tool is all that its last joint carries; a gripper is all tool."""
     return np.array(
         [
-            kinematics.moves[:, kinematics.ids[device.name].max()]
-            if device.kind == "arm"
-            else _gripper(kinematics, device.name)
+            (_arm_tool if device.kind == "arm" else _gripper)(kinematics, device.name)
             for device in (kinematics.device, *kinematics.others)
         ]
     )
+
+
+def _arm_tool(kinematics: Kinematics, name: str) -> np.ndarray:
+    """[body]. A torso or a rail has none: the arm that it carries must still avoid itself."""
+    carried = kinematics.moves[:, kinematics.ids[name].max()]
+    arms = (d for d in (kinematics.device, *kinematics.others) if d.kind == "arm")
+    bodies = kinematics.model.jnt_bodyid
+    carries_an_arm = any(
+        carried[bodies[kinematics.ids[arm.name].max()]] for arm in arms if arm.name != name
+    )
+    return carried & (not carries_an_arm)
 
 
 def _gripper(kinematics: Kinematics, name: str) -> np.ndarray:

@@ -117,15 +117,21 @@ def test_a_yam_is_held_by_its_standby_when_its_node_is_lost(tmp_path):
         standby = Standby(rig._plan, rig._station, listener, lambda: spare, ending.is_set)
         thread = threading.Thread(target=standby.run)
         thread.start()
+        line = StandbyLine(path)
+
+        def is_answered():
+            line.beat(False, clock.now())
+            return line.answered_at > 0
+
         try:
-            line = StandbyLine(path)
-            rig.until(lambda: line.beat(False, clock.now()) or line.is_watched(clock.now()), "it")
+            rig.until(is_answered, "the standby's answer")
             before = joints.position
             line.close()  # as its death would, and it ticks no more
             clock.sleep(0.7)
             assert [motors[n].state for n in range(1, 7)] == [damiao.ON] * 6
             assert joints.position == pytest.approx(before, abs=0.01)
         finally:
+            line.close()
             ending.set()
             thread.join()
         spare.driver.close()

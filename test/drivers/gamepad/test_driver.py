@@ -15,7 +15,7 @@ from kernel_headers import assert_kernel_has
 from world import publisher
 
 from robot_io import InputError
-from robot_io.hal import Connection, Device, DeviceError, Joy
+from robot_io.hal import Connection, Device, DeviceError, Joy, Remote
 from robot_io.launch_args.arguments import parse_arguments
 from robot_io.nodes.coordinator.remote_control import RemoteControl
 from robot_io.runtime.planning.planner import make_plan
@@ -179,7 +179,8 @@ def test_a_robots_own_remote_steers_only_with_a_stick_that_has_rested():
     station = Mock(devices={"remote": Device(name="remote", kind="input", rate=100)})
     station.teleop.inputs = {"remote": InputRules(speed=1)}
     bus = Mock()
-    remote = RemoteControl(Mock(remote="remote", station=station), bus, Mock())
+    buttons = Remote(device="remote", disable=(5, 9), enable=(5, 12), start_policy=(0, 10))
+    remote = RemoteControl(buttons, station, bus, Mock())
     publish = bus.publisher().publish
 
     def push(forward, seconds):

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -79,9 +80,10 @@ def test_any_episode_is_discarded_and_restored(runs, take, cli, tmp_path):
 
 
 def test_a_take_that_nobody_stopped_waits_for_an_outcome(blind_so101, tmp_path, cli):
-    with lockstep(blind_so101, record=tmp_path / "r") as robot:
+    with contextlib.suppress(KeyboardInterrupt), lockstep(blind_so101, record=tmp_path) as robot:
         interrupted = Path(robot.start_episode("Wave"))
         wave(robot, 0.2)
+        raise KeyboardInterrupt
     size = mcap_of(interrupted).stat().st_size
     killed = cut(interrupted, tmp_path / "killed", size - 20)
     for episode in (interrupted, killed):

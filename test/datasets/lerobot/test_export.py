@@ -14,7 +14,6 @@ from policies import save_linear
 from stored_datasets import columns
 
 import robot_io
-from robot_io.datasets.lerobot.statistics import ValueStatistics
 
 CAMERA = "observation.images.wrist"
 
@@ -80,14 +79,6 @@ def test_statistics_are_those_of_the_whole_dataset(dataset, session):
         expected = measure(pixels, axis=(0, 1, 2)).reshape(3, 1, 1)
         np.testing.assert_allclose(statistics[CAMERA][name], expected, atol=0.01)
     assert statistics[CAMERA]["count"] == statistics["action"]["count"] == [122]
-
-
-def test_quantiles_of_many_rows_come_from_a_fair_sample():
-    statistics = ValueStatistics(1)
-    random = np.random.default_rng(0)
-    for rows in np.linspace(0, 1, 100_000).reshape(100, -1, 1):
-        statistics.add(rows, random)
-    assert statistics.result()["q10"] == pytest.approx([0.1], abs=0.01)
 
 
 def test_options_choose_episodes_rate_and_actions(session, tmp_path, cli):

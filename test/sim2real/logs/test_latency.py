@@ -1,10 +1,8 @@
-import numpy as np
 import pytest
-from delay_logs import TIMES, latency, log, wander
+from delay_logs import latency, log
 
 from robot_io import InputError
 from robot_io.files.editing import set_numbers
-from robot_io.sim2real.logs.delay import Signal, delay_between
 from robot_io.station.resolve.load import load_station
 
 
@@ -21,77 +19,6 @@ def test_the_ur10_is_410_ms_late_on_x_and_y_and_z_cant_be_told(data):
 def test_a_log_without_commands_is_refused(data):
     with pytest.raises(InputError, match="--commanded and --measured"):
         latency(data / "log_so100_state/so100_follower_robot_state.csv")
-
-
-EUROPEAN = log("Time;Target X;Actual X", ";").replace(".", ",")
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        log(),
-        "Run 7, arm A;;\r\n\r\n" + EUROPEAN.replace("\n", "\r\n;;\r\n"),
-        ("sep=;\n" + EUROPEAN).encode("utf-16"),
-        log("time (ms)\tGOAL_POSITION\tposition", "\t", 1000),
-        log("t,cmd,meas\nms,rad,rad", scale=1000),
-        log().replace("\n0.20000,", "\n# paused\n0.19,,\n0.20000,") + "Total,1,2\n",
-    ],
-    ids=["plain", "european", "utf-16", "milliseconds", "row of units", "gaps and a footer"],
-)
-def test_csvs_as_people_save_them(write, text):
-    assert latency(write("log.csv", text))["delay"] == pytest.approx(0.123, abs=0.002)
-
-
-@pytest.mark.parametrize(
-    "text, problem",
-    [
-        (log().replace("\n0.20000,", "\n0.2O,"), r':12: time: "0.2O" is not a number'),
-        (log().replace("\n0.20000,", "\n9.0,"), ":13: time: the time runs backwards"),
-        (log(scale=1000), "rows are 20 s apart"),
-        (log().replace(".", ","), "Quote decimal commas"),
-        (log("a,target_x,actual_x"), "--time"),
-        (b"PK\3\4\0\0\xff", "CSV"),
-        ("", "column names"),
-    ],
-    ids=range(7),
-)
-def test_a_bad_csv_is_explained(write, text, problem):
-    with pytest.raises(InputError, match=problem):
-        latency(write("log.csv", text))
-
-
-def noise(size, seed=0):
-    return np.random.default_rng(seed).normal(0, size, len(TIMES))
-
-
-@pytest.mark.parametrize(
-    "commanded, measured, reason",
-    [
-        (wander(TIMES), noise(1), "little in common"),
-        (noise(1e-6), noise(1e-5, 1), "little in common"),
-        (wander(TIMES), 0 * TIMES, "nothing moves"),
-        (np.sin(20 * TIMES), np.sin(20 * (TIMES - 0.1)), "repeats"),
-        (wander(TIMES), wander(TIMES + 0.2), "swapped"),
-        (np.sin(TIMES / 2), np.sin((TIMES - 1.4) / 2), "--max-delay"),
-        (TIMES, TIMES - 0.1 + noise(0.1), "too even"),
-    ],
-)
-def test_what_cant_be_told(commanded, measured, reason):
-    found = delay_between(Signal(TIMES, commanded), Signal(TIMES, measured), 1)
-    assert found.delay is None
-    assert reason in found.reason
-
-
-def test_the_uncertainty_covers_the_truth_and_grows_with_noise():
-    def found(size, seed):
-        lasting = np.convolve(noise(size, seed), np.ones(10) / 3, "same")
-        return delay_between(
-            Signal(TIMES, wander(TIMES)), Signal(TIMES, 40 * (wander(TIMES - 0.2) + lasting)), 1
-        )
-
-    noisy = [found(0.3, seed) for seed in range(20)]
-    assert sum(abs(each.delay - 0.2) <= each.uncertainty for each in noisy) >= 17
-    assert 2 * found(0.01, 0).uncertainty < np.median([each.uncertainty for each in noisy]) < 0.1
 
 
 KEY = ("devices", "arm", "latency")

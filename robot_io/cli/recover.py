@@ -19,7 +19,8 @@ def recover(bag: str, as_json: bool) -> None:
     from robot_io.recording.read.finding import find_bags
     from robot_io.recording.write import recovery
 
-    bags = find_bags(path := expand_path(bag))
+    path = expand_path(bag)
+    bags = find_bags(path)
     reports = []
     for found in bags:
         try:

@@ -119,7 +119,8 @@ class Synchronizer(Component):
 
     def on_start_episode(self, request: requests.Labelled, now: int) -> Message:
         refuse_if("The station is shutting down." if self.exiting_since else "")
-        path = (episodes := self._recording(now)).start(now, request.labels)
+        episodes = self._recording(now)
+        path = episodes.start(now, request.labels)
         self._awaiting_enable = False
         self._begin_frames(now)
         return {"path": str(path), "redraw": self.plan.draw_for(episodes.started - 1)}

@@ -50,8 +50,9 @@ class Plot:
         low = 0 if self._from_zero else self._low[used].min()
         high = self._high[used].max()
         margin = max(high - low, abs(high) * 1e-3, 1e-9) * 0.08
-        low = low - margin * (not self._from_zero)
-        high = high + margin
+        if not self._from_zero:
+            low -= margin
+        high += margin
         end = max(duration, used[-1] * self._step)
 
         def x(time: float) -> str:

@@ -49,11 +49,14 @@ def test_a_fit_with_its_recordings_and_its_stations(stored):
     assert recording.fingerprint == "708e9617f4b2ef44"
     assert recording.span[0] < recording.held_out_from < recording.span[1]
     fitted, hybrid, randomised = (
-        load_station(str(stored / f"fit/{name}.yaml")) for name in ("station", "hybrid", "randomised")
+        load_station(str(stored / f"fit/{name}.yaml"))
+        for name in ("station", "hybrid", "randomised")
     )
     assert fitted.devices["arm"].dynamics == folder.last["arm"]
     assert folder.last["arm"].delay == pytest.approx(0.04, abs=0.02)
-    assert hybrid.devices["arm"].dynamics.residual == (stored / "fit/arm_residual.onnx").read_bytes()
+    assert (
+        hybrid.devices["arm"].dynamics.residual == (stored / "fit/arm_residual.onnx").read_bytes()
+    )
     assert randomised.imperfections
 
 

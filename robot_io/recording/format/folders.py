@@ -17,7 +17,8 @@ def check_ready(folder: Path, min_free: int) -> None:
         raise InputError(f"record: {existing} is a file. Name a folder.")
     if not os.access(existing, os.W_OK | os.X_OK):
         raise InputError(f"record: {existing} can't be written to. Name another folder.")
-    if (free := shutil.disk_usage(existing).free) < min_free:
+    free = shutil.disk_usage(existing).free
+    if free < min_free:
         raise InputError(
             f"record: {existing} has {free // 10**6} MB free, and an episode needs "
             f"{min_free // 10**6} MB to start. Make room, or lower recording.min_free_mb."
@@ -32,8 +33,9 @@ def new_episode(folder: Path) -> Path:
     number = max((int(match[1]) for match in matches if match), default=-1)
     while True:
         number += 1
+        path = folder / f"episode_{number:06d}"
         try:
-            (path := folder / f"episode_{number:06d}").mkdir()
+            path.mkdir()
         except FileExistsError:  # another station records here too
             continue
         return path

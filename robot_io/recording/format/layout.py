@@ -100,7 +100,8 @@ def policy_topics(station: Station, shadow: bool) -> dict[str, Topic]:
 
 def frame_timeout(station: Station) -> int:
     """How long a frame waits for its samples."""
-    if (tolerance := station.recording.tolerance) is None:
+    tolerance = station.recording.tolerance
+    if tolerance is None:
         return max(map(stale_after, station.devices.values()))
     return max(nanoseconds(tolerance + 1 / d.rate + d.latency) for d in station.devices.values())
 

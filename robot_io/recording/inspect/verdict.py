@@ -30,8 +30,10 @@ def _findings(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
     if summary["torn"]:
         yield FAIR, "It was never closed, so its end is missing. `robot-io recover` indexes it."
     if recovered := summary.get("recovered"):
-        damaged = recovered["damaged"]
-        yield (POOR, "Parts of it were damaged.") if damaged else (FAIR, "Its end was torn off.")
+        if recovered["damaged"]:
+            yield POOR, "Parts of it were damaged."
+        else:
+            yield FAIR, "Its end was torn off."
     if missing := summary["missing_files"]:
         yield POOR, f"{len(missing)} of its files are missing, such as {missing[0]}."
     if not any(topic["count"] for topic in summary["topics"].values()):
@@ -65,7 +67,8 @@ def _station_findings(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
         expected = topic.get("expected_rate", 0)
         if rate and rate < LOWEST_RATE * expected:
             yield FAIR, f"{name} came at {rate:.1f} Hz, not {expected:g}."
-        if expected and (gap := topic["longest_interval"] or 0) > max(LONGEST_GAP, 3 / expected):
+        gap = topic["longest_interval"] or 0
+        if expected and gap > max(LONGEST_GAP, 3 / expected):
             yield FAIR, f"{name} has a gap of {gap * 1000:.0f} ms."
         if refused := topic.get("refused"):
             yield FAIR, f"Safety refused {refused} of the commands on {name}."

@@ -19,7 +19,8 @@ def _count(value: int | None) -> str:
 
 def headline(summary: Summary) -> str:
     parts = [summary.get("station"), f"{summary['duration']:.1f} s"]
-    parts += [f"{summary['frames']} frames" if "frames" in summary else None]
+    if "frames" in summary:
+        parts.append(f"{summary['frames']} frames")
     return ", ".join(filter(None, [*parts, f"{summary['bytes'] / 1e6:.1f} MB"]))
 
 
@@ -83,12 +84,17 @@ def episode_table(summaries: list[Summary]) -> Table:
             summary.get("task", ""),
             summary.get("outcome", ""),
             summary["verdict"],
-            " ".join(summary["reasons"][:1])
-            + (f" And {more} more." if (more := len(summary["reasons"][1:])) else ""),
+            _first_of(summary["reasons"]),
         ]
         for name, summary in zip(episode_names(summaries), summaries, strict=True)
     ]
     return ["episode", "seconds", "task", "outcome", "verdict", "why"], rows
+
+
+def _first_of(reasons: list[str]) -> str:
+    if len(reasons) < 2:
+        return "".join(reasons)
+    return f"{reasons[0]} And {len(reasons) - 1} more."
 
 
 def tally(summaries: list[Summary]) -> str:

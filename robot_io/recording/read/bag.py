@@ -39,7 +39,8 @@ class Bag(contextlib.ExitStack):
 
     def __init__(self, path: Path, salvage: bool = False, trimmed: bool = True) -> None:
         super().__init__()
-        if (found := find_bags(path))[0] != path:
+        found = find_bags(path)
+        if found[0] != path:
             raise InputError(f"{path} is a folder of bags. Name one, such as {found[0]}.")
         self.path = path
         self.in_use = False

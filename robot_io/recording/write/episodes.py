@@ -87,7 +87,7 @@ class Episodes:
         self._last: Path | None = None
         self.failures: dict[str, str] = {}
         """By the name of the episode."""
-        self._unhealed = ""
+        self._standing_failure = ""
 
     @property
     def current(self) -> _Episode | None:
@@ -99,7 +99,9 @@ class Episodes:
 
     @property
     def warnings(self) -> list[str]:
-        return list(filter(None, [self._unhealed, *(e.recorder.warning for e in self._open)]))
+        return list(
+            filter(None, [self._standing_failure, *(e.recorder.warning for e in self._open)])
+        )
 
     def put(self, topic: str, sample: Sample, now: int) -> None:
         self.put_all(topic, [sample], now)
@@ -115,7 +117,8 @@ class Episodes:
 
     def latch(self, topic: str) -> None:
         """Another node's topic keeps its last message, so later episodes start with it."""
-        if not (known := self._topics[topic]).stream.latched:
+        known = self._topics[topic]
+        if not known.stream.latched:
             latched = Topic(msgspec.structs.replace(known.stream, latched=True))
             self._topics = {**self._topics, topic: latched}
 
@@ -145,7 +148,8 @@ class Episodes:
             self._end(now, {})
 
     def _begin(self, start: int, labels: Mapping[str, Any]) -> Path:
-        if (episode := self.current) and not episode.vacant:
+        episode = self.current
+        if episode and not episode.vacant:
             raise StationError(f"{episode.recorder.folder.name} is being recorded. Stop it first.")
         try:
             folders.check_ready(self._folder, self._min_free)
@@ -167,13 +171,14 @@ class Episodes:
         )
         episode = _Episode(recorder, start, start)
         self._open.append(episode)
-        self._unhealed = ""
+        self._standing_failure = ""
         for topic in self._recent:
             episode.put(topic, self._recall(topic, start))
         return folder
 
     def _end(self, now: int, labels: Mapping[str, Any]) -> Path:
-        if not (episode := self.current):
+        episode = self.current
+        if not episode:
             raise StationError("No episode is being recorded.")
         episode.end = now
         episode.recorder.describe(end=now + self._offset, **labels)
@@ -188,8 +193,9 @@ class Episodes:
             return folders.discarded_path(self._open[-1].recorder.folder)
         if self._open or self._last is None:
             raise StationError("There is no episode to discard.")
+        last = self._last
         try:
-            folders.discard(last := self._last)
+            folders.discard(last)
         except OSError as error:
             raise StationError(f"{self._last} can't be moved: {error.strerror}.") from None
         self._last = None
@@ -227,8 +233,8 @@ class Episodes:
         least = _MOST_STATIC_TRANSFORMS if _accumulates(self._topics[topic]) else 1
         oldest = now - PRE_ROLL
         has_refusals = self._topics[topic].stream.type is JointCommand
-        while len(recent) > least and (second := recent[1][0]).stamp <= oldest:
-            del recent[1 if has_refusals and _is_refused(second) else 0]
+        while len(recent) > least and recent[1][0].stamp <= oldest:
+            del recent[1 if has_refusals and _is_refused(recent[1][0]) else 0]
         if self._topics[topic].stream.type is SafetyStatus:
             for status, _ in timed:
                 if isinstance(status, SafetyStatus) and status.state != "active":
@@ -265,4 +271,4 @@ class Episodes:
     def _note_failure(self, name: str, failure: str) -> None:
         if failure:
             self.failures[name] = failure
-            self._unhealed = failure
+            self._standing_failure = failure

@@ -114,7 +114,8 @@ def delay_behind_joints(sensor: Signal, joints: Sequence[Signal], longest: float
 
     changes = (patterns[lag:] - patterns[:-lag])[windows]
     few, many = (partial(unexplained, changes[..., :count]) for count in _PATTERNS)
-    if (found := _search(many, period, longest, causal=False)).delay is None:
+    found = _search(many, period, longest, causal=False)
+    if found.delay is None:
         second = _search(few, period, longest, causal=False)
         best = min(np.linspace(-longest, longest, _SHIFTS), key=lambda delay: many(delay).sum())
         if second.delay is not None and abs(second.delay - best) < 2 * max(period, longest / 100):
@@ -152,7 +153,8 @@ def _search(
     valleys = []
     for dip in dips[np.argsort(cost[dips])[:4]]:
         near = shifts[dip] + np.linspace(-2, 2, 81) * step
-        valleys.append(((blocks := errors(near)).sum(axis=1).min(), dip, near, blocks))
+        blocks = errors(near)
+        valleys.append((blocks.sum(axis=1).min(), dip, near, blocks))
     least = min(valley[0] for valley in valleys)
     good = [valley for valley in valleys if valley[0] <= _AS_GOOD * least + 1e-5]
     if causal:  # a periodic motion also fits a period early, which no device does

@@ -93,7 +93,9 @@ def read_csv(path: Path, columns: Columns, devices: Mapping[str, Device]) -> Rec
         example = f"{joints[0]}_target and {joints[0]}_position" if joints else "a joint's"
         raise InputError(f"{path}: no columns are named after the station's joints, as {example}.")
     tracks = {}
-    for device in (device for device in actuated if logged.keys() & set(device.joints)):
+    for device in actuated:
+        if logged.keys().isdisjoint(device.joints):
+            continue
         idle = [np.outer((home, np.nan), np.ones_like(times)) for home in device.home]
         both = [logged.get(joint, held) for joint, held in zip(device.joints, idle, strict=True)]
         goal, position = np.transpose(both, (1, 2, 0))

@@ -133,7 +133,7 @@ def write_into(name: str, pairs: list[Pair], only: str | None) -> dict[str, dict
             pairs = [p for p in pairs if p.key == key and (only in actuated or p.second == only)]
         pairs = [pair._replace(device=only, key=key) for pair in pairs]
     values: dict[tuple[str, ...], float] = {}
-    for device in (name for name in devices if only in (None, name)):
+    for device in devices if only is None else [only]:
         own = [pair for pair in pairs if pair.device == device]
         delay, uncertainty, _ = combine([pair.found for pair in own])
         if delay is not None and uncertainty is not None:

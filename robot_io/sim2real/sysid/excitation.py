@@ -15,13 +15,15 @@ from robot_io.sim2real.twin.replay import set_joint
 
 PERIOD = 0.02
 _SWEEPS = 3
-_LOWEST, _HIGHEST = 0.3, 6.0  # Hz
+_LOWEST = 0.3  # Hz
+_HIGHEST = 6.0
 _SHARE_OF_LIMITS = 0.6
 _SHARE_OF_RANGE = 0.35
 _MARGIN = 0.05  # of the range, at each end
 _FADE = 1.5  # seconds
 _SWING = 0.12  # Hz, and up to half as much again
-_FASTEST, _HARDEST = 2.0, 20.0  # for devices with no limits of their own
+_MOST_SPEED = 2.0  # this and the next are for devices with no limits of their own
+_MOST_ACCELERATION = 20.0
 _CLEARANCE = 0.02  # metres
 _METRES_PER_RADIAN = 0.1
 _CAUTIONS = {
@@ -34,8 +36,9 @@ _CAUTIONS = {
 def choose_devices(devices: Mapping[str, Device], names: Sequence[str]) -> list[Device]:
     """Legs only by name, since they must hang free."""
     actuated = {name: device for name, device in devices.items() if device.actuated}
-    for name in set(names) - actuated.keys():
-        raise InputError(f'--device: there is no actuated "{name}". {suggest(name, actuated)}')
+    for name in names:
+        if name not in actuated:
+            raise InputError(f'--device: there is no actuated "{name}". {suggest(name, actuated)}')
     chosen = [d for n, d in actuated.items() if n in names or (not names and d.kind != "legs")]
     if not chosen:
         raise InputError("--device: nothing would move. Legs must be named, and hang on a stand.")
@@ -65,21 +68,21 @@ def plan_path(
         return dict(sorted(found, key=lambda item: -item[1]))
 
     at_start = gaps(pose)
+    joints = [joint for device in devices for joint in device.joints]
+
+    def too_near(rows: np.ndarray) -> tuple[int, ...]:
+        """The first two shapes that are. Neighbours may use up half of the room between them."""
+        for row in rows[::3]:
+            for pair, gap in gaps(dict(zip(joints, row, strict=True))).items():
+                room = min(at_start.get(pair, 1), _CLEARANCE)
+                if gap < min(room, room / 2) - 1e-3:
+                    return pair
+        return ()
+
     for share in 0.7 ** np.arange(7):
         random = np.random.default_rng(seed)
         paths = {d.name: _path(d, pose, times, share * amplitude, random) for d in devices}
-        joints = [j for d in devices for j in d.joints]
-        rows = np.hstack(list(paths.values()))
-        # Parts that are neighbours anyway may use up half of the room between them.
-        near = next(
-            (
-                pair
-                for row in rows[::3]
-                for pair, gap in gaps(dict(zip(joints, row, strict=True))).items()
-                if gap < min(room := min(at_start.get(pair, 1), _CLEARANCE), room / 2) - 1e-3
-            ),
-            (),
-        )
+        near = too_near(np.hstack(list(paths.values())))
         if not near:
             return paths
     first, second = (model.body(model.geom_bodyid[geom]).name for geom in near)
@@ -101,8 +104,8 @@ def _path(
     seconds = times[-1]
     start = np.array([pose[joint] for joint in device.joints])
     unit = np.array([_METRES_PER_RADIAN if joint.slides else 1 for joint in device.model_joints])
-    speed = _SHARE_OF_LIMITS * np.minimum(limits.velocity, _FASTEST * unit)
-    push = _SHARE_OF_LIMITS * np.minimum(limits.acceleration, _HARDEST * unit)
+    speed = _SHARE_OF_LIMITS * np.minimum(limits.velocity, _MOST_SPEED * unit)
+    push = _SHARE_OF_LIMITS * np.minimum(limits.acceleration, _MOST_ACCELERATION * unit)
     lower = np.maximum(limits.lower, start - 10)
     upper = np.minimum(limits.upper, start + 10)
     reach = np.minimum(amplitude * unit, _SHARE_OF_RANGE * (upper - lower))
@@ -144,8 +147,9 @@ def excite(
     def pose() -> dict[str, float]:
         seen = robot.observe()
         actuated = [device for device in robot.devices.values() if device.actuated]
-        for device in (d for d in actuated if d.name not in seen or seen[d.name].stale):
-            raise StationError(f"{device.name} gives no joint states. See `robot-io status`.")
+        for device in actuated:
+            if device.name not in seen or seen[device.name].stale:
+                raise StationError(f"{device.name} gives no joint states. See `robot-io status`.")
         return {
             j: q for d in actuated for j, q in zip(d.joints, seen[d.name].position, strict=True)
         }

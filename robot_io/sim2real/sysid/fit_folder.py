@@ -12,7 +12,7 @@ import numpy as np
 import yaml
 
 from robot_io.errors import InputError
-from robot_io.files.atomic import write_whole
+from robot_io.files.atomic import whole_file, write_whole
 from robot_io.hal.device import Device
 from robot_io.hal.dynamics import Dynamics, JointDynamics
 from robot_io.sim2real.logs.recordings import Pendulum, Recording, Track
@@ -33,6 +33,8 @@ _WARNING = "Each run of `robot-io identify` writes this anew."
 
 
 class _Kept(msgspec.Struct):
+    """A recording whose joint data the folder keeps."""
+
     fingerprint: str
     path: str
     joints: dict[str, tuple[str, ...]]
@@ -41,6 +43,8 @@ class _Kept(msgspec.Struct):
 
 
 class _State(msgspec.Struct):
+    """What the next fit needs of the last."""
+
     station: str | None = None
     """A built-in one's name, or a path from this folder."""
     recordings: list[_Kept] = []
@@ -48,6 +52,8 @@ class _State(msgspec.Struct):
 
 
 class FitFolder:
+    """A fit's files. With `fresh`, the last fit in it is ignored."""
+
     def __init__(self, path: Path, fresh: bool = False) -> None:
         self.path = path
         self._state = _State()
@@ -55,8 +61,10 @@ class FitFolder:
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
             raise InputError(f"--out: {path} is no folder that can be written. Name another.")
         if not (path / STATE).exists():
-            for name in (n for n in (*_STATIONS, OVERLAY, RANGES, REPORT) if (path / n).exists()):
-                raise InputError(f"--out: {path} has a {name}, and is no fit. Name another folder.")
+            for name in (*_STATIONS, OVERLAY, RANGES, REPORT):
+                if (path / name).exists():
+                    problem = f"{path} has a {name}, and is no fit"
+                    raise InputError(f"--out: {problem}. Name another folder.")
         elif not fresh:
             try:
                 self._state = msgspec.json.decode((path / STATE).read_bytes(), type=_State)
@@ -150,9 +158,10 @@ class FitFolder:
         tracks = recording.tracks
         held = recording.held_out_from
         arrays: Any = {f"{n}.{a}": getattr(t, a) for n, t in tracks.items() for a in _ARRAYS}
-        if not (file := self.path / "recordings" / f"{recording.fingerprint}.npz").exists():
-            np.savez_compressed(draft := file.with_name(".draft.npz"), **arrays)
-            draft.replace(file)
+        file = self.path / "recordings" / f"{recording.fingerprint}.npz"
+        if not file.exists():
+            with whole_file(file) as draft:
+                np.savez_compressed(draft, **arrays)
         return _Kept(
             recording.fingerprint,
             str(recording.path).encode(errors="replace").decode(),
@@ -167,6 +176,8 @@ def _actuators_of(devices: Mapping[str, Device]) -> str:
 
 
 class _Plain(yaml.SafeDumper):
+    """Writes lists on one line, and no anchors."""
+
     def ignore_aliases(self, data: object) -> bool:
         return True
 

@@ -58,11 +58,11 @@ def _parameters(device: Device, fit: Fit) -> dict[str, Any]:
         joint: {
             name: {
                 "value": float(fit.values[row, column]),
-                "uncertainty": float(2 * deviation),
+                "uncertainty": float(2 * fit.deviations[row, column]),
                 "determined": bool(fit.determined[row, column]),
             }
             for row, name in enumerate(NAMES)
-            if np.isfinite(deviation := fit.deviations[row, column])
+            if np.isfinite(fit.deviations[row, column])
         }
         for column, joint in enumerate(device.joints)
     }
@@ -94,9 +94,10 @@ def _verdict(
     }
     against = (f"{rms:.3g} for the {LABELS[model]}" for model, rms in rivals.items())
     yield f"On held-out data the fit's RMS error is {fit:.3g}, against {', '.join(against)}."
-    for model in (model for model, rms in rivals.items() if rms * WORTHWHILE < fit):
-        how = "worse" if rivals[model] < fit * WORTHWHILE else "no better"
-        yield f"So the fit is {how} than the {LABELS[model]}."
+    for model, rms in rivals.items():
+        if rms * WORTHWHILE < fit:
+            how = "worse" if rms < fit * WORTHWHILE else "no better"
+            yield f"So the fit is {how} than the {LABELS[model]}."
     if helps is not None:
         hybrid = errors["hybrid"]
         wins = [own["hybrid"] < own["fit"] for own in each if own]
@@ -115,9 +116,8 @@ def parameter_table(result: Mapping[str, Any]) -> tuple[list[str], list[list[str
     def cell(found: Mapping | None) -> str:
         if not found:
             return ""
-        return (
-            f"{found['value']:.3g} ± {found['uncertainty']:.2g}{' ?' * (not found['determined'])}"
-        )
+        mark = "" if found["determined"] else " ?"
+        return f"{found['value']:.3g} ± {found['uncertainty']:.2g}{mark}"
 
     rows = [
         [
@@ -133,7 +133,8 @@ def parameter_table(result: Mapping[str, Any]) -> tuple[list[str], list[list[str
 
 def error_table(result: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
     held = result["held_out"]
-    rows = [*held["joints"].items()] * (len(held["joints"]) > 1) + [("pooled", held["rms"])]
+    rows = list(held["joints"].items()) if len(held["joints"]) > 1 else []
+    rows.append(("pooled", held["rms"]))
     headings = ["held-out RMS, rad or m", *(LABELS[model] for model in held["rms"])]
     return headings, [[name, *map(pages.number, rms.values())] for name, rms in rows]
 

@@ -159,6 +159,8 @@ def _prior(
 
 
 class _Problem:
+    """The least-squares problem of one device. `deviations` are those of the last solution."""
+
     def __init__(self, rollouts: Rollouts, *prior: np.ndarray) -> None:
         self._rollouts = rollouts
         self.centre, self.scales, self._lower, self._upper = prior

@@ -33,10 +33,13 @@ def judge(
     recordings: Sequence[Recording], twins: Mapping[str, Twin], fitted: Mapping[str, np.ndarray]
 ) -> Iterator[Trace]:
     """`fitted` says which joints of each device count."""
-    for recording in (r for r in recordings if r.held_out_from < np.inf):
+    for recording in recordings:
+        if recording.held_out_from == np.inf:
+            continue
         replays = {model: twin.replay(recording) for model, twin in twins.items()}
-        for name in (name for name in recording.tracks if name in fitted):
-            track = recording.tracks[name]
+        for name, track in recording.tracks.items():
+            if name not in fitted:
+                continue
             judged = track.powered() & (track.times >= recording.held_out_from)[:, None]
             for joint in np.flatnonzero(fitted[name] & judged.any(axis=0)).tolist():
                 predicted = {PURE_DELAY: _best_pure_delay(track, joint, judged[:, joint])}
@@ -82,7 +85,9 @@ def _of_device(device: str, traces: Sequence[Trace]) -> dict[str, float]:
 
 def pooled(traces: Sequence[Trace]) -> dict[str, float]:
     """Each model's root mean square."""
+    if not traces:
+        return {}
     return {
         model: float(np.sqrt(np.mean(np.concatenate([t.errors(model) for t in traces]) ** 2)))
-        for model in (traces[0].predicted if traces else ())
+        for model in traces[0].predicted
     }

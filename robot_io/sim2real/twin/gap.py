@@ -22,6 +22,8 @@ _OF_JOINTS = {"position": "rad or m"}
 
 
 class Difference(NamedTuple):
+    """One field of a joint or a sensor, as recorded and in the twin."""
+
     device: str
     name: str
     """A joint, or empty for a sensor."""
@@ -49,8 +51,9 @@ def compare(recording: Recording, twin: Twin) -> list[Difference]:
                     found.append(
                         Difference(name, joint, field, (_UNITS | _OF_JOINTS)[field], *arrays)
                     )
-    for name in (n for n in recording.sensors if n in readings and n not in recording.tracks):
-        found += _of_sensor(name, recording, readings)
+    for name in recording.sensors:
+        if name in readings and name not in recording.tracks:
+            found += _of_sensor(name, recording, readings)
     if not found:
         raise InputError(f"{recording.path} has nothing to compare.")
     return found
@@ -60,8 +63,9 @@ def _of_sensor(name: str, recording: Recording, readings: Readings) -> Iterator[
     simulated = {field: signal.values for field, signal in readings[name].items()}
     if name in recording.wrenches:
         simulated = _as_published(name, recording.wrenches[name], readings)
-    for field in (field for field in recording.sensors[name] if field in simulated):
-        (times, theirs) = recording.sensors[name][field]
+    for field, (times, theirs) in recording.sensors[name].items():
+        if field not in simulated:
+            continue
         ours = simulated[field]
         if field in ("force", "torque"):  # a tare is not recorded, so it is repeated here
             ours = ours - np.median(ours - theirs, axis=0)
@@ -78,10 +82,11 @@ def _of_sensor(name: str, recording: Recording, readings: Readings) -> Iterator[
 def _as_published(name: str, rules: WrenchRules, readings: Readings) -> dict[str, np.ndarray]:
     times = readings[name]["force"].times
     wrenches = np.hstack([readings[name][field].values for field in ("force", "torque")])
-    carriers = {h.device: readings[h.device]["position"] for h in rules.hinges if rules.mass}
-    for time, wrench in zip(times, wrenches, strict=True) if rules.mass else ():
-        pose = {n: s.values[np.searchsorted(s.times[:-1], time)] for n, s in carriers.items()}
-        wrench -= rules.weight(rules.gravity_at(pose))
+    if rules.mass:
+        carriers = {hinge.device: readings[hinge.device]["position"] for hinge in rules.hinges}
+        for time, wrench in zip(times, wrenches, strict=True):
+            pose = {n: s.values[np.searchsorted(s.times[:-1], time)] for n, s in carriers.items()}
+            wrench -= rules.weight(rules.gravity_at(pose))
     if rules.to_frame:
         wrenches = wrenches @ np.transpose(rules.to_frame)
     return {"force": wrenches[:, :3], "torque": wrenches[:, 3:]}
@@ -164,7 +169,8 @@ def _images(title: str, each: Difference) -> str:
 
     chosen = np.unique(np.linspace(0, len(each.times) - 1, 4).astype(int))
     sheet = np.vstack([np.hstack(list(array[chosen])) for array in (each.recorded, each.twin)])
-    Image.fromarray(sheet).save(png := io.BytesIO(), "png")
+    png = io.BytesIO()
+    Image.fromarray(sheet).save(png, "png")
     return (
         f"<figure><figcaption>{escape(title)} <small>recorded, and below it the twin's</small>"
         '</figcaption><img alt="" '

@@ -46,7 +46,7 @@ def motions_of(recording: Recording, twin: Twin) -> dict[str, Motion]:
     model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_EQUALITY)
     period = min(float(np.median(np.diff(track.times))) for track in recording.tracks.values())
     period = max(period, _SHORTEST_PERIOD)
-    (start, end) = recording.span
+    start, end = recording.span
     times = np.arange(start, min(end, recording.held_out_from), period)
     width = max(round(_SMOOTHING / period) // 2 * 2 + 1, 5)
     if len(times) < 2 * width:
@@ -69,8 +69,8 @@ def motions_of(recording: Recording, twin: Twin) -> dict[str, Motion]:
         own = [joints.index(joint) for joint in track.joints]
         after = np.clip(np.searchsorted(track.times, times), 1, len(track.times) - 1)
         gaps = np.diff(track.times)
-        heard = (gaps[after - 1] < 4 * np.median(gaps)) & (times >= track.sent_times[0])
-        usable = np.isfinite(logged[:, own]) & heard[:, None] & ~touching[:, own]
+        is_logged = (gaps[after - 1] < 4 * np.median(gaps)) & (times >= track.sent_times[0])
+        usable = np.isfinite(logged[:, own]) & is_logged[:, None] & ~touching[:, own]
         arrays = (array[:, own] for array in (position, velocity, acceleration, *efforts))
         motions[name] = Motion(track, times, *arrays, usable, supply)  # type: ignore[call-arg,arg-type]
     return motions

@@ -107,7 +107,8 @@ class Twin:
             if device.kind in _SIMULATED
         }
         reads = {name: track.times for name, track in recording.tracks.items()}
-        for name, fields in recording.sensors.items() if sensors else ():
+        sensed = recording.sensors if sensors else {}
+        for name, fields in sensed.items():
             if IMAGE in fields and name in self.devices:
                 size = still_size(recording.devices[name])
                 reads[name] = fields[IMAGE].times

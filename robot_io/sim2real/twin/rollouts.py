@@ -110,7 +110,7 @@ class Rollouts:
 
     def _delayed(self, delay: float) -> np.ndarray:
         steps = len(self._position)
-        (whole, part) = divmod(delay / self.motors.step, 1)
+        whole, part = divmod(delay / self.motors.step, 1)
         first = self._lead - min(int(whole), self._lead - 1)
         newer, older = (self._drive[:, at : at + steps] for at in (first, first - 1))
         return newer + part * (older - newer)

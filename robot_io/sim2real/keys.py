@@ -24,7 +24,7 @@ def estop_key(robot: Robot, hint: str = "") -> Iterator[threading.Event]:
     """Space is the e-stop, and any other key sets the event."""
     pressed = threading.Event()
     with space_bar(partial(_estop, robot), lambda keys: pressed.set()) as listening:
-        if has_terminal:
+        if listening:
             say(f"Space is the e-stop. {hint}".strip())
         yield pressed
 

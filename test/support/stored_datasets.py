@@ -1,13 +1,11 @@
 """LeRobot datasets: reads our exports plainly, and writes others' as LeRobot lays them out."""
 
 import json
-import os
 
 import av
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-import pytest
 
 FPS = 30
 CAMERA = "observation.images.top"
@@ -28,12 +26,6 @@ def files_of(dataset):
         for path in dataset.rglob("*")
         if path.is_file()
     }
-
-
-def lerobot_python():
-    if not os.environ.get("LEROBOT_PYTHON"):
-        pytest.skip("LEROBOT_PYTHON does not name a Python that has LeRobot")
-    return os.environ["LEROBOT_PYTHON"]
 
 
 def write_dataset(root, version, names, episodes):

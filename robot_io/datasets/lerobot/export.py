@@ -327,7 +327,7 @@ def _closed_ends(scaling: list[Any]) -> list[bool]:
 
 def _as_before(options: Options, stored: dict[str, Any]) -> Options:
     """A dataset keeps the options that it was begun with."""
-    changes = {}
+    changes: dict[str, Any] = {}
     for field in fields(Options):
         if field.name in _PER_RUN:
             continue

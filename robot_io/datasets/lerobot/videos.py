@@ -78,7 +78,7 @@ class VideoWriter(contextlib.AbstractContextManager):
             codec.options = {"preset": "ultrafast", "x265-params": settings}
             self.statistics = PixelStatistics(1, _DEPTH_OF_CODE)
         else:
-            configure_h264(codec, *video.size, **H264)
+            configure_h264(codec, video.size[0], video.size[1], **H264)
             codec.thread_type = "FRAME"
             self.statistics = PixelStatistics(3, np.arange(256) / 255)
         self._to_stored = VideoReformatter()

@@ -72,7 +72,7 @@ def sections(summary: Summary) -> dict[str, list[str]]:
 def episode_names(summaries: list[Summary]) -> list[str]:
     """With as much of their folders as tells them apart."""
     paths = [Path(summary["path"]).absolute() for summary in summaries]
-    top = os.path.commonpath([path.parent for path in paths] or ["/"])
+    top = os.path.commonpath([path.parent for path in paths] or [Path.cwd()])
     return [str(path.relative_to(top)) for path in paths]
 
 

@@ -135,11 +135,11 @@ class Episodes:
         except StationError as refusal:
             self._note_failure("", f"Nothing is being recorded. {refusal}")
 
-    def start(self, start: int, labels: Mapping[str, str]) -> Path:
+    def start(self, start: int, labels: Mapping[Any, str]) -> Path:
         """What someone starts is unfinished until someone stops it, even after a kill."""
         return self._begin(start, {**labels, "unfinished": True})
 
-    def stop(self, now: int, labels: Mapping[str, str]) -> Path:
+    def stop(self, now: int, labels: Mapping[Any, str]) -> Path:
         return self._end(now, {**labels, "unfinished": False})
 
     def interrupt(self, now: int) -> None:
@@ -184,7 +184,7 @@ class Episodes:
         episode.recorder.describe(end=now + self._offset, **labels)
         return episode.recorder.folder
 
-    def discard(self, now: int, labels: Mapping[str, str]) -> Path:
+    def discard(self, now: int, labels: Mapping[Any, str]) -> Path:
         """The one being recorded, or else the last. Returns where it goes."""
         if self.current:
             self.stop(now, labels)

@@ -48,8 +48,9 @@ def state_of(message: Any) -> Joints:
         return Joints((), _numbers(message.data))
     position = _numbers(message.position)
     names = getattr(message, "name", getattr(message, "joint_names", ()))
-    others = (_optional(getattr(message, field, ()), position) for field in ("velocity", "effort"))
-    return Joints((names,) if isinstance(names, str) else tuple(names), position, *others)
+    velocity = _optional(getattr(message, "velocity", ()), position)
+    effort = _optional(getattr(message, "effort", ()), position)
+    return Joints((names,) if isinstance(names, str) else tuple(names), position, velocity, effort)
 
 
 def targets_of(message: Any) -> list[Joints]:

@@ -47,7 +47,7 @@ class Targets:
         ]:
             slots, path = min(ready, key=lambda plan: plan[1][0][0])
             time, position = path.popleft()
-            changed = {}
+            changed: dict[str, Vector] = {}
             for slot, value in zip(slots, position.tolist(), strict=True):
                 if slot and math.isfinite(value):
                     changed.setdefault(slot[0], self._targets[slot[0]].copy())[slot[1]] = value

@@ -1,18 +1,24 @@
 """Publishes a policy's commands, and the record of its ticks."""
 
+import math
 from typing import Any
 
 import numpy as np
 
-from robot_io.hal.commands import JointCommand
+from robot_io.hal.commands import JointCommand, Trajectory, Waypoint
 from robot_io.hal.status import AlignedStream, SyncedFrame
 from robot_io.nodes.base.plan import Plan
+from robot_io.policy.actions.joints import Action
+from robot_io.policy.actions.tool import ToolTarget
 from robot_io.policy.policy import Policy
 from robot_io.policy.term import Observation
 from robot_io.recording.format.layout import ELAPSED, OUTPUT
 from robot_io.safety.policy_ownership import PolicyOwnership
+from robot_io.timing import clock
 from robot_io.transport import streams
 from robot_io.transport.bus import Bus, Publisher
+
+_MOST_WAYPOINTS = 30
 
 
 class ActionPublisher:
@@ -34,6 +40,11 @@ class ActionPublisher:
                 if action.stream.topic != joints.topic:
                     self._tools[action.device.name] = bus.publisher(action.stream)
         self._steps = bus.publisher(streams.POLICY_STEPS)
+        self._plans = {
+            action.device.name: bus.publisher(streams.planned(action.device))
+            for action in policy.actions
+            if policy.chunks and action.mode not in ("velocity", "effort")
+        }
 
     @property
     def connected(self) -> bool:
@@ -44,6 +55,7 @@ class ActionPublisher:
         """Sends a `JointCommand` or a `ToolCommand`."""
         if self._ownership.note_command(device, command.source, command.stamp):
             command.takeover = True
+        command.issued = clock.now()
         if isinstance(command, JointCommand):
             self._joints[device].publish(command)
         elif not self._is_shadow:
@@ -54,7 +66,18 @@ class ActionPublisher:
         while releases:
             device, source = releases.pop()
             if not self._is_shadow:
-                self._joints[device].publish(JointCommand(stamp=now, source=source, release=True))
+                release = JointCommand(stamp=now, source=source, release=True, issued=clock.now())
+                self._joints[device].publish(release)
+
+    def show_plan(self, action: Action, targets: np.ndarray, start: int, period: float) -> None:
+        """Publishes a chunk's joint targets, or its tool positions, for the console to draw."""
+        publisher = self._plans.get(action.device.name)
+        if not (publisher and publisher.readers):
+            return
+        names = ("x", "y", "z") if isinstance(action, ToolTarget) else action.device.joints
+        steps = range(0, len(targets), math.ceil(len(targets) / _MOST_WAYPOINTS))
+        points = [Waypoint(step * period, targets[step, : len(names)]) for step in steps]
+        publisher.publish(Trajectory(stamp=start, name=names, points=points))
 
     def record_step(
         self, now: int, tick: int, observation: Observation | None, rows: np.ndarray | None

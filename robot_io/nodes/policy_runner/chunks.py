@@ -171,6 +171,7 @@ class ChunkedRollout(Rollout):
         self._recent.append(self._took)
         self._end = max(self._end, start + len(rows) * self._period)
         for index, action in enumerate(self._policy.actions):
+            self._publisher.show_plan(action, targets[index], start, self._seconds)
             rest = self._sent[index]
             if not self.commanding:
                 rest = action.at_rest(self._reader.held(action.device.name), request.observation)

@@ -168,3 +168,13 @@ def test_steps_that_chunks_share_are_taken_once(manifest, net, turntable, join, 
         robot.sleep(2.5)
         times, targets = series(asked)
     assert np.polyfit(times[-100:], targets[-100:], 1)[0] == pytest.approx(0.3, rel=0.03)
+
+
+def test_each_chunk_is_published_as_a_plan(manifest, net, turntable):
+    save_chunker(net, [np.zeros(90)], np.arange(90) / 300)
+    with run(turntable(), manifest(TIME, rate=30)) as robot:
+        plans = listen(robot, streams.planned(robot.devices["arm"]))
+        robot.sleep(0.1)
+        (plan,) = plans.take()
+    assert (plan.name, len(plan.points)) == (("turn",), 30)
+    assert [p.position[0] for p in plan.points] == pytest.approx([p.time / 10 for p in plan.points])

@@ -1,17 +1,12 @@
 """A policy's observations, rebuilt from a recording by the aligner that made them live."""
 
-import math
 from collections import deque
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
 from typing import Any
 
-import msgspec
 import numpy as np
-import zstandard
 
 from robot_io.errors import InputError
-from robot_io.hal.device import Device, JointLimits
 from robot_io.hal.samples import Image
 from robot_io.hal.status import SyncedFrame
 from robot_io.policy.policy import Policy
@@ -21,62 +16,11 @@ from robot_io.recording.format.layout import ELAPSED, OUTPUT
 from robot_io.recording.read.bag import Bag
 from robot_io.recording.read.decoding import Decoding
 from robot_io.recording.read.frames import frames_of
-from robot_io.station.spec.recording import RecordingRules
-from robot_io.station.spec.station import CollisionRules, Rules, Station
 from robot_io.sync.aligner import Track
 from robot_io.timing.clock import NEVER, SECOND, nanoseconds
 from robot_io.transport import streams
 
 STEPS = f"/{streams.POLICY_STEPS.topic}"
-
-
-def recorded_station(bag: Bag, scratch: Path) -> Station:
-    """As much of it as a policy needs. Its calibrations are written to `scratch`."""
-    devices = msgspec.convert(_with_infinities(bag.metadata["devices"]), dict[str, Device])
-    model = b""
-    calibrations = dict[str, str]()
-    for item in (item for file in bag.files for item in file.attachments()):
-        parts = PurePosixPath(item.name).parts
-        if item.name == "model.mjb.zst":
-            model = zstandard.decompress(item.data)
-        elif len(parts) == 3 and parts[0] == "calibration":
-            file = scratch / f"calibration_{len(calibrations)}.json"
-            file.write_bytes(item.data)
-            calibrations[parts[1]] = str(file)
-    return Station(
-        name=bag.metadata["station"],
-        devices=devices,
-        rules=dict.fromkeys(devices, Rules()),
-        connections=(),
-        collisions=CollisionRules(0, [], True, 0),
-        limit_sources={},
-        stop_button=None,
-        publish_joint_states=False,
-        publish_tf=False,
-        recording=RecordingRules(
-            frame_rate=30,
-            frame_camera="",
-            tolerance=None,
-            formats={},
-            topics={},
-            min_free=0,
-            calibrations=calibrations,
-        ),
-        compiled_model=model,
-        files=(),
-        notes=(),
-    )
-
-
-def _with_infinities(value: Any, key: str = "") -> Any:
-    """A bag's JSON has null for a limit that there is not."""
-    if isinstance(value, dict):
-        return {name: _with_infinities(item, name) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_with_infinities(item, key) for item in value]
-    if value is None and key in (*JointLimits.__struct_fields__, "speed"):
-        return -math.inf if key == "lower" else math.inf
-    return value
 
 
 class Playback:

@@ -17,8 +17,9 @@ from robot_io.policy.source import find_manifest
 from robot_io.policy.term import MissingData
 from robot_io.policy.weights import weights_checksum
 from robot_io.recording.read.bag import Bag, find_bags
+from robot_io.recording.read.station import recorded_station
 from robot_io.recording.replay.policy_compression import CompressionAllowance
-from robot_io.recording.replay.policy_playback import Playback, recorded_station
+from robot_io.recording.replay.policy_playback import Playback
 
 
 class _Step(NamedTuple):

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 import slider
 from gymnasium.utils.env_checker import check_env
+from manual import example
 from scipy.spatial.transform import Rotation
 from slider_task import TASK
 from world import components
@@ -111,3 +112,13 @@ def test_the_tool_is_moved_and_the_gripper_keeps_its_joint(write, mode):
         Rotation.from_quat(last["arm.tool_orientation"]) * (turn * start).inv()
     ).magnitude() < 0.01
     assert last["gripper.position"] == pytest.approx([0.02], abs=0.001)
+
+
+@pytest.mark.long
+def test_the_manuals_programs():
+    evaluation = [text for text in example("docs/evaluation.md", "python") if "evaluate(" in text]
+    names = {}
+    for text in [*example("docs/scripting.md", "python"), *evaluation]:
+        exec(text, names)
+    assert len(names["wrist"].orientation) == 4 and not names["info"]["is_success"]
+    assert [row["trials"] for row in names["report"]["conditions"]] == [1, 1]

@@ -229,7 +229,7 @@ class Manifest(Section):
     sha256: str | None = None
     """With this, no other model file is accepted."""
     server: Annotated[Server | None, BeforeValidator(_as_server)] = None
-    """In place of a model, [a server](docs/policies.md#a-policy-on-a-server)."""
+    """In place of a model, [a server](docs/policy_servers.md)."""
     providers: Annotated[
         dict[str, dict[str, Any] | None], Field(min_length=1), BeforeValidator(_with_options)
     ] = {"cpu": {}}

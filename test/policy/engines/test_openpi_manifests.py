@@ -13,7 +13,7 @@ from world import sent
 
 from robot_io import InputError
 
-MANUAL = (ROOT / "docs/policies.md").read_text()
+MANUAL = (ROOT / "docs/policy_servers.md").read_text()
 CAMERAS = """
 extends: fr3
 devices:

@@ -240,8 +240,9 @@ class LeRobotEngine(ServerEngine):
         self._replies = queue.Queue(16)
         with _zenoh_errors():
             subscribe = self._zenoh.declare_subscriber
+            presence = _callback(self._note_presence)
             self._declared = [
-                self._zenoh.liveliness().declare_subscriber(alive, _callback(self._note_presence)),
+                self._zenoh.liveliness().declare_subscriber(alive, presence, history=True),
                 subscribe(self._key_of("act"), _callback(self._keep_reply)),
                 # The server answers nothing until this has a subscriber too.
                 subscribe(self._key_of("language/result"), _callback(lambda sample: None)),

@@ -1,6 +1,7 @@
 """What a LeRobot checkpoint and its dataset say of a policy's inputs and outputs."""
 
 import json
+import math
 import os
 from pathlib import Path
 from typing import Any
@@ -60,7 +61,8 @@ class Description:
             is_absent = self._info and not self.recorded(name) and self.config["type"] != "act"
             if feature["type"] == "VISUAL" and (is_absent or "empty_camera" in name):
                 continue
-            if name == STATE or feature["type"] in ("VISUAL", "ENV"):
+            is_given = name in self._job.terms and self.config["type"] != "act"
+            if name == STATE or feature["type"] in ("VISUAL", "ENV") or is_given:
                 inputs[name] = self._terms(name, feature)
         return inputs
 
@@ -139,6 +141,13 @@ def read(job: Job, folder: Path) -> dict[str, Any]:
     description = Description(job, folder)
     conventions = description.conventions()
     inputs: dict[str, Any] = description.inputs()
+    url = job.server or DEFAULT_SERVER
+    is_lerobots = urlsplit(url).scheme == "lerobot"
+    for name, feature in description.config["input_features"].items():
+        # That server insists on every feature that is listed, although the policy reads only some.
+        if is_lerobots and name not in inputs and feature["type"] != "VISUAL":
+            inputs[name] = [{"term": "constant", "value": 0, "size": math.prod(feature["shape"])}]
+            job.notes.append(f"{name} is sent as zeros. If the policy reads it, give its --term.")
     for name, terms in inputs.items():
         if terms and terms[0]["term"] == "image":
             channels_first = description.config["input_features"][name]["shape"]
@@ -147,8 +156,7 @@ def read(job: Job, folder: Path) -> dict[str, Any]:
             inputs[name] = {"history": description.history, "terms": terms}
     job.steps = description.steps
     chunks = description.chunks()
-    url = job.server or DEFAULT_SERVER
-    if urlsplit(url).scheme == "lerobot":
+    if is_lerobots:
         chunks.pop("every", None)  # the deployment chooses how long its chunks are
     else:
         job.notes.append(f"Serve it with: robot-io policy serve {folder} --python PYTHON")

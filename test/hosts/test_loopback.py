@@ -50,7 +50,7 @@ print(robot.stop_episode())
 """
 ON_DASK = """
 from distributed import LocalCluster
-from robot_io.sim2real.evaluation.trial_workers import _dask
+from robot_io.datasets.workers import _dask
 own = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
 cluster = LocalCluster(n_workers=1, processes=False, **own)
 connection = _dask(cluster.scheduler_address)

@@ -3,7 +3,8 @@
 from functools import partial
 
 from robot_io.errors import StationError
-from robot_io.hal.status import SafetyStatus
+from robot_io.hal.status import Cause, SafetyStatus
+from robot_io.ipc import requests
 from robot_io.ipc.operator import CONSOLE, POLICY, TELEOP, Operator
 from robot_io.ipc.request_queue import RequestQueue
 from robot_io.ipc.sockets import Message
@@ -30,10 +31,10 @@ class TeleopNode(Component):
         self._operator = operator
         now = operator.now()
         self._publisher = CommandPublisher(plan.station, bus)
-        self._inputs = Inputs(plan.station, self._publisher, bus)
-        self._safety = self.listen(streams.SAFETY_STATUS, wakes=True)
+        self._inputs = Inputs(plan.station, self._publisher, bus, self._note)
+        self._safety = self.subscribe(streams.SAFETY_STATUS, wakes=True)
         self._shares = bool(plan.policy) and not plan.shadow
-        self._policy = self.listen(streams.heartbeat(POLICY)) if self._shares else None
+        self._policy = self.subscribe(streams.heartbeat(POLICY)) if self._shares else None
         self._request_queue = RequestQueue(self._note, plan.lockstep)
         self._stops = RequestQueue(self._note, plan.lockstep)
         self._station: SafetyStatus | None = None
@@ -72,6 +73,7 @@ class TeleopNode(Component):
         self.send_heartbeat(now, since=self._since)
 
     def status(self, now: int) -> SafetyStatus:
+        cause: Cause
         if self._engaged:
             cause = "operator"
             reason = "The operator has control."
@@ -100,19 +102,30 @@ class TeleopNode(Component):
         super().begin_exit(now)
         self._publisher.forget()  # a release would be refused, and count against the episode
 
-    def on_jog(self, request: Message, now: int) -> None:
+    def on_jog(self, request: requests.Jog, now: int) -> None:
         self._receive(now)
-        if any(request["axes"]):
-            self._require_active()
-            if self._shares and not self._engaged:
-                raise StationError("The policy has control; take over first.")
-            device = request["device"]
-            switch = self._inputs.switch_blocking_jog(device, request["space"], now)
+        device = request.device
+        if any(request.axes):
+            self._require_control()
+            switch = self._inputs.switch_blocking_jog(device, request.space, now)
             if switch:
                 raise StationError(f"{switch} does not let {device} move; hold its dead-man.")
-        self._inputs.jogs[request["input"]].request(request, now)
+            self._inputs.homing.cancel()
+        jog = self._inputs.jogs[request.input]
+        jog.request(device, request.space, request.axes, request.target, request.lease, now)
 
-    def on_take_over(self, request: Message, now: int) -> None:
+    def on_home(self, request: requests.Request, now: int) -> None:
+        self._receive(now)
+        self._require_control()
+        switch = self._inputs.switch_blocking_home(now)
+        if switch:
+            raise StationError(f"{switch} does not let the robot move; hold its dead-man.")
+        self._inputs.go_home(now)
+
+    def on_homing(self, request: requests.Request, now: int) -> Message:
+        return {"moving": self._inputs.homing.is_moving, "problem": self._inputs.homing.problem}
+
+    def on_take_over(self, request: requests.Request, now: int) -> None:
         self._receive(now)
         self._require_active()
         if self._shares and any(device.kind == "legs" for device in self.station.actuated):
@@ -127,7 +140,7 @@ class TeleopNode(Component):
             if self._shares:
                 self._request_queue.run(self._operator.stop_policy)
 
-    def on_hand_back(self, request: Message, now: int) -> None:
+    def on_hand_back(self, request: requests.Request, now: int) -> None:
         self._receive(now)
         resume = self._engaged and self._interrupted
         if self._engaged and self._active:
@@ -138,7 +151,7 @@ class TeleopNode(Component):
             start = {"action": "start", "resume": resume}
             self._request_queue.run(partial(self._operator.request, POLICY, start))
 
-    def on_toggle(self, request: Message, now: int) -> None:
+    def on_toggle(self, request: requests.Request, now: int) -> None:
         if self._engaged:
             self.on_hand_back(request, now)
         else:
@@ -152,6 +165,11 @@ class TeleopNode(Component):
         if not self._active:
             raise StationError("The station is not active; enable it first.")
 
+    def _require_control(self) -> None:
+        self._require_active()
+        if self._shares and not self._engaged:
+            raise StationError("The policy has control; take over first.")
+
     def _receive(self, now: int) -> None:
         self._now = now
         for status in self._safety.receive():
@@ -159,6 +177,7 @@ class TeleopNode(Component):
             self._station = status
             if before and (before.state, before.since) != (status.state, status.since):
                 self._publisher.forget()
+                self._inputs.homing.cancel()
                 if self._shares:  # an enable starts from the policy's side
                     self._engaged = False
                     self._since = now

@@ -80,6 +80,14 @@ class JointController(_Controller):
         if self._drives(bool(np.any(rates)), now):
             self._send(self._position() + rates * self._top * seconds)
 
+    def approach(self, goal: Vector, share: float, seconds: float, now: int) -> None:
+        """Along a straight line in joint space, at `share` of a jog's top speed."""
+        if self._drives(True, now):
+            position = self._position()
+            way = goal - position
+            time_left = float(np.max(np.abs(way) / (share * self._top)))
+            self._send(position + way * seconds / max(time_left, seconds))
+
     def close_by(self, share: float, seconds: float, now: int) -> None:
         """`share` is of the range, from its open end. Nothing moves until the trigger has come to
         the gripper's position; otherwise a trigger at rest would drop what the gripper holds."""

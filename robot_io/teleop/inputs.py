@@ -1,5 +1,8 @@
 """All of a station's inputs: it reads them, and lets them drive."""
 
+from collections.abc import Callable
+
+from robot_io.geometry.vector import Vector
 from robot_io.hal.samples import JointState, Joy
 from robot_io.hal.status import ToolPose
 from robot_io.safety.health import stale_after
@@ -8,6 +11,7 @@ from robot_io.station.spec.teleop import JOGS
 from robot_io.teleop.command_publisher import CommandPublisher
 from robot_io.teleop.controllers import RATE
 from robot_io.teleop.hand_held import TIMEOUT, HandHeld
+from robot_io.teleop.homing import Homing
 from robot_io.teleop.jog import Jog
 from robot_io.teleop.leader import LeaderController
 from robot_io.timing.clock import SECOND
@@ -19,11 +23,19 @@ _LONGEST_STEP = 0.05  # seconds; the rest of a stall is not made up for
 
 
 class Inputs:
-    """The leaders, the hand-held inputs and the jogs."""
+    """The leaders, the hand-held inputs, the jogs, and the move home."""
 
-    def __init__(self, station: Station, publisher: CommandPublisher, bus: Bus) -> None:
+    def __init__(
+        self, station: Station, publisher: CommandPublisher, bus: Bus, warn: Callable[[str], None]
+    ) -> None:
         self.rate = Rate(RATE, early=0.3)  # its commands are in time for the devices' ticks
-        self.jogs = {name: Jog(station, publisher) for name in JOGS}
+        self.jogs = {name: Jog(station, publisher, self._tool_position) for name in JOGS}
+        self.homing = Homing(publisher, warn)
+        self._tool_poses = {
+            arm: bus.subscriber(streams.tool_pose(station.devices[arm]), depth=1)
+            for arm in station.teleop.tools
+        }
+        self._tool_positions: dict[str, Vector] = {}
         self.leaders: dict[str, LeaderController] = {}
         self._station = station
         self._ticked = 0
@@ -87,6 +99,14 @@ class Inputs:
                 jog.release()
             elif joy := jog.drive(seconds, now):
                 self._jogged[name].publish(joy)
+        if self.homing.is_moving and (not others or self.switch_blocking_home(now)):
+            self.homing.cancel()
+        self.homing.drive(seconds, now)
+
+    def go_home(self, now: int) -> None:
+        for jog in self.jogs.values():
+            jog.release()
+        self.homing.start(now)
 
     def lost_stop_buttons(self, now: int, due: int) -> list[str]:
         return [name for name, held in self._hand_held.items() if held.has_lost_its_stop(now, due)]
@@ -104,6 +124,14 @@ class Inputs:
     def switch_blocking_jog(self, device: str, space: str, now: int) -> str:
         tool = self._station.teleop.tools.get(device) if space != "joints" else None
         return self._blocking_switch((device, tool.gripper) if tool else (device,), now)
+
+    def switch_blocking_home(self, now: int) -> str:
+        return self._blocking_switch(self.homing.devices, now)
+
+    def _tool_position(self, arm: str) -> Vector | None:
+        for pose in self._tool_poses[arm].receive():
+            self._tool_positions[arm] = pose.position
+        return self._tool_positions.get(arm)
 
     def _blocking_switch(self, devices: tuple[str, ...], now: int) -> str:
         """The switch, if any, whose dead-man or clutch keeps one of these still."""

@@ -15,18 +15,18 @@ from robot_io.runtime.sessions import InLockstep
 
 
 @contextlib.contextmanager
-def teleop(folder, devices=None, on_drivers=(), servo_model="stiff", **arguments):
+def teleop(folder, devices=None, on_drivers=(), servo_model="stiff", extra=None, **arguments):
     """The SO-101 without its camera. With stiff servos, it is just where it is sent."""
     leader = {"leader": None, "hand": {"kind": "leader", "drives": ["arm", "gripper"]}}
     leader["hand"]["hardware"] = {"driver": "scripted"}
     devices = {"wrist": None, **leader, **(devices or {})}
-    station = {"extends": "so101", "servo_model": servo_model, "devices": devices}
+    station = {"extends": "so101", "servo_model": servo_model, "devices": devices, **(extra or {})}
     (file := folder / "station.yaml").write_text(json.dumps(station))
     backend = ",".join(["sim", *(f"{name}:hardware" for name in on_drivers)])
     given = {"station": file, "backend": backend, "record": folder / "episodes", **arguments}
     plan = make_plan(parse_arguments({"teleop": True, "console": "off", "enable": True, **given}))
-    facts = {**plan.facts, "time_offset": 0}
-    plan = msgspec.structs.replace(plan, lockstep=True, time_offset=0, facts=facts)
+    metadata = {**plan.metadata, "time_offset": 0}
+    plan = msgspec.structs.replace(plan, lockstep=True, time_offset=0, metadata=metadata)
     with Robot(InLockstep(plan)) as robot:
         yield robot
 

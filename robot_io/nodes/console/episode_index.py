@@ -1,138 +1,253 @@
-"""The episodes in the recording folder, and their verdicts."""
+"""The episodes in a recording folder, with their verdicts and labels."""
 
 import contextlib
-import json
 import os
-import re
-import subprocess
-import sys
 import threading
 from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
-from robot_io.recording.format.folders import DISCARDED
+from robot_io.errors import InputError
+from robot_io.files.atomic import write_whole
+from robot_io.ipc.sockets import Message
+from robot_io.nodes.console.listing import Entry, Listing
+from robot_io.nodes.console.oddities import Take, Traits, oddities
+from robot_io.nodes.console.worker import Worker
+from robot_io.recording.format.labels import Labels, is_discarded, read_labels, set_labels
+from robot_io.recording.inspect.selection import refusals
 from robot_io.recording.inspect.verdict import POOR
+from robot_io.timing import clock
 
 CACHE = ".verdicts.json"
-"""So that a session which goes on with a full folder need not read it all again."""
+"""So that a full folder need not be read again by the next session."""
+JUDGING = "judging"
+DISCARDED = "discarded"
+_SAVING_PERIOD = 10 * clock.SECOND
 
 
-class Verdict(msgspec.Struct, frozen=True):
+class Verdict(msgspec.Struct, frozen=True, kw_only=True):
+    """What `judge` made of an episode, and of which version of its files."""
+
+    version: tuple[int, ...]
+    samples: int
     verdict: str
     reasons: list[str]
+    left_out: str
+    layout: str = ""
     duration: float = 0.0
     task: str = ""
     outcome: str = ""
     notes: str = ""
-    modified: int = 0
+    trim: tuple[float, float | None] | None = None
+    discarded: bool = False
+    unfinished: bool = False
+    recording: bool = False
+    traits: Traits = Traits()
+    summary: str = ""
+
+
+_UNKNOWN = Verdict(version=(), samples=0, verdict=JUDGING, reasons=[], left_out=JUDGING)
 
 
 class EpisodeIndex:
-    """A thread has the episodes judged, the newest first, and tells `judged` of each."""
+    """A thread has the episodes judged, the latest change first, and tells `judged` of each row.
 
-    def __init__(self, folder: Path, judged: Callable[[str, Verdict], None]) -> None:
-        self._folder = folder
+    Its methods may be called from any thread.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        writing: Callable[[], Collection[str]] = tuple,
+        judged: Callable[[Message], None] = lambda row: None,
+    ) -> None:
+        """`writing` names the episodes whose bags are still open."""
+        self._ask_writing = writing
+        self._cache = folder / CACHE
+        self._listing = Listing(folder)
         self._judged = judged
-        self._kept: list[str] = []
-        self._discarded: list[str] = []
+        self._entries: dict[str, Entry] = {}
+        self._writing: Collection[str] = ()
         self._verdicts: dict[str, Verdict] = {}
-        self._judge: subprocess.Popen[str] | None = None
+        self._labels: dict[str, Labels] = {}
+        """Of those that wait for their verdict."""
+        self._worker = Worker(niceness=19)
         self._work = threading.Event()
+        self._closed = False
         self.lock = threading.RLock()
         """While it is held, no verdict comes in."""
-        self.version = 0
-        """Grows with every change."""
+        self.rows: dict[str, Message] = {}
+        """What a page lists, in the order of the names. It is replaced at each change."""
+        self.good = 0
+        """How many an export would take."""
+        self.unjudged: list[str] = []
         with contextlib.suppress(OSError, msgspec.MsgspecError, RecursionError):
-            cached = msgspec.json.decode((folder / CACHE).read_bytes(), type=dict[str, Verdict])
-            self._verdicts = {n: v for n, v in cached.items() if v.modified == self._modified(n)}
-        self._closed = False
+            self._verdicts = msgspec.json.decode(self._cache.read_bytes(), type=dict[str, Verdict])
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
-    @property
-    def good(self) -> int:
-        """How many an export would take."""
-        verdicts = (self._verdicts.get(name) for name in self._kept)
-        return sum(verdict is not None and verdict.verdict != POOR for verdict in verdicts)
+    def look(self) -> None:
+        """Notices changes on the disk."""
+        with self.lock:
+            entries = self._listing.entries()
+            self._writing = self._ask_writing()  # afterwards, or a new one could pass for closed
+            entries = {name: entry for name, entry in entries.items() if name not in self._writing}
+            if entries != self._entries:
+                self._replace(entries)
+            if self.unjudged or self._writing:  # the worker is then ready by the episode's end
+                self._work.set()
 
-    @property
-    def unjudged(self) -> list[str]:
-        return [name for name in self._kept if name not in self._verdicts]
+    def entry(self, name: str) -> Entry:
+        entry = self._entries.get(name)
+        if entry is None:
+            raise InputError(f"There is no episode {name} in this folder, or it is still open.")
+        return entry
 
-    def rows(self) -> list[dict[str, object]]:
-        rows = {name: {"verdict": "discarded"} for name in self._discarded}
-        for name in self._kept:
-            verdict = self._verdicts.get(name)
-            rows[name] = msgspec.structs.asdict(verdict) if verdict else {"verdict": "judging"}
-        return [{"name": name, **rows[name]} for name in sorted(rows, reverse=True)]
-
-    def look(self, writing: Callable[[], Collection[str]]) -> None:
-        """`writing` is asked afterwards, so that no episode passes for closed as it begins."""
-        kept = _episodes_in(self._folder)
-        discarded = _episodes_in(self._folder / DISCARDED)
-        unfinished = writing()
-        kept = [name for name in kept if name not in unfinished and self._modified(name)]
-        if (kept, discarded) != (self._kept, self._discarded):
-            self._verdicts = {n: v for n, v in self._verdicts.copy().items() if n in kept}
-            self._kept, self._discarded, self.version = kept, discarded, self.version + 1
-        if self.unjudged or (unfinished and self._judge is None):  # it is ready by the first end
-            self._work.set()
+    def label(self, name: str, changes: dict[str, Any]) -> None:
+        """`changes` are fields of `Labels`. The episode may be one that is being recorded."""
+        with self.lock:
+            self.look()
+            if name not in self._writing:
+                set_labels(self.entry(name).path, **changes)
+            elif "discarded" in changes:  # the recorder may be about to move it
+                raise InputError(f"{name} is still being saved. Try again in a moment.")
+            else:
+                set_labels(self._listing.folder / name, **changes)
+            self.look()
 
     def close(self) -> None:
-        self._kept = []
         self._closed = True
         self._work.set()
-        self._thread.join(0.1)
-        if judge := self._judge:
-            judge.kill()
-            judge.wait()
+        self._worker.close()
+        self._thread.join(1)
+
+    def _replace(self, entries: dict[str, Entry]) -> None:
+        for name, entry in entries.items():
+            if entry != self._entries.get(name):
+                self._labels.pop(name, None)
+        self._entries = entries
+        self._update()
+
+    def _update(self) -> None:
+        entries = self._entries
+        verdicts = {name: self._verdicts.get(name, _UNKNOWN) for name in entries}
+        self.unjudged = [
+            name for name in entries if verdicts[name].version != entries[name].version
+        ]
+        for name in self.unjudged:
+            verdicts[name] = self._with_new_labels(name, verdicts[name])
+        left_out = refusals((verdict.left_out, verdict.layout) for verdict in verdicts.values())
+        odd = oddities(
+            {
+                name: Take(verdict.task, verdict.duration, verdict.traits)
+                for name, verdict in verdicts.items()
+                if verdict.summary and not verdict.discarded
+            }
+        )
+        self.good = left_out.count("")
+        self.rows = {
+            name: _row(name, verdicts[name], reason, odd.get(name, []))
+            for name, reason in sorted(zip(verdicts, left_out, strict=True))
+        }
+
+    def _with_new_labels(self, name: str, old: Verdict) -> Verdict:
+        """What was typed shows at once, although its verdict must wait."""
+        path = self._entries[name].path
+        if name not in self._labels:
+            self._labels[name] = Labels()
+            with contextlib.suppress(InputError):  # its verdict will say why
+                self._labels[name] = read_labels(path)
+        labels = self._labels[name]
+        discarded = is_discarded(path, labels)
+        return msgspec.structs.replace(
+            old,
+            **labels.texts,
+            verdict=JUDGING,
+            trim=labels.trim,
+            discarded=discarded,
+            left_out=DISCARDED if discarded else old.left_out,
+        )
 
     def _run(self) -> None:
         while self._work.wait() and not self._closed:
             self._work.clear()
-            self._started()
-            while waiting := self.unjudged:
-                verdict = self._ask(name := waiting[-1])
-                if name in self._kept and self._modified(name):  # else it was moved meanwhile
-                    with self.lock:
-                        self._verdicts[name], self.version = verdict, self.version + 1
-                        self._judged(name, verdict)
-                    with contextlib.suppress(OSError):
-                        (self._folder / CACHE).write_bytes(msgspec.json.encode(self._verdicts))
-                else:
-                    break
+            with contextlib.suppress(InputError):  # it has just been closed
+                self._worker.start()
+            saved_at = clock.now()
+            while self._judge_next():
+                if not self.unjudged or clock.now() - saved_at > _SAVING_PERIOD:
+                    self._save()
+                    saved_at = clock.now()
 
-    def _started(self) -> "subprocess.Popen[str]":
-        if self._judge is None or self._judge.poll() is not None:
-            command = [sys.executable, "-m", "robot_io.nodes.console.judge"]
-            pipe = subprocess.PIPE
-            self._judge = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True)
-            with contextlib.suppress(OSError):
-                os.setpriority(os.PRIO_PROCESS, self._judge.pid, 19)
-        return self._judge
+    def _judge_next(self) -> bool:
+        """Returns whether there was one."""
+        with self.lock:
+            if self._closed or not self.unjudged:
+                return False
+            name = max(self.unjudged, key=lambda name: self._entries[name].changed)
+            entry = self._entries[name]
+        verdict = self._judge(entry, self._verdicts.get(name, _UNKNOWN))
+        with self.lock:
+            if self._closed:
+                return False
+            if entry.is_current():
+                self._verdicts[name] = verdict
+                self._update()
+                if name in self.rows:
+                    self._judged(self.rows[name])
+            elif self._entries.get(name) == entry:  # it changed meanwhile, or was moved
+                entries = self._entries | {name: Entry.of(entry.path, entry.labels)}
+                self._replace({key: value for key, value in entries.items() if value.exists})
+        return True
 
-    def _ask(self, name: str) -> Verdict:
-        judge = self._started()
-        modified = self._modified(name)
+    def _judge(self, entry: Entry, old: Verdict) -> Verdict:
+        samples = entry.samples()
+        earlier = old.summary if old.samples == samples and not old.recording else ""
         try:
-            print(json.dumps(str(self._folder / name)), file=judge.stdin, flush=True)
-            answer = msgspec.json.decode(next(judge.stdout or iter(()), ""), type=Verdict)
-        except (OSError, msgspec.MsgspecError):
-            return Verdict(POOR, ["It could not be read. `robot-io inspect` says why."])
-        return msgspec.structs.replace(answer, modified=modified)
+            fields = self._worker.call("judge", os.fsencode(entry.path), earlier)
+        except InputError as error:
+            fields = {"verdict": POOR, "reasons": [str(error)], "left_out": str(error)}
+            with contextlib.suppress(InputError):
+                fields["discarded"] = is_discarded(entry.path, read_labels(entry.path))
+        known = {"version": entry.version, "samples": samples}
+        return msgspec.convert(
+            {"traits": msgspec.to_builtins(old.traits), **fields, **known}, Verdict
+        )
 
-    def _modified(self, name: str) -> int:
-        """Zero if it is not there."""
-        try:
-            return (self._folder / name).stat().st_mtime_ns
-        except (OSError, ValueError):
-            return 0
+    def _save(self) -> None:
+        with self.lock:
+            settled = {
+                name: verdict
+                for name, verdict in self._verdicts.items()
+                if name in self._entries and verdict.summary and not verdict.recording
+            }
+        with contextlib.suppress(OSError, InputError):  # the folder may be read-only
+            write_whole(self._cache, msgspec.json.encode(settled))
 
 
-def _episodes_in(folder: Path) -> list[str]:
-    try:
-        return sorted(p.name for p in folder.iterdir() if re.fullmatch(r"episode_[0-9]+", p.name))
-    except OSError:
-        return []
+def _row(name: str, verdict: Verdict, left_out: str, odd: list[str]) -> Message:
+    word = verdict.verdict
+    reasons = verdict.reasons
+    if word == JUDGING:
+        reasons = []
+    elif verdict.discarded:
+        word = DISCARDED
+        reasons = []
+    elif left_out and word != POOR:  # sound in itself, but no export would take it
+        word = POOR
+        reasons = [left_out]
+    return {
+        "name": name,
+        "verdict": word,
+        "reasons": reasons,
+        "odd": odd,
+        "duration": verdict.duration,
+        "task": verdict.task,
+        "outcome": verdict.outcome,
+        "notes": verdict.notes,
+        "trim": verdict.trim,
+        "discarded": verdict.discarded,
+        "unfinished": verdict.unfinished,
+    }

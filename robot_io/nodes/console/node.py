@@ -6,14 +6,14 @@ from functools import partial
 
 from robot_io.errors import StationError
 from robot_io.hal.status import SafetyStatus
-from robot_io.ipc.episodes import NOT_RECORDING
+from robot_io.ipc import requests
 from robot_io.ipc.operator import CONSOLE, Operator
 from robot_io.ipc.request_queue import RequestQueue
 from robot_io.ipc.sockets import Message
 from robot_io.nodes.base.component import Component
 from robot_io.nodes.base.plan import Plan
+from robot_io.nodes.console.live import LiveState
 from robot_io.nodes.console.server import Server
-from robot_io.nodes.console.state import ConsoleState
 from robot_io.nodes.console.view import View
 from robot_io.timing.rate import Rate
 from robot_io.transport.bus import Bus
@@ -23,60 +23,55 @@ EPISODE_RATE = 5.0
 
 
 class ConsoleNode(Component):
-    """Runs the episode session, and the page's server if there is one."""
+    """Runs the session of episodes, and the page's server if there is one."""
 
     def __init__(self, plan: Plan, bus: Bus, operator: Operator) -> None:
         super().__init__(CONSOLE, plan, bus)
-        self.shared = ConsoleState(plan, operator)
+        self.shared = LiveState(plan, operator)
         self._request_queue = RequestQueue(partial(self.shared.tell, "refused"), plan.lockstep)
         self._view_rate = Rate(VIEW_RATE, early=0.5)
         self._episode_rate = Rate(EPISODE_RATE)
-        self._page = plan.console and (View(plan, bus), Server(plan.console, self.shared))
+        self._view = View(plan, bus) if plan.console else None
+        self._server = Server(plan.console, self.shared) if plan.console else None
 
     @property
     def deadline(self) -> int:
         return min(super().deadline, self._view_rate.deadline)
 
     def step(self, now: int) -> None:
-        shared = self.shared
         collection = self.shared.collection
-        free = self._request_queue.idle and not self.exiting_since
-        if self._episode_rate.due(now) and collection and free:
+        is_free = self._request_queue.idle and not self.exiting_since
+        if self._episode_rate.due(now) and collection and is_free:
             self._request_queue.run(partial(_quietly, collection.look))
-            self._request_queue.run(collection.count_down)
-        if self._view_rate.due(now) and self._page:
-            view, server = self._page
-            if server.clients:
-                session = collection and collection.view(now)
-                shared.state = {
-                    **view.state(now),
-                    "session": session,
-                    "news": list(shared.news.copy()),
-                }
-                shared.images = view.images()
-                server.announce()
+            self._request_queue.run(collection.advance)
+        if self._view_rate.due(now) and self._view and self._server and self._server.clients:
+            self.shared.state = {
+                **self._view.state(now),
+                "session": collection.view(now) if collection else None,
+                "news": list(self.shared.news.copy()),
+            }
+            self.shared.images = self._view.images()
+            self._server.announce()
         self.send_heartbeat(now)
 
     def status(self, now: int) -> SafetyStatus:
-        cause = "exit" if self.exiting_since else ""
-        return SafetyStatus(stamp=now, state="idle", reason="", cause=cause, since=0)
+        return self.plain_status(now)
 
     def close(self, now: int) -> None:
-        if self._page:
-            self._page[1].close()
-        if self.shared.collection:
-            self.shared.collection.index.close()
+        if self._server:
+            self._server.close()
+        self.shared.close()
 
-    def on_episode(self, request: Message, now: int) -> None:
-        """From a key or a button. The operator hears how it went."""
-        if self.shared.collection is None:
-            raise StationError(NOT_RECORDING)
-        self._request_queue.run(partial(self.shared.collection.act, request.get("act", "")))
+    def on_episode(self, request: requests.Episode, now: int) -> None:
+        """From a key or a button. The operator is told how it went."""
+        self._request_queue.run(partial(self.shared.session().act, request.act))
 
-    def on_session(self, request: Message, now: int) -> Message:
+    def on_session(self, request: requests.Request, now: int) -> Message:
         collection = self.shared.collection
-        session = collection and {**collection.view(now), "episodes": collection.index.rows()}
-        return {"url": self.plan.console and self.plan.console.url, "session": session}
+        session = None
+        if collection:
+            session = {**collection.view(now), "episodes": list(collection.index.rows.values())}
+        return {"url": self.plan.console.url if self.plan.console else None, "session": session}
 
 
 def _quietly(request: Callable[[], None]) -> None:

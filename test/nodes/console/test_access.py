@@ -12,6 +12,7 @@ from robot_io.launch_args.arguments import parse_arguments
 from robot_io.launch_args.console_address import ConsoleAddress, choose_address, token_for
 from robot_io.nodes.console.access import refusal
 from robot_io.nodes.console.server import Server
+from robot_io.nodes.console.state import ConsoleState
 
 LOCAL = ConsoleAddress("127.0.0.1", 80)
 OPEN = ConsoleAddress("0.0.0.0", 80, "secret")
@@ -61,7 +62,7 @@ def test_the_users_certificate_and_the_token(tmp_path):
     with pytest.raises(InputError, match="console_key names the key"):
         choose_address("0", cert, "")
     port = choose_address("0", cert, key).port
-    server = Server(ConsoleAddress("127.0.0.1", port, "secret", cert, key), shared=None)
+    server = Server(ConsoleAddress("127.0.0.1", port, "secret", cert, key), ConsoleState({}))
 
     def status(path):
         trust = ssl.create_default_context(cafile=cert)
@@ -69,8 +70,10 @@ def test_the_users_certificate_and_the_token(tmp_path):
         client.request("GET", path)
         return client.getresponse().status
 
-    paths = ("/?token=secret", "/main.js", "/", "/index.html", "/socket", "/../node.py")
-    assert list(map(status, paths)) == [200, 200, 403, 403, 403, 404]
+    paths = ("/?token=secret", "/main.js", "/", "/index.html", "/socket", "/ping", "/scene")
+    assert list(map(status, paths)) == [200, 200, 403, 403, 403, 403, 403]
+    paths = ("/ping", "/../node.py", "/episode")
+    assert [status(f"{path}?token=secret") for path in paths] == [200, 404, 404]
     with pytest.raises(InputError, match=r"can't listen.*in use"):
         choose_address(str(port), "", "")
     server.close()

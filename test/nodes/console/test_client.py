@@ -1,4 +1,4 @@
-"""What a page asked for before a stop must not undo it."""
+"""What a page is answered, and what is done of its orders when they come late."""
 
 import asyncio
 import json
@@ -8,42 +8,83 @@ import pytest
 
 from robot_io.nodes.base.plan import Plan
 from robot_io.nodes.console.client import Client
-from robot_io.nodes.console.state import ConsoleState
+from robot_io.nodes.console.live import LiveState
 from robot_io.station.resolve.load import load_station
-from robot_io.timing import clock
+from robot_io.timing.clock import SECOND
+
+NOW = 100.0
+LAST = 99
 
 
 class Page:
     """Its orders arrive together, as after a stall of the network."""
 
-    def __init__(self, orders, seen, done):
+    def __init__(self, orders):
         self._orders = orders
-        self._seen = seen
-        self._done = done
+        self.replies = []
 
-    async def send(self, *_, **__):
-        pass
+    async def send(self, message, **_):
+        self.replies.append(json.loads(message))
 
     async def __aiter__(self):
-        for do in (*self._orders, "stop_policy"):
-            yield json.dumps({"do": do, "time": self._seen})
-        while "stop_policy" not in self._done:
+        for order in (*self._orders, {"do": "disable", "id": LAST}):
+            yield json.dumps(order)
             await asyncio.sleep(0.001)
+        while not any(reply["type"] == "done" and reply["id"] == LAST for reply in self.replies):
+            await asyncio.sleep(0.001)
+
+
+@pytest.fixture(scope="module")
+def serve():
+    plan = Plan(station=load_station("so101"))
+
+    def serve(orders, **state):
+        """Returns what the operator was asked, the replies, and the refusals for the next state."""
+        done = []
+        names = ("estop", "reset", "enable", "disable", "hand_back", "start_policy")
+        acts = {name: lambda *_, name=name: done.append(name) for name in names}
+        operator = SimpleNamespace(
+            now=lambda: NOW * SECOND, request=lambda _, asked, *__: done.append(asked), **acts
+        )
+        shared = LiveState(plan, operator)
+        shared.state = state
+        page = Page(orders)
+
+        async def run():
+            client = Client(page, shared)
+            await asyncio.wait_for(client.run(), 30)
+            return client._refusals
+
+        refusals = asyncio.run(run())
+        return [item for item in done if item not in ("estop", "disable")], page.replies, refusals
+
+    return serve
 
 
 @pytest.mark.parametrize(
     ("orders", "stopped", "obeyed"),
     [
-        (["estop", "reset", "enable", "hand_back"], -9, set()),
-        (["reset", "enable", "start_policy"], 0.001, set()),  # by another, and not yet shown
-        (["reset", "enable"], -0.001, {"reset", "enable"}),
+        (["estop", "reset", "enable", "home"], -9, []),
+        (["reset", "hand_back", "start_policy"], 0.001, []),  # by another, and not yet shown
+        (["reset", "enable"], -0.001, ["reset", "enable"]),
     ],
 )
-def test_only_a_page_that_has_shown_a_stop_can_end_it(blind_so101, orders, stopped, obeyed):
-    done = []
-    acts = {do: lambda *_, do=do: done.append(do) for do in (*orders, "stop_policy")}
-    shared = ConsoleState(Plan(station=load_station(str(blind_so101))), SimpleNamespace(**acts))
-    seen = clock.now() / clock.SECOND - 0.01
-    shared.state = {"stopped": seen + stopped}
-    asyncio.run(asyncio.wait_for(Client(Page(orders, seen, done), shared).run(), 30))
-    assert set(done) - {"estop", "stop_policy"} == obeyed
+def test_only_a_page_that_has_shown_a_stop_can_end_it(serve, orders, stopped, obeyed):
+    seen = NOW - 0.01
+    done, _, _ = serve([{"do": do, "time": seen} for do in orders], stopped=seen + stopped)
+    assert done == obeyed
+
+
+def test_an_order_is_acknowledged_and_then_answered(serve):
+    orders = [{"do": "enable", "id": 1, "time": NOW}, {"do": "reset", "id": 2, "time": NOW - 4}]
+    done, replies, _ = serve(orders)
+    first, second = ([r for r in replies if r.get("id") == number] for number in (1, 2))
+    assert first == [{"type": "received", "id": 1}, {"type": "done", "id": 1, "error": ""}]
+    assert "too late" in second[1]["error"] and done == ["enable"]
+
+
+def test_a_jog_over_a_slow_link_moves_nothing_and_says_why(serve):
+    jog = {"do": "jog", "device": "arm", "axes": [1] * 7, "target": [0, 0, 0], "time": NOW - 0.56}
+    done, _, refusals = serve([jog])
+    assert done and all(not any(asked["axes"]) and not asked["target"] for asked in done)
+    assert "too slow to jog" in refusals[0]

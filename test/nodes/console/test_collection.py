@@ -1,9 +1,14 @@
-"""The flow of episodes, and their verdicts."""
+"""The flow of episodes, from keys, pedals and the page."""
 
-from desk_rig import ask, teleop
+import numpy as np
+import pytest
+from desk_rig import ask, home, joints, owner, teleop
 from processes import wait_for
+from world import components, world
 
-from robot_io.nodes.console.episode_index import EpisodeIndex
+from robot_io import StationError
+from robot_io.nodes.console.state import Order
+from robot_io.recording.inspect.summary import summarize
 
 
 def session(robot):
@@ -11,58 +16,106 @@ def session(robot):
 
 
 def judged(robot):
-    robot.sleep(0.2)
+    robot.sleep(0.4)
     wait_for(lambda: all(row["verdict"] != "judging" for row in session(robot)["episodes"]), 120)
     return session(robot)
 
 
+def jog(robot, seconds=0.3):
+    axes = [0, 1, 0, 0, 0, 0, 0]
+    ask(robot, "jog", input="page", device="arm", space="world", axes=axes, lease=seconds)
+    robot.sleep(seconds + 0.2)
+
+
+def act(robot, name, then):
+    ask(robot, "episode", act=name)
+    assert session(robot)["phase"] == then
+
+
 def test_episodes_follow_each_other_until_enough_are_good(tmp_path, capfd):
     with teleop(tmp_path, episodes=2, pause=1, task="a\x1b[2J<b>") as robot:
-
-        def act(name, then):
-            ask(robot, "episode", act=name)
-            assert session(robot)["phase"] == then
-            robot.sleep(0.5)
-
         robot.sleep(0.5)
         assert not (tmp_path / "episodes").exists()
-        act("next", "recording")
+        act(robot, "next", "recording")
+        robot.sleep(0.1)
+        act(robot, "next", "recording")  # the second half of a double click
         for ending in ("next", "failure", "redo"):
-            act(ending, "resetting")
+            jog(robot)
+            act(robot, ending, "resetting")
             judged(robot)
-            robot.sleep(0.8)
+            robot.sleep(0.9)
             assert session(robot)["phase"] == "recording"
-        act("discard", "ready")
-        act("start", "recording")
-        act("failure", "resetting")
-        act("wait", "ready")
+        act(robot, "discard", "ready")
+        act(robot, "start", "recording")
+        robot.sleep(0.5)  # in which nothing is commanded
+        act(robot, "success", "resetting")
+        act(robot, "wait", "ready")
         robot.disable()
-        act("start", "ready")
+        act(robot, "start", "ready")
         robot.enable()
-        act("start", "recording")
-        act("success", "resetting")
+        act(robot, "start", "recording")
+        robot.sleep(0.1)
+        jog(robot)
+        act(robot, "success", "resetting")
         robot.sleep(1)  # the verdict may be later than the pause is long
         last = judged(robot)
         robot.sleep(1)
         assert (session(robot)["phase"], last["good"], last["target"]) == ("ready", 2, 2)
-    verdicts = [row["verdict"] for row in reversed(last["episodes"])]
+    verdicts = [row["verdict"] for row in last["episodes"]]
     assert verdicts == ["good", "poor", "discarded", "discarded", "poor", "good"]
     assert last["episodes"][0]["task"] == "a\x1b[2J<b>"
+    assert "no demonstration" in last["episodes"][4]["reasons"][0]
     said = capfd.readouterr().err
     assert "episode_000001 is poor (1 of 2). Its outcome is failure.\a\a\n" in said
     assert "enable it before an episode" in said and "That makes 2." in said
 
-    index = EpisodeIndex(tmp_path / "episodes", lambda *_: None)  # the next session
-    index.look(list)
-    assert (index.good, index.unjudged) == (2, [])
-    index.close()
+    # The next session begins with more good ones than it wants, and is interrupted.
+    with teleop(tmp_path, episodes=1, pause=0.2) as robot:
+        robot.sleep(0.3)
+        assert session(robot)["good"] == 2
+        act(robot, "start", "recording")
+        jog(robot)
+        act(robot, "success", "ready")
+        robot.sleep(1)
+        assert session(robot)["phase"] == "ready"
+        act(robot, "start", "recording")
+        jog(robot)
+    assert "It has no task description" in capfd.readouterr().err
+    assert "unfinished" in summarize(tmp_path / "episodes/episode_000007")["left_out"]
 
 
-def test_an_episode_that_cannot_be_read_is_poor_and_a_bad_cache_is_ignored(tmp_path, write):
-    write(".verdicts.json", "[" * 100_000)
-    write("episode_000007/episode_000007_0.mcap", "not a bag")
-    index = EpisodeIndex(tmp_path, lambda *_: None)
-    index.look(list)
-    wait_for(lambda: not index.unjudged, 120)
-    assert (index.good, index.rows()[0]["verdict"]) == (0, "poor")
-    index.close()
+def test_between_episodes_the_arm_goes_home_and_then_the_scene_is_reset(tmp_path):
+    with teleop(tmp_path, between="home,reset") as robot:
+        cube = world(robot)[1].body("cube")
+        start = cube.xpos.copy()
+        robot.sleep(0.1)
+        act(robot, "start", "recording")
+        jog(robot)
+        robot.place("cube", position=[0.1, -0.2, 0.015])
+        with pytest.raises(StationError, match="End the episode"):
+            components(robot)["console"].shared.obey(Order("reset_scene"))
+        act(robot, "success", "resetting")
+        act(robot, "start", "resetting")  # it waits for both
+        while session(robot)["phase"] != "recording":
+            assert robot.time < 10
+            is_home = np.abs(joints(robot) - home(robot)).max() < 0.02
+            assert is_home or cube.xpos[1] == pytest.approx(-0.2, abs=0.001)
+            robot.sleep(0.05)
+        assert joints(robot) == pytest.approx(home(robot), abs=0.01) and not owner(robot)
+        assert cube.xpos == pytest.approx(start, abs=0.001)
+
+
+def test_a_stop_on_the_way_home_cancels_the_rest_and_the_countdown(tmp_path, capfd):
+    with teleop(tmp_path, between="home,reset", pause=0.5) as robot:
+        robot.sleep(0.1)
+        act(robot, "start", "recording")
+        for _ in range(3):
+            jog(robot)
+        act(robot, "success", "resetting")
+        robot.sleep(0.3)
+        robot.disable()
+        robot.enable()
+        robot.sleep(2)
+        assert session(robot)["phase"] == "ready"
+        assert np.abs(joints(robot) - home(robot)).max() > 0.1
+    assert "The move home was interrupted." in capfd.readouterr().err

@@ -1,14 +1,11 @@
 """One launch, as a newcomer meets it: a terminal, a real Chromium, and a gamepad's topic."""
 
-import asyncio
-import contextlib
 import fcntl
 import json
 import math
 import os
 import pty
 import re
-import shutil
 import signal
 import subprocess
 import termios
@@ -19,14 +16,17 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from browser import DESKTOP, TABLET_TALL, TABLET_WIDE, Network, chromium, legibility_faults, opened
 from geometry_msgs.msg import PoseStamped
-from playwright.sync_api import expect, sync_playwright
-from processes import ROBOT_IO, run_json, wait_for
+from playwright.sync_api import expect
+from processes import ROBOT_IO, wait_for
 from robot_io_msgs.msg import ToolCommand
 from sensor_msgs.msg import Joy
 from websockets.sync.client import connect
 
 import robot_io
+from robot_io.recording.format.labels import read_labels
+from robot_io.recording.inspect.summary import summarize
 from robot_io.transport.ros.graph import Graph
 
 pytestmark = pytest.mark.realtime
@@ -37,34 +37,6 @@ devices:
   pad: {kind: input, drives: arm, joy: /joy, axes: {y: 0}, speed: 0.03}
 """
 TASK = '<img src=x onerror="document.title=1"> ../=1+1 é'
-expect.set_options(timeout=30_000)
-
-
-class Network:
-    """Stands between the browser and the station, and can go silent as a lost WLAN does."""
-
-    def __init__(self, port):
-        self.up = True
-        self._port = port
-        self._loop = asyncio.new_event_loop()
-        threading.Thread(target=self._loop.run_forever, daemon=True).start()
-        opening = asyncio.start_server(self._join, "127.0.0.1")
-        server = asyncio.run_coroutine_threadsafe(opening, self._loop).result()
-        self.url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/"
-
-    async def _join(self, reader, writer):
-        with contextlib.suppress(OSError):
-            answers, requests = await asyncio.open_connection("127.0.0.1", self._port)
-            await asyncio.gather(self._carry(reader, requests), self._carry(answers, writer))
-
-    async def _carry(self, reader, writer):
-        while True:
-            data = await reader.read(1 << 16)
-            while not self.up:
-                await asyncio.sleep(0.02)
-            if not data:
-                return writer.close()
-            writer.write(data)
 
 
 @pytest.fixture(scope="module")
@@ -82,24 +54,13 @@ def console(tmp_path_factory):
             preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
         )
     try:
-        with sync_playwright() as playwright:
-            chromium = shutil.which("chromium")
-            assert chromium, "Run: sudo apt install chromium"
-            quiet = ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-            browser = playwright.chromium.launch(executable_path=chromium, args=quiet)
+        with chromium(webgl=False) as browser:
             wait_for(lambda: "console is at" in log.read_text() or process.poll() is not None, 90)
             assert process.poll() is None, log.read_text()
             port = int(re.search(r"http://127.0.0.1:(\d+)/\n", log.read_text())[1])
             network = Network(port)
-            page = browser.new_page()
-            errors = []
-            fetched = []
-            page.on("pageerror", errors.append)
-            page.on("request", lambda request: fetched.append(request.url))
-            page.goto(network.url)
-            with robot_io.connect() as robot:
+            with opened(browser, network.url) as page, robot_io.connect() as robot:
                 yield SimpleNamespace(**locals())
-            assert not errors and all(url.startswith(network.url) for url in fetched)
     finally:
         process.send_signal(signal.SIGINT)
         process.wait(30)
@@ -108,6 +69,7 @@ def console(tmp_path_factory):
 @pytest.fixture
 def page(console):
     console.network.up = True
+    console.network.delay = 0
     console.robot.reset()
     expect(console.page.locator("#state")).to_have_text("Idle")  # else "Active" may be old news
     console.robot.enable()
@@ -143,30 +105,112 @@ def test_live_video_joints_forces_and_streams(console, page):
     page.keyboard.down("a")
     wait_for(lambda: sideways(console) > start + 0.015)
     page.keyboard.up("a")
-    wait_for(lambda: math.dist(cube(), before) > 5 and not owner(console))
+    wait_for(lambda: math.dist(cube() or (0, 0), before) > 5 and not owner(console))
     wait_for(lambda: degrees()[:-2] in page.locator(".joint").first.inner_text())
+    expect(page.locator("#scene")).to_contain_text("no WebGL2")
     expect(page.locator("#streams tr").first).to_contain_text(re.compile(r"arm.* Hz\d+ ms"))
     expect(page.locator("#forces .legend")).to_contain_text(re.compile(r"z \u2212[01]\.\d"))
 
 
 def test_an_episode_from_the_page_whose_words_stay_text(console, page):
-    page.fill("#task", TASK)
     page.click("[data-act=start]")
+    expect(page.locator("#task-needed")).to_be_visible()
+    expect(page.locator("#task")).to_be_focused()
+    page.keyboard.insert_text(TASK)
+    page.dblclick("[data-act=start]", position={"x": 20, "y": 20}, delay=60)
     expect(page.locator("#phase")).to_have_text("Recording #0")
     roll = console.robot.observe()["arm"].position[4]
     page.hover("[aria-label='wrist_roll up']")
     page.mouse.down()
     wait_for(lambda: console.robot.observe()["arm"].position[4] > roll + 0.3)
     page.mouse.up()
-    page.fill("#notes", "</li><script>a note")
+    expect(page.locator("#phase")).to_have_text("Recording #0")
+    page.fill("#notes", "</li><script>a")
     page.click("[data-act=success]")
-    expect(page.locator("#episodes .verdict")).to_have_text(re.compile("good|fair"))
-    expect(page.locator("#episodes p").first).to_have_text(TASK)
+    expect(page.locator("#episodes .episode")).to_contain_text(re.compile("Good|Fair"))
+    expect(page.locator("#episodes .task")).to_have_text(TASK)
     expect(page.locator(".figures")).to_contain_text("1 / 9")
+
+    expect(page.locator("#notes-for")).to_have_text("#0")
+    page.click("#notes")
+    for key in ("End", "Enter", "Backspace", "b", "Tab", "Backspace", "b"):
+        page.keyboard.press(key)
+    expect(page.locator("#toasts")).to_contain_text("That key is off since you typed")
+    expect(page.locator("#episodes .line.dim")).to_have_text("</li><script>b")
     assert page.locator("#episodes img, #episodes script").count() == 0
-    bag = run_json("inspect", console.folder / "episodes/episode_000000")
-    assert (bag["task"], bag["notes"], bag["outcome"]) == (TASK, "</li><script>a note", "success")
+    path = console.folder / "episodes/episode_000000"
+    wait_for(lambda: read_labels(path).notes == "</li><script>b")
+    bag = summarize(path)
+    assert (bag["task"], bag["outcome"], bag["discarded"]) == (TASK, "success", False)
     assert bag["topics"]["/teleop/page/joy"]["count"] > 10
+
+    page.click("[data-act=discard]")
+    expect(page.locator(".figures")).to_contain_text("0 / 9")
+    page.click(".toast button")
+    expect(page.locator(".figures")).to_contain_text("1 / 9")
+    assert path.is_dir()
+
+
+def test_notes_stay_with_their_episode_when_a_pedal_starts_the_next(console, page):
+    first = console.robot.start_episode("One")
+    expect(page.locator("#phase")).to_contain_text("Recording")
+    page.click("#notes")
+    page.keyboard.type("slip")
+    console.robot.stop_episode("failure")
+    second = console.robot.start_episode("Two")
+    expect(page.locator("#phase")).to_have_text(f"Recording #{int(second.name[-6:])}")
+    expect(page.locator("#notes-for")).to_have_text(f"#{int(first.name[-6:])}")
+    page.keyboard.type("ped")
+    page.click("#clock")
+    expect(page.locator("#notes")).to_have_value("")
+    wait_for(lambda: read_labels(first).notes == "slipped")
+    console.robot.stop_episode("failure")
+    assert read_labels(second).notes is None
+
+
+@pytest.mark.parametrize(
+    "count", [4, pytest.param(300, marks=[pytest.mark.long, pytest.mark.timeout(900)])]
+)
+def test_letting_go_of_a_cartesian_jog_never_ends_in_fallback(console, page, count):
+    since = console.robot.status()["since"]
+    for number in range(count):
+        key = "adrf"[number % 4]
+        by_key = number // 2 % 2 == number // 4 % 2
+        page.hover(f"[data-key={key}]")
+        page.keyboard.down(key) if by_key else page.mouse.down()
+        wait_for(lambda: owner(console))
+        page.keyboard.up(key) if by_key else page.mouse.up()
+        wait_for(lambda: not owner(console))
+        assert console.robot.status()["state"] == "active", console.robot.status()["reason"]
+    assert console.robot.status()["since"] == since
+
+
+def test_a_stop_that_does_not_arrive_is_announced_and_sent_until_it_does(console, page):
+    console.network.up = False
+    page.click("#stop")
+    expect(page.locator("#alert")).to_contain_text("STOP has not been confirmed")
+    expect(page.locator("#alert")).to_contain_text("Connection lost")
+    assert console.robot.status()["state"] == "active"
+    console.network.lose_what_waits()
+    console.network.up = True
+    expect(page.locator("#state")).to_have_text("E-stopped")
+    expect(page.locator("#alert")).to_be_hidden()
+
+
+def test_an_order_or_a_jog_over_a_slow_link_says_so(console, page):
+    page.locator("#alert").evaluate("""alert => new MutationObserver(
+        () => (window.alerts += alert.textContent)).observe(alert, {childList: true})""")
+    console.network.delay = 0.28
+    start = sideways(console)
+    page.click("#forces button.small")
+    wait_for(lambda: "has not arrived" in page.evaluate("String(window.alerts)"))
+
+    def press_until_told():  # a busy computer may cost the page its connection meanwhile
+        page.keyboard.press("a", delay=100)
+        return "too slow to jog" in page.locator("#toasts").inner_text()
+
+    wait_for(press_until_told)
+    assert sideways(console) == pytest.approx(start, abs=0.002)
 
 
 def test_the_stop_button_then_reset_and_enable(console, page):
@@ -188,16 +232,27 @@ def test_a_dropped_connection_is_shown_and_stops_a_jog_for_good(console, page):
     wait_for(lambda: owner(console))
     console.network.up = False
     start = sideways(console)
-    expect(page.locator("#lost")).to_be_visible()
+    expect(page.locator("#alert")).to_contain_text("Connection lost")
     wait_for(lambda: not owner(console))
     assert (
         abs((end := sideways(console)) - start) < 0.075 * 0.6
     )  # its speed, for the lease and more
     console.network.up = True  # the jogs that were held up arrive now
-    expect(page.locator("#lost")).to_be_hidden()
+    expect(page.locator("#alert")).to_be_hidden()
     assert sideways(console) == pytest.approx(end, abs=1e-3)
     assert (console.robot.status()["state"], owner(console)) == ("active", "")
     page.keyboard.up("d")
+
+
+@pytest.mark.parametrize(
+    "size", [TABLET_TALL, DESKTOP, TABLET_WIDE], ids=["tall", "desktop", "wide"]
+)
+def test_stop_the_view_and_the_jog_pad_are_in_sight_and_legible(page, size):
+    page.set_viewport_size(size)
+    page.evaluate("scrollTo(0, 0)")
+    for part in ("#stop", "#scene canvas", "#jog", "#session .acts", "#home"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+    assert legibility_faults(page) == []
 
 
 def test_a_menu_that_would_swallow_a_keys_release_ends_its_jog(console, page):

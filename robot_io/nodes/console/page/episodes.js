@@ -1,91 +1,202 @@
-// The episode controls, the list of verdicts, and the sounds that let the operator look elsewhere.
+// The folder's episodes as the page knows them, and the labels that are on their way to the disk.
 
-import { byId, make, toast, write } from "./dom.js";
+import { make, toast, write } from "./dom.js";
+import { LOST } from "./link.js";
 
-const TUNES = { // Hz
-  start: [660, 880], stop: [660], tick: [440], good: [880, 1175], poor: [311, 233, 175],
-  discard: [392, 262], done: [523, 659, 784, 1047], refused: [175, 175],
-};
-const OFFERED = { ready: ["start", "redo", "discard"], recording: ["success", "failure", "redo", "discard"], resetting: ["start", "wait", "discard"] };
+const TYPING_PAUSE = 400; // ms before a text is saved, or before saving is tried again
 
-const clock = (seconds) => `${Math.floor(seconds / 60)}:${(Math.floor((seconds % 60) * 10) / 10).toFixed(1).padStart(4, "0")}`;
-
-function row({ name, verdict, duration, task, outcome, notes, reasons = [] }) {
-  const details = [outcome !== "unknown" && outcome, duration && `${duration.toFixed(1)} s`].filter(Boolean);
-  const title = make("div", "head", make("b", "", `#${Number(name.slice(8))}`), make("span", "dim", details.join(" · ")), make("span", "verdict", verdict));
-  const lines = [["", task], ["dim", notes], ["why", reasons.join(" ")]].filter(([, text]) => text);
-  return make("li", verdict, title, ...lines.map(([style, text]) => make("p", style, text)));
+export function titleOf(name) {
+  return name.replace(
+    /(^|\/)episode_0*(\d+)$/,
+    (_, folder, number) => `${folder && " "}#${number}`,
+  );
 }
 
-export class Episodes {
-  heard = null;
+// Whether someone should look at it before it is trained on.
+export function needsLook({ discarded, unfinished, odd }) {
+  return !discarded && (unfinished || odd.length > 0);
+}
+
+// It fires "change" whenever a row, the order or the count has changed.
+export class Episodes extends EventTarget {
+  names = [];
+  good = 0;
+  #rows = new Map();
+  #unsaved = new Map();
+  #isSaving = false;
+  #timer = 0;
 
   constructor(link) {
+    super();
     this.link = link;
-    for (const button of document.querySelectorAll("[data-act]")) button.onclick = () => this.act(button.dataset.act);
-    byId("task").oninput = () => (this.edited = true);
-    byId("task").onchange = () => this.act("label");
-    byId("sound").onclick = () => {
-      this.muted = !this.muted;
-      byId("sound").setAttribute("aria-pressed", !this.muted);
-      write(byId("sound"), this.muted ? "Sound off" : "Sound on");
-    };
-    for (const type of ["pointerdown", "keydown"]) { // a browser plays nothing before one of these
-      addEventListener(type, () => (this.audio ??= new AudioContext()).resume());
-    }
+    addEventListener("beforeunload", (event) => this.#unsaved.size && event.preventDefault());
   }
 
-  setUp(hello) {
-    this.heard = null;
-    byId("collect").hidden = !hello.folder;
-    write(byId("folder"), hello.folder.split("/").slice(-2).join("/"));
-    byId("folder").title = hello.folder;
+  get isSaved() {
+    return this.#unsaved.size === 0;
   }
 
-  act(act) {
-    const ends = this.phase === "recording" && !["label", "start", "wait"].includes(act);
-    this.link.send({ do: "episode", act, task: byId("task").value, notes: ends ? byId("notes").value : "" });
-    if (ends) byId("notes").value = "";
+  // With the changes that are still to be saved. An episode that is being recorded has only those.
+  get(name) {
+    return { name, ...this.#rows.get(name), ...this.#unsaved.get(name) };
   }
 
-  update({ session, news, episodes, state }) {
-    for (const { cue, text, number } of this.heard === null ? [] : news) {
-      if (number <= this.heard) continue;
-      this.play(TUNES[cue] ?? []);
-      if (cue === "refused" || cue === "done") toast(text);
-    }
-    this.heard = news.at(-1)?.number ?? 0;
-    if (!session) return;
-    const { phase, name, seconds, good, target, task } = session;
-    byId("session").dataset.phase = this.phase = phase;
-    write(byId("clock"), phase === "ready" ? clock(0) : clock(seconds));
-    write(byId("phase"), { ready: "Ready", recording: `Recording #${Number(name.slice(8))}`, resetting: "Reset the scene" }[phase]);
-    write(byId("good"), `${good}`);
-    write(byId("target"), target ? ` / ${target}` : "");
-    Object.assign(byId("progress"), { hidden: !target, max: target || 1, value: good });
-    this.edited &&= byId("task").value !== task;
-    if (!this.edited && byId("task").value !== task) byId("task").value = task;
-    for (const button of document.querySelectorAll("[data-act]")) {
-      button.hidden = !OFFERED[phase].includes(button.dataset.act);
-      button.disabled = button.dataset.act === "start" && state !== "active";
-    }
-    if (episodes) {
-      byId("episodes").replaceChildren(...episodes.map(row));
-      byId("empty").hidden = episodes.length > 0;
-    }
+  setUp({ folder }) {
+    if (folder === this.folder) return;
+    this.folder = folder;
+    this.#rows.clear();
+    this.#unsaved.clear(); // they were meant for another folder's episodes
   }
 
-  play(tune) {
-    if (this.muted || !this.audio) return;
-    tune.forEach((frequency) => {
-      const start = Math.max(this.audio.currentTime, this.quietAt ?? 0);
-      const tone = new OscillatorNode(this.audio, { frequency, type: "triangle" }), volume = new GainNode(this.audio);
-      volume.gain.setValueAtTime(0.3, start);
-      volume.gain.exponentialRampToValueAtTime(0.001, start + 0.2);
-      tone.connect(volume).connect(this.audio.destination);
-      tone.start(start);
-      tone.stop(start + 0.2);
-      this.quietAt = start + 0.12;
+  update({ rows, names = this.names, good }) {
+    for (const row of rows) this.#rows.set(row.name, row);
+    this.names = names;
+    this.good = good;
+    this.#changed();
+  }
+
+  label(name, changes, delay = 0) {
+    this.#unsaved.set(name, { ...this.#unsaved.get(name), ...changes });
+    this.#saveAfter(delay);
+    this.#changed();
+  }
+
+  discard(name) {
+    this.label(name, { discarded: true });
+    this.offerUndo(name);
+  }
+
+  offerUndo(name) {
+    toast(`${titleOf(name)} is discarded.`, {
+      label: "Undo",
+      run: () => this.label(name, { discarded: false }),
     });
+  }
+
+  #saveAfter(delay) {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#save(), delay);
+  }
+
+  async #save() {
+    if (this.#isSaving) return;
+    this.#isSaving = true;
+    while (this.#unsaved.size) {
+      const [name, labels] = this.#unsaved.entries().next().value;
+      const error = await this.link.order({ do: "label", episode: name, labels });
+      if (error === LOST) {
+        this.#saveAfter(TYPING_PAUSE);
+        break;
+      }
+      if (error) toast(error);
+      else this.#rows.set(name, { ...this.#rows.get(name), ...labels });
+      if (this.#unsaved.get(name) === labels) this.#unsaved.delete(name);
+      this.#changed();
+    }
+    this.#isSaving = false;
+  }
+
+  #changed() {
+    this.dispatchEvent(new Event("change"));
+  }
+}
+
+// A text box for one of an episode's labels. While it has the focus, it stays with its episode.
+export class LabelBox {
+  name = "";
+
+  constructor(input, field, episodes) {
+    Object.assign(this, { input, field, episodes });
+    input.oninput = () => episodes.label(this.name, { [field]: input.value }, TYPING_PAUSE);
+  }
+
+  show(name) {
+    if (document.activeElement === this.input) return;
+    this.name = name;
+    this.input.disabled = !name;
+    const text = this.episodes.get(name)[this.field] ?? "";
+    if (this.input.value !== text) this.input.value = text;
+  }
+}
+
+export function verdictOf({ verdict, discarded, unfinished }) {
+  if (discarded) return { tone: "discarded", word: "Discarded" };
+  if (verdict === "judging" || verdict === "discarded")
+    return { tone: "judging", word: "Checking" };
+  return {
+    tone: verdict,
+    word: unfinished ? "Unfinished" : verdict[0].toUpperCase() + verdict.slice(1),
+  };
+}
+
+// A list of episodes. Only the rows that have changed are made anew.
+export class EpisodeList {
+  #items = new Map();
+
+  constructor(element, open) {
+    this.element = element;
+    this.open = open;
+  }
+
+  show(rows, selected = "") {
+    const items = new Map();
+    for (const row of rows) {
+      const text = JSON.stringify(row);
+      const known = this.#items.get(row.name);
+      const item = known ?? { element: this.#makeItem(row.name) };
+      if (item.text !== text) this.#fill(item.element.firstChild, row);
+      item.text = text;
+      item.element.firstChild.setAttribute("aria-current", row.name === selected);
+      items.set(row.name, item);
+    }
+    const elements = [...items.values()].map(({ element }) => element);
+    const shown = this.element.children;
+    if (
+      shown.length !== elements.length ||
+      elements.some((element, index) => element !== shown[index])
+    ) {
+      this.element.replaceChildren(...elements);
+    }
+    this.#items = items;
+  }
+
+  reveal(name) {
+    this.#items.get(name)?.element.scrollIntoView({ block: "nearest" });
+  }
+
+  #makeItem(name) {
+    const button = make("button");
+    button.dataset.episode = name;
+    button.onclick = () => this.open(name);
+    return make("li", "", button);
+  }
+
+  #fill(button, row) {
+    const { tone, word } = verdictOf(row);
+    const details = [
+      row.outcome !== "unknown" && row.outcome,
+      row.duration && `${row.duration.toFixed(1)} s`,
+    ];
+    const summary = make("span", "dim");
+    write(summary, details.filter(Boolean).join(" · "));
+    const head = make(
+      "span",
+      "head",
+      make("b", "", titleOf(row.name)),
+      summary,
+      make("span", "verdict", word),
+    );
+    const lines = [
+      ["task", row.task],
+      ["dim", row.notes],
+      ["why", row.reasons[0]],
+      ["odd", row.odd.join(" · ")],
+    ];
+    button.className = `episode ${tone}`;
+    const shown = row.discarded ? [] : lines.filter(([, text]) => text);
+    button.replaceChildren(
+      head,
+      ...shown.map(([style, text]) => make("span", `line ${style}`, text)),
+    );
   }
 }

@@ -1,109 +1,119 @@
-import { byId, make, toast, write } from "./dom.js";
+// Joins the connection, the two pages and the keyboard.
+
+import { byId, toast, write } from "./dom.js";
 import { Episodes } from "./episodes.js";
-import { forces } from "./forces.js";
-import { Jog } from "./jog.js";
 import { Link } from "./link.js";
-import { cameras, joints, streams } from "./panels.js";
+import { Operate } from "./operate.js";
+import { Review } from "./review.js";
 
-const STATES = { idle: "Idle", active: "Active", fallback: "Fallback", estopped: "E-stopped", unknown: "Unknown" };
-const BACKENDS = { sim: "Simulation", emulated: "Emulated", hardware: "Hardware" };
-let hello, video, updates = [], passing = "";
+const ALERTS = {
+  stop: "STOP has not been confirmed. Use the robot's own stop now. This page keeps sending it.",
+  stale:
+    "This page's token is stale: the console has been restarted. Open the address that it printed.",
+  lost: "Connection lost. Jogging has stopped, and this page can't stop the robot: use its own stop, or the terminal. Reconnecting…",
+  closed: "The connection to robot-io review is lost. Unsaved changes are kept here. Reconnecting…",
+  order: "Your last order has not arrived yet: the network is stalling.",
+};
 
-const link = new Link({ hello: setUp, state: show, image: (name, blob) => video.draw(name, blob), lost });
-const jog = new Jog(link), episodes = new Episodes(link);
+let isLive = true;
+let connection = "connecting"; // or up, lost or stale
+let unconfirmed = "";
 
-function setUp(message) {
-  hello = message;
+const link = new Link({
+  hello: setUp,
+  state: update,
+  image: (name, blob) => operate.stage.drawImage(name, blob),
+  lost(isTokenStale) {
+    if (connection !== "stale") setConnection(isTokenStale ? "stale" : "lost");
+    operate.lose();
+  },
+  unconfirmed(what) {
+    unconfirmed = what;
+    showAlert();
+  },
+});
+const episodes = new Episodes(link);
+const review = new Review(episodes);
+const operate = new Operate(link, episodes, (name) => {
+  showPage("review");
+  review.open(name);
+});
+
+function setUp(hello) {
+  isLive = hello.live;
   document.title = `${hello.station} · robot_io`;
   write(byId("station"), hello.station);
-  write(byId("backend"), [...new Set(hello.devices.map((device) => BACKENDS[device.backend]))].join(" + "));
-  jog.setUp(hello);
+  for (const element of document.querySelectorAll(".station-only")) element.hidden = !isLive;
+  byId("tabs").hidden = !isLive || !hello.folder;
   episodes.setUp(hello);
-  const hasRoom = hello.devices.flatMap((device) => device.joints).length <= 8;
-  byId(hasRoom ? "drive" : "watch").append(byId("streams-card"));
-  video = cameras(hello);
-  updates = [video.update, joints(hello, jog), forces(hello, link), streams(hello)];
+  if (isLive) operate.setUp(hello);
+  else write(byId("backend"), "Review");
+  if (byId("tabs").hidden || !document.body.dataset.page) showPage(isLive ? "operate" : "review");
 }
 
-function show(state) {
-  const active = state.state === "active";
-  if (!active) jog.stop();
-  Object.assign(document.body.dataset, { link: "up", state: state.state });
-  byId("lost").hidden = true;
-  setInert(false);
-  write(byId("state"), STATES[state.state]);
-  write(byId("reason"), state.reason);
-  byId("reason").title = state.reason;
-  Object.assign(byId("enable"), { hidden: active, disabled: state.state === "estopped" });
-  byId("disable").hidden = !active;
-  byId("reset").disabled = active;
-  if (byId("warnings").textContent !== state.warnings.join("")) {
-    byId("warnings").replaceChildren(...state.warnings.map((text) => make("li", "", text)));
+function update(state) {
+  setConnection("up");
+  state.refusals.forEach((refusal) => toast(refusal));
+  if (state.episodes) episodes.update(state.episodes);
+  if (isLive) operate.update(state);
+}
+
+function setConnection(value) {
+  if (connection === value) return;
+  connection = value;
+  document.body.dataset.link = value;
+  for (const element of document.querySelectorAll(".live")) element.inert = value !== "up";
+  showAlert();
+}
+
+function showAlert() {
+  const alerts = [
+    unconfirmed === "stop" && ALERTS.stop,
+    connection === "stale" && ALERTS.stale,
+    connection === "lost" && (isLive ? ALERTS.lost : ALERTS.closed),
+    unconfirmed === "order" && ALERTS.order,
+  ].filter(Boolean);
+  write(byId("alert"), alerts.join(" "));
+  byId("alert").hidden = !alerts.length;
+}
+
+function showPage(page) {
+  operate.jog.stop();
+  document.body.dataset.page = page;
+  for (const name of ["operate", "review"]) {
+    byId(name).hidden = name !== page;
+    byId(`${name}-tab`).setAttribute("aria-current", name === page);
   }
-  showControl(state, active);
-  state.refusals.forEach(toast);
-  episodes.update(state);
-  updates.forEach((update) => update(state));
+  review.setShown(page === "review");
 }
 
-function showControl(state, active) {
-  const hasLeaders = hello.teleop && hello.devices.some((device) => device.kind === "leader");
-  const policyDrives = Object.values(state.devices).some(({ owner }) => owner?.startsWith("policy"));
-  const policy = policyDrives ? "The policy" : "Nobody";
-  const [who, label, order] =
-    !hello.teleop ? (policyDrives ? [policy, "Stop the policy", "stop_policy"] : [policy, "Start the policy", "start_policy"])
-    : state.control === "operator" ? [hello.policy ? "You" : "The leaders", hello.policy ? "Hand back" : "Pause", "hand_back"]
-    : hello.policy ? [policy, "Take over", "take_over"]
-    : ["Leaders paused", "Resume", "take_over"];
-  byId("control").hidden = !(hello.policy || hasLeaders);
-  byId("pass").disabled = !active && (hello.policy || order === "take_over");
-  document.body.classList.toggle("led", hasLeaders);
-  write(byId("driver"), active ? who : "Nobody");
-  write(byId("pass"), label);
-  passing = byId("control").hidden ? "" : order;
-}
-
-function lost() {
-  jog.stop();
-  Object.assign(document.body.dataset, { link: "lost", state: "unknown" });
-  byId("lost").hidden = false;
-  setInert(true);
-  write(byId("state"), "Offline");
-  write(byId("reason"), "");
-  byId("warnings").replaceChildren();
-}
-
-function setInert(inert) {
-  for (const element of document.querySelectorAll(".live")) element.inert = inert;
-}
-
-function estop() {
-  if (!link.send({ do: "estop" })) toast("The stop was NOT sent: there is no connection.");
-  jog.stop();
-}
-
-const pass = () => passing && link.send({ do: passing });
-byId("pass").onclick = pass;
-// On the press, not the release. A click is for those who have no pointer.
-byId("stop").onpointerdown = estop;
-byId("stop").onclick = ({ detail }) => detail || estop();
-for (const button of document.querySelectorAll("[data-do]")) button.onclick = () => link.send({ do: button.dataset.do });
-// A clicked button gives the focus up, so that Enter goes on meaning the episode.
-addEventListener("click", ({ target, detail }) => detail && target.closest("button, [type=range]")?.blur());
-
-addEventListener("keydown", (event) => {
-  const { key, target } = event, typing = target.matches("input:not([type=range])");
-  if (key === "Escape" || (key === " " && !typing)) {
+function keyDown(event) {
+  const { key, target } = event;
+  const isTyping = target.matches("textarea, input[type=text]");
+  if (isLive && (key === "Escape" || (key === " " && !isTyping))) {
     event.preventDefault();
-    return estop();
+    operate.estop();
+  } else if (isTyping) {
+    if (key === "Escape") target.blur();
+  } else if (event.ctrlKey || event.metaKey || event.altKey) {
+    operate.jog.stop(); // the release of a held key may never be reported
+  } else if (!(target.matches("button") && (key === "Enter" || key === " "))) {
+    const name = key.length === 1 ? key.toLowerCase() : key;
+    if (document.body.dataset.page === "review") review.keyDown(name, event);
+    else if (connection === "up") operate.keyDown(name, event);
   }
-  if (typing) return key === "Enter" ? target.blur() : undefined;
-  const modified = event.ctrlKey || event.metaKey || event.altKey;
-  if (modified) return jog.stop(); // the key's release may never be told
-  if (event.repeat || document.body.dataset.link !== "up" || (key === "Enter" && target.matches("button"))) return;
-  const name = key.length === 1 ? key.toLowerCase() : key;
-  if (Object.hasOwn(hello.keys.episodes, name)) episodes.act(hello.keys.episodes[name]);
-  else if (name === "t") pass();
-  else jog.keyDown(name, event.code);
+}
+
+byId("operate-tab").onclick = () => showPage("operate");
+byId("review-tab").onclick = () => showPage("review");
+addEventListener("keydown", keyDown);
+addEventListener("keyup", ({ code }) => operate.jog.release(code));
+// Not every browser takes the focus from a text box when a button is pressed.
+addEventListener(
+  "pointerdown",
+  ({ target }) => target.closest("button, canvas") && document.activeElement.blur(),
+);
+// A clicked control gives the focus up, so that Enter goes on meaning the episode.
+addEventListener("click", ({ target, detail }) => {
+  if (detail) target.closest("button, input:not([type=text])")?.blur();
 });
-addEventListener("keyup", ({ code }) => jog.release(code));

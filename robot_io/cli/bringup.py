@@ -61,7 +61,7 @@ def bringup(
 
     terminal = Terminal(expand_path(out) / GUIDE, unattended=yes)
     run = Bringup(station, out, backend, terminal, namespace)
-    with contextlib.suppress(KeyboardInterrupt), _one_interrupt():
+    with contextlib.closing(terminal), contextlib.suppress(KeyboardInterrupt), _one_interrupt():
         run.run(calibrate)
     if as_json:
         _print_json(run)

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import click
 
+from robot_io.bringup.guide.drawing import Drawing
+from robot_io.bringup.guide.live_view import LiveView
 from robot_io.bringup.guide.owner import Dialogue
 from robot_io.bringup.guide.report import save_guide
 from robot_io.cli.output import printable
@@ -18,6 +20,11 @@ class Terminal(Dialogue):
     def __init__(self, guide: Path, unattended: bool) -> None:
         self._guide = guide
         self._unattended = unattended
+        self._view: LiveView | None = None
+
+    def close(self) -> None:
+        if self._view:
+            self._view.close()
 
     def is_live(self) -> bool:
         return sys.stdin.isatty() and not self._unattended
@@ -28,10 +35,10 @@ class Terminal(Dialogue):
         except OSError:  # the terminal has gone, and the robot must still be stopped
             return
 
-    def wait(self, request: str, drawing: str = "") -> None:
+    def wait(self, request: str, drawing: Drawing | None = None) -> None:
         self._ask(f"{request} Then press Enter.", drawing)
 
-    def agrees(self, question: str, drawing: str = "") -> bool:
+    def agrees(self, question: str, drawing: Drawing | None = None) -> bool:
         while True:
             answer = self._ask(f"{question} [yes/no]", drawing)
             if answer in ("y", "yes"):
@@ -40,8 +47,13 @@ class Terminal(Dialogue):
                 return False
             self.tell("Type yes or no.")
 
-    def _ask(self, text: str, drawing: str) -> str:
-        save_guide(self._guide, text, drawing)
+    def _ask(self, text: str, drawing: Drawing | None) -> str:
+        save_guide(self._guide, text, drawing.html if drawing else "")
+        if drawing and self._view is None and self.is_live():
+            self._view = LiveView()
+            self.tell(f"To see each pose and move in 3D, open {self._view.url}")
+        if self._view:
+            self._view.show(text, drawing)
         if self.is_live():  # what was typed earlier answers nothing
             termios.tcflush(sys.stdin, termios.TCIFLUSH)
         self.tell(f"> {text}")

@@ -1,6 +1,7 @@
 """Draws a robot's pose as SVG, from three sides. It needs no OpenGL."""
 
 import itertools
+from dataclasses import dataclass
 
 import mujoco
 import numpy as np
@@ -21,13 +22,27 @@ _MAX_VERTICES = 2000
 _BONE = 0.008  # metres, for a link that has no shape
 
 
+@dataclass(frozen=True)
+class Drawing:
+    """A pose, or one joint's move to it from `before`."""
+
+    html: str
+    """Three flat views, for a file."""
+    robot: RobotModel
+    link: int
+    """The body that is in colour, with all that it carries."""
+    pose: Pose
+    joint: str
+    before: Pose
+
+
 def draw(
     robot: RobotModel,
     limb: Limb,
     pose: Pose,
     joint: Joint | None = None,
     before: Pose | None = None,
-) -> str:
+) -> Drawing:
     """The limb, or what `joint` carries, is in colour. Where it was `before` is dashed."""
     marked = robot.carried_by(robot.body_of(joint or limb.joints[0]))
     forward = robot.forward_of(marked[0])
@@ -61,7 +76,8 @@ def draw(
             f'<figure style="flex:1"><svg viewBox="{box}" role="img">{"".join(polygons)}</svg>'
             f"<figcaption><small>{caption}</small></figcaption></figure>"
         )
-    return f'<div style="display:flex;gap:1rem;max-width:900px">{"".join(figures)}</div>'
+    html = f'<div style="display:flex;gap:1rem;max-width:900px">{"".join(figures)}</div>'
+    return Drawing(html, robot, marked[0], pose, joint.name if joint else "", before or {})
 
 
 def _outline(points: np.ndarray) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from robot_io.bringup.guide.drawing import Drawing
 from robot_io.bringup.guide.owner import Dialogue, Owner
 from robot_io.bringup.guide.robot_model import DEGREE, Joint, Pose, RobotModel, joints_of
 from robot_io.emulation.remote import move_at
@@ -38,7 +39,9 @@ class EmulatedOwner(Owner):
         for name, pose in self._set_down.items():  # each station has a new world
             move_at(emulation, name, pose)
 
-    def pose(self, device: Device, pose: Pose, request: str, drawing: str = "") -> None:
+    def pose(
+        self, device: Device, pose: Pose, request: str, drawing: Drawing | None = None
+    ) -> None:
         super().pose(device, pose, request, drawing)
         reached = {}
         for joint in joints_of(device):
@@ -70,7 +73,7 @@ class EmulatedOwner(Owner):
         move_at(self._folder, sensor.name, np.concatenate([axes.T @ force, np.zeros(3)]))
         clock.sleep(_PAUSE)
 
-    def sees_pose(self, device: Device, pose: Pose, question: str, drawing: str) -> bool:
+    def sees_pose(self, device: Device, pose: Pose, question: str, drawing: Drawing) -> bool:
         truth = self._truth(device)
         shown = [joint for joint in joints_of(device) if joint.name in pose]
         errors = [joint.angle(truth[joint.name] - pose[joint.name]) for joint in shown]
@@ -79,7 +82,7 @@ class EmulatedOwner(Owner):
     def watch(self, device: Device) -> None:
         self._watched = self._truth(device)
 
-    def saw_move(self, joint: Joint, way: int, question: str, drawing: str) -> bool:
+    def saw_move(self, joint: Joint, way: int, question: str, drawing: Drawing) -> bool:
         moved = self._world.joints([joint.name]).position[0] - self._watched[joint.name]
         return self._answer(question, way * joint.angle(moved) > _MIN_VISIBLE_MOVE)
 

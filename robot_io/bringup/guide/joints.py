@@ -59,7 +59,7 @@ class LimbByHand:
                 self._take_pose()
                 for joint in self._limb.joints:
                     self._check_direction(joint, step)
-            journal.figures[zero] = [self._drawing]
+            journal.figures[zero] = [self._drawing.html]
             with journal.step(zero, basis) as step:
                 self._check_zeros(step)
         return journal.steps[-2:]
@@ -187,7 +187,7 @@ def check_by_eye(bench: Bench, limb: Limb) -> None:
         pose = {joint.name: read[joint.name] for joint in limb.joints}
         step.measured += [{"joint": j.name, "read": j.show(pose[j.name])} for j in limb.joints]
         drawing = draw(bench.robot, limb, read)
-        bench.journal.figures[step.name] = [drawing]
+        bench.journal.figures[step.name] = [drawing.html]
         question = (
             f'A hand can\'t move "{device.name}", so look at it. By its readings, '
             f"{Wording(bench.robot, limb).pose(read)}. Is it so, and as in the drawing?"

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from pathlib import Path
 
+from robot_io.bringup.guide.drawing import Drawing
 from robot_io.bringup.guide.robot_model import Joint, Pose
 from robot_io.geometry.vector import Vector
 from robot_io.hal import Device
@@ -10,7 +11,7 @@ from robot_io.station.spec.station import Station
 
 
 class Dialogue(ABC):
-    """Shows text and HTML drawings to a person, and takes their answers."""
+    """Shows text and drawings to a person, and takes their answers."""
 
     @abstractmethod
     def is_live(self) -> bool:
@@ -20,11 +21,11 @@ class Dialogue(ABC):
     def tell(self, text: str) -> None: ...
 
     @abstractmethod
-    def wait(self, request: str, drawing: str = "") -> None:
+    def wait(self, request: str, drawing: Drawing | None = None) -> None:
         """Returns when they say that it is done."""
 
     @abstractmethod
-    def agrees(self, question: str, drawing: str = "") -> bool: ...
+    def agrees(self, question: str, drawing: Drawing | None = None) -> bool: ...
 
 
 class Owner:
@@ -37,7 +38,9 @@ class Owner:
     def enter(self, station: Station, emulation: Path | None) -> None:
         """Called when a station's devices have been connected."""
 
-    def pose(self, device: Device, pose: Pose, request: str, drawing: str = "") -> None:
+    def pose(
+        self, device: Device, pose: Pose, request: str, drawing: Drawing | None = None
+    ) -> None:
         self.dialogue.wait(request, drawing)
 
     def turn_any_way(self, device: Device, joint: Joint, distance: float, request: str) -> None:
@@ -50,11 +53,11 @@ class Owner:
         """`force` is in the world's axes."""
         self.dialogue.wait(request)
 
-    def sees_pose(self, device: Device, pose: Pose, question: str, drawing: str) -> bool:
+    def sees_pose(self, device: Device, pose: Pose, question: str, drawing: Drawing) -> bool:
         return self.dialogue.agrees(question, drawing)
 
     def watch(self, device: Device) -> None:
         """A move is about to begin."""
 
-    def saw_move(self, joint: Joint, way: int, question: str, drawing: str) -> bool:
+    def saw_move(self, joint: Joint, way: int, question: str, drawing: Drawing) -> bool:
         return self.dialogue.agrees(question, drawing)

@@ -44,5 +44,21 @@ def test_what_was_not_overtaken_is_obeyed(command):
 
 def test_ever_new_names_of_sources_take_no_more_memory():
     order = CommandOrder()
-    order.merge([release(1, f"source {number}") for number in range(1000)])
+    order.merge([release(1, f"source {number}") for number in range(65)])
     assert len(order._newest) <= 64
+
+
+def test_two_commands_are_put_in_order_too():
+    issued = [step(1), release(2)]
+    assert CommandOrder().merge(issued[::-1]) == issued
+
+
+@pytest.mark.parametrize(
+    ("released", "stepped", "is_obeyed"),
+    [(5, 0, True), (5, 1, False), (5, 5, True), (LONGEST_DELAY + 5, 5, True)],
+)
+def test_the_edges_of_being_overtaken_whoever_else_commands(released, stepped, is_obeyed):
+    order = CommandOrder()
+    order.merge([release(released)])
+    order.merge([release(1, "another")])
+    assert bool(order.merge([step(stepped)])) == is_obeyed

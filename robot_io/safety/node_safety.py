@@ -120,7 +120,7 @@ class NodeSafety:
         if self.button and self.button.is_open and self.machine.state != "estopped":
             self.estop(self.button.reason, now)
         if self._has_exited_for(HOMING_TIME, now):
-            self._stop_guards(Fault("out_of_time", ""), now)
+            self._stop_guards(Fault("out_of_time", "There was no more time to go home."), now)
         if self.standby and self.driving and (problem := self.standby.problem(now)):
             self.stop(Fault("silent_node", problem), now)
         if self.watching and (problem := self._neighbours_problem(now)):
@@ -184,7 +184,7 @@ class NodeSafety:
         refusal = self.refuses_reset(at)
         if not refusal:
             self.machine.reset(at)
-            self._stop_guards(Fault("reset", ""), now)
+            self._stop_guards(Fault("reset", "The station was reset."), now)
         return refusal
 
     def refuses_rest(self, now: int) -> str:

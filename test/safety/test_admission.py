@@ -19,7 +19,11 @@ ZEROS = [0, 0, 0]
 @pytest.mark.parametrize(
     ("command", "cause", "words"),
     [
-        ({"name": ("a", "b"), "position": [0, 0]}, "bad_joints", "c is missing"),
+        (
+            {"name": ("a", "b"), "position": [0, 0]},
+            "bad_joints",
+            "c is missing; name each of a, b, c",
+        ),
         ({"name": ("a", "b", "x"), "position": GO}, "bad_joints", 'no joint "x"'),
         ({"name": ("a", "b", "b"), "position": GO}, "bad_joints", "named twice"),
         ({"name": ("a", "b", "c", "c"), "position": [0] * 4}, "bad_joints", "named twice"),
@@ -79,6 +83,8 @@ def test_an_effort_needs_a_limit():
     assert "limits.effort" in rig.send(effort=ONES)
     assert "limits.effort" in rig.send(position=GO, kp=ONES, kd=ONES, effort=[0, 1, 0])
     assert not rig.send(position=GO, kp=ONES, kd=ONES)
+    assert "limits.effort" in rig.send(effort=ZEROS)
+    assert rig.guard.dropped == {"mode_refused": 3}
 
 
 def admitted(rules=None, name=ARM.joints, period=0.0, stamp=0, **arrays):

@@ -112,6 +112,7 @@ def test_a_creep_or_a_velocity_that_is_not_measured_is_caught_too(velocity, step
     while not rig.faults:
         rig.tick(effort=ZEROS)
         rig.state.position = rig.state.position + np.array([step, abs(step) / 10, 0])
+    assert rig.faults[0].cause == "out_of_control"
     assert f"its {limit} limit" in rig.faults[0].reason
     assert 1 < abs(rig.state.position[0]) < 1.02
 
@@ -453,7 +454,13 @@ def test_a_goal_for_later_gets_its_whole_second():
 
 def test_a_goal_names_what_the_filter_that_holds_it_back_has_in_its_way():
     rig = Rig()
-    rig.guard._barrier_qp = SimpleNamespace(obstacle={"joint_range": "a wall is in the way"}.get)
+    barriers = SimpleNamespace(
+        expect=lambda *_: None,
+        steer=lambda motion, proposal, *_: (proposal, ""),
+        obstacle={"joint_range": "a wall is in the way"}.get,
+    )
+    rig.guard = Guard(ARM, Rules(smooth=True), barriers)
+    rig.guard.enable(rig.state, rig.now)
     rig.send(position=[1.25, 0, 0])
     rig.tick(120)
     assert "the filter joint_range blocks it: a wall is in the way" in rig.guard.goals.warning

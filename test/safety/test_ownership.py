@@ -43,3 +43,11 @@ def test_a_displaced_source_is_refused_even_once_the_device_is_free(how):
     else:
         ownership.hand_back()
     assert refusal(ownership, "me") is None
+
+
+def test_a_free_device_displaces_nobody_when_it_is_claimed():
+    ownership = Ownership()
+    ownership.claim("me")
+    ownership.release()
+    ownership.check("", takeover=False)
+    assert ownership._displaced == set()

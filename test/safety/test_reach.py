@@ -65,7 +65,14 @@ def test_an_unsound_one_is_dropped_and_a_streams_bad_value_is_a_fault(rig, field
 
 
 def test_a_device_with_no_solver_refuses():
-    assert "only an arm" in reach(Rig())
+    rig = Rig()
+    assert "only an arm" in reach(rig) and rig.guard.dropped == {"mode_refused": 1}
+
+
+@pytest.mark.parametrize("frame", ["world", "tool"])
+def test_a_step_from_the_measured_pose_is_taken_in_either_frame(rig, frame):
+    assert reach(rig, relative_to="measured", frame=frame) == ""
+    assert rig.tick().mode == "position"
 
 
 def test_what_follows_a_part_that_is_left_out_is_checked_too():

@@ -19,6 +19,7 @@ REST = (0, -1, 0)
         ("gripper", "fallback", None, "hold", "reset it first"),
         ("arm", "idle", None, "hold", "no `rest` pose"),
         ("arm", "active", REST, "damp", "it has `fallback: damp`"),
+        ("arm", "active", REST, "limp", "it has `fallback: limp`"),
         ("legs", "idle", None, "damp", "legs are not moved"),
     ],
 )

@@ -300,3 +300,10 @@ def test_a_plain_release_is_no_hand_back():
     schedule.submit(joints(period=0.01), NOW)
     schedule.advance(NOW, NOW, at_rest)
     assert schedule.ease(schedule.target, ZEROS, NOW) is schedule.target
+
+
+def test_a_streamed_point_replaces_what_waits_for_a_later_instant():
+    rig = Rig()
+    rig.send(stamp=rig.now + 50 * MS + 1, position=GO)
+    rig.send_path((0.1, [0.1, 0, 0]), stamp=rig.now + 50 * MS)
+    assert rig.tick(100).position == pytest.approx([0.1, 0, 0])

@@ -20,6 +20,7 @@ def rules(fallback="hold", rate_modes=False):
     [
         (driver(), [rules(), rules("home")], False),
         (driver(), [rules(), rules("damp")], True),
+        (driver(), [rules("limp")], True),
         (driver(), [rules(rate_modes=True)], True),
         (driver(has_watchdog=True), [rules("limp")], False),
         (driver(0.25, has_watchdog=True), [rules()], True),

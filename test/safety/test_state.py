@@ -141,3 +141,12 @@ def test_motion_is_allowed_while_active_relaxing_or_on_the_way_home():
         act()
         allowed.append(machine.allows_motion)
     assert allowed == [False, True, True, True, False]
+
+
+def test_each_act_leaves_its_cause():
+    machine = StateMachine(0)
+    causes = []
+    for act in (machine.enable, machine.reset, machine.begin_relaxing, machine.end_relaxing):
+        act(1)
+        causes.append(machine.cause)
+    assert causes == ["enable", "reset", "relax", "disable"]

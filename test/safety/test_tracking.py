@@ -29,6 +29,7 @@ def test_a_joint_must_be_off_for_a_tenth_of_a_second_without_a_break():
 
 def test_a_sliding_joint_has_a_tenth_of_the_limit():
     assert "b is 0.04 from" in fault_of(tracking(), [0, 0, 0], [0.3, 0.04, 0]).reason
+    assert fault_of(tracking(), [0, 0, 0], [0, 0.026, 0])
 
 
 def test_with_no_limit_nothing_is_checked():

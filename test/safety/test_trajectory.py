@@ -282,3 +282,18 @@ def test_a_rolling_window_of_stamped_points_is_followed():
         rig.tick()
     track = np.array(rig.track)[:, 0]
     assert track[-1] == pytest.approx(0.27, abs=0.02) and np.diff(track).max() < 0.0045
+
+
+@pytest.mark.parametrize(
+    ("first", "name", "joins"),
+    [([(0.1, 0.1)], "a", True), ([(0.1, 0.1)], "b", False), ([(0.05, 0), (0.1, 0.1)], "a", False)],
+)
+def test_only_single_points_for_the_same_joints_are_smoothed_as_a_stream(first, name, joins):
+    assert second_of_stream(first, [(0.1, 0.2)], name=name).sample(NOW).dense != joins
+
+
+def test_a_velocity_stream_advances_by_the_mean_time_between_its_points():
+    path = None
+    for sent in (0, 40, 100):
+        path = begun((0.2, None, 1), start=sent / 1000, speed=1, previous=path, now=NOW + sent * MS)
+    assert at(path, 9) == pytest.approx([0.2 + 0.04 + 0.05])

@@ -145,17 +145,6 @@ class Labelled(Request, kw_only=True):
     labels: dict[Label, Text]
 
 
-SHAPES: dict[str, type[Request]] = {
-    "jog": Jog,
-    "start": Start,
-    "episode": Episode,
-    "start_episode": Labelled,
-    "stop_episode": Labelled,
-    "discard_episode": Labelled,
-}
-"""Any other action is a plain `Request`."""
-
-
 def convert(request: Message, kind: type[Request], now: int) -> Request:
     """Raises StationError if a key is missing, or of the wrong type."""
     action = request["action"]

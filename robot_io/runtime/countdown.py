@@ -2,7 +2,7 @@
 
 from robot_io.ipc.sockets import Message
 from robot_io.nodes.base.plan import Plan
-from robot_io.safety.state import STOPPED as STOPPED
+from robot_io.safety.state import STOPPED
 from robot_io.timing.clock import NEVER, nanoseconds
 
 EXIT_FAULT = 3

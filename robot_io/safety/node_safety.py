@@ -9,7 +9,6 @@ from robot_io.safety.guard import Guard
 from robot_io.safety.health import Health
 from robot_io.safety.interlocks import NeighbourInterlock, StandbyInterlock
 from robot_io.safety.monitors import Monitor
-from robot_io.safety.peers import PEER_TIMEOUT as PEER_TIMEOUT
 from robot_io.safety.peers import Peers
 from robot_io.safety.resting import distance_from_rest, refuses_rest
 from robot_io.safety.state import STOPPED, Fault, StateMachine

@@ -91,8 +91,6 @@ class Component(ABC):
         self._sources[stream.topic] = subscriber
         return subscriber
 
-    listen = subscribe
-
     def unready(self, now: int) -> str:
         """What it is still waiting for."""
         for topic, source in self._sources.items():
@@ -117,13 +115,10 @@ class Component(ABC):
         try:
             if not callable(handler):
                 raise StationError(f"{self.name} does not know the request {request['action']}.")
-            kind = _request_type(handler)
-            is_typed = kind != Message
-            kind = kind if is_typed else requests.SHAPES.get(request["action"], requests.Request)
-            converted = requests.convert(request, kind, now)
+            converted = requests.convert(request, _request_type(handler), now)
             if converted.expires < now and not only_stops(request):
                 raise StationError("The request came too late.")  # its sender has given up on it
-            return handler(self, converted if is_typed else request, now) or {}
+            return handler(self, converted, now) or {}
         except StationError as refusal:
             return {"error": str(refusal)}
 

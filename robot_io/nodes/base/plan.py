@@ -61,10 +61,6 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     """The user's own discovery settings join the hosts' ROS graphs."""
 
     @property
-    def facts(self) -> dict[str, Any]:
-        return self.metadata
-
-    @property
     def safety_nodes(self) -> list[str]:
         """The nodes that safety rests on. They share a state, and watch each other."""
         nodes = [c.node for c in self.station.connections if self._bears_on_safety(c)]

@@ -1,22 +1,24 @@
 """The mutation run itself is in `make test-long`. These are its verdicts."""
 
+import runpy
+from types import SimpleNamespace
+
 from paths import ROOT
 
-from tools import mutation
-from tools.mutation import Mutant, complaints
+mutation = SimpleNamespace(**runpy.run_path(str(ROOT / "tools/mutation.py")))
 
 
 def survivor(before, after, file="state"):
-    return Mutant(file, "f", before, after, "survived")
+    return mutation.Mutant(file, "f", before, after, "survived")
 
 
 def test_a_new_survivor_fails_the_run_and_so_does_an_explanation_that_is_not_needed():
     mutant = survivor("a < b", "a <= b")
-    assert complaints([mutant], set())[0].startswith("Survived: state f: a <= b")
-    assert complaints([mutant], {mutant.key, "guard f: it was not run"}) == []
-    (stale,) = complaints([mutant._replace(outcome="killed")], {mutant.key})
+    assert mutation.complaints([mutant], set())[0].startswith("Survived: state f: a <= b")
+    assert mutation.complaints([mutant], {mutant.key, "guard f: it was not run"}) == []
+    (stale,) = mutation.complaints([mutant._replace(outcome="killed")], {mutant.key})
     assert "is no survivor" in stale
-    assert complaints([mutant._replace(outcome="hung")], {mutant.key}) == []
+    assert mutation.complaints([mutant._replace(outcome="hung")], {mutant.key}) == []
 
 
 def test_sentences_and_falsy_values_do_not_count_but_words_do():

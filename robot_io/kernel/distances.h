@@ -19,8 +19,11 @@ public:
               const std::vector<PairSpec> &pairs, double floor_share, double no_lever, double noise)
         : linkage_(linkage), trial_(trial), floor_share_(floor_share), no_lever_(no_lever),
           noise_(noise), error_(linkage.own_count()) {
-        for (const auto &[geom, joints] : sides)
+        for (const auto &[geom, joints] : sides) {
+            for (int joint : joints)
+                linkage.lever(joint, geom); // it throws for an index out of range
             shapes_.push_back({geom, joints, Values(joints.size())});
+        }
         for (auto [first, second, margin, share, is_own, is_convex] : pairs) {
             Pair pair{first, second, margin, share, is_own, is_convex, margin < 0};
             pair.rates.resize(linkage.own_count());
@@ -35,6 +38,7 @@ public:
         for (size_t k = 0, n = common_size(error_.size(), travel); k < n; k++)
             travel[k] += std::abs(error_[k]);
         for (Shape &shape : shapes_) {
+            shape.outline = linkage_.outline(shape.geom);
             for (size_t i = 0; i < shape.joints.size(); i++)
                 shape.levers[i] = linkage_.lever(shape.joints[i], shape.geom);
         }
@@ -47,7 +51,9 @@ public:
         List peer_speeds;
         for (size_t p = 0; p < pairs_.size(); p++) {
             Pair &pair = pairs_[p];
-            Bounds bounds = bound(linkage_, pair);
+            Bounds bounds = {-INF, -INF, INF};
+            if (pair.is_convex)
+                bounds = bound(shapes_[pair.first].outline, shapes_[pair.second].outline);
             pair.is_measured = false;
             pair.at_least = bounds.boxes;
             pair.at_most = bounds.centres;
@@ -92,6 +98,9 @@ public:
             speeds[s] += linkage_.speed(shapes_[s].joints, rates, centre, linkage_.radius(geom));
         }
         Rows rows{Indices(), Values(), Matrix(error_.size())};
+        std::get<Indices>(rows).reserve(pairs_.size());
+        std::get<Values>(rows).reserve(pairs_.size());
+        std::get<Matrix>(rows).values.reserve(pairs_.size() * error_.size());
         for (size_t p = 0; p < pairs_.size(); p++) {
             Pair &pair = pairs_[p];
             double closing = (pair.sum(speeds) + rounding) * horizon;
@@ -157,12 +166,12 @@ public:
                 continue;
             if (std::find(together.begin(), together.end(), int(p)) != together.end())
                 continue;
-            if (pair.is_convex && bound(trial(), pair).boxes >= lowest(pair, pair.at_most))
+            if (pair.is_convex && at_least(trial(), pair) >= lowest(pair, pair.at_most))
                 continue;
             measure(pair);
             if (pair.distance - pair.sum(moves) >= lowest(pair, pair.distance))
                 continue;
-            if (!(bound(trial(), pair).boxes >= lowest(pair, pair.distance)))
+            if (!(at_least(trial(), pair) >= lowest(pair, pair.distance)))
                 deepest = worse(deepest, depth(pair));
         }
         return {deepest, worse(0, sum)};
@@ -176,6 +185,7 @@ private:
         int geom;
         Indices joints;
         Values levers;
+        Outline outline = {};
     };
 
     struct Pair {
@@ -217,33 +227,40 @@ private:
     Values sweep(const Values &amounts) const {
         Values moves(shapes_.size());
         for (size_t s = 0; s < shapes_.size(); s++) {
-            for (size_t i = 0; i < shapes_[s].joints.size(); i++)
-                moves[s] += shapes_[s].levers[i] * amounts.at(shapes_[s].joints[i]);
+            const Shape &shape = shapes_[s];
+            double sum = 0;
+            for (size_t i = 0; i < shape.joints.size(); i++)
+                sum += shape.levers[i] * amounts[shape.joints[i]];
+            moves[s] = sum;
         }
         return moves;
     }
 
-    Bounds bound(const Linkage &placed, const Pair &pair) const {
-        if (!pair.is_convex)
-            return {-INF, -INF, INF};
-        int first = shapes_[pair.first].geom;
-        int second = shapes_[pair.second].geom;
-        Vec between = placed.centre(second) - placed.centre(first);
+    static Bounds bound(const Outline &first, const Outline &second) {
+        Vec between = second.centre - first.centre;
         double centres = between.length();
-        double spheres = centres - placed.radius(first) - placed.radius(second);
+        double spheres = centres - first.radius - second.radius;
         if (centres == 0)
             return {spheres, spheres, centres};
-        Vec along = between * (1 / centres);
-        double boxes = centres - placed.extent(first, along) - placed.extent(second, along * -1);
+        double apart = (second.middle - first.middle).dot(between);
+        double boxes = (apart - first.extent(between) - second.extent(between)) / centres;
         // The line between the centres says little about a wall or a table top.
-        if (placed.radius(first) < placed.radius(second))
-            std::swap(first, second);
-        if (placed.radius(first) > LARGER * placed.radius(second)) {
-            double to_box = placed.distance_to_box(first, placed.centre(second));
+        const Outline &large = first.radius < second.radius ? second : first;
+        const Outline &small = first.radius < second.radius ? first : second;
+        if (large.radius > LARGER * small.radius) {
+            double to_box = large.distance_to(small.centre);
             if (to_box > 0)
-                boxes = std::max(boxes, to_box - placed.radius(second));
+                boxes = std::max(boxes, to_box - small.radius);
         }
         return {spheres, std::max(spheres, boxes), centres};
+    }
+
+    double at_least(const Linkage &placed, const Pair &pair) const {
+        if (!pair.is_convex)
+            return -INF;
+        int first = shapes_[pair.first].geom;
+        int second = shapes_[pair.second].geom;
+        return bound(placed.outline(first), placed.outline(second)).boxes;
     }
 
     double distance(const Linkage &placed, const Pair &pair, double ends[6]) const {

@@ -24,6 +24,37 @@ struct Vec {
     double length() const { return std::sqrt(dot(*this)); }
 };
 
+// A geom's bounding sphere and bounding box, in the world's frame.
+struct Outline {
+    Vec centre;
+    double radius;
+    Vec middle;
+    Vec axes[3];
+    const double *half_sizes;
+
+    // How far the box reaches from its middle, along a direction, times that one's length.
+    double extent(Vec direction) const {
+        double sum = 0;
+        for (int i = 0; i < 3; i++)
+            sum += std::abs(direction.dot(axes[i])) * half_sizes[i];
+        return sum;
+    }
+
+    // Zero inside the box.
+    double distance_to(Vec point) const {
+        double squares = 0;
+        for (int i = 0; i < 3; i++) {
+            double outside = std::max(std::abs((point - middle).dot(axes[i])) - half_sizes[i], 0.0);
+            squares += outside * outside;
+        }
+        return std::sqrt(squares);
+    }
+};
+
+[[noreturn, gnu::noinline]] inline void no_such_part() {
+    throw std::out_of_range("the model has no part with that index");
+}
+
 // One of MuJoCo's own arrays, in place. Its owner must be kept alive.
 template <class T> struct View {
     T *first;
@@ -43,7 +74,7 @@ template <class T> struct View {
     // The start of a row that has `width` values.
     T *row(size_t index, size_t width) const {
         if (index >= size || (index + 1) * width > size)
-            throw std::out_of_range("the model has no part with that index");
+            no_such_part();
         return first + index * width;
     }
 
@@ -199,30 +230,12 @@ public:
 
     double radius(int geom) const { return radius_[geom]; }
 
-    // How far the geom's bounding box reaches from the geom's centre, along a unit direction.
-    double extent(int geom, Vec direction) const {
-        const double *rotation = geom_rotation_.row(geom, 9);
-        const double *box = box_.row(geom, 6); // its middle, and then its half sizes
-        double sum = 0;
-        for (int axis = 0; axis < 3; axis++) {
-            double along = direction.dot({rotation[axis], rotation[3 + axis], rotation[6 + axis]});
-            sum += along * box[axis] + std::abs(along) * box[3 + axis];
-        }
-        return sum;
-    }
-
-    // From a point to the geom's bounding box. Zero inside it.
-    double distance_to_box(int geom, Vec point) const {
-        const double *rotation = geom_rotation_.row(geom, 9);
+    Outline outline(int geom) const {
+        const double *r = geom_rotation_.row(geom, 9);
         const double *box = box_.row(geom, 6);
-        Vec offset = point - centre(geom);
-        double squares = 0;
-        for (int axis = 0; axis < 3; axis++) {
-            double along = offset.dot({rotation[axis], rotation[3 + axis], rotation[6 + axis]});
-            double outside = std::max(std::abs(along - box[axis]) - box[3 + axis], 0.0);
-            squares += outside * outside;
-        }
-        return std::sqrt(squares);
+        Vec axes[] = {{r[0], r[3], r[6]}, {r[1], r[4], r[7]}, {r[2], r[5], r[8]}};
+        Vec middle = centre(geom) + axes[0] * box[0] + axes[1] * box[1] + axes[2] * box[2];
+        return {centre(geom), radius(geom), middle, {axes[0], axes[1], axes[2]}, box + 3};
     }
 
     // MuJoCo's signed distance. `ends` gets the nearest point of each geom.

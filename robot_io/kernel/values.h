@@ -62,8 +62,16 @@ inline double worse(double worst, double excess) {
     return std::isnan(excess) ? INF : std::max(worst, excess);
 }
 
+inline bool is_array_of_doubles(PyObject *source) {
+    auto *array = reinterpret_cast<PyArrayObject *>(source);
+    return PyArray_CheckExact(source) && PyArray_TYPE(array) == NPY_DOUBLE &&
+           PyArray_NDIM(array) > 0 && PyArray_ISCARRAY_RO(array);
+}
+
 inline bool read_array(PyObject *source, Values &values) {
-    PyObject *converted = PyArray_FROMANY(source, NPY_DOUBLE, 1, 2, NPY_ARRAY_IN_ARRAY);
+    PyObject *converted = is_array_of_doubles(source) // NumPy is slow to find that out
+                              ? Py_NewRef(source)
+                              : PyArray_FROMANY(source, NPY_DOUBLE, 1, 0, NPY_ARRAY_IN_ARRAY);
     if (!converted)
         return false;
     auto *array = reinterpret_cast<PyArrayObject *>(converted);

@@ -4,20 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from robot_io.datasets.locating import episode_path, open_dataset, place_in_dataset
+from robot_io.datasets.locating import episodes_of, open_dataset, place_in_dataset
 from robot_io.errors import InputError
 from robot_io.recording.read.episode import Episode
 from robot_io.recording.read.opening import TopicMapping
-
-
-def episodes_of(path: Path) -> list[Path]:
-    """Those of a dataset, or else just the path."""
-    if place_in_dataset(path) != (path, None):
-        return [path]
-    paths = [episode_path(path, index) for index in open_dataset(path).episodes]
-    if not paths:
-        raise InputError(f"{path} has no episodes.")
-    return paths
 
 
 @contextmanager

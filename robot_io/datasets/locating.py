@@ -42,3 +42,13 @@ def open_dataset(root: Path) -> "StoredDataset":
     from robot_io.datasets.lerobot.reading import StoredDataset
 
     return StoredDataset(root)
+
+
+def episodes_of(path: Path) -> list[Path]:
+    """Those of a dataset, or else just the path."""
+    if place_in_dataset(path) != (path, None):
+        return [path]
+    paths = [episode_path(path, index) for index in open_dataset(path).episodes]
+    if not paths:
+        raise InputError(f"{path} has no episodes.")
+    return paths

@@ -72,14 +72,14 @@ class Joints:
         return self.scaled(row.frame[self.device.name].position)
 
     def measured(self, field: str, row: Row) -> Vector:
-        """Its `velocity` or `effort`, in SI units."""
+        """Its `velocity`, in the positions' units a second, or its `effort`, in SI units."""
         values = getattr(row.frame[self.device.name], field)
         if values is None:
             raise InputError(
                 f"{self.device.name} has no {field} at {row.frame.time:.2f} s. "
                 f"--omit observation.{field}.{self.device.name} leaves that feature out."
             )
-        return values[self._indexes]
+        return values[self._indexes] * (self._scale if field == "velocity" else 1)
 
     def target(self, action: str, row: Row) -> Vector:
         """Of all the device's joints, in SI units.

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, as_completed
 from dataclasses import asdict, fields, replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -24,13 +25,17 @@ from robot_io.datasets.lerobot.workspace import Workspace
 from robot_io.datasets.workers import cores, executor_for
 from robot_io.errors import InputError
 from robot_io.recording.inspect.selection import refusals
+from robot_io.recording.inspect.verdict import MOST_STALE
 from robot_io.recording.read.finding import files_in
 from robot_io.recording.read.opening import TopicMapping
 from robot_io.recording.write.provenance import storable
 
 MANIFEST = "meta/robot_io_policy.yaml"
 _ADVICE = "# For a policy trained on this dataset. Set `model`, and remove unused inputs.\n"
-_WORTH_WORKERS = 8 << 20  # bytes of bags; less is exported before a worker would have started
+_WORTH_WORKERS = 2.0  # seconds of work; the next three estimate those
+_SECONDS_A_BYTE = 1e-7
+_SECONDS_A_FRAME = 1e-3
+_SECONDS_A_PIXEL = 2e-8
 _EXAMINING = 0.1  # its share of an episode's progress
 _PER_RUN = ("task", "include_poor")
 """The options that may differ from one appending to the next."""
@@ -48,25 +53,37 @@ def export_dataset(
     out = out.resolve()
     workspace = Workspace(out)
     try:
-        with workspace.claimed(), _executor(paths, execution) as (executor, workers):
+        with workspace.claimed(), _Workers(execution, len(paths)) as workers:
             earlier = None if workspace.is_empty() else _earlier_export(out, execution)
             export = _Export(workspace, earlier, options, mapping, progress)
-            report = export.run(paths, executor, workers)
+            report = export.run(paths, workers)
     except OSError as error:
         raise InputError(f"{out} can't be written: {error.strerror or error}.") from None
     return {"path": str(out), "manifest": str(out / MANIFEST), **report}
 
 
-@contextlib.contextmanager
-def _executor(paths: Sequence[Path], execution: Execution) -> Iterator[tuple[Executor | None, int]]:
-    """None where this process does the work."""
-    workers = execution.workers or (cores() if _size_of(paths) > _WORTH_WORKERS else 1)
-    workers = min(workers, len(paths))
-    if workers <= 1 and not execution.cluster:
-        yield None, 1
-    else:
-        with executor_for(workers, execution.cluster) as executor:
-            yield executor, cores() if execution.cluster else workers
+class _Workers(contextlib.ExitStack):
+    """They are started only once there is enough work to pay for their start."""
+
+    def __init__(self, execution: Execution, episodes: int) -> None:
+        super().__init__()
+        self._execution = execution
+        self.count = min(execution.workers or cores(), episodes)
+        self._executor: Executor | None = None
+
+    def executor(self, seconds: float) -> Executor | None:
+        """None if this process is to do the work, which takes a core about so many seconds."""
+        execution = self._execution
+        is_wanted = self.count > 1 and (execution.workers or seconds > _WORTH_WORKERS)
+        if self._executor is None and (is_wanted or execution.cluster):
+            self._executor = self.enter_context(executor_for(self.count, execution.cluster))
+        return self._executor
+
+
+def _seconds_to_write(candidate: Candidate, fps: int) -> float:
+    devices = candidate.metadata["devices"].values()
+    pixels = sum(device["size"][0] * device["size"][1] for device in devices)
+    return candidate.duration * fps * (_SECONDS_A_FRAME + pixels * _SECONDS_A_PIXEL)
 
 
 def _size_of(paths: Sequence[Path]) -> int:
@@ -113,14 +130,17 @@ class _Export:
         self._notes: dict[str, None] = {}
         self._resumed = 0
 
-    def run(self, paths: Sequence[Path], executor: Executor | None, workers: int) -> dict[str, Any]:
+    def run(self, paths: Sequence[Path], workers: _Workers) -> dict[str, Any]:
+        executor = workers.executor(_size_of(paths) * _SECONDS_A_BYTE)
         candidates = self._not_yet_exported(self._examine(paths, executor))
         taken = self._choose(candidates)
         written: list[tuple[Candidate, Path, Part]] = []
         layout = None
         if taken:
             layout = self._layout(taken[0])
-            threads = max(cores() // min(workers, len(taken)), 1)
+            executor = workers.executor(sum(_seconds_to_write(c, layout.fps) for c in taken))
+            at_once = min(workers.count, len(taken)) if executor else 1
+            threads = max(cores() // at_once, 1)
             jobs = [self._job(candidate, layout, threads) for candidate in taken]
             self._advance((1 - _EXAMINING) * (len(paths) - len(taken)))
             written = self._matching(taken, jobs, self._write(taken, jobs, executor))
@@ -146,14 +166,11 @@ class _Export:
         self._progress(self._done)
 
     def _examine(self, paths: Sequence[Path], executor: Executor | None) -> list[Candidate]:
-        # A worker on a cluster has another working folder.
-        arguments = (
-            [path.absolute() for path in paths],
-            *([argument] * len(paths) for argument in (self._mapping, self._options)),
-        )
+        examine = partial(parts.examine, mapping=self._mapping, options=self._options)
+        absolute = [path.absolute() for path in paths]  # a cluster has another working folder
         candidates = []
         run: Any = executor.map if executor else map
-        for path, candidate in zip(paths, run(parts.examine, *arguments), strict=True):
+        for path, candidate in zip(paths, run(examine, absolute), strict=True):
             candidates.append(replace(candidate, path=path))
             self._advance(_EXAMINING)
         return candidates
@@ -240,8 +257,8 @@ class _Export:
         ends = _closed_ends(self._stored["episodes"][0]["scaling"]) if self._earlier else None
         matching = []
         for candidate, job, part in zip(taken, jobs, made, strict=True):
-            if part.refusal:
-                candidate.left_out = part.refusal
+            candidate.left_out = part.refusal or self._too_stale(candidate, part)
+            if candidate.left_out:
                 continue
             declared = declared or part.declared
             ends = ends or _closed_ends(part.scaling)
@@ -255,6 +272,14 @@ class _Export:
             else:
                 matching.append((candidate, job.folder, part))
         return matching
+
+    def _too_stale(self, candidate: Candidate, part: Part) -> str:
+        """That another tool's images are damaged shows only once they have been decoded."""
+        is_poor = candidate.is_foreign and part.stale > MOST_STALE * part.length
+        if not is_poor or self._options.include_poor:
+            return ""
+        count = f"{part.stale} of its {part.length} frames"
+        return f"In {count}, a stream has no message that can be read. (--include-poor takes it.)"
 
     def _assemble(
         self, written: list[tuple[Candidate, Path, Part]], layout: Layout, left_out: list[Any]

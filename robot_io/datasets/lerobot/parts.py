@@ -27,7 +27,7 @@ from robot_io.recording.inspect.selection import why_left_out
 from robot_io.recording.inspect.summary import summary_of_episode
 from robot_io.recording.read.bag import Bag
 from robot_io.recording.read.frames import Frame, frames_of
-from robot_io.recording.read.opening import TopicMapping, notes_on
+from robot_io.recording.read.opening import TopicMapping, foreign_part, notes_on
 
 ROWS = "rows.parquet"
 ROWS_AT_ONCE = 1000
@@ -53,6 +53,7 @@ class Candidate:
     path: Path
     left_out: str = ""
     layout: str = ""
+    is_foreign: bool = False
     identity: str = ""
     """The same for a copy of its samples under another name."""
     labels: str = ""
@@ -71,6 +72,7 @@ def examine(path: Path, mapping: TopicMapping, options: Options) -> Candidate:
                 path,
                 left_out=why_left_out(summary, options.include_poor),
                 layout=summary["layout"],
+                is_foreign=foreign_part(episode) is not None,
                 identity=_identity_of(bag.paths),
                 labels=repr(bag.labels),
                 duration=summary["duration"],
@@ -118,6 +120,8 @@ class Part:
 
     refusal: str = ""
     length: int = 0
+    stale: int = 0
+    """How many frames have a device whose nearest sample is too far away."""
     declared: dict[str, Any] = field(default_factory=dict)
     video_statistics: dict[str, Any] = field(default_factory=dict)
     scaling: list[Any] = field(default_factory=list)
@@ -186,6 +190,7 @@ def _write(rows: Iterable[Row], features: Features, folder: Path, job: Job) -> P
         for key in features.columns
     }
     length = 0
+    stale = 0
     with contextlib.ExitStack() as stack:
         table = stack.enter_context(pq.ParquetWriter(folder / ROWS, schema))
         writers = {
@@ -200,12 +205,15 @@ def _write(rows: Iterable[Row], features: Features, folder: Path, job: Job) -> P
             for key, column in features.columns.items():
                 batch[key][length % ROWS_AT_ONCE] = column.read(row)
             length += 1
+            if any(device.stale for device in row.frame.values()):
+                stale += 1
             if length % ROWS_AT_ONCE == 0:
                 table.write_table(_table(batch, ROWS_AT_ONCE, schema))
         if length % ROWS_AT_ONCE:
             table.write_table(_table(batch, length % ROWS_AT_ONCE, schema))
     return Part(
         length=length,
+        stale=stale,
         declared=declared,
         video_statistics={key: writer.statistics.result() for key, writer in writers.items()},
         scaling=[list(pair) for pair in features.scaling],

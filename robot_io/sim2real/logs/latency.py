@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robot_io.datasets.episodes import episodes_of
+from robot_io.datasets.locating import episodes_of
 from robot_io.errors import InputError, suggest
 from robot_io.sim2real.logs.columns import Columns, pairs_in
 from robot_io.sim2real.logs.delay import Delay, Signal, combine, delay_behind_joints, delay_between

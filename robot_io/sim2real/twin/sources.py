@@ -4,8 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from robot_io.datasets.episodes import episodes_of
-from robot_io.datasets.locating import place_in_dataset
+from robot_io.datasets.locating import episodes_of, place_in_dataset
 from robot_io.errors import InputError
 from robot_io.files.paths import expand_path
 from robot_io.recording.format import labels

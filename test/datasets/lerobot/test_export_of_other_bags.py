@@ -99,3 +99,13 @@ def test_latency_and_view_take_such_a_bag(tmp_path, cli):
     assert cli("latency", bag, "--json")["delay"] == pytest.approx(DELAY, abs=0.011)
     assert "Proposed" in cli("view", bag, "--save", tmp_path / "a.rrd")
     assert b"/front/image_raw" in (tmp_path / "a.rrd").read_bytes()
+
+
+def test_damaged_images_do_not_pass_for_a_still_scene(tmp_path, cli):
+    with ForeignBag(tmp_path / "bag") as bag:
+        bag.states(0, 2)
+        for step in range(21):
+            encoding = "rgba8" if 4 < step < 16 else "rgb8"  # which has too few bytes for it
+            bag.image("/image_raw", step / 10, np.zeros((8, 8, 3), np.uint8), encoding)
+    said = cli("export", "lerobot", bag.path, "--out", tmp_path / "d", status=2)
+    assert "In 5 of its 21 frames, a stream has no message that can be read." in said

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from bags import decoded, lockstep, seconds
+from bags import SMALL, decoded, lockstep, seconds
 
 import robot_io
 
@@ -48,3 +48,16 @@ def test_the_reader_resamples_and_picks_devices(episode):
 def test_wrong_keys_are_explained(write, keys, complaint):
     with pytest.raises(robot_io.InputError, match=rf"s\.yaml:2: .*{complaint}"):
         lockstep(write("s.yaml", f"extends: so101\n{keys}"))
+
+
+def test_a_camera_has_the_intrinsics_and_pose_that_it_had_live(write, tmp_path):
+    with lockstep(write("s.yaml", SMALL), record=tmp_path) as robot:
+        robot.command("arm", position={"shoulder_pan": 0.3})
+        robot.sleep(0.8)
+        live = robot.observe()["wrist"]
+    first, *_, last = robot_io.read_frames(tmp_path / "episode_000000", 10, devices="wrist")
+    assert list(last) == ["wrist"]
+    for field in ("intrinsics", "position", "orientation"):
+        assert getattr(last["wrist"], field) == pytest.approx(getattr(live, field), abs=1e-3)
+    assert first["wrist"].intrinsics == pytest.approx(live.intrinsics)
+    assert np.linalg.norm(first["wrist"].position - live.position) > 0.02

@@ -128,7 +128,7 @@ def _parse(path: Path, content: bytes) -> Table:
     has_header = width >= 2
     if has_header:
         names = start[at][1]
-        units = [] if _is_data(start[at + 1][1]) else start[at + 1][1]
+        units = start[at + 1][1] if _may_be_units(start[at + 1][1]) else []
         skipped = at + 2 if units else at + 1
     else:
         delimiter = _headless_delimiter(path, starts)
@@ -169,6 +169,11 @@ def _is_data(row: Sequence[str]) -> bool:
     """Comments, footers and repeated headers are not."""
     values = (cell for cell in row if NUMERIC.fullmatch(cell) or CLOCK.fullmatch(cell))
     return not _REMARK.match(_APART + row[0]) and len(list(itertools.islice(values, 2))) == 2
+
+
+def _may_be_units(row: Sequence[str]) -> bool:
+    """A row of one topic among several may have just one number. A unit may be written as 1."""
+    return not (_is_data(row) or any(NUMERIC.fullmatch(cell) and cell != "1" for cell in row))
 
 
 def _header_of(rows: list[Row]) -> tuple[int, int]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robot_io.errors import InputError
-from robot_io.sim2real.logs.cells import CLOCK
+from robot_io.sim2real.logs.cells import CLOCK, NUMERIC
 from robot_io.sim2real.logs.table import Table, words_of
 
 
@@ -97,7 +97,7 @@ def find_times(table: Table, name: str | None = None, unit: str | None = None) -
 
 def _starts_with_a_ros_stamp(table: Table) -> bool:
     first = table.names[0]
-    if table.has_header or not table.first_cell(first).isdecimal():
+    if table.has_header or not NUMERIC.fullmatch(table.first_cell(first)):
         return False
     return _fraction_of(table, first, table.column(first)) is not None
 
@@ -147,7 +147,7 @@ def _fraction_of(table: Table, name: str, values: np.ndarray) -> tuple[str, np.n
         units = {other: part[1] for other, part in parts.items() if part[0] == stem}
     else:  # `ros2 topic echo --csv` has them side by side
         after = table.names[table.names.index(name) + 1 :][:1]
-        units = {other: "ns" for other in after if table.first_cell(other).isdecimal()}
+        units = {other: "ns" for other in after if NUMERIC.fullmatch(table.first_cell(other))}
     for other, own in units.items():
         if own in ("ms", "us", "ns"):
             fraction = table.column(other) * _UNITS[own].seconds

@@ -8,7 +8,9 @@ from lerobot.datasets.lerobot_dataset import LeRobotDataset
 
 folder = Path(sys.argv[1])
 for root in (folder / "ours").iterdir():
-    dataset = LeRobotDataset(f"local/{root.name}", root, video_backend="pyav", depth_output_unit="m")
+    dataset = LeRobotDataset(
+        f"local/{root.name}", root, video_backend="pyav", depth_output_unit="m"
+    )
     rows = [dataset[index] for index in range(len(dataset))]
     arrays = {key: np.array([np.asarray(row[key]) for row in rows]) for key in rows[0]}
     np.savez(folder / f"{root.name}.npz", **arrays)

@@ -25,8 +25,12 @@ def folder(tmp_path_factory):
     for kind in ("ros1", "humble", "mcap"):
         bags = [robot_bag(folder / kind, kind, 1)]
         appending = Execution(append=True)
-        export_dataset(bags, folder / "ours/foreign", Options(task=kind), print, execution=appending)
-    (folder / "s.yaml").write_text("extends: so101\ndevices: {wrist: {size: [96, 64], depth: true}}")
+        export_dataset(
+            bags, folder / "ours/foreign", Options(task=kind), print, execution=appending
+        )
+    (folder / "s.yaml").write_text(
+        "extends: so101\ndevices: {wrist: {size: [96, 64], depth: true}}"
+    )
     with lockstep(folder / "s.yaml", record=folder, task="Wave") as robot:
         wave(robot, 0.6)
     options = Options(add=EXTRAS, cartesian=True)

@@ -79,6 +79,7 @@ def tables(files):
     return {name: name.endswith(".mp4") or data for name, data in files.items()}
 
 
+@pytest.mark.long
 def test_workers_write_the_same_dataset(runs, export, at_once, tmp_path):
     export(runs, "--workers", 2)
     assert tables(files_of(tmp_path / "d")) == tables(at_once)

@@ -89,3 +89,9 @@ def test_the_user_can_say_whose_a_column_is(write):
         read_csv(file, Columns(commanded=["a"], measured=["b"]), {"arm": ARM})
     recording = read_csv(file, Columns(commanded=["a"], measured=["wrist=b"]), {"arm": ARM})
     assert np.isfinite(recording.tracks["arm"].position[0]).tolist() == [False, False, True]
+
+
+def test_a_first_row_with_nothing_but_a_time_is_no_row_of_units(write):
+    header, *rows = plotjuggler()
+    file = saved(write, [header, ["1699999999.99", *["nan"] * 14], *rows])
+    assert measure(file, Columns(), 0.5)[0].found.delay == pytest.approx(DELAY, abs=0.002)

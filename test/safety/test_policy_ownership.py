@@ -29,3 +29,10 @@ def test_a_stop_ends_its_claims():
     ownership.claim_all()
     ownership.drop()
     assert not ownership.note_command("arm", "policy", 0)
+
+
+def test_after_losing_all_it_takes_back_even_a_device_that_seemed_free():
+    ownership = PolicyOwnership(["arm"])
+    ownership.lose_all()
+    ownership.claim_lost()
+    assert ownership.note_command("arm", "policy", 1)

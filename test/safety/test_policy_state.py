@@ -159,3 +159,64 @@ def test_nothing_starts_it_after_an_exit():
     machine.receive_station(station("active", 30), 30)
     assert "not active" in machine.start("")
     assert (machine.phase, machine.cause) == (Phase.IDLE, "exit")
+
+
+def report(machine):
+    return machine.state, machine.cause
+
+
+def test_what_each_phase_reports():
+    ownership = PolicyOwnership(["arm"])
+    machine = PolicyState(
+        ownership, 1, 10, waits_for_operator=False, is_shadow=False, quota=lambda trials: ""
+    )
+    machine.stop(10)
+    assert (machine.phase, machine.ramps, report(machine)) == (Phase.IDLE, False, ("idle", "start"))
+    machine.receive_station(station("active", 10), 10)
+    ownership.receive_owner("arm", "teleop", 10)
+    assert not machine.may_move() and report(machine) == ("idle", "waiting")
+    machine.arrive(11)
+    assert report(machine) == ("idle", "waiting"), "until its first command"
+    machine.begin_ramp(12)
+    assert report(machine) == ("idle", "ramp")
+    machine.begin_commanding(13)
+    assert report(machine) == ("active", "start")
+    machine.exit(14)
+    assert report(machine) == ("idle", "exit")
+
+
+def test_before_any_status_it_is_idle():
+    machine = PolicyState(
+        PolicyOwnership([]), 1, 10, waits_for_operator=False, is_shadow=False, quota=str
+    )
+    assert machine.phase is Phase.IDLE
+
+
+def test_a_status_or_an_enable_of_the_next_instant_counts():
+    machine, _ = running()
+    machine.receive_station(station("active", 11), 13)
+    assert machine.phase is Phase.WAITING
+    machine.receive_station(station("idle", 11), 14)
+    assert machine.phase is Phase.IDLE
+
+
+def test_each_enable_or_start_is_one_trial_and_a_resumed_run_is_none():
+    counted = []
+    machine, _ = enabled()
+    machine._quota = lambda trials: counted.append(trials) or ""
+    for act in (
+        lambda: machine.start("", resume=True),  # there is no trial to resume yet
+        lambda: machine.start("", resume=True),
+        lambda: machine.start("", takeover=True),
+        lambda: machine.receive_station(station("active", 20), 20),
+        lambda: machine.start(""),
+        lambda: machine.start(""),
+    ):
+        act()
+        machine.arrive(21)
+        machine.stop(22)
+    assert counted == [0, 1, 2, 3]
+
+
+def test_an_enable_that_the_quota_refuses_leaves_it_idle():
+    assert report(enabled(quota=0)[0]) == ("idle", "quota")

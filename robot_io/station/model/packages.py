@@ -61,8 +61,8 @@ class Packages:
         if found:
             yield found / rest
             yield from (other / rest for other in self._candidates(name))
-        # Exporters write a package's name even where there is no package.
-        yield from (parent / rest for parent in around)
+        if not (found and _package_name(found)):  # exporters name a package where there is none
+            yield from (parent / rest for parent in around)
 
     def _candidates(self, name: str) -> Iterator[Path]:
         if name in self._enclosing:

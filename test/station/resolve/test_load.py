@@ -1,10 +1,12 @@
 import json
 import math
+import sys
 
 import pytest
 from processes import run, run_json
 
 from robot_io import InputError
+from robot_io.cli import main
 from robot_io.station.resolve.load import load_station
 
 ARM = "extends: so101\ndevices:\n  arm:\n"
@@ -212,8 +214,9 @@ def test_xacro_and_package_paths(write, monkeypatch, tmp_path):
         ("policy station:=so101 policy:=gone.yaml", "there is no file"),
     ],
 )
-def test_a_wrong_argument_exits_with_2_and_no_traceback(words, expected):
-    result = run("launch", *words.split())
-    assert result.returncode == 2
-    assert expected in result.stderr
-    assert "Traceback" not in result.stderr
+def test_a_wrong_argument_exits_with_2_and_no_traceback(words, expected, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["robot-io", "launch", *words.split()])
+    with pytest.raises(SystemExit) as ended:
+        main()
+    assert ended.value.code == 2
+    assert expected in capsys.readouterr().err

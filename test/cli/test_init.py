@@ -49,7 +49,10 @@ def test_nothing_is_overwritten(robot_io_command, write):
 
 
 def test_arguments_and_the_models_path_hold_from_another_folder(robot_io_command, write):
-    write("mes modèles/a: #1.xacro", turntable(upper="$(arg reach)").replace("name=", f"{XACRO} name=", 1))
+    write(
+        "mes modèles/a: #1.xacro",
+        turntable(upper="$(arg reach)").replace("name=", f"{XACRO} name=", 1),
+    )
     with pytest.raises(InputError, match="reach:=VALUE"):
         robot_io_command("init 'mes modèles/a: #1.xacro'")
     robot_io_command("init 'mes modèles/a: #1.xacro' reach:=1e-1 --out new/a.yaml")

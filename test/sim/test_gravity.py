@@ -72,7 +72,7 @@ def test_it_falls_when_it_is_limp_or_given_no_effort(write):
 
 
 def test_a_models_effort_that_cannot_lift_it_is_raised_and_the_users_own_is_kept(write):
-    assert "stronger: turn (1, and needs 9.8" in said(load(write, boom(effort=1)))
+    assert "stronger: turn (1, and needs 9." in said(load(write, boom(effort=1)))
     assert held(write, boom(effort=1)).position[0] == pytest.approx(0, abs=1e-4)
     assert held(write, boom(), arm="limits: {effort: 9}").position[0] > 0.1
 

@@ -158,7 +158,8 @@ def _is_gripper_joint(tree: JointTree, joint: str) -> bool:
 
 def _name(groups: list[Group]) -> None:
     """By kind or part, with a side or a number where there are several."""
-    stems = {group: _stem(group) for group in groups}
+    arms = [group for group in groups if group.kind == "arm"]
+    stems = {group: _stem(group) if len(arms) > 1 else group.kind for group in groups}
     counts = Counter(stems.values())
     for stem, count in counts.items():
         alike = [group for group in groups if stems[group] == stem]

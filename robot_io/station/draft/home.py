@@ -24,6 +24,10 @@ _NESTED_IF_AT_REST = 0.3
 """The same, for links that are close in the model's own pose too, as a telescope's are."""
 _CANDIDATES = 400
 _MOST_TRIED = 120
+_MOST_FREE = 20
+_MOVES = 16
+_ROOM = 0.3
+"""Radians that every joint should be able to move from home. A slide gets a tenth, in metres."""
 _STEPS = (0.0, 0.0, 0.5, -0.5, 1.0, -1.0, 1.57, -1.57)
 _FROM_THE_ENDS = 0.1
 """The share of its range that an arm's joint keeps from each end."""
@@ -104,16 +108,27 @@ class _Search:
         if is_in_range and not self._try(arm, given):
             return
         rest, poses, is_good = self._candidates(arm)
-        counts = []
+        sizes = [_ROOM / 10 if self._tree.slides(joint) else _ROOM for joint in arm.joints]
+        moves = self._random.choice([-1, 1], (_MOVES, len(sizes))) * sizes
+
+        def cost(pose: np.ndarray) -> tuple[int, int]:
+            """Its collisions, and then how many small moves from it have any."""
+            count = self._try(arm, pose)
+            if count:
+                return count, _MOVES
+            around = np.clip(pose + moves, bounds.lower, bounds.upper)
+            return 0, len([moved for moved in around if self._try(arm, moved)])
+
+        costs = []
         for pose in poses[:_MOST_TRIED]:
-            counts.append(self._try(arm, pose))
-            if not counts[-1]:
+            costs.append(cost(pose))
+            if costs[-1] == (0, 0) or [count for count, _ in costs].count(0) == _MOST_FREE:
                 break
-        best = poses[np.argmin(counts)]
+        best = poses[costs.index(min(costs))]
         for index in range(len(best)):  # a joint that need not move stays where the model has it
             plainer = best.copy()
             plainer[index] = rest[index]
-            if is_good(plainer) and self._try(arm, plainer) <= min(counts):
+            if best[index] != rest[index] and is_good(plainer) and cost(plainer) <= min(costs):
                 best = plainer
         self._try(arm, best)
 
@@ -199,7 +214,9 @@ class _Search:
         mujoco.mj_comPos(model, data)
         jacobian = np.empty((6, model.nv))
         tool = self._tools[arm]
-        mujoco.mj_jacBody(model, data, jacobian[:3], jacobian[3:], tool)
+        mujoco.mj_jac(model, data, jacobian[:3], jacobian[3:], data.subtree_com[tool], tool)
         columns = [model.joint(joint).dofadr[0] for joint in arm.joints]
-        dexterity = np.prod(np.linalg.svd(jacobian[:, columns], compute_uv=False))
-        return float(dexterity), float(data.xpos[subtree(model, tool), 2].min())
+        rows = 6 if len(columns) >= 6 else 3  # a shorter arm can only choose its tool's position
+        values = np.linalg.svd(jacobian[:rows, columns], compute_uv=False)
+        dexterity = float(np.prod(values).round(12)) if len(columns) >= 3 else 1.0
+        return dexterity, float(data.xpos[subtree(model, tool), 2].min())

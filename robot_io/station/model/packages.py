@@ -21,7 +21,7 @@ _LEVELS_UP = 3
 """Above the model's own package, as from src/REPOSITORY/GROUP/PACKAGE to src."""
 _LEVELS_DOWN = 4
 _MOST_FOLDERS = 5000
-_NOT_SOURCES = ("build", "log", "node_modules", "meshes")
+_NOT_SOURCES = ("build", "log", "meshes", "node_modules", "site-packages", "__pycache__")
 
 
 class Packages:
@@ -157,8 +157,8 @@ def _search(roots: Iterable[Path]) -> dict[str, Path]:
             if name:
                 packages.setdefault(name, folder)
             elif depth < _LEVELS_DOWN:
-                for entry in _listing(folder):
-                    is_source = not entry.startswith(".") and entry not in _NOT_SOURCES
-                    if is_source and os.path.isdir(folder / entry):
+                _, inner, _ = next(os.walk(folder), (folder, [], []))
+                for entry in sorted(inner):
+                    if not entry.startswith(".") and entry not in _NOT_SOURCES:
                         waiting.append((folder / entry, depth + 1))
     return packages

@@ -109,10 +109,11 @@ def test_a_mobile_robot_with_two_arms_runs_as_it_is_written(draft):
 
 
 def test_an_arm_on_a_torso_does_not_hit_it(draft):
-    path = draft(TORSO, limb(FIVE[:3], "chest", lower=-3, upper=3))[2]
+    head = limb(["head_pan"], "chest", "0 0.2 0.05", 0.05)
+    path = draft(TORSO, head, limb(FIVE[:3], "chest", lower=-3, upper=3))[2]
     with robot_io.start(path, clock="lockstep") as running:
-        running.command("arm", position=[1.57, 1.57, 2.9])
-        running.sleep(5)
+        running.command("arm", position=[0, 2.2, 1.8])
+        running.sleep(6)
         assert "chest is in the way of j2_link" in " ".join(running.status()["warnings"])
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from robot_io.errors import InputError, suggest
 from robot_io.files.text import read_text
-from robot_io.station.model import xml_text
+from robot_io.station.model import old_xacro, xml_text
 from robot_io.station.model.packages import ADVICE, Packages, find_in_any_case
 from robot_io.station.model.size import MAX_MODEL_BYTES
 
@@ -53,6 +53,7 @@ def expand_xacro(path: Path, arguments: Arguments, packages: Packages) -> str:
     expansion = _Expansion(path, arguments, packages)
     with (
         _LOCK,
+        _replaced(vars(xacro), "handle_macro_call", old_xacro.with_calls(xacro.handle_macro_call)),
         _replaced(vars(xacro), "open", expansion.open),
         _replaced(vars(substitutions), "_eval_find", expansion.find),
         _replaced(substitutions._eval_dict, "find", expansion.find),
@@ -143,7 +144,7 @@ class _Expansion:
             default = element.get("default", "$")
             if element.tag.endswith("}arg") and "$" not in default:
                 self._arguments.defaults.setdefault(element.get("name", ""), default)
-        return text
+        return old_xacro.with_prefixes(text)
 
     def _hint(self, wanted: Path) -> str:
         """An argument often chooses a file or a folder. Its other values are then on the disk."""

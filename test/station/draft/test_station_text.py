@@ -1,7 +1,9 @@
+import mujoco
 import numpy as np
 import pytest
 import yaml
 from urdfs import box, inertial, joint, link, robot
+from world import world
 
 import robot_io
 from robot_io.station.draft.station_text import draft_station
@@ -113,8 +115,10 @@ def test_an_arm_on_a_torso_does_not_hit_it(draft):
     path = draft(TORSO, head, limb(FIVE[:3], "chest", lower=-3, upper=3))[2]
     with robot_io.start(path, clock="lockstep") as running:
         running.command("arm", position=[0, 2.2, 1.8])
-        running.sleep(6)
-        assert "chest is in the way of j2_link" in " ".join(running.status()["warnings"])
+        running.sleep(5)
+        model, data = world(running)
+        chest, tip = (model.body(name).geomadr[0] for name in ("chest", "j2_link"))
+        assert 0.002 < mujoco.mj_geomDistance(model, data, chest, tip, 1, None) < 0.02
 
 
 @pytest.mark.parametrize(("sign", "end", "home"), [(1, "lower", 0.03), (-1, "upper", 0.01)])

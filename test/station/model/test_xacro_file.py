@@ -43,6 +43,20 @@ def test_a_xacro_is_expanded_whatever_its_name(cell, name):
     assert upper(cell('<xacro:table reach="1.5"/>', name=name)) == 1.5
 
 
+def test_the_prefix_may_be_left_out_as_in_old_files(cell, write):
+    write("src/parts/urdf/table.xacro", MACRO.replace("xacro:macro", "macro"))
+    assert upper(cell('<property name="far" value="1.5"/><table reach="${far}"/>')) == 1.5
+
+
+def test_a_macro_may_have_the_name_of_an_element(cell):
+    macros = "".join(
+        f'<xacro:macro name="{name}" params="a"><{name}/></xacro:macro>'
+        for name in ("link", "camera")
+    )
+    gazebo = '<gazebo><camera/><xacro:camera a="1"/></gazebo>'
+    assert upper(cell(f'{macros}{gazebo}<xacro:table reach="1"/>')) == 1
+
+
 def test_a_description_from_the_network_is_never_expanded(write):
     path = write("a.urdf", turntable(upper="${1 + 1}", more='<xacro:arg name="a" default=""/>'))
     assert load_robot(path).model.joint("turn").range[1] == 2

@@ -17,7 +17,7 @@ demo: .venv/installed
 test: .venv/test-tools lint
 	$(BIN)/python test/lanes.py
 
-test-long: .venv/test-tools
+test-long: .venv/test-tools .iwer
 	$(BIN)/pytest -m long
 
 lint: .venv/test-tools
@@ -28,6 +28,10 @@ lint: .venv/test-tools
 
 reference: .venv/installed
 	$(BIN)/python -m tools.reference
+
+# Meta's emulator of a headset. Without npm, the tests that need it are skipped.
+.iwer:
+	-npm install --silent --ignore-scripts --no-save --prefix $@ iwer@2.5.0
 
 .venv/installed: $(BUILD_INPUTS)
 	PYTHON=$(PYTHON) sh packaging/system_packages.sh demo

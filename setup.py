@@ -111,6 +111,7 @@ setup(
         "robot_io": ["py.typed"],
         "robot_io.kernel": ["*.pyi"],
         "robot_io.nodes.console": ["page/*"],
+        "robot_io.nodes.console.xr": ["page/*"],
     },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/robot_io"]),

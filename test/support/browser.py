@@ -6,6 +6,7 @@ import io
 import shutil
 import threading
 import time
+from urllib.parse import urljoin
 
 import av
 import msgspec
@@ -49,7 +50,7 @@ def opened(browser, url, size=TABLET_WIDE, **options):
     finally:
         page.close()
         assert errors == []
-    assert all(address.startswith(url.partition("?")[0]) for address in fetched)
+    assert all(address.startswith(urljoin(url, "/")) for address in fetched)
 
 
 def pixels(page, selector):

@@ -88,6 +88,22 @@ def test_the_page_places_each_body_as_mujoco_does(page, name):
     assert np.abs((turns * data.xquat).sum(axis=1)) == pytest.approx(1, abs=1e-9)
 
 
+@pytest.mark.long
+def test_a_makers_meshes_are_made_coarser_and_keep_their_size(page, data):
+    model = mujoco.MjSpec.from_file(str(data / "urdf_so101/so101_new_calib.xml"))
+    model.add_key()
+    script = """const {simplify} = await import("./simplify.js");
+        const measure = () => scene.meshes.map(({vertices, faces}) =>
+          [faces.length / 3, vertices.reduce((far, value) => Math.max(far, Math.abs(value)), 0)]);
+        const before = measure();
+        simplify(scene, 10000);
+        return [before, measure()];"""
+    script = f"async (encoded) => {{ {LOAD} {script} }}"
+    before, after = np.array(page.evaluate(script, encoded(model.compile(), {})))
+    assert after[:, 0].min() > 50 and after[:, 0].sum() <= 10_000 < before[:, 0].sum() / 10
+    assert after[:, 1] == pytest.approx(before[:, 1], abs=0.005)
+
+
 def test_each_thing_is_drawn_where_the_given_matrices_put_it(page, write):
     def place(image, other):
         """The x and z in the world of the pixels that differ, taken to be at y = 0."""

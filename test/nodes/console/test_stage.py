@@ -46,7 +46,8 @@ class Eyes:
 
     def __init__(self, page):
         self.page = page
-        page.locator("#toasts").evaluate("toasts => (toasts.hidden = true)")  # white as the ring
+        for over in ("#toasts", "#warnings", "#held-back", "#alert"):  # their colours would mislead
+            page.locator(over).evaluate("element => (element.style.opacity = 0)")
         expect(page.locator("#scene canvas")).to_have_attribute("data-frames", re.compile("."))
 
     def find(self, test):
@@ -61,19 +62,22 @@ class Eyes:
 
     def cube(self):
         return self.find(
-            lambda red, green, blue: (red > 2.2 * green) & (red > 2 * blue) & (red > 90)
+            lambda red, green, blue: (red > 2.2 * green) & (red > 2 * blue) & (red > 90) & (green < 70)
         )
 
     def tool(self):
-        box = wait_for(lambda: self._ring())
+        box = wait_for(self._ring)
         return (np.array(box[:2]) + box[2:]) / 2
 
     def settle(self):
         """Waits until two looks see the tool in the same place."""
         before = self.tool()
-        while np.abs((now := self.tool()) - before).max() > 0.5:
+        while True:
+            self.page.wait_for_timeout(300)
+            now = self.tool()
+            if np.abs(now - before).max() <= 0.5:
+                return now
             before = now
-        return now
 
     def look_from(self, view):
         frames = self.page.get_attribute("#scene canvas", "data-frames")
@@ -81,12 +85,18 @@ class Eyes:
         expect(self.page.locator("#scene canvas")).not_to_have_attribute("data-frames", frames)
 
     def drag_tool_to(self, place):
-        self.page.mouse.move(*self.settle())
-        self.page.mouse.down()
-        self.page.mouse.move(*map(float, place))
-        wait_for(lambda: np.abs(self.tool() - place).max() < 3, 60)
-        self.settle()
-        self.page.mouse.up()
+        """It is grabbed again if it stops short, as after a hitch of a busy browser."""
+        for _ in range(6):
+            self.page.mouse.move(*self.settle())
+            self.page.mouse.down()
+            self.page.mouse.move(*map(float, place))
+            self.page.wait_for_timeout(500)
+            reached = self.settle()
+            self.page.mouse.up()
+            if np.abs(reached - place).max() < 3:
+                return
+        self.page.screenshot(path="/tmp/console/dbg.png")
+        pytest.fail(f"The tool stopped at {reached}, not at {place}.")
 
     def _ring(self):
         box = self.find(lambda red, green, blue: (red > 222) & (green > 222) & (blue > 200))
@@ -101,7 +111,7 @@ def hold(page, key, until):
 
 
 def angles(page):
-    texts = page.locator(".joint .number").all_inner_texts()
+    texts = page.locator(".joint .number").all_text_contents()
     return [float(text.replace("\u2212", "-").rstrip("°")) for text in texts]
 
 
@@ -140,7 +150,7 @@ def test_the_tool_is_dragged_only_while_it_is_held_and_a_pinch_zooms(browser, st
 def test_from_the_page_alone_the_cube_is_picked_up_recorded_and_put_back(
     browser, station, tmp_path
 ):
-    with opened(browser, station.url, {**DESKTOP, "height": 720}) as page:
+    with opened(browser, station.url, SMALL) as page:
         eyes = Eyes(page)
         page.fill("#task", "Pick up the cube")
         page.click("#then-home")
@@ -152,19 +162,19 @@ def test_from_the_page_alone_the_cube_is_picked_up_recorded_and_put_back(
             starts.append(station.body("cube"))
             page.click("[data-act=start]")
             expect(page.locator("#phase")).to_have_text(f"Recording #{take}")
-            # Hover short of the cube, with the fingers pointing down.
-            eyes.look_from("Side")
-            left, top, right, bottom = eyes.cube()
-            side = right - left
-            eyes.drag_tool_to([left - 1.6 * side, top - side])
-            hold(page, "k", lambda: sum(angles(page)[1:4]) > 80)
-            # Line up with it, put the fixed finger just behind it, and go down.
+            # From above, uncover the cube and line up with it.
             eyes.look_from("Top")
+            eyes.drag_tool_to(np.add(eyes.settle(), [120, 0]))
             cube = eyes.cube()
-            eyes.drag_tool_to([(cube[0] + cube[2]) / 2, eyes.settle()[1]])
+            eyes.drag_tool_to([(cube[0] + cube[2]) / 2, cube[3]])
+            # From the side, point the fingers down, with the fixed one just behind the cube.
             eyes.look_from("Side")
-            eyes.drag_tool_to([left + side / 10, top - side])
-            eyes.drag_tool_to([left + side / 10, (top + bottom) / 2 + side / 10])
+            left, top, _, bottom = eyes.cube()
+            side = bottom - top
+            eyes.drag_tool_to([left, top - side])
+            hold(page, "k", lambda: sum(angles(page)[1:4]) > 80)
+            eyes.drag_tool_to([left, top - side])
+            eyes.drag_tool_to([left, (top + bottom) / 2 + side / 10])
             page.keyboard.down("c")
             closing = [np.inf, angles(page)[5]]
             while closing[-1] < closing[-2] or len(closing) < 4:

@@ -8,6 +8,7 @@ import { Scene } from "./scene.js";
 import { Viewport } from "./viewport.js";
 
 const SLOW_PREVIEW = 5; // images a second
+const OLD_IMAGE = 1000; // ms, besides two of the camera's periods
 
 // What the 3D view depends on, without the sensors' noise.
 function fingerprint({ devices, objects, held_back }, isEnabled) {
@@ -67,9 +68,11 @@ export class Stage {
       const { problem, rate = 0 } = state.devices[name];
       while (drawnAt.length > 2 && drawnAt[0] < performance.now() - 2000) drawnAt.shift();
       const shown = ((drawnAt.length - 1) * 1000) / (performance.now() - drawnAt[0]);
-      const skips =
-        shown < Math.min(SLOW_PREVIEW, rate / 2) ? `, only ${fixed(shown, 0)} shown` : "";
-      tile.describe(problem ? "not live" : `${fixed(rate, 0)} fps${skips}`, Boolean(problem));
+      const isBehind = performance.now() - drawnAt.at(-1) > OLD_IMAGE + 2000 / rate;
+      const skips = shown < Math.min(SLOW_PREVIEW, rate / 2) ? `, ${fixed(shown, 0)} shown` : "";
+      if (problem) tile.describe("not live", true);
+      else if (isBehind) tile.describe("images are behind", true);
+      else tile.describe(`${fixed(rate, 0)} fps${skips}`, false);
     }
     const shown = fingerprint(state, mayDrive);
     if (shown !== this.#shown) this.viewport.redraw();

@@ -5,10 +5,12 @@ import { make } from "./dom.js";
 import { clamp } from "./geometry.js";
 import { Orbit } from "./orbit.js";
 import { BACKGROUND, Renderer } from "./renderer.js";
+import { simplify } from "./simplify.js";
 
 // With no GPU, frames are at least this many ms apart, and take a third of the time at most.
 const SOFTWARE_PERIOD = 100;
 const SOFTWARE_SHARE = 1 / 3;
+const SOFTWARE_FACES = 10000;
 const VIEWS = { corner: "3D", top: "Top", side: "Side" };
 
 function drawsInSoftware(gl) {
@@ -54,6 +56,7 @@ export class Viewport {
     }
     this.renderer ??= new Renderer(this.gl);
     this.#isInSoftware = drawsInSoftware(this.gl);
+    if (this.#isInSoftware) simplify(scene, SOFTWARE_FACES);
     if (scene.radius !== this.scene?.radius) this.orbit.frame(scene);
     this.scene = scene;
     this.notice.textContent = "";

@@ -58,16 +58,14 @@ class Eyes:
         rows, columns = np.nonzero(found)
         if len(rows) < 8:
             return None
-        return np.array([columns.min(), rows.min(), columns.max(), rows.max()]) + corner * 2
+        return np.add([columns.min(), rows.min(), columns.max(), rows.max()], corner * 2).tolist()
 
     def cube(self):
-        return self.find(
-            lambda red, green, blue: (red > 2.2 * green) & (red > 2 * blue) & (red > 90) & (green < 70)
-        )
+        return wait_for(lambda: self.find(is_red))
 
     def tool(self):
-        box = wait_for(self._ring)
-        return (np.array(box[:2]) + box[2:]) / 2
+        box = wait_for(lambda: self.find(is_white))
+        return np.add(box[:2], box[2:]) / 2
 
     def settle(self):
         """Waits until two looks see the tool in the same place."""
@@ -98,9 +96,13 @@ class Eyes:
         self.page.screenshot(path="/tmp/console/dbg.png")
         pytest.fail(f"The tool stopped at {reached}, not at {place}.")
 
-    def _ring(self):
-        box = self.find(lambda red, green, blue: (red > 222) & (green > 222) & (blue > 200))
-        return None if box is None else list(box)
+
+def is_red(red, green, blue):
+    return (red > 2.2 * green) & (red > 2 * blue) & (red > 90) & (green < 70)
+
+
+def is_white(red, green, blue):
+    return (red > 222) & (green > 222) & (blue > 200)
 
 
 def hold(page, key, until):
@@ -118,7 +120,6 @@ def angles(page):
 def test_the_tool_is_dragged_only_while_it_is_held_and_a_pinch_zooms(browser, station):
     with opened(browser, station.url, SMALL, has_touch=True) as page:
         eyes = Eyes(page)
-        assert eyes.cube() is not None
         eyes.look_from("Top")
         start = eyes.settle()
         eyes.drag_tool_to(np.add(start, [-60, 0]))

@@ -71,10 +71,10 @@ void main() {
   pixel = vec4(mix(surface * (isShadow ? 0.62 : 1.0), background, fade), 1);
 }`;
 
-function compile(gl, fragmentShader) {
+export function compile(gl, fragmentShader, vertexShader = VERTEX_SHADER) {
   const program = gl.createProgram();
   for (const [type, source] of [
-    [gl.VERTEX_SHADER, VERTEX_SHADER],
+    [gl.VERTEX_SHADER, vertexShader],
     [gl.FRAGMENT_SHADER, fragmentShader],
   ]) {
     const shader = gl.createShader(type);

@@ -3,7 +3,7 @@
 To audit it, read in this order:
 
 - `state`: the states, and which stop outranks which.
-- `node_safety`: one node's stops and the operator's acts. It hears of faults from `peers`,
+- `node_safety`: one node's stops and the operator's acts. It learns of faults from `peers`,
   `health`, `monitors`, `interlocks` and each device's `guard`.
 - `fallback`: what a stop does to a device.
 - `guard`: one device. Commands pass `admission` and wait in the `schedule`; `setpoints` runs them

@@ -28,7 +28,7 @@ class Peers:
             self.first_timeout = min(stamps) + PEER_TIMEOUT
 
     def is_silent(self, node: str, now: int) -> bool:
-        """Also if it has not been heard from yet."""
+        """Also if it has sent nothing yet."""
         last = self.heartbeats.get(node)
         return last is None or now - last.stamp > PEER_TIMEOUT
 

@@ -43,7 +43,7 @@ def steer(gantry):
 
     def steer(wall, velocity, wanted, tool_speed=np.inf, acceleration=(0, 0)):
         motion = Motion.at_rest([0, 0])._replace(velocity=velocity, acceleration=acceleration)
-        steering = BarrierQP(kinematics, limiter, [wall], tool_speed)
+        steering = BarrierQP(kinematics, limiter, [wall] if wall else [], tool_speed)
         result, blame = steering.steer(
             motion, motion, np.array(wanted, float), lambda v: motion._replace(velocity=v)
         )
@@ -119,3 +119,13 @@ def test_no_obstacle_is_named_before_any_steering_or_with_none_in_reach(gantry):
     still = Motion.at_rest([0, 0])
     steering.steer(still, still, np.array([1.0, 0]), None)
     assert (steering.obstacle("collision"), steering.obstacle("effort")) == ("", "")
+
+
+def test_a_barriers_own_speed_limit_holds_with_no_leeway(steer):
+    wall = Wall(9)
+    wall.speed_scale = lambda velocity: min(1, 0.4 / np.linalg.norm(velocity))
+    assert steer(wall, [0.3, 0.4], [3, 4]) == ([0.24, 0.32], "tool_speed")
+
+
+def test_with_no_barrier_a_slow_tool_is_left_alone(steer):
+    assert steer(None, [0.3, 0.4], [3, 4], tool_speed=0.5) == ([0.3, 0.4], "")

@@ -1,12 +1,16 @@
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import ruckig
-from rig import ARM, LIMITS, Rig
+from rig import ARM, LIMITS, Rig, array, state_at
 from world import assert_within_limits
 
+from robot_io.safety.admission import Target
+from robot_io.safety.filter_chain import FilterChain
 from robot_io.safety.filters.motion_limits import Motion
+from robot_io.station.spec.station import Rules
 
 ZEROS = [0, 0, 0]
 ONES = [1, 1, 1]
@@ -273,3 +277,45 @@ def test_the_pace_toward_a_goal_can_be_stopped_from():
     assert follower._pace(np.array([0.01, -0.09, 9])) == pytest.approx([0.1, -0.6, 3])
     slow = Rig(changes={"rate": 10}).guard.setpoints.chain
     assert slow._pace(np.array([0.01, 0, 0])) == pytest.approx([0.02, 0, 0])
+
+
+@pytest.mark.parametrize(("mode", "pace"), [("position", [2, 0, 0]), ("velocity", [0.9, 0, 0])])
+def test_steering_has_the_last_word_before_the_clamp_and_is_named(mode, pace):
+    asked = []
+    named = []
+
+    def steer(motion, proposal, wanted, at_speed):
+        asked.append(list(wanted))
+        return motion, "collision"
+
+    chain = FilterChain(
+        ARM, Rules(smooth=True), SimpleNamespace(steer=steer), lambda name, *_: named.append(name)
+    )
+    target = Target(1, "me", mode, **{mode: array([0.9, 0, 0])})
+    assert list(chain.follow(target, state_at(ZEROS), 1, True).position) == ZEROS
+    assert (asked, named[-1]) == ([pace], "collision")
+
+
+@pytest.mark.parametrize("smooth", [True, False])
+def test_only_a_smoothed_device_takes_time_to_brake(smooth):
+    rig = Rig(smooth=smooth)
+    rig.tick(20, velocity=[1, 0, 0])
+    assert (rig.guard.setpoints.chain.brake(None, rig.state).velocity[0] > 0) == smooth
+
+
+def test_the_low_pass_starts_anew_for_another_mode():
+    rig = Rig(start=[0.5, 0, 0], smooth=False, low_pass=1)
+    rig.tick(3, position=[0.5, 0, 0], period=0.01)
+    assert rig.tick(effort=ONES).effort[0] == 0
+
+
+def test_a_dense_stream_may_pass_unchanged_from_its_first_point_after_a_goal():
+    rig = Rig()
+    wanted = 3 * rig.tick(position=[0.5, 0, 0]).position
+    assert list(rig.tick(position=wanted, period=0.01).position) == list(wanted)
+
+
+def test_a_pd_setpoints_velocity_is_clipped():
+    rig = Rig(smooth=False)
+    assert rig.tick(position=ZEROS, velocity=[9, 0, 0], kp=ONES, kd=ZEROS).velocity[0] == 2
+    assert rig.interventions() == {("motion_limits", "a"): (9, 2)}

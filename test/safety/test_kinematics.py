@@ -1,11 +1,13 @@
 import gantries
+import msgspec
 import numpy as np
 import pytest
-from gantries import GANTRY, STATION, gaps_at, pairs_of
+from gantries import GANTRY, STATION, gaps_at, kinematics_of, link, pairs_of
 
 from robot_io.bench.stations import two_arms
-from robot_io.hal import JointState
+from robot_io.hal import JointState, ServoLaw
 from robot_io.safety.assembly import steering_for
+from robot_io.safety.kinematics import Kinematics
 from robot_io.station.resolve.load import load_station
 
 gantry = gantries.gantry
@@ -65,3 +67,20 @@ def test_a_peer_is_given_room_for_how_far_it_may_have_moved_unseen(tmp_path):
     lost = spare(0) - spare(0.1)
     assert lost.min() == 0
     assert 0.02 < lost.max() < 0.06
+
+
+def test_the_models_first_joint_may_lead_a_mimic():
+    equality = '<equality><joint joint1="b" joint2="a" polycoef="0 3 0 0 0"/></equality>'
+    kinematics = kinematics_of(link("a", link("b")), equality, a="arm")
+    assert kinematics.own_drives.ravel().tolist() == [1, 3]
+
+
+@pytest.mark.parametrize(("kind", "strain"), [("arm", 0.25), ("gripper", -0.25)])
+def test_only_an_arms_servos_explain_some_of_its_strain_as_lag(kind, strain):
+    plain = kinematics_of(link("a"), a=kind)
+    servos = (ServoLaw(stiffness=8, damping=2, effort=1),)
+    kinematics = Kinematics(plain.model, msgspec.structs.replace(plain.device, servos=servos), [])
+    state = JointState(stamp=0, name=(), position=np.array([0.25]), velocity=np.array([2.0]))
+    kinematics.tell("a", state, 0)
+    kinematics.place([0.5])
+    assert kinematics.own_strain().tolist() == [strain]

@@ -24,9 +24,9 @@ MODEL = """
 LIFT = Device(name="lift", kind="arm", rate=100, joints=("z",), home=(0.5,))
 
 
-def servos(**law):
+def servos(model=MODEL, **law):
     law = ServoLaw(**{"stiffness": 200, "damping": 40, "effort": 50, **law})
-    return SoftServos(mujoco.MjModel.from_xml_string(MODEL), LIFT, [law])
+    return SoftServos(mujoco.MjModel.from_xml_string(model), LIFT, [law])
 
 
 def after(made, goal, ticks):
@@ -69,3 +69,12 @@ def test_placing_it_forgets_its_motion_and_new_laws_hold_at_once():
     laws = [ServoLaw(stiffness=400, damping=40, effort=math.inf)]
     made.obey(laws)
     assert (made.laws, made.sag(np.array([0.5]))[0]) == (laws, pytest.approx(0.05))
+
+
+def test_the_other_joints_are_at_home_and_a_spring_bears_its_share():
+    tilted = MODEL.replace('"other" type="slide" axis="0 0 1"', '"other" axis="1 0 0"')
+    made = servos(tilted.replace('qpos="0 ', f'qpos="{math.pi / 3} '))
+    assert made.sag(np.array([0.5]))[0] == pytest.approx(0.05)
+    assert after(made, 0.5, 300) == pytest.approx(0.45, abs=1e-4)
+    sprung = servos(MODEL.replace('name="z"', 'name="z" stiffness="10"'))
+    assert sprung.sag(np.array([0.5]))[0] == pytest.approx((20 + 5) / 200)

@@ -2,12 +2,14 @@
 
 from functools import cache
 
+import mujoco
 import numpy as np
 import pytest
 
 from robot_io.bench.stations import two_arms
-from robot_io.hal import JointState
+from robot_io.hal import Device, JointLimits, JointState
 from robot_io.safety.assembly import steering_for
+from robot_io.safety.kinematics import Kinematics
 from robot_io.station.resolve.load import load_station
 
 # A cart on x carries a ball on y. A peer's ball slides on x too, a metre away.
@@ -55,6 +57,24 @@ def gantry(write):
 def arms(tmp_path_factory):
     station = load_station(str(two_arms(tmp_path_factory.mktemp("arms"))))
     return cache(lambda name: steering_for(station.devices[name], station, station.model()))
+
+
+def kinematics_of(bodies, more="", lower=-1, upper=1, **devices):
+    """Each device is its kind and its one joint, which has its name. The first sees the rest."""
+    limits = JointLimits(lower=(lower,), upper=(upper,))
+    own, *others = (
+        Device(name=name, kind=kind, rate=100, joints=(name,), home=(0,), limits=limits)
+        for name, kind in devices.items()
+    )
+    world = f'<worldbody><site name="{own.name}_tool"/>{bodies}</worldbody>'
+    return Kinematics(
+        mujoco.MjModel.from_xml_string(f"<mujoco>{world}{more}</mujoco>"), own, others
+    )
+
+
+def link(joint, inside=""):
+    """A body that has its joint's name."""
+    return f'<body name="{joint}"><joint name="{joint}"/><geom size="0.1"/>{inside}</body>'
 
 
 def pairs_of(steering):

@@ -1,7 +1,7 @@
 import pytest
 from rig import array
 
-from robot_io.safety.filters.barrier import Gaps
+from robot_io.safety.filters.barrier import Barrier, Gaps
 
 
 @pytest.mark.parametrize(
@@ -15,3 +15,7 @@ from robot_io.safety.filters.barrier import Gaps
 )
 def test_the_gap_that_closes_first(spare, rates, first):
     assert Gaps(array(spare), array(rates)[:, None]).first_closed(array([1])) == first
+
+
+def test_a_barrier_has_no_speed_limit_unless_it_says_so():
+    assert Barrier.speed_scale(None, array([9])) == 1

@@ -1,5 +1,7 @@
 """The gaps of the collision and workspace filters, against figures worked out another way."""
 
+from types import SimpleNamespace
+
 import gantries
 import mujoco
 import numpy as np
@@ -7,6 +9,7 @@ import pytest
 from gantries import gaps_at, pairs_of
 
 from robot_io.hal import JointState
+from robot_io.safety.filters.barrier import Gaps
 
 gantry = gantries.gantry
 arms = gantries.arms
@@ -93,7 +96,7 @@ def test_links_that_lie_in_each_other_count_as_one_gap(arms):
     (gaps,) = gaps_at(steering, folded, np.full(5, 99.0))
     assert 1 < len(collision._folded) == len(collision._pairs.geoms) + 1 - len(gaps.spare)
     assert (collision._distances.contacts(collision._folded)[0] < 0.005).all()
-    assert gaps.spare[-1] == 0
+    assert (gaps.spare[-1], len(gaps.rates)) == (0, len(gaps.spare))
     assert collision.describe(len(gaps.spare) - 1).count("left_") == 2
     out = 0.01 * gaps.rates[-1] / np.linalg.norm(gaps.rates[-1])
     assert [collision.allows(folded + move) for move in (out, 0 * out, -out)] == [True, True, False]
@@ -110,3 +113,41 @@ def test_two_soft_arms_that_are_close_also_see_their_gap_from_where_they_are(gan
     assert near.rates[-1] == pytest.approx(-towards)
     assert near.spare[-1] == pytest.approx((np.linalg.norm(apart) - 0.2 - 0.02) / 2)
     assert steering._barriers[1].describe(len(near.spare) - 1) == "peer is in the way of ball"
+
+
+def test_what_is_in_the_way_is_named_before_what_this_device_moves(gantry):
+    steering = gantry()
+    gaps_at(steering, [0, 0])
+    gap = list(pairs_of(steering)).index("cart peer")
+    assert steering._barriers[1].describe(gap) == "peer is in the way of cart"
+
+
+def test_links_are_folded_once_they_are_half_way_into_their_margin_and_may_go_no_deeper(gantry):
+    collision = gantry()._barriers[1]
+    for distance, folded in ((0.01, []), (0.0099, [0])):
+        collision._distances = SimpleNamespace(
+            own_links_within_margin=lambda: [0],
+            contacts=lambda _, distance=distance: [np.array([distance])],
+            intrusion=lambda *_: (0, 1e-6),
+        )
+        assert collision._find_folded() == folded
+    collision._folded = [0]
+    assert not collision.allows([0, 0])
+
+
+@pytest.mark.parametrize(
+    ("measured", "lift", "spare", "is_caught"),
+    [(0, 0.25, 1, True), (0.003, 0.25, 1, False), (0, 0, 1, False), (0, 0.25, 0.25, False)],
+)
+def test_a_snag_needs_contact_and_drag_and_only_narrows_a_gap(
+    gantry, measured, lift, spare, is_caught
+):
+    collision = gantry()._barriers[1]
+    contact = np.array([0.5]), np.array([measured]), None, None
+    collision._distances = SimpleNamespace(contacts=lambda _: contact)
+    collision._touch = SimpleNamespace(snags=lambda *_: (np.array([lift]), np.ones((1, 2))))
+    collision._rows = collision._touching = [0]
+    collision._touch_margin = 0
+    gaps = Gaps(np.array([spare], float), np.zeros((1, 2)))
+    collision._lift_snags(gaps)
+    assert (gaps.spare[0], gaps.rates[0, 0]) == ((0.25, -1) if is_caught else (spare, 0))

@@ -51,3 +51,10 @@ def test_a_joint_that_must_stop_at_a_position_goes_there():
     for _ in range(100):
         motion = limiter.at_speed(motion, [1], {0: 0.25})
     assert motion.position == pytest.approx([0.25])
+
+
+def test_braking_ends_at_rest_where_the_plan_does():
+    motion = Motion([2], [1e-4], [0], [2], [2])
+    assert not motion.resting and not Motion([2], [0], [1], [2], [2]).resting
+    stopped = MotionLimits(ONE, 0.01).brake(motion)
+    assert stopped.resting and stopped.position == pytest.approx([2])

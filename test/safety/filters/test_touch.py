@@ -99,3 +99,16 @@ def test_an_arm_keeps_a_little_speed_however_fast_its_fingers_are(gantry):
     ball = kinematics.model.geom("ball").id
     scales = [Touch(kinematics, [ball], [0], [s]).speed_scale(np.array([1.0, 0])) for s in (0.1, 9)]
     assert scales == pytest.approx([0.1, 0.04])
+
+
+def test_only_what_a_tool_is_left_behind_along_the_surface_is_a_snag():
+    kinematics = SimpleNamespace(
+        device=SimpleNamespace(kind="arm", servos=None),
+        model=SimpleNamespace(geom_bodyid=np.zeros(1, int)),
+        linkage=SimpleNamespace(jacobian=lambda *_: np.eye(3)),
+        own_strain=lambda: np.array([-0.02, 0, 0.5]),
+        is_soft=True,
+        presses=False,
+    )
+    lift, growth = Touch(kinematics, [0], [0], [0]).snags(np.zeros((1, 3)), np.eye(3)[2:])
+    assert [*lift, *growth[0]] == pytest.approx([0.015, 1, 0, 0])

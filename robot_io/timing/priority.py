@@ -13,7 +13,6 @@ SENSOR_PRIORITY = 35
 SOURCE_PRIORITY = 30
 POLICY_PRIORITY = 25
 """All are below the 50 at which a real-time kernel serves the interrupts that they depend on."""
-_YIELDING = 10  # of niceness: a tenth of the share that an ordinary thread gets
 _CAP_IPC_LOCK = 14
 _CAP_SYS_NICE = 23
 
@@ -56,12 +55,15 @@ def raise_threads_below(loop: int) -> None:
                 os.sched_setscheduler(thread, os.SCHED_FIFO, os.sched_param(max(priority - 1, 1)))
 
 
-def yield_to_control() -> None:
-    """Makes this thread, and those that it starts, the first to wait when the CPUs are busy."""
+def yield_to_control(steps: int = 10) -> None:
+    """Makes this thread, and those that it starts, the first to wait when the CPUs are busy.
+
+    Ten steps of niceness leave it a tenth of an ordinary thread's share, and five a third.
+    """
     thread = threading.get_native_id()
     with contextlib.suppress(OSError):
         niceness = os.getpriority(os.PRIO_PROCESS, thread)
-        os.setpriority(os.PRIO_PROCESS, thread, niceness + _YIELDING)
+        os.setpriority(os.PRIO_PROCESS, thread, niceness + steps)
 
 
 def _is_capable(capability: int) -> bool:

@@ -19,6 +19,8 @@ test: .venv/test-tools lint
 
 test-long: .venv/test-tools .iwer
 	$(BIN)/pytest -m long
+	$(BIN)/pip install --quiet -c constraints.txt mutmut==3.10.0
+	$(BIN)/python -m tools.mutation
 
 lint: .venv/test-tools
 	$(BIN)/ruff check .

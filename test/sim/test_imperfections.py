@@ -156,7 +156,7 @@ def test_each_episode_has_its_own_draw_in_its_bag(start, tmp_path):
             robot.sleep(1)
             seen.append((robot.observe()["rail"].position[0], effort))
             with Bag(robot.stop_episode()) as bag:
-                drawn = bag.facts["imperfections"]
+                drawn = bag.metadata["imperfections"]
             bias = drawn["devices.rail.bias.position.x"]
             scale = drawn["devices.rail.torque_scale.x"]
             assert seen[-1] == pytest.approx((bias, 50 * scale), abs=1e-3)

@@ -80,7 +80,7 @@ def _check_usage(figures: Figures, log: Figures, folder: Path) -> None:
 def _check_bag(figures: Figures, log: Figures, folder: Path) -> None:
     with Bag(folder / "episode_000000") as bag:
         reading = _Reading(bag)
-        metadata = bag.facts
+        metadata = bag.metadata
         failures = figures["failures"]
         figures["bag"] = {"bytes": bag.files[0].size, "messages": reading.counts.total()}
         if bag.torn:

@@ -43,7 +43,7 @@ def jitter(seconds: float) -> tuple[Figures, Figures]:
             robot.close()
             with Bag(folder / "episode_000000") as bag:
                 stamps = np.array([m.stamp for m in bag.messages() if m.topic == _TOPIC])
-                stamps -= bag.facts["time_offset"]
+                stamps -= bag.metadata["time_offset"]
     ours = stamps[(stamps >= woke[0]) & (stamps <= woke[-1])]
     return Figures(_lateness(ours), cpu), Figures(_lateness(woke - _PERIOD // 2), bare_cpu)
 

@@ -100,7 +100,8 @@ def leave_a_sample_out(folder, topic):
         writer = BagWriter(episode / "a.mcap")
         messages = list(bag.messages())
         messages.remove([message for message in messages if message.topic == topic][5])
-        writer.describe(**{key: bag.facts[key] for key in bag.facts.keys() - {"crc32", "sent"}})
+        kept = bag.metadata.keys() - {"crc32", "sent"}
+        writer.describe(**{key: bag.metadata[key] for key in kept})
         for channel in bag.channels.values():
             writer.add_channel(channel)
         for message in messages:

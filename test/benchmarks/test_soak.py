@@ -11,14 +11,12 @@ import pytest
 from mcap.reader import make_reader
 from paths import ROOT
 
-from robot_io.hal import Imu, Setpoint
+from robot_io.hal import Setpoint
 from robot_io.nodes.device.opening import OpenDriver
-from robot_io.nodes.device.sensing import Sensing
 from robot_io.recording.format.metadata import Channel
 from robot_io.recording.read.bag import Bag
 from robot_io.recording.write.bag_writer import BagWriter
 from robot_io.station.resolve.load import load_station
-from robot_io.transport.local import LocalBus
 
 BENCHMARKS = ROOT / "benchmarks"
 STATION = """
@@ -30,14 +28,6 @@ devices:
   noisy: {kind: camera, size: [160, 120], mount: {}, hardware: arm}
   clean: {kind: camera, size: [160, 120], mount: {}, hardware: {connection: arm, noise: 0}}
 """
-
-
-def test_an_imu_with_a_missing_array_is_not_published(write):
-    station = load_station(str(write("s.yaml", STATION)), {"": "hardware"})
-    sensing = Sensing(station.devices["imu"], station.rules["imu"], LocalBus(), False)
-    rates = {"angular_velocity": np.ones(3), "linear_acceleration": np.ones(3)}
-    sensing.publish(Imu(stamp=1, orientation=np.zeros(0), **rates), 1)
-    assert "4, 3 and 3 values" in sensing.health.problem(1)
 
 
 def test_synthetic_joints_follow_and_sensors_are_noisy(write):

@@ -26,7 +26,7 @@ KERNEL = Extension(
 
 
 class BuildKernel(build_ext):
-    """Adds nanobind and NumPy's headers, which are not yet installed when setup.py is first read."""
+    """Adds nanobind and NumPy's headers, which may be missing when setup.py is first read."""
 
     def build_extension(self, extension: Extension) -> None:
         import nanobind

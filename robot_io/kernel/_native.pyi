@@ -96,7 +96,9 @@ def look_ahead(
 ) -> tuple[float, Vector]:
     """The horizon, which is the time to stop plus two lags, and each joint's most travel in it."""
 
-def closing_excess(spare: _Values, rates: np.ndarray, velocity: _Values, horizon: float, /) -> float:
+def closing_excess(
+    spare: _Values, rates: np.ndarray, velocity: _Values, horizon: float, /
+) -> float:
     """Of the speed at which a gap closes, over max(spare, 0) / horizon."""
 
 def velocity_constraints(

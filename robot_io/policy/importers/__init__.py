@@ -35,8 +35,7 @@ def import_policy(job: Job) -> Policy:
     data = body
     engine = None
     if "server" in body:  # it need not be running yet
-        size = sum(len(entry["joints"]) for output in body["outputs"].values() for entry in output)
-        engine = Placeholder("a server", (job.steps, size))
+        engine = Placeholder("a server", job.chunk_shape)
     else:
         model = job.model_file()
         near = model.is_relative_to(out.parent)

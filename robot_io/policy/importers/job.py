@@ -29,8 +29,8 @@ class Job:
     python: str | None = None
     server: str | None = None
     """Where a LeRobot checkpoint will be served."""
-    steps: int = 1
-    """The length of a chunk, if the model is not at hand to tell."""
+    chunk_shape: tuple[int, int] = (1, 1)
+    """Its steps and values, if the model is not at hand to tell."""
     force: bool = False
     """Whether a model that is converted may overwrite another."""
     questions: list[str] = field(default_factory=list)

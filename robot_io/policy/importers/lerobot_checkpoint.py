@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from robot_io.errors import InputError
 from robot_io.files.text import read_text
+from robot_io.files.yaml_file import read_yaml
 from robot_io.policy.checkpoint import processor_steps
 from robot_io.policy.engines.engine import TASK
 from robot_io.policy.engines.server import is_local, parse_address
@@ -37,6 +38,8 @@ class Description:
             self._recorded_as |= {new: old for old, new in renames.items()}
         self._info = _dataset(folder, "info.json")
         self._export = _dataset(folder, "robot_io.json")
+        self._exported = _dataset(folder, "robot_io_policy.yaml")
+        """The manifest that an export of ours suggests."""
         names = list(self.config["input_features"])
         job.require_known(names, [*names, *(name.removeprefix(IMAGES) for name in names)])
 
@@ -67,6 +70,8 @@ class Description:
         return inputs
 
     def outputs(self) -> dict[str, list[dict[str, Any]]]:
+        if self._export.get("cartesian"):
+            return {ACTION: self._exported["outputs"][ACTION]}
         entries = self._joints(ACTION, self.config["output_features"][ACTION])
         return {ACTION: [entry | {"mode": "position"} for entry in entries]}
 
@@ -82,6 +87,15 @@ class Description:
         """The length of a chunk."""
         keys = ("action_chunk_size", "chunk_size", "n_action_steps")
         return next((self.config[key] for key in keys if self.config.get(key)), 1)
+
+    @property
+    def action_size(self) -> int:
+        names = self.recorded(ACTION).get("names")
+        return (
+            len(names)
+            if isinstance(names, list)
+            else self.config["output_features"][ACTION]["shape"][0]
+        )
 
     @property
     def history(self) -> int:
@@ -102,7 +116,7 @@ class Description:
             return [given]
         if name == STATE:
             return [{"term": "joint_position", **e, **given} for e in self._joints(name, feature)]
-        if feature["type"] != "VISUAL":
+        if feature["type"] != "VISUAL" or name.startswith("observation.depth."):
             job.ask(f"What is {name}? Give it as a term: --term '{name}={{term: ...}}'")
             return []
         own = name.removeprefix(IMAGES)
@@ -154,7 +168,7 @@ def read(job: Job, folder: Path) -> dict[str, Any]:
             terms[0].setdefault("size", _size(description.recorded(name), channels_first))
         if description.history > 1:
             inputs[name] = {"history": description.history, "terms": terms}
-    job.steps = description.steps
+    job.chunk_shape = (description.steps, description.action_size)
     chunks = description.chunks()
     if is_lerobots:
         chunks.pop("every", None)  # the deployment chooses how long its chunks are
@@ -204,6 +218,9 @@ def _dataset(folder: Path, name: str) -> dict[str, Any]:
         root = (
             dataset["root"] or Path(os.environ.get("HF_LEROBOT_HOME", cache)) / dataset["repo_id"]
         )
-        return dict(json.loads(read_text(Path(root).expanduser() / "meta" / name, 64 << 20)))
+        path = Path(root).expanduser() / "meta" / name
+        if path.suffix == ".yaml":
+            return read_yaml(path).data
+        return dict(json.loads(read_text(path, 64 << 20)))
     except (ValueError, LookupError, TypeError):
         return {}

@@ -46,3 +46,16 @@ def test_act_is_not_converted_for_a_server_and_another_computer_needs_a_key(chec
     folder = checkpoint(type="act", chunk_size=50, n_action_steps=50)
     words = ("--server", "lerobot://localhost:7447/act", "--device", "camera2=wrist", "--force")
     assert imported(folder, "so101", *words)["server"] == "lerobot://localhost:7447/act"
+
+
+def test_an_export_with_cartesian_actions(checkpoint, imported, write, tmp_path):
+    folder = checkpoint(type="diffusion", n_action_steps=8)
+    info = json.loads((tmp_path / "d/meta/info.json").read_text())
+    info["features"]["action"]["names"] = [*(f"arm.{i}" for i in range(9)), "gripper.pos"]
+    outputs = {
+        "action": [{"device": "arm", "mode": "pose", "rotation": "6d"}, {"device": "gripper"}]
+    }
+    write("d/meta/info.json", json.dumps(info))
+    write("d/meta/robot_io.json", '{"units": "si", "cartesian": true}')
+    write("d/meta/robot_io_policy.yaml", json.dumps({"outputs": outputs}))
+    assert imported(folder, "so101")["outputs"] == outputs

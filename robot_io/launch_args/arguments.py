@@ -77,6 +77,14 @@ def _console(text: str) -> str:
     return text
 
 
+def _xr(text: str) -> str:
+    from robot_io.launch_args.headset_address import split_route
+
+    if text.lower() != "off":
+        split_route(text.lower())
+    return text.lower()
+
+
 def _about(description: str, parse: Callable[[str], object] = str) -> dict[str, Any]:
     return {"description": description, "parse": parse}
 
@@ -139,6 +147,10 @@ class Arguments:
     )
     teleop: bool = field(
         default=False, metadata=_about("Let inputs drive, as `launch teleop` does.", _switch)
+    )
+    xr: str = field(
+        default="",
+        metadata=_about("Drive from a headset or a phone: wifi, usb, PORT, HOST:PORT or off.", _xr),
     )
     episodes: int = field(default=0, metadata=_about("How many good episodes to collect.", _count))
     pause: float | None = field(

@@ -9,6 +9,7 @@ from robot_io.ipc.operator import CONSOLE
 from robot_io.ipc.parent import when_ended
 from robot_io.nodes.base.plan import Plan
 from robot_io.runtime.countdown import EXIT_FAULT
+from robot_io.runtime.headset_notice import headset_notice
 from robot_io.runtime.keyboard import Keyboard
 from robot_io.runtime.progress import show_progress
 from robot_io.runtime.supervisor import Supervisor
@@ -53,6 +54,8 @@ def _in_real_time(plan: Plan, parent: int | None) -> int:
                 say(HELP)
             if plan.console and CONSOLE in plan.local_nodes:
                 say(f"The console is at {plan.console.url}")
+            if plan.xr and CONSOLE in plan.local_nodes:
+                say("\n".join(headset_notice(plan.xr, in_colour=has_terminal)))
             supervisor.watch()
             return supervisor.stop()
     finally:

@@ -14,6 +14,7 @@ from robot_io.teleop.hand_held import TIMEOUT, HandHeld
 from robot_io.teleop.homing import Homing
 from robot_io.teleop.jog import Jog
 from robot_io.teleop.leader import LeaderController
+from robot_io.teleop.xr.tracked_input import TrackedInput
 from robot_io.timing.clock import SECOND
 from robot_io.timing.rate import Rate
 from robot_io.transport import streams
@@ -23,7 +24,7 @@ _LONGEST_STEP = 0.05  # seconds; the rest of a stall is not made up for
 
 
 class Inputs:
-    """The leaders, the hand-held inputs, the jogs, and the move home."""
+    """The leaders, the hand-held and tracked inputs, the jogs, and the move home."""
 
     def __init__(
         self, station: Station, publisher: CommandPublisher, bus: Bus, warn: Callable[[str], None]
@@ -44,6 +45,8 @@ class Inputs:
         self._leader_samples: dict[str, JointState] = {}
         self._jogged = {name: bus.publisher(streams.teleop_input(name, Joy)) for name in JOGS}
         for name, rules in station.teleop.inputs.items():
+            if rules.headset:
+                continue
             timeout = TIMEOUT
             device = station.devices.get(name)
             if device:
@@ -59,6 +62,10 @@ class Inputs:
                     reader = bus.subscriber(streams.Stream(topic, kind, is_input=True))
                     copy = bus.publisher(streams.teleop_input(name, kind))
                     self._readers.append((name, reader, copy))
+        self._tracked = {
+            name: TrackedInput(name, station, publisher, bus, self._hand_held.get(headset.pedal))
+            for name, headset in station.teleop.headsets.items()
+        }
 
     def receive(self, now: int) -> list[tuple[str, str]]:
         """Returns each input and button that was pressed."""
@@ -74,6 +81,8 @@ class Inputs:
                     self._hand_held[name].receive_pose(sample)
                 elif now - sample.stamp <= stale_after(self._station.devices[name]):
                     self._leader_samples[name] = sample
+        for name, tracked in self._tracked.items():
+            pressed += [(name, use) for use in tracked.receive(now)]
         return pressed
 
     def drive(self, leaders: bool, others: bool, now: int) -> None:
@@ -89,7 +98,8 @@ class Inputs:
             return
         seconds = min((self.rate.tick - self._ticked) / SECOND, _LONGEST_STEP)
         self._ticked = self.rate.tick
-        for held in self._hand_held.values():
+        inputs: list[HandHeld | TrackedInput] = [*self._hand_held.values(), *self._tracked.values()]
+        for held in inputs:
             if others and not self._blocking_switch(held.rules.drives, now):
                 held.drive(seconds, now)
             else:
@@ -113,7 +123,7 @@ class Inputs:
 
     def warnings(self, now: int) -> list[str]:
         """A device's own node tells of its silence."""
-        found = []
+        found = [text for tracked in self._tracked.values() for text in tracked.warnings()]
         for name, held in self._hand_held.items():
             topics = " and ".join(filter(None, (held.rules.joy, held.rules.pose)))
             found += held.warnings()

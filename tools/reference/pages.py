@@ -15,6 +15,7 @@ from robot_io.station.resolve.overlay import Overlay
 from robot_io.station.schema import imperfections
 from robot_io.station.schema import station as schema
 from robot_io.station.schema.constraints import Constrained
+from robot_io.station.schema.headset import WebXr
 from tools.reference.keys import Key, as_yaml, one_line
 from tools.reference.page import Page
 from tools.reference.types import widened
@@ -50,6 +51,8 @@ def station() -> Page:
         page.section(
             entry, beside=schema.SensorEntry if kinds[0] in sensors else schema.DeviceEntry
         )
+    page.heading("A webxr input's hardware")
+    page.section(WebXr)
     return page
 
 

@@ -32,6 +32,8 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     """Tool commands are expected, so the arms load their inverse kinematics as they start."""
     teleop: bool = False
     console: ConsoleAddress | None = None
+    xr: ConsoleAddress | None = None
+    """Where the console serves the page for headsets."""
     remote: Remote | None = None
     """The robot's own remote, if its driver declares one."""
     episodes: int = 0

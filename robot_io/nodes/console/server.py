@@ -100,8 +100,11 @@ class Server:
             return _response(HTTPStatus.NOT_FOUND, str(error).encode(errors="replace"))
         return _response(HTTPStatus.OK, body, kind)
 
+    def _client_for(self, connection: ServerConnection) -> Client:
+        return Client(connection, self._shared)
+
     async def _serve(self, connection: ServerConnection) -> None:
-        client = Client(connection, self._shared)
+        client = self._client_for(connection)
         self.clients.add(client)
         try:
             await client.run()

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from robot_io.hal.device import Device
-from robot_io.ipc.operator import COORDINATOR, POLICY, SYNCHRONIZER, TELEOP
+from robot_io.ipc.operator import CONSOLE, COORDINATOR, POLICY, SYNCHRONIZER, TELEOP
 from robot_io.nodes.base.plan import Plan
 from robot_io.nodes.link.images import Codec
 from robot_io.recording.format.layout import recorded_topics
-from robot_io.transport import streams
+from robot_io.transport import headset_streams, streams
 from robot_io.transport.bus import Bus, Subscriber
 from robot_io.transport.streams import Stream
 
@@ -47,7 +47,9 @@ def routes_of(plan: Plan) -> list[Route]:
         without = recorded_topics(station, plan.namespace)
         topics = recorded_topics(station, plan.namespace, teleop=True)
         inputs = (topic.stream for name, topic in topics.items() if name not in without)
-        own[TELEOP] += [stream for stream in inputs if stream != streams.OBJECTS]
+        tracked = [s for name in station.teleop.headsets for s in headset_streams.tracked(name)]
+        own[TELEOP] += [stream for stream in inputs if stream not in (streams.OBJECTS, *tracked)]
+        own[CONSOLE] += tracked
     for connection in station.connections:
         if connection.simulated:
             own[connection.node].append(streams.OBJECTS)

@@ -12,7 +12,7 @@ from robot_io.safety.health import stale_after
 from robot_io.station.spec.station import Station
 from robot_io.station.spec.teleop import JOGS
 from robot_io.timing.clock import nanoseconds
-from robot_io.transport import streams
+from robot_io.transport import headset_streams, streams
 from robot_io.transport.streams import Stream
 
 # The labels of the values that a policy records at each tick.
@@ -110,6 +110,8 @@ def _input_streams(station: Station) -> list[Stream]:
     inputs = station.teleop.inputs.items()
     joys = [*JOGS, *(name for name, rules in inputs if rules.joy)]
     poses = [streams.teleop_input(name, ToolPose) for name, rules in inputs if rules.pose]
+    for name in station.teleop.headsets:
+        poses += [*headset_streams.tracked(name), headset_streams.clutch(name)]
     return [*(streams.teleop_input(name, Joy) for name in joys), *poses]
 
 

@@ -15,6 +15,7 @@ from robot_io.launch_args.console_address import ConsoleAddress, choose_address
 from robot_io.nodes.base.plan import Plan
 from robot_io.recording.format.folders import check_ready
 from robot_io.recording.write import provenance
+from robot_io.runtime.planning.headset import headset_address, with_xr_inputs
 from robot_io.runtime.planning.placing import checked_key, placed, terms_of
 from robot_io.runtime.planning.remotes import remote_of
 from robot_io.runtime.planning.staging import staged
@@ -37,6 +38,7 @@ def make_plan(
     """`ledger` is the file of releases to go by, in place of the user's."""
     station = station or load_station(arguments.station, arguments.backend)
     station, task = with_task(station, arguments.task)
+    station = with_xr_inputs(station, arguments)
     lockstep = arguments.clock == "lockstep"
     if lockstep and (station.on_hardware or station.emulated or station.stop_button):
         raise InputError(
@@ -102,6 +104,7 @@ def make_plan(
         cartesian=cartesian or arguments.teleop,
         teleop=arguments.teleop,
         console=_console_address(arguments, CONSOLE in elsewhere),
+        xr=headset_address(station, arguments, CONSOLE in elsewhere),
         remote=remote_of(station),
         episodes=arguments.episodes,
         pause=arguments.pause,

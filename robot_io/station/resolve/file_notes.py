@@ -13,6 +13,7 @@ from robot_io.station.model.repairs import listed
 from robot_io.station.model.robot import RobotModel
 from robot_io.station.model.world import AIMING_MODES
 from robot_io.station.schema import station as schema
+from robot_io.station.schema.headset import is_a_headset
 from robot_io.station.schema.teleop import is_on_a_topic
 from robot_io.station.spec.station import Station
 
@@ -66,7 +67,9 @@ def _note_input(entry: schema.InputEntry, document: Document, key: Key) -> None:
     for setting in _DRIVER_KEYS:
         if is_on_a_topic(entry) and setting in entry.model_fields_set:
             document.note((*key, setting), "this is ignored: an input on a topic has no driver.")
-    if "scale" in entry.model_fields_set and not entry.pose:
+        elif is_a_headset(entry) and setting in entry.model_fields_set:
+            document.note((*key, setting), "this is ignored: the console serves a webxr input.")
+    if "scale" in entry.model_fields_set and not (entry.pose or is_a_headset(entry)):
         document.note((*key, "scale"), "this is ignored: it is for a `pose`. Use `speed`.")
 
 

@@ -35,11 +35,12 @@ from robot_io.station.resolve.teleop_pairing import teleop_rules
 from robot_io.station.schema import station as schema
 from robot_io.station.schema.constraints import read_constraints
 from robot_io.station.schema.geometry import Collisions
+from robot_io.station.schema.headset import is_a_headset
 from robot_io.station.schema.hosts import place_nodes
 from robot_io.station.schema.realtime import scheduling_for, share_processes
 from robot_io.station.schema.recording import recording_rules
 from robot_io.station.schema.servo import for_each_joint, read_servo_laws
-from robot_io.station.schema.teleop import is_on_a_topic
+from robot_io.station.schema.teleop import is_a_device
 from robot_io.station.spec.stage import Stage
 from robot_io.station.spec.station import CollisionRules, ConnectionPlan, Station
 
@@ -68,7 +69,7 @@ def load_wiring(name: str) -> tuple[list[ConnectionPlan], dict[str, Device]]:
         entries = _read_entries(file, document)
         robot = _load_model(file, Arguments(file.xacro_args), document)
         joints = _assign_joints(entries, file, robot, document)
-        driven = {device: entry for device, entry in entries.items() if not is_on_a_topic(entry)}
+        driven = {device: entry for device, entry in entries.items() if is_a_device(entry)}
         wiring = plan_connections(driven, {"": "sim"}, document)
         if wiring.notes:  # a driver's options are wrong
             raise InputError(wiring.notes[0])
@@ -89,7 +90,8 @@ def _load(
         document.data["devices"] |= more
     file = validate(schema.StationFile, document.data, document)
     entries = _read_entries(file, document)
-    driven = {device: entry for device, entry in entries.items() if not is_on_a_topic(entry)}
+    driven = {device: entry for device, entry in entries.items() if is_a_device(entry)}
+    backends = {n: backend for n, backend in backends.items() if not is_a_headset(entries.get(n))}
     connections, described, notes = plan_connections(driven, backends, document)
     connections, crowded = share_processes(connections, driven, document)
     hosts = {device: plan for plan in connections for device in plan.devices}

@@ -9,6 +9,8 @@ import mujoco
 from robot_io.errors import suggest
 from robot_io.files.yaml_file import Document
 from robot_io.hal.device import Device
+from robot_io.station.resolve.headset_pairing import headset_rules
+from robot_io.station.schema.headset import is_a_headset
 from robot_io.station.schema.teleop import PAD_AXES, PAD_BUTTONS, Cartesian, Pairing, is_on_a_topic
 from robot_io.station.spec.station import tool_site
 from robot_io.station.spec.teleop import JOGS, MOTIONS, InputRules, TeleopRules, ToolRules
@@ -43,7 +45,7 @@ def teleop_rules(
         if entry.kind == "leader" and name in devices:
             drives = tuple(driven for driven in entry.drives if driven in devices)
             inputs[name] = InputRules(drives=drives, leader=True)
-        elif entry.kind == "input":
+        elif entry.kind == "input" and not is_a_headset(entry):
             rules = _input(name, entry, devices, tools, document)
             if name in devices or is_on_a_topic(entry):
                 inputs[name] = rules
@@ -53,6 +55,10 @@ def teleop_rules(
                     f"{name} guards a real robot, but would not be read. Add {name}:hardware to "
                     "`backend`, and give it its `hardware`.",
                 )
+    for name, entry in entries.items():
+        if is_a_headset(entry):
+            inputs[name] = headset_rules(name, entry, devices, inputs, model, document)
+            _check_compliance(name, entry, tools, document)
     return TeleopRules(tools, inputs)
 
 
@@ -118,7 +124,9 @@ def _input(
         if topic and not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", topic, re.A):
             raise refuse(key, f"this is not a topic's name, such as /right_hand/{key}.")
     drives = tuple(d for d in entry.drives if document.data["devices"].get(d, True) is not None)
-    known = [device.name for device in devices.values() if device.kind in ("arm", "gripper")]
+    moved = ("arm", "gripper")
+    guarded = () if entry.pose or _mapping(entry)[0] else ("hand",)
+    known = [device.name for device in devices.values() if device.kind in (*moved, *guarded)]
     for driven in drives:
         if driven not in known:
             raise refuse("drives", f'no arm or gripper is "{driven}". {suggest(driven, known)}')
@@ -139,8 +147,7 @@ def _input(
         raise refuse("drives", "a pose needs an arm to move; name one.")
     if entry.pose and not entry.joy and (axes or buttons):
         raise refuse("joy", "axes and buttons need a Joy topic; add this key.")
-    if entry.compliant and not any(tools[d].sensor for d in drives if d in tools):
-        raise refuse("compliant", "this needs an arm with an F/T sensor on its last link.")
+    _check_compliance(name, entry, tools, document)
     same = entry.model_dump(
         include={"frame", "rpy", "speed", "turn_speed", "scale", "deadzone", "compliant"}
     )
@@ -154,6 +161,14 @@ def _input(
         invert=tuple(entry.invert),
         **same,
     )
+
+
+def _check_compliance(
+    name: str, entry: Pairing, tools: Mapping[str, ToolRules], document: Document
+) -> None:
+    if entry.compliant and not any(tools[d].sensor for d in entry.drives if d in tools):
+        problem = "this needs an arm with an F/T sensor on its last link."
+        raise document.error(("devices", name, "compliant"), problem)
 
 
 def _is_a_guard(rules: InputRules) -> bool:

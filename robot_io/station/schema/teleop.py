@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, WrapValidator
 
 from robot_io.errors import suggest
 from robot_io.files.validation import NotNegative, Positive, Section, Threshold, Triple, as_list
+from robot_io.station.schema.headset import is_a_headset
 
 Axis = Literal["x", "y", "z", "roll", "pitch", "yaw", "grip", "trigger"]
 Button = Literal[
@@ -73,7 +74,7 @@ class Pairing(Section):
     """What an input drives, and what its axes and buttons do."""
 
     drives: Annotated[list[str], BeforeValidator(as_list)] = []
-    """An arm, a gripper, or one of each."""
+    """An arm, a gripper, or one of each. A [headset](docs/headsets.md) may drive a hand too."""
     joy: TopicName | None = None
     """A `sensor_msgs/Joy` topic, in place of a driver."""
     pose: TopicName | None = None
@@ -101,7 +102,7 @@ class Pairing(Section):
     turn_speed: Annotated[Positive, Field(le=10)] = 0.8
     """At full deflection, in rad/s."""
     scale: Annotated[Positive, Field(le=10)] = 1
-    """Metres of the tool for a metre of the pose."""
+    """Metres of the tool for a metre of the pose, or of a headset's controller."""
     deadzone: Annotated[NotNegative, Field(lt=1)] = 0.1
     """The share of an axis that counts as zero."""
     compliant: bool = False
@@ -111,6 +112,11 @@ class Pairing(Section):
 def numbered(entry: object, key: str) -> tuple[int, ...]:
     """The `axes` or `buttons` that an input's entry gives by number."""
     return tuple(value for value in getattr(entry, key, {}).values() if isinstance(value, int))
+
+
+def is_a_device(entry: object) -> bool:
+    """Otherwise it is an input that no driver serves, and that works on every backend."""
+    return not (is_on_a_topic(entry) or is_a_headset(entry))
 
 
 def is_on_a_topic(entry: object) -> bool:

@@ -27,6 +27,23 @@ class ToolRules(Struct, frozen=True, kw_only=True):
     """The other devices whose joints move the tool."""
 
 
+class Fingertip(Struct, frozen=True):
+    """A point on a link of the station's model."""
+
+    link: int
+    offset: tuple[float, ...]
+
+
+class HeadsetRules(Struct, frozen=True):
+    """What is special to a webxr input."""
+
+    side: str
+    fingertips: dict[str, Fingertip] = {}
+    """Those of the hand that it drives, if it does, from the thumb to the little finger."""
+    pedal: str = ""
+    """The input whose dead-man is its clutch, if it has none of its own."""
+
+
 class InputRules(Struct, frozen=True, kw_only=True):
     """What one input drives, and how."""
 
@@ -34,7 +51,8 @@ class InputRules(Struct, frozen=True, kw_only=True):
     leader: bool = False
     joy: str = ""
     pose: str = ""
-    """Other nodes' topics. With neither, the input is a device."""
+    """Other nodes' topics. With neither, the input is a device or a headset's."""
+    headset: HeadsetRules | None = None
     axes: dict[str, int] = {}
     buttons: dict[str, int] = {}
     pulled: tuple[str, ...] = ()
@@ -54,3 +72,7 @@ class TeleopRules(Struct, frozen=True):
 
     tools: dict[str, ToolRules] = {}
     inputs: dict[str, InputRules] = {}
+
+    @property
+    def headsets(self) -> dict[str, HeadsetRules]:
+        return {name: rules.headset for name, rules in self.inputs.items() if rules.headset}

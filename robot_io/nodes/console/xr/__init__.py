@@ -1,0 +1,1 @@
+"""The page for headsets and phones, and what it sends and is sent."""

@@ -1,0 +1,1 @@
+"""Drives arms and hands from the poses that a headset or a phone tracks."""

@@ -1,0 +1,78 @@
+// Installs Meta's emulator, and puts the page's clock, frames and messages under a test's control.
+
+const device = new IWER.XRDevice(IWER.metaQuest3);
+device.installRuntime({ forceInstall: true });
+window.device = device;
+window.pulses = [];
+
+const BUTTONS = { left: { 1: "squeeze", 3: "thumbstick", 4: "x-button", 5: "y-button" },
+                  right: { 1: "squeeze", 3: "thumbstick", 4: "a-button", 5: "b-button" } };
+let callbacks = [];
+let inbox = [];
+let sent = 0;
+let draws = false;
+performance.now = () => time;
+window.requestAnimationFrame = (callback) => callbacks.push(callback);
+
+const send = WebSocket.prototype.send;
+WebSocket.prototype.send = function (text) {
+  if (/^\{"do":"(frame|clock)"/.test(text)) sent++;
+  send.call(this, text);
+};
+Object.defineProperty(WebSocket.prototype, "onmessage", {
+  set(handler) {
+    if (handler) this.addEventListener("message", (event) => inbox.push(() => handler(event)));
+  },
+});
+// Drawing in software is costly, so it is done only when a test looks.
+for (const name of ["drawElements", "drawArrays", "clear"]) {
+  const draw = WebGL2RenderingContext.prototype[name];
+  WebGL2RenderingContext.prototype[name] = function (...values) {
+    if (draws) draw.apply(this, values);
+  };
+}
+for (const side of ["left", "right"]) {
+  const [actuator] = device.controllers[side].inputSource.gamepad.hapticActuators;
+  actuator.pulse = (strength) => pulses.push([side, strength]);
+}
+
+function put(body, pose) {
+  body.position.set(...pose.slice(0, 3));
+  body.quaternion.set(...pose.slice(3));
+}
+
+const inner = (object, key) => Object.getOwnPropertySymbols(object).map((name) => object[name]).find((part) => key in part);
+
+function shapeHand(hand, shape) {
+  const joints = Object.entries(shape).map(([name, point]) => [
+    name,
+    { offsetMatrix: [1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, ...point, 1], radius: 0.01 },
+  ]);
+  const { poses } = inner(hand, "poses");
+  inner(hand, "poses").poses = { ...poses, [hand.inputSource.handedness]: { ...poses.default, jointTransforms: Object.fromEntries(joints) } };
+  hand.poseId = hand.inputSource.handedness;
+}
+
+// Runs one frame, and returns how many poses and clock replies the page has sent in all.
+window.step = (state, tweak) => {
+  time = state.time;
+  draws = state.draws;
+  if (state.recentres) device.recenter();
+  put(device, state.head);
+  device.updateVisibilityState(state.worn ? "visible" : "hidden");
+  device.primaryInputMode = state.right.shape ? "hand" : "controller";
+  for (const side of ["left", "right"]) {
+    const { pose, trigger, down, tracked, shape } = state[side];
+    const controller = device.controllers[side];
+    const body = shape ? device.hands[side] : controller;
+    put(body, pose);
+    body.connected = tracked;
+    if (shape) shapeHand(body, shape);
+    controller.updateButtonValue("trigger", trigger);
+    for (const [index, id] of Object.entries(BUTTONS[side])) controller.updateButtonValue(id, down.includes(Number(index)) ? 1 : 0);
+  }
+  tweak();
+  for (const deliver of inbox.splice(0)) deliver();
+  for (const callback of callbacks.splice(0)) callback(time);
+  return sent;
+};

@@ -93,7 +93,6 @@ class Eyes:
             self.page.mouse.up()
             if np.abs(reached - place).max() < 3:
                 return
-        self.page.screenshot(path="/tmp/console/dbg.png")
         pytest.fail(f"The tool stopped at {reached}, not at {place}.")
 
 

@@ -34,7 +34,8 @@ def steering(write):
         f"""<mujoco><compiler angle="radian"/>
         <asset><mesh name="wedge" vertex="0 0 -.1 .09 0 -.1 0 .03 -.1 0 0 .1"/></asset>
         <worldbody><geom type="plane" size="1 1 1"/>
-        <geom type="box" size="0.05 1 1" pos="-0.4 0.3 0.2" euler="0 0.1 0.2"/>{chain("a", 0)}{chain("b", 0.4)}</worldbody>
+        <geom type="box" size="0.05 1 1" pos="-0.4 0.3 0.2" euler="0 0.1 0.2"/>
+        {chain("a", 0)}{chain("b", 0.4)}</worldbody>
         </mujoco>""",
     )
     devices = ", ".join(

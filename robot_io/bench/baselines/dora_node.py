@@ -6,6 +6,7 @@ import shlex
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import dora
 import numpy as np
@@ -41,7 +42,7 @@ class DoraNode:
         self._node = dora.Node()
 
     def writer(self, payload: np.ndarray) -> Callable[[int], None]:
-        node = self._node
+        node: Any = self._node  # its type stubs lack send_output_raw
         if not self._images:
             values = np.tile(payload, 3)
             return lambda stamp: node.send_output(

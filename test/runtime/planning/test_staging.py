@@ -233,7 +233,7 @@ def test_an_operator_releases_a_policy(write, tmp_path):
     assert report["released"] and events() == ["passed"]
     assert [bag.name for bag in (tmp_path / "out/bags").iterdir()] == ["nominal_1"]
     with Bag(tmp_path / "out/bags/nominal_1") as bag:
-        assert (bag.facts["stage"], bag.facts["outcome"]) == ("constrained", "failure")
+        assert (bag.metadata["stage"], bag.metadata["outcome"]) == ("constrained", "failure")
     assert plan(path, backend="sim,rail:hardware", policy=policy).facts["stage"] == "full"
     cut_short = run("evaluate", *arguments, "--stage", "constrained", "--trials", "4", input="\n\n")
     assert "interrupted" in json.loads(cut_short.stdout)["failed"][-1]["reason"]

@@ -84,3 +84,9 @@ def test_only_an_arms_servos_explain_some_of_its_strain_as_lag(kind, strain):
     kinematics.tell("a", state, 0)
     kinematics.place([0.5])
     assert kinematics.own_strain().tolist() == [strain]
+
+
+def test_it_starts_stiff_and_not_pressing_and_the_world_carries_every_body():
+    kinematics = kinematics_of(link("a", link("b")), a="arm")
+    assert (kinematics.is_soft, kinematics.presses) == (False, False)
+    assert kinematics.carries.tolist() == np.tri(3, dtype=bool).tolist()

@@ -101,7 +101,7 @@ def test_who_starts_constrained(write):
     policy = slider.policy(write)
     on_hardware = {"backend": "sim,rail:hardware", "policy": policy}
     held = plan(path, **on_hardware)
-    assert held.facts["stage"] == "constrained" and "stage:=full" in held.station.notes[-1]
+    assert held.metadata["stage"] == "constrained" and "stage:=full" in held.station.notes[-1]
     assert held.station.devices["rail"].limits.velocity == (0.5,)
     for free in ({"policy": policy}, {"backend": "sim,rail:hardware"}, on_hardware | {"shadow": 1}):
         assert plan(path, **free).station.devices["rail"].limits.velocity == (1,)
@@ -109,9 +109,11 @@ def test_who_starts_constrained(write):
     assert not releases.ledger().exists()
 
     lifted = plan(path, stage="full", **on_hardware)
-    assert lifted.station.devices["rail"].limits.velocity == (1,) and lifted.facts["stage_lifted"]
+    assert (
+        lifted.station.devices["rail"].limits.velocity == (1,) and lifted.metadata["stage_lifted"]
+    )
     assert events() == ["lifted"]
-    assert plan(path, **on_hardware).facts["stage"] == "constrained", "a lift is for one run"
+    assert plan(path, **on_hardware).metadata["stage"] == "constrained", "a lift is for one run"
 
 
 def test_a_release_is_for_those_very_files(write):
@@ -119,7 +121,7 @@ def test_a_release_is_for_those_very_files(write):
     policy = slider.policy(write)
 
     def stage():
-        return plan(path, backend="sim,rail:hardware", policy=policy).facts["stage"]
+        return plan(path, backend="sim,rail:hardware", policy=policy).metadata["stage"]
 
     held = plan(path, backend="sim,rail:hardware", policy=policy)
     who = releases.identity(held.station, load_policy(policy, held.station))
@@ -207,7 +209,7 @@ def test_a_lift_that_cannot_be_recorded_is_refused(write):
 
 
 def test_a_rehearsal_is_emulated(write):
-    assert plan("so101", backend="emulated", stage="rehearsal").facts["stage"] == "rehearsal"
+    assert plan("so101", backend="emulated", stage="rehearsal").metadata["stage"] == "rehearsal"
     for backend in ("sim", "sim,rail:hardware"):
         with pytest.raises(InputError, match="backend:=emulated"):
             plan(slider.station(write, kind="arm"), backend=backend, stage="rehearsal")
@@ -234,7 +236,7 @@ def test_an_operator_releases_a_policy(write, tmp_path):
     assert [bag.name for bag in (tmp_path / "out/bags").iterdir()] == ["nominal_1"]
     with Bag(tmp_path / "out/bags/nominal_1") as bag:
         assert (bag.metadata["stage"], bag.metadata["outcome"]) == ("constrained", "failure")
-    assert plan(path, backend="sim,rail:hardware", policy=policy).facts["stage"] == "full"
+    assert plan(path, backend="sim,rail:hardware", policy=policy).metadata["stage"] == "full"
     cut_short = run("evaluate", *arguments, "--stage", "constrained", "--trials", "4", input="\n\n")
     assert "interrupted" in json.loads(cut_short.stdout)["failed"][-1]["reason"]
     assert events() == ["passed", "failed"]

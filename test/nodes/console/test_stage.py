@@ -7,7 +7,6 @@ import re
 import numpy as np
 import pytest
 from browser import (
-    DESKTOP,
     PacedStation,
     chromium,
     opened,

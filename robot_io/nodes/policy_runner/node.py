@@ -105,7 +105,7 @@ class PolicyRunner(Component):
             reason=machine.reason,
             cause=machine.cause,
             since=machine.since,
-            warnings=(warning,) if warning else (),
+            warnings=tuple(filter(None, (warning, self._reader.warning(now)))),
         )
 
     def unready(self, now: int) -> str:

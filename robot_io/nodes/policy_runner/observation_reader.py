@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robot_io.geometry.vector import Vector
-from robot_io.hal.commands import JointCommand
+from robot_io.hal.commands import JointCommand, Twist
 from robot_io.hal.samples import JointState
 from robot_io.nodes.base.component import Component
 from robot_io.policy.policy import Policy
@@ -19,6 +19,11 @@ from robot_io.transport.bus import Subscriber
 
 CMD_VEL_TIMEOUT = SECOND // 2
 _SENT_TIMEOUT = SECOND // 4
+_WARNING_TIME = 5 * SECOND
+_OLD_CMD_VEL = (
+    f"cmd_vel is ignored while its stamps are over {CMD_VEL_TIMEOUT / SECOND:g} s old. "
+    "Synchronise the computers' clocks, or leave the stamp zero."
+)
 
 
 @dataclass(slots=True)
@@ -88,6 +93,7 @@ class ObservationReader:
         self._cmd_vel = node.bus.subscriber(streams.CMD_VEL)
         self._velocity: Vector | None = None
         self._velocity_at = 0
+        self._warn_until = 0
         self.requested: dict[str, Vector] = {}
         """The policy's own latest targets, by their names in an observation."""
 
@@ -99,13 +105,14 @@ class ObservationReader:
 
     def receive_topics(self, now: int) -> None:
         for twist in self._cmd_vel.receive():
-            velocity = np.array([twist.linear[0], twist.linear[1], twist.angular[2]])
-            self._velocity = velocity if np.isfinite(velocity).all() else np.zeros(3)
-            self._velocity_at = now
+            self._receive_twist(twist, now)
         for key, subscriber in self._topics.items():
             if messages := subscriber.receive():
                 self._topic_values[key] = self._needs.topics[key].read(messages[-1].data)
                 self.freshness.stamps[key] = now
+
+    def warning(self, now: int) -> str:
+        return _OLD_CMD_VEL if now < self._warn_until else ""
 
     def is_cued(self, tick: int) -> bool:
         return not self.cue or self._tracks[self.cue].covers(tick)
@@ -149,3 +156,13 @@ class ObservationReader:
             if now - self.freshness.stamps[key] <= self._needs.topics[key].timeout * SECOND:
                 values[key] = value
         return Observation(samples, elapsed, task, values), captured
+
+    def _receive_twist(self, twist: Twist, now: int) -> None:
+        """It times out from its stamp, as it does in ros2_control's drive controllers."""
+        stamp = min(twist.stamp or now, now)
+        if now - stamp > CMD_VEL_TIMEOUT:
+            self._warn_until = now + _WARNING_TIME
+            return
+        velocity = np.array([twist.linear[0], twist.linear[1], twist.angular[2]])
+        self._velocity = velocity if np.isfinite(velocity).all() else np.zeros(3)
+        self._velocity_at = stamp

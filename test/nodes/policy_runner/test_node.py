@@ -8,6 +8,7 @@ from world import components, publisher, sent
 
 import robot_io
 from robot_io import InputError
+from robot_io.hal.commands import Twist
 from robot_io.hal.status import SafetyStatus
 from robot_io.ipc.operator import POLICY
 from robot_io.recording.read.bag import Bag
@@ -42,6 +43,24 @@ def test_an_idle_status_that_was_overtaken_does_not_stop_it(manifest, net, turnt
         publisher(robot, streams.SAFETY_STATUS).publish(idle)
         robot.sleep(0.1)
         assert robot.status()["policy"]["running"] == running
+
+
+def test_cmd_vel_times_out_from_its_stamp_and_an_old_one_is_reported(manifest, net, turntable):
+    save_linear(net, [[0], [0], [0]])
+    with run(turntable(), manifest({"term": "command"})) as robot:
+        cmd_vel = publisher(robot, streams.CMD_VEL)
+
+        def forward_after(seconds, age):
+            stamp = robot._session.run.now - round(age * 1e9)
+            cmd_vel.publish(Twist(stamp=stamp, linear=np.array([0.25, 0, 0]), angular=np.zeros(3)))
+            robot.sleep(seconds)
+            return seen(robot)[0][0]
+
+        robot.sleep(1)
+        assert [forward_after(0.1, 0.3), forward_after(0.3, 0.3)] == [0.25, 0]
+        assert not robot.status()["warnings"]
+        assert forward_after(0.2, 0.6) == 0
+        assert "stamps are over 0.5 s old" in robot.status()["warnings"][0]
 
 
 @pytest.mark.parametrize("how", ["release", "takeover", "release after"])

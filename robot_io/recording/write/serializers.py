@@ -8,6 +8,7 @@ from typing import Any
 from robot_io.recording.format import images
 from robot_io.recording.format.layout import Topic
 from robot_io.recording.format.metadata import LATCHED, Channel
+from robot_io.timing.priority import yield_to_control
 from robot_io.transport.ros import cdr
 from robot_io.transport.ros.messages import converter_for
 from robot_io.transport.ros.packing import PACKED, Packer
@@ -34,7 +35,7 @@ class Serializers(contextlib.ExitStack):
         super().__init__()
         self._serializers = {name: serializer_for(topic, offset) for name, topic in topics.items()}
         self._threads = {
-            name: self.enter_context(ThreadPoolExecutor(1))
+            name: self.enter_context(ThreadPoolExecutor(1, initializer=_yield_after_drawing))
             for name, topic in topics.items()
             if topic.image_format != "raw"
         }
@@ -50,6 +51,11 @@ class Serializers(contextlib.ExitStack):
                     encoding[index] = threads[topic].submit(serializers[topic], sample)
         for index, item in enumerate(items):
             yield encoding[index].result() if index in encoding else serializers[item[0]](item[1])
+
+
+def _yield_after_drawing() -> None:
+    """By fewer steps than drawing does: an image that is not encoded in time is lost."""
+    yield_to_control(5)
 
 
 def serializer_for(topic: Topic, offset: int) -> Serializer:

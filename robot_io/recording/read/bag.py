@@ -53,7 +53,6 @@ class Bag(contextlib.ExitStack):
             self.files = [self._open(file, salvage) for file in self.paths]
             self._read_metadata()
             self.metadata = self._labelled()
-            self.facts = self.metadata
         except BaseException:
             self.close()
             raise

@@ -14,6 +14,12 @@ from robot_io_drivers.realsense.stamps import Stamps
 _SYNC_MODES = {"off": 0, "master": 1, "slave": 2, "full_slave": 3}
 _START_TIMEOUT = 5 * clock.SECOND  # without a frame for this long, the camera is started again
 _FRAME_TIMEOUT = clock.SECOND  # the same, after its first frame
+_DISTORTIONS = {  # by the SDK's name: ROS's name, and the number of terms
+    "brown_conrady": ("plumb_bob", 5),
+    "modified_brown_conrady": ("plumb_bob", 5),
+    "inverse_brown_conrady": ("plumb_bob", 5),
+    "kannala_brandt4": ("equidistant", 4),
+}
 _NO_METADATA = (
     "its frames carry no exposure time, so its stamps are late. "
     "Install librealsense's kernel patches, or set `latency`."
@@ -130,8 +136,7 @@ class RealsenseDriver(CameraDriver):
         rs = self._rs
         width, height = self.device.size
         lens = profile.get_stream(rs.stream.color).as_video_stream_profile().get_intrinsics()
-        # The SDK projects with all three Brown-Conrady models as with ROS's plumb_bob.
-        distortion = np.array(lens.coeffs) if "brown" in lens.model.name else None
+        model, distortion = distortion_of(lens)
         intrinsics = np.array([lens.fx, lens.fy, lens.ppx, lens.ppy])
         if self.device.depth:
             align = rs.align(rs.stream.color)
@@ -147,6 +152,7 @@ class RealsenseDriver(CameraDriver):
                     height=height,
                     intrinsics=intrinsics,
                     distortion=distortion,
+                    distortion_model=model,
                 )
             ]
             if self.device.depth:
@@ -184,6 +190,15 @@ class RealsenseDriver(CameraDriver):
         self.warning = _NO_METADATA if sent is None or exposed is None else ""
         domain = frame.get_frame_timestamp_domain().name
         return stamps.stamp(domain, frame.get_timestamp(), sent, exposed, arrival)
+
+
+def distortion_of(lens: Any) -> tuple[str, np.ndarray | None]:
+    """The model and the terms of the SDK's intrinsics. A model that ROS lacks keeps its name."""
+    name = lens.model.name
+    if name == "none":
+        return "plumb_bob", None
+    model, count = _DISTORTIONS.get(name, (name, len(lens.coeffs)))
+    return model, np.array(lens.coeffs[:count])
 
 
 def _metadata(frame: Any, key: Any) -> int | None:

@@ -10,7 +10,7 @@ from robot_io.conformance import Conformance
 from robot_io.hal import Connection, Depth, DeviceError
 from robot_io.timing import clock
 from robot_io_drivers.realsense import sdk
-from robot_io_drivers.realsense.driver import RealsenseDriver, RealsenseOptions
+from robot_io_drivers.realsense.driver import RealsenseDriver, RealsenseOptions, distortion_of
 
 STATION = """
 extends: so101
@@ -97,6 +97,23 @@ class TestRealsense(Conformance):
             assert np.abs(saved[:120, :160] - rig.latest.image).mean() < 2
         finally:
             rig.reopen()
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "count"),
+    [
+        ("none", "plumb_bob", 0),
+        ("inverse_brown_conrady", "plumb_bob", 5),
+        ("kannala_brandt4", "equidistant", 4),
+        ("ftheta", "ftheta", 5),
+    ],
+)
+def test_no_lens_with_distortion_passes_for_a_pinhole(name, model, count):
+    lens = sdk.sdk().intrinsics()
+    lens.model = getattr(sdk.sdk().distortion, name)
+    lens.coeffs = [0.5, 0.25, 0.125, -0.25, -0.5]
+    found, terms = distortion_of(lens)
+    assert (found, [] if terms is None else terms.tolist()) == (model, lens.coeffs[:count])
 
 
 def test_without_the_sdk_scan_says_what_to_install(monkeypatch):

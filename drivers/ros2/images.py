@@ -7,8 +7,8 @@ import numpy as np
 from msgspec.structs import replace
 from sensor_msgs import msg as sensor
 
-from robot_io.hal import CameraInfo, Depth, Device, Image, Sample, clock
-from robot_io.transport.ros import pixels
+from robot_io.hal import CameraInfo, Depth, Device, Image, Sample
+from robot_io.transport.ros import dds, pixels
 from robot_io_drivers.ros2.inlet import Inlet
 from robot_io_drivers.ros2.options import Ros2Options
 from robot_io_drivers.ros2.readers import Reader
@@ -47,18 +47,17 @@ class CameraReader(Reader):
     def _gather(self) -> list[Sample]:
         return []
 
-    def _on_image(self, message: Any) -> None:
-        image = self._try(self._convert, message, clock.now())
+    def _on_image(self, message: Any, receipt: dds.Receipt) -> None:
+        image = self._try(self._convert, message, receipt)
         if image:
             if self._calibration:
                 self._emit(self.device.name, replace(self._calibration, stamp=image.stamp))
             self._emit(self.device.name, image)
 
-    def _on_depth(self, message: Any) -> None:
+    def _on_depth(self, message: Any, receipt: dds.Receipt) -> None:
         try:
-            arrival = clock.now()
             depth = self._decode(pixels.depth_of, message)
-            stamp = self.stamps.capture_time(message.header, arrival, "depth")
+            stamp = self.stamps.capture_time(message.header, receipt, "depth")
         except Unusable as error:
             self.lost[error.cause] += 1
             self._problems[self.options.depth_topic] = str(error)
@@ -66,7 +65,7 @@ class CameraReader(Reader):
         self._problems.pop(self.options.depth_topic, None)
         self._emit(self.device.name, Depth(stamp=stamp, depth=depth))
 
-    def _on_info(self, message: Any) -> None:
+    def _on_info(self, message: Any, receipt: dds.Receipt) -> None:
         self._calibration = None
         topic = self.options.camera_info
         try:
@@ -80,9 +79,9 @@ class CameraReader(Reader):
         self._problems.pop(topic, None)
         self._calibration = info
 
-    def _convert(self, message: Any, arrival: int) -> Image:
+    def _convert(self, message: Any, receipt: dds.Receipt) -> Image:
         image = self._decode(pixels.rgb_of, message)
-        return Image(stamp=self.stamps.capture_time(message.header, arrival), image=image)
+        return Image(stamp=self.stamps.capture_time(message.header, receipt), image=image)
 
     def _decode(self, decode: Callable[[Any], np.ndarray], message: Any) -> np.ndarray:
         try:

@@ -6,7 +6,7 @@ from typing import Any
 
 from sensor_msgs.msg import CameraInfo
 
-from robot_io.hal import suggest
+from robot_io.hal import clock, suggest
 from robot_io.transport.ros import dds
 from robot_io_drivers.ros2.session import Session
 
@@ -23,7 +23,7 @@ class Inlet:
         session: Session,
         topic: str,
         kinds: Sequence[Any],
-        callback: Callable[[Any], None] | None = None,
+        callback: Callable[[Any, dds.Receipt], None] | None = None,
     ) -> None:
         self.topic = topic
         self._callback = callback
@@ -37,8 +37,8 @@ class Inlet:
         """A robot_io station publishes it, so nothing on it can be taken for the device's word."""
         session.periodic.append(self._discover)
 
-    def take(self) -> list[tuple[Any, int]]:
-        """The messages that have come, each with its time of arrival."""
+    def take(self) -> list[tuple[Any, dds.Receipt]]:
+        """The messages that have come, oldest first."""
         subscription = self._subscription
         messages = dds.take_all(subscription, _DEPTH) if subscription else []
         return [] if self.echoes else messages
@@ -96,6 +96,6 @@ class Inlet:
         self._subscription = dds.subscribe(self._node, kind, self.topic, profile, self._deliver)
         self._fitted = kind, reliable, latched
 
-    def _deliver(self, message: Any) -> None:
+    def _deliver(self, message: Any, info: Any) -> None:
         if self._callback and not self.echoes:
-            self._callback(message)
+            self._callback(message, dds.Receipt(clock.now(), info["source_timestamp"]))

@@ -71,20 +71,22 @@ class Reader(ABC):
         samples = (self._try(self._convert, *taken) for taken in self.inlets[0].take())
         return [sample for sample in samples if sample]
 
-    def _try(self, convert: Callable[[Any, int], Any], message: Any, arrival: int) -> Any:
+    def _try(
+        self, convert: Callable[[Any, dds.Receipt], Any], message: Any, receipt: dds.Receipt
+    ) -> Any:
         try:
-            sample = convert(message, arrival)
+            sample = convert(message, receipt)
         except Unusable as error:
             self.lost[error.cause] += 1
             self._problem = f"{self.inlets[0].topic} {error}"
             return None
         if sample:
-            self.received_at = arrival
+            self.received_at = receipt.arrival
             self._problem = ""
         return sample
 
     @abstractmethod
-    def _convert(self, message: Any, arrival: int) -> Sample | None: ...
+    def _convert(self, message: Any, receipt: dds.Receipt) -> Sample | None: ...
 
 
 class JointReader(Reader):
@@ -111,12 +113,12 @@ class JointReader(Reader):
         self._wanted = 1 if samples else 2
         return samples
 
-    def _convert(self, message: Any, arrival: int) -> JointState | None:
+    def _convert(self, message: Any, receipt: dds.Receipt) -> JointState | None:
         names = message.name
         where = [index for index, name in enumerate(names) if name in self._index]
         ours = [self._index[names[index]] for index in where]
         if ours:
-            self._note(message, where, ours, arrival)
+            self._note(message, where, ours, receipt)
         stamp = int(self._times.min())  # as old as its oldest joint
         if stamp <= self._stamp:
             self._name_missing_joint(names, bool(ours))
@@ -131,7 +133,7 @@ class JointReader(Reader):
             effort=effort * self._scale if np.isfinite(effort).all() else None,
         )
 
-    def _note(self, message: Any, where: list[int], ours: list[int], arrival: int) -> None:
+    def _note(self, message: Any, where: list[int], ours: list[int], receipt: dds.Receipt) -> None:
         count = len(message.name)
         if len(message.position) != count or len(set(ours)) < len(ours):
             raise Unusable("does not give one position for each joint")
@@ -143,7 +145,7 @@ class JointReader(Reader):
         if min(ours) not in self._clocks:  # each publisher has a clock of its own
             self._clocks[min(ours)] = Stamps(self.options.stamps, self._simulator)
         self.stamps = self._clocks[min(ours)]
-        self._times[ours] = self.stamps.capture_time(message.header, arrival)
+        self._times[ours] = self.stamps.capture_time(message.header, receipt)
         self._values[:, ours] = values
 
     def _name_missing_joint(self, names: list[str], has_some: bool) -> None:
@@ -169,11 +171,11 @@ class WrenchReader(Reader):
     def warning(self) -> str:
         return super().warning or self._frames.warning
 
-    def _convert(self, message: Any, arrival: int) -> Wrench:
+    def _convert(self, message: Any, receipt: dds.Receipt) -> Wrench:
         force, torque = self._frames.move(
             message.header.frame_id, _vector(message.wrench.force), _vector(message.wrench.torque)
         )
-        stamp = self.stamps.capture_time(message.header, arrival)
+        stamp = self.stamps.capture_time(message.header, receipt)
         return Wrench(stamp=stamp, force=force, torque=torque)
 
 
@@ -183,14 +185,14 @@ class ImuReader(Reader):
     def __init__(self, session: Session, device: Device, options: Ros2Options) -> None:
         super().__init__(session, device, options, Inlet(session, str(options.topic), [sensor.Imu]))
 
-    def _convert(self, message: Any, arrival: int) -> Imu:
+    def _convert(self, message: Any, receipt: dds.Receipt) -> Imu:
         if message.orientation_covariance[0] == -1:
             raise Unusable("has no orientation. Pass it through a filter such as Madgwick's")
         return Imu(
             orientation=_quaternion(message.orientation),
             angular_velocity=_vector(message.angular_velocity),
             linear_acceleration=_vector(message.linear_acceleration),
-            stamp=self.stamps.capture_time(message.header, arrival),
+            stamp=self.stamps.capture_time(message.header, receipt),
         )
 
 
@@ -202,12 +204,12 @@ class PoseReader(Reader):
         super().__init__(session, device, options, inlet)
         self._before: tuple[int, int, np.ndarray, np.ndarray] | None = None
 
-    def _convert(self, message: Any, arrival: int) -> Pose | None:
+    def _convert(self, message: Any, receipt: dds.Receipt) -> Pose | None:
         has_twist = isinstance(message, Odometry)
         pose = message.pose.pose if has_twist else message.pose
         position = _vector(pose.position)
         orientation = _quaternion(pose.orientation)
-        stamp = self.stamps.capture_time(message.header, arrival)
+        stamp = self.stamps.capture_time(message.header, receipt)
         if has_twist:
             twist = message.twist.twist
             linear = _vector(twist.linear)

@@ -11,8 +11,8 @@ _MOST_BEHIND = clock.SECOND
 _MOST_LAG = clock.SECOND // 100
 """A simulator's clock is fitted anew once its samples would count as this old on arrival."""
 _STEADY_AFTER = 10 * clock.SECOND
-_STEADY_LATE_SAMPLES = 3
-_JITTER = clock.SECOND // 1000
+_MOST_WANDER = clock.SECOND // 200
+_LONGEST_STALL = clock.SECOND
 
 
 class Unusable(Exception):
@@ -23,11 +23,33 @@ class Unusable(Exception):
         self.cause = cause
 
 
+class Pace:
+    """Tells whether a clock keeps real time: for long, its promptest samples are equally prompt."""
+
+    def __init__(self) -> None:
+        self.is_real_time = False
+        self._offset = 0
+        self._since = 0
+        self._prompt_at: int | None = None
+
+    def note(self, theirs: int, sent: int) -> None:
+        lateness = sent - theirs - self._offset
+        has_lost_time = self._prompt_at is None or sent - self._prompt_at > _LONGEST_STALL
+        if has_lost_time or lateness < -_MOST_WANDER:
+            self._offset = sent - theirs
+            self._since = sent
+            self._prompt_at = sent
+        elif lateness <= _MOST_WANDER:
+            self._prompt_at = sent
+            if sent - self._since > _STEADY_AFTER:
+                self.is_real_time = True
+
+
 class Stamps:
     """For one publisher's clock, which may stamp several streams.
 
     A clock that tells the date keeps real time, so a sample that lags it is late. A simulator's
-    runs at any speed, so there a lag means that the clock has lost time.
+    runs at any speed, so there only the time since DDS sent a sample counts as its age.
     """
 
     def __init__(self, how: str, simulator: dds.ClockTopic) -> None:
@@ -36,12 +58,12 @@ class Stamps:
         self._clock = DeviceClock(clock.SECOND)
         self._newest: dict[Hashable, tuple[int, int]] = {}
         self._latest = 0
-        self._fitted_at = 0
-        self._lag = 0
-        self._late_samples = 0
+        self._publishers_clock = DeviceClock(clock.SECOND)
+        self._pace = Pace()
         self.missing = False
 
-    def capture_time(self, header: Any, arrival: int, stream: Hashable = "") -> int:
+    def capture_time(self, header: Any, receipt: dds.Receipt, stream: Hashable = "") -> int:
+        arrival = receipt.arrival
         theirs = dds.nanoseconds(header.stamp)
         their_last, our_last = self._newest.get(stream, (0, 0))
         self.missing = not theirs and self._how != "arrival"
@@ -54,7 +76,7 @@ class Stamps:
         if self._how == "shared" and not is_simulated:
             ours = _shared(theirs, arrival)
         elif is_simulated or not dds.is_date(theirs):
-            ours = self._at_any_speed(theirs, arrival, is_simulated)
+            ours = self._at_any_speed(theirs, self._sent_at(receipt), is_simulated)
         else:
             ours = self._clock.stamp(theirs, arrival)
         if ours <= our_last:
@@ -69,26 +91,25 @@ class Stamps:
             return False
         return abs(theirs - simulated) < abs(theirs - dds.wall_offset() - arrival)
 
-    def _at_any_speed(self, theirs: int, arrival: int, is_simulated: bool) -> int:
-        """A small computer also counts from its start. Once such a clock has long kept real time,
-        samples that come late and then catch up keep their age."""
-        ours = self._clock.stamp(theirs, arrival)
+    def _sent_at(self, receipt: dds.Receipt) -> int:
+        """On our clock. It is before the arrival by as much as the network has held it up."""
+        if not receipt.published:
+            return receipt.arrival
+        return self._publishers_clock.stamp(receipt.published, receipt.arrival)
+
+    def _at_any_speed(self, theirs: int, sent: int, is_simulated: bool) -> int:
+        """A microcontroller also counts from its start, and its samples may be held up before DDS
+        sends them. So without /clock, a clock that has long kept real time is held to that."""
+        ours = self._clock.stamp(theirs, sent)
         is_newest = theirs > self._latest
         self._latest = theirs
-        self._fitted_at = self._fitted_at or arrival
         if not is_newest:  # another stream's sample of the same instant, or one that was overtaken
             return ours
-        lag = arrival - ours
-        is_catching_up = lag < self._lag - _JITTER
-        self._lag = lag
-        self._late_samples = self._late_samples + 1 if lag > _MOST_LAG and not is_catching_up else 0
-        is_steady = not is_simulated and arrival - self._fitted_at > _STEADY_AFTER
-        if self._late_samples < (_STEADY_LATE_SAMPLES if is_steady else 1):
+        self._pace.note(theirs, sent)
+        if sent - ours <= _MOST_LAG or (self._pace.is_real_time and not is_simulated):
             return ours
         self._clock = DeviceClock(clock.SECOND)
-        self._fitted_at = arrival
-        self._lag = 0
-        return self._clock.stamp(theirs, arrival)
+        return self._clock.stamp(theirs, sent)
 
 
 def _shared(theirs: int, arrival: int) -> int:

@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 from robot_io.hal import Device, ModelJoint
+from robot_io.transport.ros.dds import Receipt
 from robot_io_drivers.ros2.options import Ros2Options
 
 SESSION = SimpleNamespace(
@@ -20,5 +21,5 @@ def make(kind, device, *more, **options):
 
 
 def feed(reader, message, at):
-    reader.inlets[0].take = lambda: [(message, at)]
+    reader.inlets[0].take = lambda: [(message, Receipt(at))]
     return reader.read(at)

@@ -13,7 +13,7 @@ import socket
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import rclpy
 from rclpy.event_handler import SubscriptionEventCallbacks
@@ -60,6 +60,16 @@ _PEER = "<locator><udpv4><address>{}</address></udpv4></locator>"
 _LARGE_BUFFER = 1 << 22
 _EARLIEST_DATE = 946_684_800 * clock.SECOND  # the year 2000
 _LONGEST_QUEUED = 60 * clock.SECOND
+
+
+class Receipt(NamedTuple):
+    """When a message came, and when it was sent."""
+
+    arrival: int
+    """On our monotonic clock."""
+    published: int = 0
+    """On the wall clock of its publisher's computer, whatever the message is stamped by. Zero if
+    DDS does not tell."""
 
 
 def first_node(name: str, namespace: str) -> Any:
@@ -115,16 +125,16 @@ def subscribe(
     message_type: Any,
     topic: str,
     profile: QoSProfile,
-    callback: Callable[[Any], None] = lambda message: None,
+    callback: Callable[..., None] = lambda message: None,
 ) -> Any:
     """With no callback, its messages are for `take_all`."""
     quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
     return node.create_subscription(message_type, topic, callback, profile, event_callbacks=quiet)
 
 
-def take_all(subscription: Any, most: int) -> list[tuple[Any, int]]:
-    """The messages that are waiting, each with its monotonic time of arrival."""
-    messages: list[tuple[Any, int]] = []
+def take_all(subscription: Any, most: int) -> list[tuple[Any, Receipt]]:
+    """The messages that are waiting, oldest first."""
+    messages: list[tuple[Any, Receipt]] = []
     while len(messages) < most:
         taken = rclpy_internals.take(subscription)
         if taken is None:
@@ -134,7 +144,7 @@ def take_all(subscription: Any, most: int) -> list[tuple[Any, int]]:
         # Not every DDS tells when it came, and the wall clock may have been set since.
         if not 0 <= now - arrival < _LONGEST_QUEUED:
             arrival = now
-        messages.append((taken.message, arrival))
+        messages.append((taken.message, Receipt(arrival, taken.published)))
     return messages
 
 

@@ -10,6 +10,7 @@ from sensor_msgs import msg as sensor
 
 from robot_io.hal import Depth, Device, DeviceError
 from robot_io.timing import clock
+from robot_io.transport.ros.dds import Receipt
 from robot_io_drivers.ros2.images import CameraReader
 
 MS = clock.SECOND // 1000
@@ -41,14 +42,14 @@ def camera():
 )
 def test_red_is_red(camera, message):
     reader, emitted = camera
-    reader._on_image(message)
+    reader._on_image(message, Receipt(clock.now()))
     assert emitted[0].image.shape == (8, 8, 3)
     assert np.abs(emitted[0].image - np.array([255, 0, 0])).max() <= 3
 
 
 def test_depth_is_in_metres_and_zero_is_unknown(camera):
     reader, emitted = camera
-    reader._on_depth(image("16UC1", [0x05, 0xDC, 0, 0], 4, is_bigendian=1))
+    reader._on_depth(image("16UC1", [0x05, 0xDC, 0, 0], 4, is_bigendian=1), Receipt(clock.now()))
     assert isinstance(emitted[0], Depth) and emitted[0].depth.dtype == np.float32
     assert emitted[0].depth[3, :2] == pytest.approx([1.5, math.nan], nan_ok=True)
 
@@ -65,7 +66,7 @@ def test_depth_is_in_metres_and_zero_is_unknown(camera):
 )
 def test_bad_images_are_named(camera, message, complaint):
     reader, emitted = camera
-    reader._on_image(message)
+    reader._on_image(message, Receipt(clock.now()))
     with pytest.raises(DeviceError, match=complaint):
         reader.read(clock.now())
     assert not emitted
@@ -81,11 +82,11 @@ def test_a_calibration_goes_with_each_image_while_it_fits(camera):
         "distortion_model": "equidistant",
         "d": [0.1] * 4,
     }
-    reader._on_info(sensor.CameraInfo(binning_x=2, binning_y=2, **lens))
-    reader._on_image(image("bayer_rggb8", [9]))
+    reader._on_info(sensor.CameraInfo(binning_x=2, binning_y=2, **lens), Receipt(clock.now()))
+    reader._on_image(image("bayer_rggb8", [9]), Receipt(clock.now()))
     info, shown = emitted
     assert (info.stamp, info.intrinsics.tolist()) == (shown.stamp, [8, 8, 4, 3])
     assert (info.distortion_model, info.distortion.tolist()) == ("equidistant", [0.1] * 4)
-    reader._on_info(sensor.CameraInfo(**lens))
-    reader._on_image(image("mono8", [9]))
+    reader._on_info(sensor.CameraInfo(**lens), Receipt(clock.now()))
+    reader._on_image(image("mono8", [9]), Receipt(clock.now()))
     assert len(emitted) == 3 and "another size, 16 by 16" in reader.warning

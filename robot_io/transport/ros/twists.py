@@ -1,6 +1,5 @@
 """Takes velocity commands as `TwistStamped` too, as Nav2 and ros2_control now send them."""
 
-import sys
 from typing import Any
 
 from geometry_msgs.msg import TwistStamped
@@ -12,8 +11,6 @@ from robot_io.transport.ros import dds
 from robot_io.transport.ros.messages import Converter
 from robot_io.transport.ros.simulated_time import SimulatedTime
 
-OLDEST = clock.SECOND // 2
-"""An older command is ignored, as ros2_control's drive controllers ignore it."""
 _LOOK_PERIOD = clock.SECOND // 5
 
 
@@ -33,7 +30,6 @@ class Twists(Subscriber):
         self._node = dds.first_node(f"{node.get_name()}_twists", node.get_namespace())
         self._subscription: Any = None
         self._look_at = 0
-        self._has_warned = False
 
     def receive(self) -> list[Any]:
         twists = self._plain.receive()
@@ -41,9 +37,9 @@ class Twists(Subscriber):
             self._look()
             return twists
         for message, _ in dds.take_all(self._subscription, most=1):
-            if self._is_fresh(message):
-                twist: Twist = self._converter.from_message(message.twist)
-                twists.append(twist)
+            twist: Twist = self._converter.from_message(message.twist)
+            twist.stamp = self._stamp_of(message)
+            twists.append(twist)
         return twists
 
     @property
@@ -63,18 +59,10 @@ class Twists(Subscriber):
             best_effort = dds.qos(1, reliable=False)  # it fits every publisher
             self._subscription = dds.subscribe(self._node, TwistStamped, self._topic, best_effort)
 
-    def _is_fresh(self, message: Any) -> bool:
+    def _stamp_of(self, message: Any) -> int:
+        """Zero, which means now, if it is stamped by a clock that can't be read from here."""
         as_written = self._converter.stamp(message.header.stamp)
         stamp = self._simulated.correct(as_written)
         if stamp == as_written and not dds.is_date(dds.nanoseconds(message.header.stamp)):
-            return True  # it has no stamp, or one by a clock that can't be read from here
-        age = clock.now() - stamp
-        if age > OLDEST and not self._has_warned:
-            self._has_warned = True
-            print(
-                f"[warning] {self._topic} is ignored while its stamps are over "
-                f"{OLDEST / clock.SECOND:g} s old; one was {age / clock.SECOND:.1f} s. "
-                "Synchronise the computers' clocks, or leave the stamp zero.",
-                file=sys.stderr,
-            )
-        return age <= OLDEST
+            return 0
+        return stamp

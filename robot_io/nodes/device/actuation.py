@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, cast
 import msgspec
 
 from robot_io.errors import StationError
-from robot_io.hal.commands import Command, JointCommand, ToolCommand
+from robot_io.hal.commands import Command, JointCommand, ToolCommand, Trajectory
 from robot_io.hal.driver import Driver, Setpoint, Stop
 from robot_io.hal.samples import JointState
 from robot_io.nodes.base.plan import Plan
@@ -14,12 +14,14 @@ from robot_io.nodes.device.sensing import Sensing, describe
 from robot_io.safety.delivery import Delivery
 from robot_io.safety.guard import Guard
 from robot_io.safety.ordering import CommandOrder
-from robot_io.timing.clock import NEVER
+from robot_io.timing.clock import NEVER, SECOND
 from robot_io.transport import streams
 from robot_io.transport.bus import Bus
 
 if TYPE_CHECKING:
     from robot_io.nodes.device.tooling import Tooling
+
+_WARNING_TIME = 5 * SECOND
 
 
 class Actuation:
@@ -45,6 +47,8 @@ class Actuation:
         self._delivery = Delivery(self.device.name)
         self._tick = 0
         self._missed = 0
+        self._warning = ""
+        self._warn_until = 0
         self._received: list[tuple[JointCommand, str, int]] = []
         """With any refusal, and when. Published after the write, which must not wait for them."""
         self.tooling: Tooling | None = None
@@ -73,7 +77,15 @@ class Actuation:
                 self._publish_requested(command, refusal, now)
         elif isinstance(command, ToolCommand) and self.tooling and not refusal:
             self.tooling.accepted(command, now)
+        elif isinstance(command, Trajectory) and streamed and refusal:
+            # The first text stays, or a stream's refusals would each be printed.
+            self._warning = self.warning(now) or refusal
+            self._warn_until = now + _WARNING_TIME
         return refusal
+
+    def warning(self, now: int) -> str:
+        """Why a published trajectory was dropped lately, since its sender gets no reply."""
+        return self._warning if now < self._warn_until else ""
 
     def switch_torque_off(self, driver: Driver, now: int) -> None:
         """If the driver refuses, the device goes on holding."""

@@ -172,6 +172,7 @@ class DeviceNode(SafetyNode):
                 device.last_drop = guard.last_drop
                 device.goal = guard.goals.status
                 warnings.append(guard.goals.warning)
+                warnings.append(actuation.warning(now))
                 interventions += guard.interventions.take()
                 if guard.schedule:
                     device.owner = guard.schedule.ownership.owner

@@ -5,11 +5,11 @@ import json
 import msgspec
 import numpy as np
 import pytest
-from world import components, listen, positions, sent
+from world import components, listen, positions, publisher, sent
 
 import robot_io
 from robot_io import StationError
-from robot_io.hal.commands import JointCommand
+from robot_io.hal.commands import JointCommand, Trajectory, Waypoint
 from robot_io.launch_args.arguments import parse_arguments
 from robot_io.runtime.planning.planner import make_plan
 from robot_io.runtime.sessions import InLockstep
@@ -296,3 +296,17 @@ def test_a_stream_that_sends_nan_as_it_goes_stale_does_not_send_the_arm_home(wri
         robot.sleep(3)
         assert robot.status()["cause"] == "bad_command"
         assert robot.observe()["arm"].position[0] == pytest.approx(0.5, abs=0.02)
+
+
+def test_published_trajectories_that_are_dropped_give_one_warning(robot):
+    arm = robot.devices["arm"]
+    trajectories = publisher(robot, streams.trajectory(arm))
+    stamp = robot._session.run.now - SECOND
+    points = [Waypoint(3, np.array(arm.home))]
+    warnings = set()
+    for _ in range(2):
+        trajectories.publish(Trajectory(stamp=stamp, name=arm.joints, points=points, source="ros"))
+        robot.sleep(0.2)
+        warnings.update(robot.status()["warnings"])
+    (warning,) = warnings
+    assert "a command from ros was dropped: its stamp is 1.0" in warning

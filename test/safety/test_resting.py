@@ -28,6 +28,7 @@ def test_what_would_fall_is_not_sent_to_rest(kind, state, rest, fallback, refusa
     machine.state = state
     found = refuses_rest(arm(kind=kind), Rules(rest=rest, fallback=fallback), machine)
     assert refusal in found and found.endswith("`robot-io relax --here`.") == bool(refusal)
+    assert bool(found) == bool(refusal)
 
 
 @pytest.mark.parametrize(

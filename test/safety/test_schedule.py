@@ -306,4 +306,5 @@ def test_a_streamed_point_replaces_what_waits_for_a_later_instant():
     rig = Rig()
     rig.send(stamp=rig.now + 50 * MS + 1, position=GO)
     rig.send_path((0.1, [0.1, 0, 0]), stamp=rig.now + 50 * MS)
+    assert rig.guard.schedule.next_due == rig.now + 50 * MS
     assert rig.tick(100).position == pytest.approx([0.1, 0, 0])

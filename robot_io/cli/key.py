@@ -11,7 +11,7 @@ def key(station: str, out: str | None) -> None:
 
     Run it on one host, and copy the file to the others. Whoever has it can command the robot.
     """
-    from robot_io.files.yaml_file import expand_path
+    from robot_io.files.paths import expand_path
     from robot_io.ipc.station_key import StationKey, usual_path
     from robot_io.station.resolve.load import load_station
 

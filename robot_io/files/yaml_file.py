@@ -12,7 +12,7 @@ import yaml
 
 from robot_io.errors import InputError
 from robot_io.files.paths import expand_path, missing_file
-from robot_io.files.text import MAX_BYTES, read_text  # noqa: F401
+from robot_io.files.text import read_text
 
 Key = tuple[str | int, ...]
 

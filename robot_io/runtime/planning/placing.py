@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from robot_io.errors import InputError, suggest
-from robot_io.files.yaml_file import expand_path
+from robot_io.files.paths import expand_path
 from robot_io.ipc.operator import CONSOLE, COORDINATOR, SYNCHRONIZER, TELEOP
 from robot_io.ipc.run_folder import domain
 from robot_io.launch_args.arguments import Arguments

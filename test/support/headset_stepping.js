@@ -25,12 +25,21 @@ Object.defineProperty(WebSocket.prototype, "onmessage", {
   },
 });
 // Drawing in software is costly, so it is done only when a test looks.
-for (const name of ["drawElements", "drawArrays", "clear"]) {
+for (const name of ["clear", "clearColor", "clearDepth", "clearStencil", "bindFramebuffer"]) {
   const draw = WebGL2RenderingContext.prototype[name];
   WebGL2RenderingContext.prototype[name] = function (...values) {
     if (draws) draw.apply(this, values);
   };
 }
+const { getViewport } = XRWebGLLayer.prototype;
+XRWebGLLayer.prototype.getViewport = function (view) {
+  return draws ? getViewport.call(this, view) : { width: 0 };
+};
+const { getParameter } = WebGL2RenderingContext.prototype;
+WebGL2RenderingContext.prototype.getParameter = function (name) {
+  const isClearValue = [this.COLOR_CLEAR_VALUE, this.DEPTH_CLEAR_VALUE, this.STENCIL_CLEAR_VALUE].includes(name);
+  return isClearValue && !draws ? [] : getParameter.call(this, name);
+};
 for (const side of ["left", "right"]) {
   const [actuator] = device.controllers[side].inputSource.gamepad.hapticActuators;
   actuator.pulse = (strength) => pulses.push([side, strength]);
@@ -66,7 +75,9 @@ window.step = (state, tweak) => {
     const controller = device.controllers[side];
     const body = shape ? device.hands[side] : controller;
     put(body, pose);
-    body.connected = tracked;
+    // The emulator calls every controller's position a guess. A real one does so when it is hidden.
+    inner(controller.inputSource.gripSpace, "emulated").emulated = !tracked;
+    device.hands[side].connected = tracked;
     if (shape) shapeHand(body, shape);
     controller.updateButtonValue("trigger", trigger);
     for (const [index, id] of Object.entries(BUTTONS[side])) controller.updateButtonValue(id, down.includes(Number(index)) ? 1 : 0);

@@ -137,7 +137,8 @@ def lose(xr, loss, is_lost, size):
 
 
 @pytest.mark.parametrize(
-    ("kind", "times"), [("fed", 1), pytest.param("iwer", 50, marks=pytest.mark.long)]
+    ("kind", "times"),
+    [("fed", 1), *(pytest.param(kind, 50, marks=pytest.mark.long) for kind in ("fed", "iwer"))],
 )
 @pytest.mark.timeout(900)
 def test_each_loss_in_mid_motion_stops_the_tool_until_the_clutch_is_pressed_anew(

@@ -58,7 +58,7 @@ def test_the_headset_shows_the_station_and_the_idle_controller_stops_it(tmp_path
         xr.tab.screenshot(path=tmp_path / "view.png")
         image, _ = pixels(xr.tab, "canvas")
         for part in (image[110:160], image[190:230], image[270:420]):  # camera, status, robot
-            assert (part[:, 260:380].max(axis=2) > 120).sum() > 50
+            assert (part[:, 260:460].max(axis=2) > 120).sum() > 50
         xr.draws = False
         xr.press(xr.left, B)
         xr.wait(0.5)

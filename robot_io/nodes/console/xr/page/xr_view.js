@@ -8,7 +8,7 @@ import { Panels } from "./xr_panels.js";
 // Positions are in metres from the operator's head: x to the right, y up, and z backward.
 const STATUS = { name: "/status", position: [0, 0.17, -1.2], width: 0.8 };
 const CAMERAS = { height: 0.5, distance: 1.2, width: 0.56, angle: 0.48 };
-const MODEL = { position: [0, -0.3, -0.75], radius: 0.25 };
+const MODEL = { position: [0.25, -0.4, -0.7], radius: 0.22 }; // aside, or an arm would hide its tool
 const BESIDE_A_REAL_ROBOT = { position: [-0.45, -0.45, -0.55], radius: 0.12 };
 const FROM_ROBOT_AXES = { ...IDENTITY, orientation: [-0.5, 0.5, 0.5, 0.5] };
 const NOTICEABLE_TURN = 0.35; // rad

@@ -7,6 +7,8 @@ window.pulses = [];
 
 const BUTTONS = { left: { 1: "squeeze", 3: "thumbstick", 4: "x-button", 5: "y-button" },
                   right: { 1: "squeeze", 3: "thumbstick", 4: "a-button", 5: "b-button" } };
+// The emulator's private fields, found by one of their names.
+const inner = (object, key) => Object.getOwnPropertySymbols(object).map((name) => object[name]).find((part) => key in part);
 let callbacks = [];
 let inbox = [];
 let sent = 0;
@@ -42,6 +44,8 @@ WebGL2RenderingContext.prototype.getParameter = function (name) {
 };
 for (const side of ["left", "right"]) {
   const [actuator] = device.controllers[side].inputSource.gamepad.hapticActuators;
+  // The tests place the fist, and not the tip of the controller.
+  inner(device.controllers[side].inputSource.gripSpace, "emulated").offsetMatrix = [1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1];
   actuator.pulse = (strength) => pulses.push([side, strength]);
 }
 
@@ -49,8 +53,6 @@ function put(body, pose) {
   body.position.set(...pose.slice(0, 3));
   body.quaternion.set(...pose.slice(3));
 }
-
-const inner = (object, key) => Object.getOwnPropertySymbols(object).map((name) => object[name]).find((part) => key in part);
 
 function shapeHand(hand, shape) {
   const joints = Object.entries(shape).map(([name, point]) => [

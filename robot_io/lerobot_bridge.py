@@ -21,8 +21,12 @@ from robot_io.ipc.run_folder import RunFolder
 from robot_io.nodes.policy_runner.observation_reader import CommandedJoints
 from robot_io.policy.array_pipe import ArrayPipe
 from robot_io.policy.binding import Binding, Needs, Scaling
+from robot_io.runtime.planning import releases
 from robot_io.runtime.sessions import Attached, Session
 from robot_io.transport import streams
+
+LONGEST_SILENCE = 0.5
+"""Seconds without a request, after which LeRobot is taken to have paused or hung."""
 
 
 class Bridge:
@@ -55,11 +59,26 @@ class Bridge:
             ]
             offset = np.concatenate([part.offset for part in parts])
             self._scaling = Scaling(offset, np.concatenate([part.scale for part in parts]))
-        self._has_commanded = False
+        self._lacks_stage = bool(releases.real_movers(station)) and not station.stage.name
+        self._unreleased: set[str] = set()
 
     def describe(self) -> dict[str, Any]:
         shapes = {f"camera/{n}": (height, width, 3) for n, (width, height) in self._cameras.items()}
         return {"joints": self._joints, **shapes}
+
+    def serve(self, pipe: ArrayPipe) -> None:
+        """Answers until the plugin closes its end."""
+        with contextlib.suppress(EOFError, ConnectionError):
+            pipe.send(self.describe())
+            while True:
+                if not pipe.poll(LONGEST_SILENCE):
+                    self._brake()
+                request = pipe.receive()
+                try:
+                    reply = self.answer(request)
+                except (InputError, StationError) as error:
+                    reply = {"error": str(error)}
+                pipe.send(reply)
 
     def answer(self, request: Mapping[str, np.ndarray]) -> dict[str, Any]:
         kind = str(request["request"])
@@ -72,12 +91,14 @@ class Bridge:
         raise InputError(f'the request "{kind}" is not known. Update robot_io or its plugin.')
 
     def close(self) -> None:
-        """The robot brakes where it is, and does not go on to its last goal."""
-        if self._has_commanded:
-            for device in self._actuated:
-                with contextlib.suppress(StationError):
-                    self.robot.release(device.name)
+        self._brake()
         self.robot.close()
+
+    def _brake(self) -> None:
+        """The robot stops where it is, and does not go on to its last goal."""
+        while self._unreleased:
+            with contextlib.suppress(StationError):  # it is stopped, or another source has it
+                self.robot.release(self._unreleased.pop())
 
     def _observe(self, cameras: list[str]) -> dict[str, Any]:
         frame = self._fresh(cameras)
@@ -86,7 +107,12 @@ class Bridge:
         return {"position": self._scaling.apply(position), **images}
 
     def _command(self, values: Vector, takeover: bool) -> dict[str, Any]:
-        """Each position is a goal, so LeRobot's pauses between episodes trip no watchdog."""
+        """Each position is a goal, so LeRobot's pauses between episodes cause no fallback."""
+        if self._lacks_stage:
+            raise StationError(
+                "LeRobot may be running a policy that has not been tried on this hardware. Launch "
+                "the station with stage:=constrained, or with stage:=full for its own limits."
+            )
         position = self._scaling.undo(values)
         slack = (self._upper - self._lower) / 2
         is_near = (position >= self._lower - slack) & (position <= self._upper + slack)
@@ -102,7 +128,7 @@ class Bridge:
             own = position[first : first + len(device.joints)]
             first += len(device.joints)
             self.robot.command(device.name, position=own, takeover=takeover)
-            self._has_commanded = True
+            self._unreleased.add(device.name)
         return {"position": self._scaling.apply(position)}
 
     def _commanded(self) -> dict[str, Any]:
@@ -123,20 +149,15 @@ class Bridge:
 
 
 def serve_plugin(namespace: str | None, units: str) -> None:
-    """Answers until the plugin closes its end."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is LeRobot's, which may still command
+    """Serves the plugin that holds the other end of standard input."""
+    # These reach LeRobot too. It may still command, and when it ends, this must be there to brake.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)
     pipe = ArrayPipe(os.dup(0))
     try:
         bridge = Bridge(Attached(RunFolder.find_one(namespace)), units)
     except (InputError, StationError) as error:
         pipe.send({"error": str(error)})
         return
-    with contextlib.closing(bridge), contextlib.suppress(EOFError, ConnectionError):
-        pipe.send(bridge.describe())
-        while True:
-            request = pipe.receive()
-            try:
-                reply = bridge.answer(request)
-            except (InputError, StationError) as error:
-                reply = {"error": str(error)}
-            pipe.send(reply)
+    with contextlib.closing(bridge):
+        bridge.serve(pipe)

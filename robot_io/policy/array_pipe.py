@@ -19,6 +19,10 @@ class ArrayPipe:
         np.savez(file, **arrays)
         self._connection.send_bytes(file.getvalue())
 
+    def poll(self, timeout: float) -> bool:
+        """Whether a message, or the end, arrives within so many seconds."""
+        return self._connection.poll(timeout)
+
     def receive(self) -> dict[str, np.ndarray]:
         """Raises EOFError once the other end has closed."""
         return dict(np.load(io.BytesIO(self._connection.recv_bytes()), allow_pickle=False))

@@ -20,6 +20,8 @@ STATE = "observation.state"
 IMAGES = "observation.images."
 ACTION = "action"
 DEFAULT_SERVER = "ws://localhost:8000"
+_IGNORE_OTHER_STATES = ("act", "diffusion", "groot", "pi0", "pi05", "pi0_fast", "smolvla")
+"""The kinds of policy that list every feature of their dataset, but read no state beside STATE."""
 
 
 class Description:
@@ -157,11 +159,8 @@ def read(job: Job, folder: Path) -> dict[str, Any]:
     inputs: dict[str, Any] = description.inputs()
     url = job.server or DEFAULT_SERVER
     is_lerobots = urlsplit(url).scheme == "lerobot"
-    for name, feature in description.config["input_features"].items():
-        # That server insists on every feature that is listed, although the policy reads only some.
-        if is_lerobots and name not in inputs and feature["type"] != "VISUAL":
-            inputs[name] = [{"term": "constant", "value": 0, "size": math.prod(feature["shape"])}]
-            job.notes.append(f"{name} is sent as zeros. If the policy reads it, give its --term.")
+    if is_lerobots:
+        inputs |= _other_states(job, description.config, inputs)
     for name, terms in inputs.items():
         if terms and terms[0]["term"] == "image":
             channels_first = description.config["input_features"][name]["shape"]
@@ -181,6 +180,24 @@ def read(job: Job, folder: Path) -> dict[str, Any]:
         "outputs": description.outputs(),
         "chunks": chunks,
     }
+
+
+def _other_states(job: Job, config: dict[str, Any], inputs: dict[str, Any]) -> dict[str, Any]:
+    """LeRobot's server insists on every feature that is listed, even one that is never read."""
+    others = {}
+    for name, feature in config["input_features"].items():
+        if name in inputs or feature["type"] == "VISUAL":
+            continue
+        zeros = {"term": "constant", "value": 0, "size": math.prod(feature["shape"])}
+        if config["type"] in _IGNORE_OTHER_STATES:
+            others[name] = [zeros]
+            job.notes.append(f"{name} is sent as zeros, since {config['type']} does not read it.")
+        else:
+            job.ask(
+                f"What is {name}? Give it as a term: --term '{name}={{term: ...}}'. "
+                f"If the policy does not read it: --term '{name}={json.dumps(zeros)}'"
+            )
+    return others
 
 
 def _server(url: str) -> Any:

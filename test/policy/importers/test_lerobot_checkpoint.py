@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from robot_io import InputError
+
 JOINTS = ["shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll", "gripper"]
 CAMERA = "observation.images.camera1"
 
@@ -10,11 +12,11 @@ CAMERA = "observation.images.camera1"
 def checkpoint(write, tmp_path):
     """As one is after fine-tuning: it keeps its base model's cameras and sizes."""
 
-    def checkpoint(**config):
+    def checkpoint(more=(), **config):
         image = {"type": "VISUAL", "shape": [3, 256, 256]}
         padded = {"type": "STATE", "shape": [32]}
         inputs = {"observation.state": padded, CAMERA: image, "observation.images.camera2": image}
-        config |= {"input_features": inputs, "output_features": {"action": padded}}
+        config |= {"input_features": inputs | dict(more), "output_features": {"action": padded}}
         renames = {"rename_map": {"observation.images.wrist": CAMERA}}
         steps = [{"registry_name": "rename_observations_processor", "config": renames}]
         joints = {"names": [f"{joint}.pos" for joint in JOINTS]}
@@ -46,6 +48,18 @@ def test_act_is_not_converted_for_a_server_and_another_computer_needs_a_key(chec
     folder = checkpoint(type="act", chunk_size=50, n_action_steps=50)
     words = ("--server", "lerobot://localhost:7447/act", "--device", "camera2=wrist", "--force")
     assert imported(folder, "so101", *words)["server"] == "lerobot://localhost:7447/act"
+
+
+def test_lerobots_server_is_sent_zeros_only_for_what_the_policy_never_reads(checkpoint, imported):
+    more = {"observation.effort": {"type": "STATE", "shape": [5]}}
+    words = ("so101", "--server", "lerobot://localhost:7447/a", "--force")
+    manifest = imported(checkpoint(more, type="smolvla", chunk_size=50), *words)
+    assert "constant" in str(manifest["inputs"]["observation.effort"])
+    folder = checkpoint(more, type="feels_forces", chunk_size=50)
+    with pytest.raises(InputError, match=r"What is observation\.effort"):
+        imported(folder, *words)
+    term = "observation.effort={term: joint_effort, device: arm}"
+    assert "joint_effort" in str(imported(folder, *words, "--term", term)["inputs"])
 
 
 def test_an_export_with_cartesian_actions(checkpoint, imported, write, tmp_path):

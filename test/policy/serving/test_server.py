@@ -57,6 +57,21 @@ def test_a_web_page_and_a_malformed_request_are_refused(served):
     assert not received
 
 
+def test_a_host_that_is_not_known_as_loopback_takes_only_its_key():
+    host = "127.1"  # the system reads this as 127.0.0.1, so the test listens nowhere else
+    with pytest.raises(InputError, match="needs a key"):
+        PolicyServer(host, 0, "")
+    with contextlib.closing(PolicyServer(host, 0, "sesame")) as server:
+        server.start(lambda request: np.zeros((1, 1)))
+        for key in (None, "", "sesam", "sesame2"):
+            headers = {} if key is None else {"Authorization": f"Api-Key {key}"}
+            with pytest.raises(InvalidStatus, match="401"):
+                connect(server.url, additional_headers=headers, proxy=None)
+        headers = {"Authorization": "Api-Key sesame"}
+        with connect(server.url, additional_headers=headers, proxy=None) as connection:
+            assert msgpack_numpy.unpackb(connection.recv()) == {"robot_io/reset": True}
+
+
 def test_the_command_refuses_before_it_loads_anything(write, tmp_path, monkeypatch):
     def serve(*words):
         words = ["policy", "serve", str(tmp_path), "--port", "0", *words]

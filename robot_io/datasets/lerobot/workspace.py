@@ -68,6 +68,7 @@ class Workspace:
 
     def commit(self) -> None:
         """Moves the draft's files into `out`. `meta` goes last, since it makes them count."""
+        self._sync_draft()
         if not self._inside:
             self.draft.rename(self._out)
             sync_folder(self._out.parent)
@@ -78,13 +79,25 @@ class Workspace:
             if os.path.lexists(self._out / name):
                 raise InputError(f"{self._out / name} is in the way, and is never overwritten.")
         write_whole(self._journal, json.dumps(names).encode())
+        sync_folder(self.folder)
         for name in names:
             (self._out / name).parent.mkdir(parents=True, exist_ok=True)
             (self.draft / name).rename(self._out / name)
+        for folder in {parent for name in names for parent in Path(name).parents}:
+            sync_folder(self._out / folder)
         if (self._out / _META).exists():
             (self._out / _META).rename(self._old_meta)
         (self.draft / _META).rename(self._out / _META)
         sync_folder(self._out)
+
+    def _sync_draft(self) -> None:
+        """Or a power cut could leave an empty `meta` in place of the dataset's own."""
+        for path in (*self.draft.rglob("*"), self.draft):
+            if path.is_dir():
+                sync_folder(path)
+            else:
+                with path.open("rb") as file:
+                    os.fsync(file.fileno())
 
     def _undo_half_a_commit(self) -> None:
         if self._journal.exists() and (self.draft / _META).exists():

@@ -1,6 +1,7 @@
 """Exports that are resumed, appended to, and spread over processes."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -59,6 +60,21 @@ def test_appending_gives_what_one_export_does(runs, export, at_once, tmp_path, k
     assert files_of(tmp_path / "d") == at_once
     copy = shutil.copytree(runs / "take1", tmp_path / "copy")
     assert export(copy, "--append")["added"] == 0
+
+
+def test_what_is_appended_is_on_the_disk_before_the_old_meta_goes(runs, export, monkeypatch):
+    dataset = Path(export(runs / "take0")["path"])
+    old_meta = (dataset / "meta").stat().st_ino
+    synced = set()
+
+    def fsync(descriptor):
+        if (dataset / "meta").stat().st_ino == old_meta:
+            synced.add(os.readlink(f"/proc/self/fd/{descriptor}").rpartition("/dataset/")[2])
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    export(runs / "take1", "--append")
+    meta = {str(path.relative_to(dataset)) for path in (dataset / "meta").rglob("*")}
+    assert meta | {"data/chunk-000/file-001.parquet"} <= synced
 
 
 def test_appending_keeps_the_datasets_options_and_names_stale_labels(runs, export, cli, tmp_path):

@@ -156,7 +156,8 @@ class _AttendedTrials:
         limit = self._bench.task.file.time_limit
         with estop_key(robot, "Any other key ends the trial.") as ended:
             log.receive()
-            log.clear(asked := now())
+            asked = now()
+            log.clear(asked)
             robot.start_episode()
             robot.start_policy()
             while not (log.stop or ended.wait(0.02)):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from geometry_msgs.msg import Vector3, Wrench, WrenchStamped
 from rcl_interfaces.msg import ParameterType, ParameterValue
-from ros2_readers import ARM, SESSION
+from ros2_readers import ARM, SESSION, feed
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from wrist_station import wrist_station
 
@@ -152,8 +152,7 @@ def felt(write, frame, **options):
     message = WrenchStamped(wrench=Wrench(force=Vector3(x=10.0)))
     message.header.frame_id = frame
     reader.inlets[0].problem = ""
-    reader.inlets[0].take = lambda: [(message, clock.now())]
-    (sample,) = reader.read(clock.now())
+    (sample,) = feed(reader, message, clock.now())
     assert ("frame_id: ft_sensor" in reader.warning) == (frame == "ft_sensor")
     return [*sample.force, *sample.torque]
 

@@ -12,6 +12,8 @@ from robot_io.timing.clock import SECOND
 
 BLOCKED_TIMEOUT = SECOND
 STILL = 2e-3  # rad/s or m/s
+_DITHER_TIMEOUT = 4 * SECOND
+_DITHER_REACH = STILL * _DITHER_TIMEOUT / SECOND
 _REACHED = 1e-3  # rad or m
 
 
@@ -32,6 +34,24 @@ class Standstill:
             self._moved_at = now
         self._sent = sent
         return now - max(self._moved_at, commanded_at) > BLOCKED_TIMEOUT
+
+
+class Dither:
+    """Whether the setpoint gets nowhere, though it never rests: a filter may rock it a little."""
+
+    def __init__(self, sent: list[float]) -> None:
+        self._anchor = sent
+        self._left_at = 0
+
+    def gets_nowhere(self, sent: list[float], is_held_back: bool, now: int) -> bool:
+        """Call it with each setpoint."""
+        if not is_held_back or math.dist(sent, self._anchor) > _DITHER_REACH:
+            self._anchor = sent
+            self._left_at = now
+        return now - self._left_at > _DITHER_TIMEOUT
+
+    def restart(self, now: int) -> None:
+        self._left_at = now
 
 
 def why_blocked(

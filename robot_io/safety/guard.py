@@ -12,7 +12,7 @@ from robot_io.hal.driver import Setpoint, Stop
 from robot_io.hal.samples import JointState
 from robot_io.safety.admission import Drop, Target, is_stream
 from robot_io.safety.barrier_qp import BarrierQP
-from robot_io.safety.blocking import Standstill, why_blocked
+from robot_io.safety.blocking import Dither, Standstill, why_blocked
 from robot_io.safety.deadlines import Deadlines
 from robot_io.safety.fallback import last_stop, reaction_to
 from robot_io.safety.goals import Ending, Goals, not_reached
@@ -51,6 +51,7 @@ class Guard:
         """For the node to take. None replaces another, so that the worst decides."""
         self._deadlines = Deadlines(round(SECOND / device.rate))
         self._standstill = Standstill(device, self.position)
+        self._dither = Dither(self.position)
         self._is_powered = False
         self._pending_stop: Stop | None = None
         self._slow_move: SlowMove | None = None
@@ -138,6 +139,7 @@ class Guard:
             solver = self.solver if isinstance(command, ToolCommand) else None
             self.goals.begin(command.source, solver)
             self._standstill.restart(now)
+            self._dither.restart(now)
         return ""
 
     # What stops it
@@ -225,7 +227,8 @@ class Guard:
         commanded_at = 0 if schedule.on_path else target.stamp
         is_blocked = self._standstill.is_blocked(self.position, commanded_at, now)
         held_back = self.interventions.filters.keys() - {"joint_range"}
-        if is_blocked or not (self.setpoints.moving or held_back):
+        gets_nowhere = self._dither.gets_nowhere(self.position, bool(held_back), now)
+        if is_blocked or gets_nowhere or not (self.setpoints.moving or held_back):
             schedule.finish_goal()
         if _is_empty(schedule) and target.position is not None:
             why = self._why_short_of(target.position)

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 from rig import ARM, MS, array
 
-from robot_io.safety.blocking import Standstill, why_blocked
+from robot_io.safety.blocking import Dither, Standstill, why_blocked
 
 
 @pytest.mark.parametrize(
@@ -18,6 +18,17 @@ def test_a_setpoint_is_blocked_a_second_after_its_last_step_or_command(step, com
         False,
         True,
     ]
+
+
+@pytest.mark.parametrize(
+    ("step", "is_held_back", "since"), [(0.008, True, 5), (0.0081, True, 9), (0, False, 9)]
+)
+def test_a_setpoint_that_a_filter_keeps_in_one_place_gets_nowhere(step, is_held_back, since):
+    dither = Dither([0, 0, 0])
+    dither.restart(5)
+    dither.gets_nowhere([step, 0, 0], is_held_back, 9)
+    assert not dither.gets_nowhere([step, 0.0, 0], True, since + 4000 * MS)
+    assert dither.gets_nowhere([step, 0.0, 0], True, since + 4000 * MS + 1)
 
 
 def test_the_first_filter_with_something_in_its_way_is_named():

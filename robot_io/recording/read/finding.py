@@ -15,7 +15,8 @@ from robot_io.errors import InputError
 from robot_io.recording.format import metadata
 from robot_io.recording.format.folders import folders_in
 from robot_io.recording.read.mcap_file import McapFile
-from robot_io.recording.read.rosbags_file import ROS_1, SQLITE, RosbagsFile
+from robot_io.recording.read.ros1_file import ROS_1, Ros1File
+from robot_io.recording.read.sqlite_file import SQLITE, SqliteFile
 from robot_io.timing.clock import SECOND
 
 MCAP = ".mcap"
@@ -24,7 +25,7 @@ _PART = re.compile(r"(.*)_[0-9]+")
 _LONGEST_SEAM = SECOND // 2
 """Between the end of one part of a split bag and the start of the next."""
 
-BagFile = McapFile | RosbagsFile
+BagFile = McapFile | SqliteFile | Ros1File
 
 
 def kind_of(path: Path) -> str:
@@ -37,8 +38,10 @@ def open_file(path: Path, stack: contextlib.ExitStack, salvage: bool = False) ->
     """It stays open as long as `stack`."""
     try:
         plain = _unpacked(path, stack) if path.suffix.lower() == PACKED else path
-        if kind_of(path) in (SQLITE, ROS_1):
-            return stack.enter_context(RosbagsFile(plain, str(path), kind_of(path)))
+        if kind_of(path) == SQLITE:
+            return stack.enter_context(SqliteFile(plain, str(path)))
+        if kind_of(path) == ROS_1:
+            return stack.enter_context(Ros1File(plain, str(path)))
         return McapFile(stack.enter_context(plain.open("rb")), str(path), salvage)
     except (OSError, zstandard.ZstdError) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', error)}.") from None

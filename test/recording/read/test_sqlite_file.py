@@ -1,3 +1,5 @@
+"""SQLite bags, and ROS 1 bags beside them."""
+
 import shutil
 import sqlite3
 
@@ -70,6 +72,20 @@ def test_what_a_killed_recorder_left_in_its_log_is_read(tmp_path, cli):
     killed = shutil.copytree(bag, tmp_path / "killed")
     database.close()
     assert counts(cli("inspect", killed, "--json"))["/joint_states"] == 102
+
+
+def test_a_topic_whose_definition_the_recorder_did_not_find_spoils_nothing(tmp_path, cli):
+    bag = robot_bag(tmp_path / "bag", "sqlite", 0.5)
+    database = sqlite3.connect(bag / "bag.db3")
+    database.executescript(
+        "UPDATE message_definitions SET encoding = 'unknown', encoded_message_definition = '' "
+        "WHERE topic_type LIKE '%MultiArray';"
+    )
+    database.close()
+    assert counts(cli("inspect", bag, "--json")) == COUNTS
+    with Bag(bag) as opened:
+        message = next(m for m in opened.messages() if m.topic.endswith("commands"))
+        assert len(Deserializer(opened.channels[message.topic], bag)(message.data).data) == 3
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "ros1"])

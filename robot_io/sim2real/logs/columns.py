@@ -17,7 +17,7 @@ _COMMANDED |= {"commands", "action", "ref", "reference", "sent"}
 _MEASURED = {"measured", "meas", "actual", "present", "state", "observation", "obs", "feedback"}
 _MEASURED |= {"tcp", "tool", "position", "pos", "angle", "q", "rad", "m"}
 # `rostopic echo -p` and PlotJuggler name a column by its path in a message.
-_ROS_PATH = re.compile(r"field\.|/?\w+/\w+/", re.IGNORECASE)
+_ROS_PATH = re.compile(r"field\.|/\w+/|\w+/\w+/", re.IGNORECASE)
 _ROS_POSITION = re.compile(r"[./](positions?|data)[.\[/]?(\d*)\]?$", re.IGNORECASE)
 _ROS_NAME = re.compile(r"(.*[./])(?:joint_names|name)[.\[/]?(\d+)\]?", re.IGNORECASE)
 _NO_POSITION = {"error", "output", "velocity", "effort"}
@@ -55,7 +55,8 @@ def pairs_in(table: Table, named: Columns) -> list[ColumnPair]:
     if named.commanded:
         return [_named(table, *pair) for pair in zip(named.commanded, named.measured, strict=True)]
     positions = [name for name in table.names if _is_ros_position(name)]
-    found = _by_subject(positions) or _by_fit(table, positions) or _by_subject(table.names)
+    found = _by_subject(positions) or _of_pid_states(table.names) or _by_fit(table, positions)
+    found = found or _by_subject(table.names)
     commands = [name for name in table.names if _is_command(name)]
     measured = [name for name in table.names if _MEASURED.intersection(words_of(name))]
     measured = [name for name in measured if name not in commands]
@@ -105,6 +106,17 @@ def _by_subject(names: Sequence[str]) -> list[tuple[str, str]]:
         for name in names
         if _is_command(name) and subjects.count(subject_of(name)) == 1
     ]
+
+
+def _of_pid_states(names: Sequence[str]) -> list[tuple[str, str]]:
+    """A JointControllerState's `command` is the effort that its PID loop gives, and no target."""
+    by_words = {words_of(name): name for name in names}
+    pairs = []
+    for words, name in by_words.items():
+        measured = by_words.get((*words[:-2], "process", "value"))
+        if measured and words[-2:] == ("set", "point"):
+            pairs.append((name, measured))
+    return pairs
 
 
 def _by_fit(table: Table, positions: Sequence[str]) -> list[tuple[str, str]]:

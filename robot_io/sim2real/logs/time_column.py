@@ -39,6 +39,8 @@ _TIME_WORDS |= {"seconds", "sec", "secs", "milliseconds", "millis", "microsecond
 _PLAIN_WORDS = {"header", "field", "rel", "relative", "date", "in", "unix", "epoch", "utc"}
 _DURATION_WORDS = {"cpu", "loop", "cycle", "step", "dt", "delta", "period", "duration"}
 _DURATION_WORDS |= {"latency", "delay", "compute", "inference", "remaining"}
+_ROSTOPIC_TIME = re.compile(r"%time|field\.(.*\.)?stamp", re.IGNORECASE)
+"""`rostopic echo -p` writes whole nanoseconds, even of a simulator's clock, which starts at 0."""
 
 _UNIX_TIMES = (1.2e9, 2.5e9)  # 2008 to 2049
 _SPREADSHEET_DAYS = (39_000, 55_000)  # much the same years
@@ -215,6 +217,8 @@ def _steps(table: Table, label: str, values: np.ndarray) -> np.ndarray:
 
 
 def _named_unit(table: Table, name: str) -> str | None:
+    if _ROSTOPIC_TIME.fullmatch(name) and table.first_cell(name).isdecimal():
+        return "ns"
     below = table.units[table.names.index(name)]
     units = {_UNIT_OF[word] for word in words_of(f"{name} {below}") if word in _UNIT_OF}
     if len(units) == 1:

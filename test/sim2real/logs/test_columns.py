@@ -26,7 +26,7 @@ def cells(time, joints=JOINTS):
     return [f"{position(joint, time):.4f}" for joint in joints]
 
 
-def rostopic():
+def rostopic(start=1_700_000_000):
     header = ["%time", "field.header.seq", "field.header.stamp", "field.header.frame_id"]
     header += [f"field.joint_names{index}" for index in range(3)]
     for part in ("desired", "actual", "error"):
@@ -34,15 +34,14 @@ def rostopic():
         header.append(f"field.{part}.time_from_start")
     yield header
     for number, time in enumerate(TIMES):
-        stamp = 1_700_000_000 * 10**9 + number * 20_000_000
+        stamp = start * 10**9 + number * 20_000_000
         rest = [0, 0, 0, 0]
         points = [*cells(time + DELAY), *rest, *cells(time), *rest, 0, 0, 0, *rest]
         yield [stamp + 900, number, stamp, "", *JOINTS, *points]
 
 
-def plotjuggler():
-    header = ["__time", *(f"/forward_position_controller/commands/data[{i}]" for i in range(3))]
-    header += ["/forward_position_controller/commands/layout/data_offset"]
+def plotjuggler(topic="/forward_position_controller/commands"):
+    header = ["__time", *(f"{topic}/data[{i}]" for i in range(3)), f"{topic}/layout/data_offset"]
     header += ["/joint_states/header/stamp"]
     fields = ("effort", "position", "velocity")
     yield header + [f"/joint_states/{joint}/{field}" for joint in JOINTS for field in fields]
@@ -68,7 +67,14 @@ def saved(write, rows):
 
 
 @pytest.mark.parametrize(
-    ("rows", "columns"), [(rostopic, Columns()), (plotjuggler, Columns()), (ros2_echo, BY_NUMBER)]
+    ("rows", "columns"),
+    [
+        (rostopic, Columns()),
+        (lambda: rostopic(start=0), Columns()),  # on a simulator's clock
+        (plotjuggler, Columns()),
+        (lambda: plotjuggler("/command"), Columns()),
+        (ros2_echo, BY_NUMBER),
+    ],
 )
 def test_each_joint_is_paired_and_named(write, rows, columns):
     file = saved(write, rows())
@@ -81,6 +87,15 @@ def test_each_joint_is_paired_and_named(write, rows, columns):
             track.position[:, index], position(joint, track.times), atol=0.02
         )
         np.testing.assert_allclose(track.sent[:, 0, index], commanded, atol=0.02)
+
+
+def test_a_pid_controllers_set_point_is_its_command(write):
+    fields = ("set_point", "process_value", "process_value_dot", "error", "time_step", "command")
+    rows = [["%time", *(f"field.{field}" for field in fields)]]
+    for time in TIMES:
+        rows.append([round(time * 1e9), cells(time + DELAY)[0], cells(time)[0], 0, 0, 0.02, 5])
+    (pair,) = measure(saved(write, rows), Columns(), 0.5)
+    assert pair.found.delay == pytest.approx(DELAY, abs=0.002)
 
 
 def test_the_user_can_say_whose_a_column_is(write):

@@ -23,7 +23,7 @@ class GravityCompensation:
     """
 
     def __init__(self, model: mujoco.MjModel, devices: Iterable[Device]) -> None:
-        fitted = {joint for device in devices if _is_fitted(device) for joint in device.joints}
+        fitted = {joint for device in devices if is_fitted(device) for joint in device.joints}
         names = (model.numeric(index).name for index in range(model.nnumeric))
         marked = [name.removeprefix(MARK) for name in names if name.startswith(MARK)]
         joints = [joint for joint in marked if joint not in fitted]
@@ -66,7 +66,7 @@ def transmission(model: mujoco.MjModel, joints: Sequence[str]) -> np.ndarray:
     return matrix
 
 
-def _is_fitted(device: Device) -> bool:
+def is_fitted(device: Device) -> bool:
     """A delay alone says nothing of its sag."""
     dynamics = device.dynamics
     if dynamics is None:

@@ -83,3 +83,8 @@ def test_a_stored_model_that_has_no_mark_gets_none():
         <actuator><general name="servo/j" joint="j"/></actuator></mujoco>"""
     )
     assert not ActuatorDynamics(model, []).gravity.is_needed
+
+
+def test_asking_for_it_beside_a_fit_is_noted(write):
+    arm = "arm: {kind: arm, gravity_compensation: true}"
+    assert "fitted `dynamics`" in said(load(write, boom(), "dynamics: {arm: {damping: 1}}", arm))

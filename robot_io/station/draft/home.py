@@ -13,7 +13,7 @@ from robot_io.station.draft.devices import Group
 from robot_io.station.draft.tree import JointTree
 from robot_io.station.model.closed_geometry import subtree
 from robot_io.station.model.limits import LimitTable
-from robot_io.station.model.overlaps import Pair, contacts, is_one_joint_apart
+from robot_io.station.model.overlaps import Pair, contacts, is_within_robot, joints_apart
 
 _CLEARANCE = 0.012
 """Metres between links: a little over the collision filter's margin."""
@@ -21,7 +21,11 @@ _SAMPLES = 40
 _NESTED = 0.75
 """Links that are close in this share of all poses are built so."""
 _NESTED_IF_AT_REST = 0.3
-"""The same, for links that are close in the model's own pose too, as a telescope's are."""
+"""The same, for neighbours that are close in the model's own pose too, as a telescope's are."""
+_NEIGHBOURS = 4
+"""The most joints between such links."""
+_NEIGHBOURS_OF_FIXED = 3
+"""The same, if one may be a table: a wrist that lies on that at rest does not nest in it."""
 _CANDIDATES = 400
 _MOST_TRIED = 120
 _MOST_FREE = 20
@@ -150,15 +154,23 @@ class _Search:
         often = (
             pair
             for pair, count in counts.items()
-            if count >= _SAMPLES * (_NESTED_IF_AT_REST if pair in at_rest else _NESTED)
+            if count >= _SAMPLES * self._nested_share(pair, pair in at_rest)
         )
         return {pair for pair in often if any(self._is_moved(pair, arm) for arm in self._tools)}
+
+    def _nested_share(self, pair: Pair, is_close_at_rest: bool) -> float:
+        if not is_within_robot(self._tree.robot, pair):
+            return 1.0  # a floor is overlooked only by what can't leave it
+        both_move = self._model.body_weldid[list(pair)].all()
+        most_joints = _NEIGHBOURS if both_move else _NEIGHBOURS_OF_FIXED
+        are_neighbours = joints_apart(self._model, pair) <= most_joints
+        return _NESTED_IF_AT_REST if are_neighbours and is_close_at_rest else _NESTED
 
     def _is_moved(self, pair: Pair, arm: Group) -> bool:
         """Whether the filter would keep this pair apart, as the arm moves."""
         model = self._model
         is_one_tree = model.body_rootid[pair[0]] == model.body_rootid[pair[1]]
-        if is_one_tree and is_one_joint_apart(model, pair):
+        if is_one_tree and joints_apart(model, pair) <= 1:
             return False
         first, second = (self._carrying(body, arm) for body in pair)
         return first != second

@@ -68,15 +68,12 @@ def greatest_loads(robot: RobotModel, joints: Sequence[str], limits: LimitTable)
     model = robot.model
     data = mujoco.MjData(model)
     bounds = limits.of(joints)
-    lower = np.where(np.isinf(bounds.lower), -math.pi, bounds.lower)
-    upper = np.where(np.isinf(bounds.upper), math.pi, bounds.upper)
     matrix = transmission(model, joints)
     efforts = np.zeros(len(joints))
     inertias = np.zeros(len(joints))
     force = np.empty(model.nv)
-    for share in np.random.default_rng(0).random((_POSES, len(joints))):
-        pose = lower + share * (upper - lower)
-        robot.place(data, dict(zip(joints, pose.tolist(), strict=True)))
+    for pose in limits.random_poses(joints, _POSES):
+        robot.place(data, pose)
         mujoco.mj_kinematics(model, data)
         mujoco.mj_comPos(model, data)
         mujoco.mj_crb(model, data)

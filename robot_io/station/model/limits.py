@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import mujoco
+import numpy as np
 
 from robot_io.files.units import DEGREES, MILLIMETRES, TURN, Unit
 from robot_io.files.validation import EVERY
@@ -62,6 +63,15 @@ class LimitTable:
         bounds = self.of([joint])
         rest = float(self._robot.model.joint(joint).qpos0[0])
         return min(max(rest, bounds.lower[0]), bounds.upper[0])
+
+    def random_poses(self, joints: Sequence[str], count: int) -> list[dict[str, float]]:
+        """Throughout these joints' ranges, and the same each time."""
+        bounds = self.of(joints)
+        lower = np.where(np.isinf(bounds.lower), -math.pi, bounds.lower)
+        upper = np.where(np.isinf(bounds.upper), math.pi, bounds.upper)
+        shares = np.random.default_rng(0).random((count, len(joints)))
+        poses = (lower * (1 - shares) + upper * shares).tolist()
+        return [dict(zip(joints, pose, strict=True)) for pose in poses]
 
     def unit_of(self, joint: str) -> Unit:
         """The one that this joint's figures are written in by mistake."""

@@ -19,6 +19,7 @@ MOST_VISUAL_FACES = 20_000
 """Of one file. Every node and every bag carries the model, so finer visual meshes are coarsened."""
 _MOST_SOLID_FACES = 200_000
 _THINNEST = 1e-4  # metres
+_LEAST_AREA = 1e-12  # square metres
 _SUFFIXES = (".stl", ".obj", ".dae", ".ply", ".gltf", ".glb", ".off")
 _SHAPE_TAGS = (
     *("asset", "unit", "library_geometries", "geometry", "mesh", "source", "float_array"),
@@ -88,7 +89,12 @@ def as_visual(parts: list[Mesh]) -> list[Mesh]:
     while cell and sum(len(part.faces) for part in parts) > MOST_VISUAL_FACES:
         parts = [_welded(part, cell) for part in parts if len(part.faces)]
         cell *= 1.5
-    return [part for part in parts if len(part.faces) and len(part.vertices) >= 4]
+    return [part for part in parts if len(part.vertices) >= 4 and _area(part) > _LEAST_AREA]
+
+
+def _area(mesh: Mesh) -> float:
+    first, second, third = np.moveaxis(mesh.vertices[mesh.faces], 1, 0)
+    return float(np.linalg.norm(np.cross(second - first, third - first), axis=1).sum() / 2)
 
 
 @lru_cache(maxsize=128)
@@ -120,6 +126,8 @@ def _read_other(data: bytes, path: Path) -> list[Mesh]:
     import trimesh
 
     suffix = path.suffix.lower()
+    if suffix == ".stl":
+        data = _with_face_count(data)
     if suffix == ".stl" and is_binary_stl(data):
         data = data[: _STL_HEADER + _STL_FACE * int.from_bytes(data[80:_STL_HEADER], "little")]
     elif suffix != ".glb" and b"format binary" not in data[:200]:
@@ -134,6 +142,14 @@ def _read_other(data: bytes, path: Path) -> list[Mesh]:
             mesh = Mesh(np.asarray(geometry.vertices), np.asarray(geometry.faces))
             parts.append(_placed(mesh, matrix)._replace(colour=_colour_of(geometry.visual)))
     return parts
+
+
+def _with_face_count(stl: bytes) -> bytes:
+    """Some exporters write a binary file as a stream, and leave its count at zero."""
+    if stl[80:_STL_HEADER] != bytes(4):
+        return stl
+    count = (len(stl) - _STL_HEADER) // _STL_FACE
+    return stl[:80] + count.to_bytes(4, "little") + stl[_STL_HEADER:]
 
 
 def _colour_of(visual: Any) -> Colour | None:

@@ -17,6 +17,7 @@ from robot_io.files.text import read_text
 ADVICE = "Clone its repository next to this one, or source the workspace that has it."
 
 _SCHEME = re.compile(r"(?:file://)?(?:package|model)://+([^/]*)/?(.*)", re.IGNORECASE)
+_FIND = re.compile(r"\$\(find(?:-pkg-share)? +([\w.-]+) *\)")
 _LEVELS_UP = 3
 """Above the model's own package, as from src/REPOSITORY/GROUP/PACKAGE to src."""
 _LEVELS_DOWN = 4
@@ -39,6 +40,7 @@ class Packages:
     def file(self, address: str, folder: Path | None = None) -> Path | None:
         """Takes `package://`, `file://`, or a path from `folder` or else from the file's own."""
         address = address.strip().replace("\\", "/")
+        address = _FIND.sub(r"package://\1", address)  # launch files pass a plain URDF to xacro too
         spellings = dict.fromkeys([address, unquote(address)])
         places = (place for name in spellings for place in self._places(name, folder))
         return next(filter(None, map(find_in_any_case, places)), None)

@@ -13,11 +13,12 @@ from robot_io.files.yaml_file import Document, Key
 from robot_io.geometry.poses import from_rpy, inverse, product
 from robot_io.geometry.quaternions import wxyz, xyzw
 from robot_io.hal.device import Device
+from robot_io.sim.gravity import is_fitted
 from robot_io.station.model.couplings import coupled_to
 from robot_io.station.model.description_topic import PREFIX
 from robot_io.station.model.gravity import add_gravity_compensation
 from robot_io.station.model.limits import LimitTable
-from robot_io.station.model.overlaps import overlapping_links
+from robot_io.station.model.overlaps import nesting_links, overlapping_links
 from robot_io.station.model.repairs import listed_pairs
 from robot_io.station.model.robot import RobotModel, find_model, load_robot, one_line
 from robot_io.station.model.scene_settings import adopt_settings
@@ -105,6 +106,7 @@ class World:
         }
         invented = add_servos(robot, servos, limits, laws)
         compensated = [j for j in servos if self._compensated.get(j, j in invented)]
+        self._note_fits_that_sag(devices)
         if not self._freed:
             add_gravity_compensation(robot, compensated, invented, limits)
         self._let_overlaps_pass(servos, limits)
@@ -131,25 +133,40 @@ class World:
         if asked is not None:
             self._compensated |= dict.fromkeys(device.joints, asked)
 
+    def _note_fits_that_sag(self, devices: Mapping[str, Device]) -> None:
+        for device in devices.values():
+            if is_fitted(device) and self._compensated.get(device.joints[0]):
+                key = ("devices", device.name, "gravity_compensation")
+                self._document.note(key, "this is ignored, since the device has fitted `dynamics`.")
+
     def _let_overlaps_pass(self, servos: list[str], limits: LimitTable) -> None:
         """Or the physics would push those links apart, and their joints would never get there."""
         robot = self._robot
-        home = {joint: self.home_of(joint, limits) for joint in (*servos, *self._home)}
-        pairs = overlapping_links(robot, home)
+        rests = [{joint: self.home_of(joint, limits) for joint in (*servos, *self._home)}]
         if robot.from_urdf:  # an MJCF's author has seen its zero pose in MuJoCo
-            pairs += overlapping_links(robot, {joint: limits.rest_of(joint) for joint in servos})
-        pairs = list(dict.fromkeys(pairs))
-        links = {robot.model.body(index).name for index in range(1, robot.model.nbody)}
-        allowed = [pair for pair in self._allowed if robot.from_urdf and set(pair) <= links]
-        for first, second in dict.fromkeys(tuple(sorted(pair)) for pair in pairs + allowed):
-            self._spec.add_exclude(
-                name=f"{OVERLAP}{first}/{second}", bodyname1=first, bodyname2=second
-            )
-        if pairs:
+            rests.append({joint: limits.rest_of(joint) for joint in servos})
+        found = (pair for pose in rests for pair in overlapping_links(robot, pose))
+        overlapping = list(dict.fromkeys(found))
+        if overlapping:
             robot.notes.append(
                 f"{robot.path.name}: these links overlap at rest, so the simulator lets them pass "
-                f"through each other: {listed_pairs(pairs)}. "
+                f"through each other: {listed_pairs(overlapping)}. "
                 "Collision avoidance still covers them, unless `collisions.allow` lists them."
+            )
+        nesting = []
+        if robot.from_urdf and self._allowed:
+            links = {robot.model.body(index).name for index in range(1, robot.model.nbody)}
+            named = [set(pair) for pair in overlapping]
+            others = [(a, b) for a, b in self._allowed if {a, b} <= links and {a, b} not in named]
+            nesting = nesting_links(robot, others, rests, limits)
+        if nesting:
+            robot.notes.append(
+                f"{robot.path.name}: these links nest and are in `collisions.allow`, so the "
+                f"simulator lets them pass through each other: {listed_pairs(nesting)}."
+            )
+        for first, second in dict.fromkeys(tuple(sorted(pair)) for pair in overlapping + nesting):
+            self._spec.add_exclude(
+                name=f"{OVERLAP}{first}/{second}", bodyname1=first, bodyname2=second
             )
 
     def _aim_cameras(self, model: mujoco.MjModel) -> None:

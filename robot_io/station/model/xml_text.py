@@ -11,6 +11,7 @@ XACRO_NAMESPACE = "http://www.ros.org/wiki/xacro"
 _DECLARATION = re.compile(r"<\?xml\s.*?\?>", re.DOTALL)
 _COMMENT = re.compile(r"<!--(.*?)(-->|\Z)", re.DOTALL)
 _ROOT = re.compile(r"""<[A-Za-z_][\w.:-]*((?:[^>"']|"[^"]*"|'[^']*')*)>""")
+_BARE_AMPERSAND = re.compile(r"&(?!#?\w+;)")
 _PREFIX = re.compile(r"<([A-Za-z_][\w.-]*):\w|\s([A-Za-z_][\w.-]*):[\w.-]+\s*=\s*[\"']")
 
 
@@ -21,6 +22,7 @@ def tidy(text: str) -> str:
     """
     text = _COMMENT.sub(_line_ends, text)
     text = _DECLARATION.sub(_line_ends, text, count=1)
+    text = _BARE_AMPERSAND.sub("&amp;", text)
     root = _ROOT.search(text)
     if root is None:
         return text

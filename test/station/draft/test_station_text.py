@@ -167,3 +167,30 @@ def test_an_mjcf_keeps_its_keyframe_and_its_site_and_is_held_up(write):
     with robot_io.start(write("a.yaml", text), clock="lockstep") as running:
         running.sleep(0.5)
         assert running.observe()["arm"].position == pytest.approx([0.3], abs=1e-3)
+
+
+def test_a_floor_that_the_arm_lies_on_at_zero_is_still_avoided(write):
+    model = """<mujoco><worldbody><geom type="plane" size="1 1 1"/>
+      <body name="turret" pos="0 0 0.035"><joint name="pan"/><geom size="0.02"/>
+        <body name="upper"><joint name="lift" axis="0 1 0"/>
+          <geom type="capsule" size="0.02" fromto="0 0 0 0.3 0 0"/>
+          <body name="fore" pos="0.3 0 0"><joint name="elbow" axis="0 1 0"/>
+            <geom type="capsule" size="0.03" fromto="0 0 0 0.3 0 0"/>
+      </body></body></body></worldbody></mujoco>"""
+    result = draft_station(write("a.xml", model), "a.xml", {})
+    assert "collisions" not in yaml.safe_load(result.text)
+
+
+def test_a_table_link_that_the_hand_lies_on_at_zero_is_still_avoided(draft):
+    table = link("table", box("0.1 4 4", "0.075 0 2.9")) + joint("t", "base", "table", kind="fixed")
+    keys, _, _ = draft(table, limb(FIVE, "base", axes=["0 1 0"] * 5, lower=-0.4, upper=0.4))
+    assert "collisions" not in keys
+
+
+def test_an_arm_that_is_sent_into_its_own_chest_says_so_though_it_rocks_there(draft):
+    head = limb(["head_pan"], "chest", "0 0.2 0.05", 0.05)
+    _, _, path = draft(TORSO, head, limb(FIVE[:3], "chest", lower=-3, upper=3))
+    with robot_io.start(path, clock="lockstep") as running:
+        running.command("arm", position=[0, 2.2, 1.8])
+        with pytest.raises(robot_io.StationError, match="the filter collision blocks it"):
+            running.wait("arm", timeout=20)

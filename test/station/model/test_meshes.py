@@ -47,6 +47,7 @@ ASCII_STL = exported("stl_ascii").decode()
 FILES = {
     "binary.stl": exported("stl"),
     "says solid.STL": b"solid" + exported("stl")[5:] + b"\0\0",
+    "no count.stl": exported("stl")[:80] + bytes(4) + exported("stl")[84:],
     "ascii.stl": ASCII_STL,
     "capitals.stl": ASCII_STL.upper().replace("\n", "\r\n").encode("utf-8-sig"),
     "utf-16.stl": ASCII_STL.encode("utf-16"),
@@ -126,3 +127,10 @@ def test_a_mesh_that_cannot_be_read_is_named_with_the_cause(write, name, content
     notes = said(shaped(write, mesh(name)))
     assert cause in notes
     assert "no collision avoidance" in notes
+
+
+def test_a_visual_that_is_hidden_by_a_scale_of_zero_is_left_out(write):
+    write("brick.stl", exported("stl"))
+    assert (
+        load(write, turntable(inertial(), mesh("brick.stl", "0 0 0", "visual"))).model().ngeom == 0
+    )

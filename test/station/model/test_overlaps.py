@@ -33,3 +33,22 @@ def test_the_collision_filter_still_keeps_them_apart_unless_they_are_allowed(wri
     keys += "collisions: {allow: [[tip, palm]]}"
     allowed = station_file(write, THUMB, keys, "thumb: {kind: arm}")
     assert rests_at(allowed, 0) == pytest.approx([0, 0], abs=1e-3)
+
+
+def boom_over_table(gap):
+    return robot(
+        link("table", box("2 2 0.1", f"0 0 {-0.07 - gap}")),
+        link("turret", inertial()),
+        link("boom", inertial(1, "0.4 0 0"), box("0.1 0.04 0.04", "0.4 0 0")),
+        joint("pan", "table", "turret"),
+        joint("lift", "turret", "boom", axis="0 1 0"),
+    )
+
+
+@pytest.mark.parametrize(("gap", "passes"), [(0.1, False), (0.005, True)])
+def test_allowed_links_stay_solid_to_each_other_unless_they_nest(write, gap, passes):
+    keys = "collisions: {allow: [[boom, table]]}"
+    station = load(write, boom_over_table(gap), keys, "thumb: {kind: arm}")
+    assert ("through each other: boom with table" in said(station)) == passes
+    lift = rests_at(station.files[0], [0, 0.28])[1]
+    assert lift == pytest.approx(0.28 if passes else 0.23, abs=0.02)

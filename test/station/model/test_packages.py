@@ -25,6 +25,7 @@ def packages(write, monkeypatch):
         ("model://arm/meshes/Link 1.STL", "maker/arms/one"),
         ("package://what_the_exporter_wrote/meshes/Link 1.STL", "cell/main"),
         ("..\\meshes\\link 1.stl", "cell/main"),
+        ("file://$(find arm)/meshes/Link 1.STL", "maker/arms/one"),
         ("meshes/Link 1.STL", "cell/main"),
         ("file:///opt/gone/install/cell/share/cell/meshes/Link 1.STL", "cell/main"),
     ],

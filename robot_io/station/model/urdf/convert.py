@@ -64,7 +64,7 @@ def convert(
     shapes = Shapes(robot, path, packages, repairs)
     # Gazebo's, ros2_control's and the transmissions' blocks are for other programs.
     robot[:] = [child for child in robot if child.tag in ("link", "joint", "mujoco")]
-    _require_tree(robot, path)
+    parents = _read_tree(robot, path)
     moving = {j.get("name", "") for j in robot.findall("joint") if j.get("type") in joints.ONE_AXIS}
     moved_links = set()
     mimics = []
@@ -76,9 +76,11 @@ def convert(
                 urdf.limits += joints.read_limits(joint)
                 mimics.append(joints.take_mimic(joint, moving, repairs))
     for link in robot.findall("link"):
+        name = link.get("name", "")
+        is_carried = not moved_links.isdisjoint(_ancestors(name, parents))
         with _placing_errors(link, path):
             shapes.rewrite(link)
-            mend_inertial(link, link.get("name") in moved_links, repairs)
+            mend_inertial(link, name in moved_links, is_carried, repairs)
     _child(_child(robot, "mujoco"), "compiler").attrib.update(_COMPILER)
     spec = mujoco.MjSpec.from_string(ET.tostring(robot, encoding="unicode"))
     _fill_meshes(spec, shapes, path)
@@ -125,7 +127,8 @@ def _drop_unread(robot: ET.Element, path: Path) -> list[str]:
     return list(notes.values())
 
 
-def _require_tree(robot: ET.Element, path: Path) -> None:
+def _read_tree(robot: ET.Element, path: Path) -> dict[str, str]:
+    """Each link's parent. Refuses links and joints that make no tree."""
     for tag in ("link", "joint"):
         for name, count in Counter(part.get("name", "") for part in robot.findall(tag)).items():
             if not name:
@@ -148,12 +151,16 @@ def _require_tree(robot: ET.Element, path: Path) -> None:
         for role, name in (("parent", parent), ("child", child)):
             if name not in links:
                 raise InputError(f'{place} has no {role} link "{name}". {suggest(name, links)}')
-        ancestor: str | None = parent
-        while ancestor is not None and ancestor != child:
-            ancestor = parents.get(ancestor)
-        if child in parents or ancestor == child:
+        if child in parents or child == parent or child in _ancestors(parent, parents):
             raise InputError(f'{place} closes a loop at "{child}", and a URDF must be a tree.')
         parents[child] = parent
+    return parents
+
+
+def _ancestors(link: str, parents: dict[str, str]) -> Iterator[str]:
+    while link in parents:
+        link = parents[link]
+        yield link
 
 
 def _fill_meshes(spec: mujoco.MjSpec, shapes: Shapes, path: Path) -> None:

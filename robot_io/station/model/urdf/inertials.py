@@ -10,6 +10,7 @@ from robot_io.station.model.urdf.numbers import BadValue, number, tidy_origin
 
 _MOMENTS = ("ixx", "iyy", "izz")
 _PRODUCTS = ("ixy", "ixz", "iyz")
+_LEAST_MASS = 1e-14  # MuJoCo takes less for zero
 _PLACEHOLDER_MASS = 0.1
 _PLACEHOLDER_MOMENT = 1e-4
 _FROM_SHAPE = "these links have no mass, and get that of their shapes in water's density: {names}."
@@ -17,12 +18,12 @@ _WEIGHTLESS = "these links have no mass, and get 0.1 kg each: {names}."
 _NEGATIVE = "these links have a negative mass, which counts as none: {names}."
 
 
-def mend_inertial(link: ET.Element, moves: bool, repairs: Repairs) -> None:
-    """`moves` says that its own joint is not fixed."""
+def mend_inertial(link: ET.Element, moves: bool, is_carried: bool, repairs: Repairs) -> None:
+    """`moves` says that its own joint is not fixed, and `is_carried` that one above it is not."""
     name = link.get("name", "")
     inertial = link.find("inertial")
     mass = number(link.find("inertial/mass"), "value", 0.0)
-    if inertial is not None and mass > 0:
+    if inertial is not None and mass > _LEAST_MASS:
         tidy_origin(inertial)
         tensor = _tensor(inertial.find("inertia"))
         moment = mended_moment(mass, tensor, name, repairs)
@@ -35,6 +36,8 @@ def mend_inertial(link: ET.Element, moves: bool, repairs: Repairs) -> None:
     if not moves:
         if inertial is not None:  # it is meant to weigh nothing, whatever its shape
             _write(ET.SubElement(link, "inertial"), 0.0, np.zeros((3, 3)))
+        elif is_carried and link.find("collision") is not None:
+            repairs.add(_FROM_SHAPE, name)
     elif link.find("collision") is not None:
         repairs.add(_FROM_SHAPE, name)
     else:

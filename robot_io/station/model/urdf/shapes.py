@@ -25,6 +25,8 @@ _LOST = {
 }
 _EMPTY = "these links have a collision shape with no size, which is left out: {names}."
 
+_UNKNOWN = "these links have a collision shape of an unknown kind, which is left out: {names}."
+
 
 class Shapes:
     """Rewrites each link's shapes. `meshes` has the triangles of the names that it writes."""
@@ -67,15 +69,20 @@ class Shapes:
 
     def _geometries(self, shape: ET.Element, link: str) -> list[tuple[ET.Element, Colour | None]]:
         geometry = shape.find("geometry/*")
-        if geometry is not None and geometry.tag == "mesh":
+        if geometry is None:
+            geometry = ET.Element("box")
+        geometry.tag = geometry.tag.rpartition("}")[2]  # a capsule often has a simulator's prefix
+        if geometry.tag == "mesh":
             return [
                 (ET.Element("mesh", filename=f"{name}.stl"), self.meshes[name].colour)
                 for name in self._mesh_names(geometry, shape.tag)
             ]
-        if geometry is not None and _has_size(geometry):
+        if _has_size(geometry):
             return [(geometry, None)]
-        if shape.tag == "collision":
+        if shape.tag == "collision" and geometry.tag in _SIZES:
             self._repairs.add(_EMPTY, link)
+        elif shape.tag == "collision":
+            self._repairs.add(_UNKNOWN, f"{link} (<{geometry.tag}>)")
         return []
 
     def _mesh_names(self, geometry: ET.Element, use: str) -> list[str]:

@@ -13,6 +13,10 @@ TRANSMISSION = '<transmission name="t"><joint name="turn"/><actuator name="m"/><
 TIP = link("tip", inertial())
 
 
+def shape(geometry):
+    return f"<collision><geometry>{geometry}</geometry></collision>"
+
+
 @pytest.mark.parametrize(
     ("model", "note"),
     [
@@ -24,6 +28,15 @@ TIP = link("tip", inertial())
         (turntable(inertial(moments='ixx="NaN"')), "a ball's: plate"),
         (turntable(inertial(mass=-1)), "negative mass, which counts as none: plate"),
         (turntable(inertial(mass=0), box("1 1 1")), "water's density: plate"),
+        (turntable(inertial(mass=1e-16)), "0.1 kg each: plate"),
+        (
+            turntable(more=link("tip", box("1 1 1")) + joint("j", "plate", "tip", kind="fixed")),
+            "water's density: tip",
+        ),
+        (
+            turntable(inertial(), shape("<cone/>")),
+            "unknown kind, which is left out: plate (<cone>)",
+        ),
         (turntable(inertial(), inertial(mass=2)), "only the first <inertial>"),
         (turntable(inertial(), box("0 0 0")), "no size, which is left out: plate"),
         (turntable(inertial(), "<collision><geometry/></collision>"), "no size"),
@@ -50,6 +63,8 @@ def test_what_is_mended_is_named(write, model, note):
         turntable(inertial(), box("1 1 0"), box("0 0 0", tag="visual")),
         turntable(more=CONTROL.format("{2*pi}").replace("-1", "-2")),
         turntable(more='<material name="a"><color rgba="1 0 0"/></material><material name="a"/>'),
+        turntable().replace('name="r"', 'name="R&D &amp; more"'),
+        turntable(inertial(), shape('<d:capsule xmlns:d="d" radius="1" length="1"/>')),
         turntable().replace("\n", "\r\n").encode("utf-16"),
     ],
 )

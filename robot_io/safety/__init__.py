@@ -9,4 +9,5 @@ To audit it, read in this order:
 - `guard`: one device. Commands pass `admission` and wait in the `schedule`; `setpoints` runs them
   through the `filter_chain`; `tracking`, `compliance`, `deadlines` and `delivery` watch the result.
 - `stop_button`, `remote` and `standby`: the stops that come from outside a device's node.
+- `policy_state` and `policy_checks`: when a policy may command, and what stops it.
 """

@@ -1,6 +1,8 @@
 import pytest
 
-from robot_io.safety.stop_button import StopCircuit
+from robot_io.safety.stop_button import InputStopButton, StopCircuit
+
+MS = 1_000_000
 
 
 def token(number):
@@ -45,3 +47,26 @@ def test_it_is_not_open_until_it_is_known_and_a_failed_adapter_is_open_at_once()
     assert not circuit.is_open and "/dev/ttyUSB0" in circuit.reason
     circuit.lose()
     assert circuit.is_open and circuit.is_known
+
+
+@pytest.mark.parametrize("is_valid", [True, False])
+@pytest.mark.parametrize(
+    ("buttons", "is_down"), [((0, 1), True), ((0, 1, 0), True), ((1, 0, 1), False), ((1,), False)]
+)
+def test_an_input_s_button_counts_also_in_an_invalid_sample(buttons, is_valid, is_down):
+    assert InputStopButton(1, 150 * MS).receive(buttons, MS, is_valid) is is_down
+
+
+@pytest.mark.parametrize(("stale_after", "timeout"), [(150 * MS, 500 * MS), (900 * MS, 900 * MS)])
+def test_an_input_is_lost_after_half_a_second_or_its_own_longer_timeout(stale_after, timeout):
+    button = InputStopButton(0, stale_after)
+    button.receive((0,), 100 * MS, is_valid=True)
+    button.receive((0,), 200 * MS, is_valid=False)
+    assert not button.is_lost(100 * MS + timeout, first_due=5000 * MS)
+    assert button.is_lost(100 * MS + timeout + 1, first_due=5000 * MS)
+
+
+def test_an_input_that_never_sends_is_lost_once_its_first_sample_is_overdue():
+    button = InputStopButton(0, 150 * MS)
+    assert not button.is_lost(5500 * MS, first_due=5000 * MS)
+    assert button.is_lost(5500 * MS + 1, first_due=5000 * MS)

@@ -20,6 +20,7 @@ KERNEL = Extension(
         "-g0",
         "-fvisibility=hidden",
         "-fno-strict-aliasing",  # nanobind needs it
+        "-fno-fast-math",  # whatever CFLAGS say, the checks must see NaN
         "-ffp-contract=off",  # so that aarch64 rounds as x86-64 does
     ],
 )

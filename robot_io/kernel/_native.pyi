@@ -32,7 +32,7 @@ def clip_size(values: _Values, limits: _Values, /) -> Vector:
     """Clips to ±limits."""
 
 def clip_step(position: _Values, last: _Values, speeds: _Values, seconds: float, /) -> list[float]:
-    """As near to `position` as each joint gets from `last` at its speed."""
+    """As near to `position` as each joint gets from `last` at its speed. NaN stays NaN."""
 
 def range_excess(values: _Values, lower: _Values, upper: _Values, /) -> float: ...
 def size_excess(values: _Values, limits: _Values, /) -> float:

@@ -41,7 +41,7 @@ inline List clip_step(const Values &position, const Values &last, const Values &
     for (size_t j = 0; j < result.size(); j++) {
         double step = position[j] - last[j];
         double most = speeds[j] * seconds;
-        result[j] = std::abs(step) <= most ? position[j] : last[j] + std::copysign(most, step);
+        result[j] = std::abs(step) > most ? last[j] + std::copysign(most, step) : position[j];
     }
     return result;
 }

@@ -30,6 +30,7 @@ def test_nan_is_past_every_limit(values):
     assert kernel.range_excess(values, [-1, -1], ones) == math.inf
     assert kernel.differentiate(values, ones, ones, ones, 1, ones, ones, ones)[2] == math.inf
     assert kernel.closing_excess(values, np.eye(2), ones, 1) == math.inf
+    assert np.array_equal(kernel.clip_step(values, ones, ones, 1), values, equal_nan=True)
     assert math.isnan(kernel.total(("text", None, np.ones(2), values)))
 
 

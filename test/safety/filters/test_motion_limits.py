@@ -58,3 +58,8 @@ def test_braking_ends_at_rest_where_the_plan_does():
     assert not motion.resting and not Motion([2], [0], [1], [2], [2]).resting
     stopped = MotionLimits(ONE, 0.01).brake(motion)
     assert stopped.resting and stopped.position == pytest.approx([2])
+
+
+def test_a_goal_that_is_not_a_number_moves_nothing():
+    resting = Motion.at_rest([0.3])
+    assert MotionLimits(ONE, 0.01).toward(resting, [np.nan]) == resting

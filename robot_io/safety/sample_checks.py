@@ -7,14 +7,17 @@ import numpy as np
 from robot_io.hal.device import Device
 from robot_io.hal.samples import Depth, Image, Imu, JointState, Sample
 
+_JOINT_ARRAYS = ("position", "velocity", "effort", "target", "temperature")
+
 
 def malformed(sample: Sample, device: Device, measured: Container[type]) -> str:
     """What is wrong with it, if anything. `measured` has the types that the device gives."""
     if type(sample) not in measured:
         return f"a {type(sample).__name__}, which a {device.kind} does not measure"
     if type(sample) is JointState:
-        if tuple(sample.name) != device.joints or sample.position.shape != (len(sample.name),):
+        if tuple(sample.name) != device.joints:
             return "other joints than the device's, or in another order"
+        return _wrong_joint_array(sample, len(device.joints))
     elif type(sample) is Imu:
         arrays = (sample.orientation, sample.angular_velocity, sample.linear_acceleration)
         if tuple(map(len, arrays)) != (4, 3, 3):
@@ -25,6 +28,17 @@ def malformed(sample: Sample, device: Device, measured: Container[type]) -> str:
     elif type(sample) is Depth:
         width, height = device.size
         return _wrong_pixels(sample.depth, np.float32, (height, width))
+    return ""
+
+
+def _wrong_joint_array(state: JointState, joints: int) -> str:
+    for name in _JOINT_ARRAYS:
+        values = getattr(state, name)
+        if values is None and name != "position":
+            continue
+        is_numeric = isinstance(values, np.ndarray) and values.dtype.kind in "fiu"
+        if not is_numeric or values.shape != (joints,):
+            return f"a JointState whose {name} is not a NumPy array with one number for each joint"
     return ""
 
 

@@ -6,6 +6,10 @@ from robot_io.hal import Depth, Image, Imu, JointState, Joy, Wrench
 from robot_io.safety.sample_checks import malformed
 
 
+def joints(**arrays):
+    return JointState(stamp=0, name=("a", "b", "c"), **{"position": np.zeros(3), **arrays})
+
+
 def imu(*lengths):
     orientation, rates, accelerations = map(np.zeros, lengths)
     return Imu(
@@ -17,7 +21,13 @@ def imu(*lengths):
     ("sample", "words"),
     [
         (state_at([0, 0, 0]), ""),
-        (state_at([0, 0]), "other joints"),
+        (state_at([0, 0]), "whose position"),
+        (joints(position=[0.0, 0.0, 0.0]), "whose position"),
+        (joints(position=None), "whose position"),
+        (joints(velocity=np.zeros(1)), "whose velocity"),
+        (joints(effort=np.array([0, None, 0])), "whose effort"),
+        (joints(target=np.zeros((3, 1))), "whose target"),
+        (joints(velocity=np.zeros(6, np.float32)[::2], temperature=np.zeros(3, int)), ""),
         (JointState(stamp=0, name=("b", "a", "c"), position=np.zeros(3)), "other joints"),
         (imu(4, 3, 3), ""),
         (imu(3, 3, 3), "4, 3 and 3"),

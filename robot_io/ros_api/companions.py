@@ -12,6 +12,7 @@ import yaml
 from std_msgs.msg import String
 
 from robot_io.ipc.parent import tethered
+from robot_io.ipc.python import module_command
 from robot_io.ipc.run_folder import RunFolder
 from robot_io.nodes.base.plan import Plan
 from robot_io.ros_api.read_description import LATCHED
@@ -27,7 +28,7 @@ def add_companions(stack: contextlib.ExitStack, node: Any, plan: Plan, run: RunF
         stack.enter_context(_running("robot_state_publisher", _state_publisher(plan, run)))
     movable = any(device.kind != "legs" for device in plan.station.actuated)
     if movable and importlib.util.find_spec("control_msgs"):
-        server = [sys.executable, "-m", "robot_io.ros_api.trajectory_server", str(run.path)]
+        server = module_command("robot_io.ros_api.trajectory_server", str(run.path))
         stack.enter_context(_running("The FollowJointTrajectory server", server))
 
 

@@ -2,12 +2,12 @@
 
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 from robot_io.emulation.layout import Wire
 from robot_io.emulation.serving import WORLD, emulator_of
 from robot_io.hal.imperfections import draw
+from robot_io.ipc.python import module_command
 from robot_io.station.spec.station import Station
 
 
@@ -27,7 +27,7 @@ class Emulators:
         apart = [node for node, wire in wires.items() if not emulator_of(wire.driver).in_process]
         self._processes = {
             name: subprocess.Popen(
-                [sys.executable, "-m", "robot_io.emulation", name, folder, str(os.getpid())],
+                module_command("robot_io.emulation", name, str(folder), str(os.getpid())),
                 stdin=subprocess.DEVNULL,
                 stdout=2,
                 env={"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONSAFEPATH": "1"},

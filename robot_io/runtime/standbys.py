@@ -3,11 +3,11 @@
 import os
 import socket
 import subprocess
-import sys
 from collections.abc import Mapping
 
 from robot_io.emulation.serving import emulator_of
 from robot_io.hal.registry import load_driver
+from robot_io.ipc.python import module_command
 from robot_io.ipc.run_folder import RunFolder
 from robot_io.nodes.base.plan import Plan
 from robot_io.nodes.device.standby_line import STANDBY_VARIABLE
@@ -49,7 +49,7 @@ class Standbys:
         listener = self._listeners[node].fileno()
         arguments = map(str, (node, self._run.path, os.getpid(), listener))
         self.processes[node] = subprocess.Popen(
-            [sys.executable, "-m", "robot_io.runtime.standby", *arguments],
+            module_command("robot_io.runtime.standby", *arguments),
             pass_fds=[listener],
             stdin=subprocess.DEVNULL,
             stdout=2,

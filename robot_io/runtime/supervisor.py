@@ -3,7 +3,6 @@
 import os
 import signal
 import subprocess
-import sys
 import threading
 from collections import Counter
 from collections.abc import Callable
@@ -11,6 +10,7 @@ from collections.abc import Callable
 from robot_io.emulation.remote import FOLDER
 from robot_io.errors import InputError, StationError
 from robot_io.ipc.operator import COORDINATOR, POLICY, Operator
+from robot_io.ipc.python import module_command
 from robot_io.ipc.run_folder import RunFolder
 from robot_io.ipc.sockets import Message
 from robot_io.nodes.base.plan import Plan
@@ -140,14 +140,9 @@ class Supervisor:
         return self.exit_status
 
     def _spawn(self, node: str) -> None:
-        command = [
-            sys.executable,
-            "-m",
-            "robot_io.runtime.process",
-            node,
-            str(self.run.path),
-            str(os.getpid()),
-        ]
+        command = module_command(
+            "robot_io.runtime.process", node, str(self.run.path), str(os.getpid())
+        )
         if self._restarts[node]:
             command.append("restarted")
         standby = self._standbys.variables_for(node) if self._standbys else {}

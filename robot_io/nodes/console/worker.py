@@ -5,7 +5,6 @@ import contextlib
 import multiprocessing
 import os
 import subprocess
-import sys
 import threading
 from multiprocessing.connection import Connection
 from typing import Any
@@ -13,6 +12,7 @@ from typing import Any
 import msgspec
 
 from robot_io.errors import InputError
+from robot_io.ipc.python import module_command
 
 _FAILED = "It could not be read. `robot-io inspect` says why."
 
@@ -35,7 +35,7 @@ class Worker:
                 ours, theirs = multiprocessing.Pipe()
                 with theirs:
                     process = subprocess.Popen(
-                        [sys.executable, "-m", "robot_io.nodes.console.reader"],
+                        module_command("robot_io.nodes.console.reader"),
                         stdin=theirs.fileno(),
                         start_new_session=True,
                     )

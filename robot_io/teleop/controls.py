@@ -49,11 +49,6 @@ class Controls:
             if use not in HELD and joy.buttons[index] and not before.buttons[index]
         ]
 
-    def stops(self, joy: Joy) -> bool:
-        """Whether its stop button is down, whatever else is wrong with it."""
-        index = self.rules.buttons.get("estop", len(joy.buttons))
-        return index < len(joy.buttons) and bool(joy.buttons[index])
-
     def is_down(self, use: str) -> bool:
         index = self.rules.buttons.get(use)
         return bool(self._joy and index is not None and self._joy.buttons[index])

@@ -8,6 +8,7 @@ from robot_io.geometry.poses import Placement, from_rpy, inverse, rotate_both, s
 from robot_io.geometry.vector import Vector
 from robot_io.hal.samples import Joy
 from robot_io.hal.status import ToolPose
+from robot_io.safety.stop_button import InputStopButton
 from robot_io.station.spec.teleop import InputRules
 from robot_io.teleop.command_publisher import CommandPublisher
 from robot_io.teleop.controllers import JointController, ToolController
@@ -15,7 +16,6 @@ from robot_io.teleop.controls import Controls
 from robot_io.timing.clock import NEVER, SECOND
 
 TIMEOUT = 15 * SECOND // 100
-_LOST = SECOND // 2
 _LEAP = np.array([0.15, 1.0])  # metres and radians between two poses: the tracker has slipped
 _SMOOTHING = 0.03  # seconds over which a pose's step is passed on
 
@@ -30,6 +30,9 @@ class HandHeld:
         self.rules = rules
         self.controls = Controls(rules)
         self._timeout = timeout
+        self._stop_button: InputStopButton | None = None
+        if "estop" in rules.buttons:
+            self._stop_button = InputStopButton(rules.buttons["estop"], timeout)
         self._facing = from_rpy(rules.rpy)
         self.is_switch = not (rules.axes or rules.pose)
         """Its dead-man and clutch are for the other inputs of the devices that it `drives`."""
@@ -49,9 +52,12 @@ class HandHeld:
     def receive_joy(self, joy: Joy) -> list[str]:
         """Returns the buttons that were pressed."""
         pressed = self.controls.read(joy)
-        if pressed is not None:
+        is_valid = pressed is not None
+        if is_valid:
             self._received_at["joy"] = joy.stamp
-        return ["estop"] if self.controls.stops(joy) else pressed or []
+        if self._stop_button and self._stop_button.receive(joy.buttons, joy.stamp, is_valid):
+            return ["estop"]
+        return pressed or []
 
     def receive_pose(self, sample: ToolPose) -> None:
         length = math.hypot(*sample.orientation)
@@ -91,12 +97,7 @@ class HandHeld:
 
     def has_lost_its_stop(self, now: int, due: int) -> bool:
         """Whether it has a stop button that nobody could press. Its first sample is `due`."""
-        if "estop" not in self.rules.buttons:
-            return False
-        last = self._received_at["joy"]
-        if last == -NEVER:
-            last = due
-        return now - last > max(_LOST, self._timeout)
+        return self._stop_button is not None and self._stop_button.is_lost(now, due)
 
     def permits(self, now: int) -> bool:
         return self.is_fresh(now) and self.controls.permits

@@ -19,6 +19,7 @@ ACTS = ("start", "success", "failure", "next", "discard", "redo", "wait")
 REDO_PAUSE = 3.0
 BOUNCE = SECOND * 4 // 10
 """An ending this soon after the start is the second half of a double click, or of a pedal's."""
+_ENDINGS = ("success", "failure", "discard", "redo")
 _COUNTED_DOWN = 3  # seconds
 _LOOK_PERIOD = SECOND
 
@@ -81,14 +82,20 @@ class Collection:
             "between": self.between,
         }
 
-    def act(self, act: str, task: str | None = None) -> None:
-        """The act `describe` only sets the task description."""
+    def act(self, act: str, task: str | None = None, episode: str = "") -> None:
+        """The act `describe` only sets the task description. `episode` is the one that the
+        operator was shown: an ending or a discard that is meant for it never lands on the next."""
         if act not in (*ACTS, "describe"):
             raise StationError(f'"{act}" is not known. {suggest(act, ACTS)}')
         with self._lock:
             if task is not None:
                 self._task = labels_of(task.strip()).get("task", "")
             self._ask_recorder()
+            if act in _ENDINGS and episode not in ("", self._last):
+                raise StationError(
+                    f"That was meant for {episode}, but {self._last} has started since. "
+                    "Nothing was changed."
+                )
             if act == "next":
                 act = "success" if self._current else "start"
             if act == "start":

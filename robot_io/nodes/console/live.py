@@ -71,7 +71,7 @@ class LiveState(ConsoleState):
                     raise StationError("End the episode before you reset the scene.")
                 reset_scene(operator)
             case "episode":
-                self.session().act(order.act, order.task)
+                self.session().act(order.act, order.task, order.episode)
             case "between":
                 self.session().between = list(order.between)
             case "label":

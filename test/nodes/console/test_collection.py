@@ -105,6 +105,22 @@ def test_between_episodes_the_arm_goes_home_and_then_the_scene_is_reset(tmp_path
         assert cube.xpos == pytest.approx(start, abs=0.001)
 
 
+def test_a_discard_that_the_countdown_overtakes_spares_the_next_episode(tmp_path):
+    with teleop(tmp_path, pause=0.2) as robot:
+        robot.sleep(0.1)
+        act(robot, "start", "recording")
+        robot.sleep(0.5)
+        act(robot, "success", "resetting")
+        shown = session(robot)["last"]
+        robot.sleep(0.5)
+        obey = components(robot)["console"].shared.obey
+        with pytest.raises(StationError, match="meant for episode_000000"):
+            obey(Order("episode", act="discard", episode=shown))
+        assert session(robot)["name"] == "episode_000001"
+        obey(Order("episode", act="discard", episode="episode_000001"))
+    assert [path.name for path in tmp_path.glob("episodes/discarded/*")] == ["episode_000001"]
+
+
 def test_a_stop_on_the_way_home_cancels_the_rest_and_the_countdown(tmp_path, capfd):
     with teleop(tmp_path, between="home,reset", pause=0.5) as robot:
         robot.sleep(0.1)

@@ -85,6 +85,18 @@ def owner(console):
     return console.robot.status()["devices"]["arm"]["owner"]
 
 
+def hold(page, condition, device, *key):
+    """Holds the mouse or a key, anew if a busy computer costs the page its connection."""
+
+    def is_met():
+        if not page.locator(".down").count():
+            device.up(*key)
+            device.down(*key)
+        return condition()
+
+    wait_for(is_met)
+
+
 def test_live_video_joints_forces_and_streams(console, page):
     def image():
         pixels = "c => [...c.getContext('2d').getImageData(0, 0, 160, 120).data]"
@@ -102,8 +114,7 @@ def test_live_video_joints_forces_and_streams(console, page):
 
     before = wait_for(cube)
     start = sideways(console)
-    page.keyboard.down("a")
-    wait_for(lambda: sideways(console) > start + 0.015)
+    hold(page, lambda: sideways(console) > start + 0.015, page.keyboard, "a")
     page.keyboard.up("a")
     wait_for(lambda: math.dist(cube() or (0, 0), before) > 5 and not owner(console))
     wait_for(lambda: degrees()[:-2] in page.locator(".joint").first.inner_text())
@@ -121,34 +132,55 @@ def test_an_episode_from_the_page_whose_words_stay_text(console, page):
     expect(page.locator("#phase")).to_have_text("Recording #0")
     roll = console.robot.observe()["arm"].position[4]
     page.hover("[aria-label='wrist_roll up']")
-    page.mouse.down()
-    wait_for(lambda: console.robot.observe()["arm"].position[4] > roll + 0.3)
+    hold(page, lambda: console.robot.observe()["arm"].position[4] > roll + 0.3, page.mouse)
     page.mouse.up()
     expect(page.locator("#phase")).to_have_text("Recording #0")
     page.fill("#notes", "</li><script>a")
     page.click("[data-act=success]")
-    expect(page.locator("#episodes .episode")).to_contain_text(re.compile("Good|Fair"))
+    verdict = page.locator("#episodes .verdict")
+    judged = re.compile("Good|Fair|Poor")  # a busy computer leaves gaps in it
+    expect(verdict).to_have_text(judged)
+    path = console.folder / "episodes/episode_000000"
+    count = "0 / 9" if summarize(path)["left_out"] else "1 / 9"
     expect(page.locator("#episodes .task")).to_have_text(TASK)
-    expect(page.locator(".figures")).to_contain_text("1 / 9")
+    expect(page.locator(".figures")).to_contain_text(count)
 
     expect(page.locator("#notes-for")).to_have_text("#0")
     page.click("#notes")
     for key in ("End", "Enter", "Backspace", "b", "Tab", "Backspace", "b"):
         page.keyboard.press(key)
     expect(page.locator("#toasts")).to_contain_text("That key is off since you typed")
+    page.keyboard.down("a")
+    assert page.locator(".down").count() == 0
+    page.keyboard.up("a")
     expect(page.locator("#episodes .line.dim")).to_have_text("</li><script>b")
     assert page.locator("#episodes img, #episodes script").count() == 0
-    path = console.folder / "episodes/episode_000000"
     wait_for(lambda: read_labels(path).notes == "</li><script>b")
     bag = summarize(path)
     assert (bag["task"], bag["outcome"], bag["discarded"]) == (TASK, "success", False)
     assert bag["topics"]["/teleop/page/joy"]["count"] > 10
 
     page.click("[data-act=discard]")
+    undo = page.wait_for_selector(".toast button")  # a slow test may outlast its toast
+    expect(verdict).to_have_text("Discarded")
     expect(page.locator(".figures")).to_contain_text("0 / 9")
-    page.click(".toast button")
-    expect(page.locator(".figures")).to_contain_text("1 / 9")
-    assert path.is_dir()
+    undo.evaluate("button => button.click()")
+    wait_for(path.is_dir)
+    expect(verdict).to_have_text(judged)
+    expect(page.locator(".figures")).to_contain_text(count)
+
+
+def test_the_discard_of_a_running_episode_is_undone_at_once(console, page):
+    path = console.robot.start_episode("Keep me")
+    expect(page.locator("#phase")).to_contain_text("Recording")
+    page.locator("#toasts").evaluate("""toasts => new MutationObserver((_, observer) => {
+        const undo = toasts.lastChild?.querySelector("button");
+        if (undo) observer.disconnect();
+        undo?.click();
+    }).observe(toasts, {childList: true})""")
+    page.click("[data-act=discard]")
+    wait_for(lambda: (path / "labels.json").exists())
+    assert not read_labels(path).discarded
 
 
 def test_notes_stay_with_their_episode_when_a_pedal_starts_the_next(console, page):
@@ -177,9 +209,12 @@ def test_letting_go_of_a_cartesian_jog_never_ends_in_fallback(console, page, cou
         key = "adrf"[number % 4]
         by_key = number // 2 % 2 == number // 4 % 2
         page.hover(f"[data-key={key}]")
-        page.keyboard.down(key) if by_key else page.mouse.down()
-        wait_for(lambda: owner(console))
-        page.keyboard.up(key) if by_key else page.mouse.up()
+        if by_key:
+            hold(page, lambda: owner(console), page.keyboard, key)
+            page.keyboard.up(key)
+        else:
+            hold(page, lambda: owner(console), page.mouse)
+            page.mouse.up()
         wait_for(lambda: not owner(console))
         assert console.robot.status()["state"] == "active", console.robot.status()["reason"]
     assert console.robot.status()["since"] == since
@@ -202,10 +237,15 @@ def test_an_order_or_a_jog_over_a_slow_link_says_so(console, page):
         () => (window.alerts += alert.textContent)).observe(alert, {childList: true})""")
     console.network.delay = 0.28
     start = sideways(console)
-    page.click("#forces button.small")
-    wait_for(lambda: "has not arrived" in page.evaluate("String(window.alerts)"))
 
-    def press_until_told():  # a busy computer may cost the page its connection meanwhile
+    def click_until_told():  # a busy computer may cost the page its connection meanwhile
+        page.dispatch_event("#forces button.small", "click")
+        page.wait_for_timeout(400)
+        return "has not arrived" in page.evaluate("String(window.alerts)")
+
+    wait_for(click_until_told)
+
+    def press_until_told():
         page.keyboard.press("a", delay=100)
         return "too slow to jog" in page.locator("#toasts").inner_text()
 
@@ -228,8 +268,7 @@ def test_the_stop_button_then_reset_and_enable(console, page):
 
 
 def test_a_dropped_connection_is_shown_and_stops_a_jog_for_good(console, page):
-    page.keyboard.down("d")
-    wait_for(lambda: owner(console))
+    hold(page, lambda: owner(console), page.keyboard, "d")
     console.network.up = False
     start = sideways(console)
     expect(page.locator("#alert")).to_contain_text("Connection lost")
@@ -256,8 +295,7 @@ def test_stop_the_view_and_the_jog_pad_are_in_sight_and_legible(page, size):
 
 
 def test_a_menu_that_would_swallow_a_keys_release_ends_its_jog(console, page):
-    page.keyboard.down("a")
-    expect(page.locator(".down")).to_have_count(1)
+    hold(page, page.locator(".down").count, page.keyboard, "a")
     page.dispatch_event("#station", "contextmenu")
     assert page.locator(".down").count() == 0
     page.keyboard.up("a")

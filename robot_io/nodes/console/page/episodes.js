@@ -50,6 +50,7 @@ export class Episodes extends EventTarget {
 
   update({ rows, names = this.names, good }) {
     for (const row of rows) this.#rows.set(row.name, row);
+    if (names !== this.names) this.#saveAfter(0);
     this.names = names;
     this.good = good;
     this.#changed();
@@ -81,8 +82,8 @@ export class Episodes extends EventTarget {
   async #save() {
     if (this.#isSaving) return;
     this.#isSaving = true;
-    while (this.#unsaved.size) {
-      const [name, labels] = this.#unsaved.entries().next().value;
+    for (let next = this.#nextToSave(); next; next = this.#nextToSave()) {
+      const [name, labels] = next;
       const error = await this.link.order({ do: "label", episode: name, labels });
       if (error === LOST) {
         this.#saveAfter(TYPING_PAUSE);
@@ -94,6 +95,13 @@ export class Episodes extends EventTarget {
       this.#changed();
     }
     this.#isSaving = false;
+  }
+
+  // An episode can be restored only once its bag is closed, which is when it is listed.
+  #nextToSave() {
+    return [...this.#unsaved].find(
+      ([name, labels]) => !("discarded" in labels) || this.names.includes(name),
+    );
   }
 
   #changed() {

@@ -38,7 +38,9 @@ export class Session {
       };
     }
     byId("session").oninput = () => (this.#hasTyped = true);
-    addEventListener("pointerdown", ({ target }) => (this.#hasTyped &&= target.matches("input")));
+    addEventListener("pointerdown", ({ target }) => {
+      if (!target.matches("input[type=text]")) this.#hasTyped = false;
+    });
     byId("task").oninput = () => (this.#isTaskEdited = true);
     byId("task").onchange = () => this.order({ do: "episode", act: "describe", task: this.#task });
     byId("task").onkeydown = ({ key }) => key === "Enter" && byId("task").blur();
@@ -56,15 +58,17 @@ export class Session {
     byId("folder").title = hello.folder;
   }
 
-  // Returns whether the key is one of its own.
+  // Returns whether it has dealt with the key. Someone who has just left a text box may believe
+  // that they are still typing, so their letters must neither end an episode nor move the robot.
   keyDown(key) {
-    if (!this.#session || !Object.hasOwn(this.keys, key)) return false;
-    const act = this.keys[key];
-    // Someone who has just left a text box may believe that they are still typing.
+    const act = this.#session && Object.hasOwn(this.keys, key) ? this.keys[key] : "";
     if (act === "next") this.#hasTyped = false;
-    if (this.#hasTyped) toast("That key is off since you typed. Click the page to turn it on.");
-    else this.#act(act);
-    return true;
+    if (this.#hasTyped && (act || key.length === 1)) {
+      toast("That key is off since you typed. Click the page to turn it on.");
+      return true;
+    }
+    if (act) this.#act(act);
+    return Boolean(act);
   }
 
   update({ session, news, state }) {
@@ -123,7 +127,7 @@ export class Session {
     }
     this.#actedAt = performance.now();
     document.activeElement.blur(); // the notes then follow the episode
-    this.order({ do: "episode", act, task: this.#task });
+    this.order({ do: "episode", act, task: this.#task, episode: this.#session.last });
   }
 
   #tell(news) {

@@ -224,6 +224,8 @@ class EpisodeIndex:
                 if name in self._entries and verdict.summary and not verdict.recording
             }
         with contextlib.suppress(OSError, InputError):  # the folder may be read-only
+            if self._cache.is_symlink():  # a folder from elsewhere must not steer what we write
+                self._cache.unlink()
             write_whole(self._cache, msgspec.json.encode(settled))
 
 

@@ -105,8 +105,11 @@ def test_any_episode_is_discarded_and_restored_and_the_next_session_knows_at_onc
 
 
 def test_an_episode_that_cannot_be_read_is_poor_and_a_bad_cache_is_ignored(tmp_path, write):
-    write(CACHE, "[" * 100_000)
+    write(".elsewhere", "[" * 100_000)
+    (tmp_path / CACHE).symlink_to(".elsewhere")
     write("episode_000007/episode_000007_0.mcap", "not a bag")
     with index_of(tmp_path) as index:
         (row,) = index.rows.values()
         assert (index.good, row["verdict"]) == (0, "poor") and "not an MCAP" in row["reasons"][0]
+        wait_for(lambda: (tmp_path / CACHE).exists() and not (tmp_path / CACHE).is_symlink())
+    assert (tmp_path / ".elsewhere").read_text() == "[" * 100_000

@@ -34,9 +34,11 @@ const link = new Link({
   },
   state(message) {
     link.send({ do: "clock", sent: message.time, at: performance.now() / 1000 });
-    if (lastNews === null) byId("help").replaceChildren(...helpLines(message.xr).map((line) => make("li", "", line)));
+    if (lastNews === null)
+      byId("help").replaceChildren(...helpLines(message.xr).map((line) => make("li", "", line)));
     state = message;
-    for (const { number, text } of state.news) if (text && number > (lastNews ?? Infinity)) tell(text);
+    for (const { number, text } of state.news)
+      if (text && number > (lastNews ?? Infinity)) tell(text);
     lastNews = state.news.at(-1)?.number ?? 0;
     state.refusals.forEach(tell);
     state.xr.filter(({ name, pulse }) => pulse && state.own_inputs.includes(name)).forEach(vibrate);
@@ -50,7 +52,8 @@ const link = new Link({
   },
   lost(isTokenStale) {
     state = null;
-    if (notice.until < Infinity) notice = isTokenStale ? { text: STALE_TOKEN, until: Infinity } : { text: "", until: 0 };
+    if (notice.until < Infinity)
+      notice = isTokenStale ? { text: STALE_TOKEN, until: Infinity } : { text: "", until: 0 };
     show();
   },
   unconfirmed(what) {
@@ -65,9 +68,15 @@ function tell(text) {
 }
 
 function show() {
-  const lines = statusLines(state, Boolean(entered), performance.now() < notice.until ? notice.text : "");
+  const lines = statusLines(
+    state,
+    Boolean(entered),
+    performance.now() < notice.until ? notice.text : "",
+  );
   const shown = byId("status").children;
-  lines.forEach(({ text }, index) => write(shown[index] ?? byId("status").appendChild(make("li")), text));
+  lines.forEach(({ text }, index) =>
+    write(shown[index] ?? byId("status").appendChild(make("li")), text),
+  );
   while (shown.length > lines.length) shown[lines.length].remove();
   byId("enter").disabled = !state;
   entered?.view?.update(state, lines);
@@ -91,8 +100,14 @@ async function stop() {
 
 async function enter() {
   const inputs = state.xr;
-  const optionalFeatures = ["dom-overlay", ...(inputs.some(({ fingers }) => fingers) ? ["hand-tracking"] : [])];
-  const session = await navigator.xr.requestSession(mode, { optionalFeatures, domOverlay: { root: byId("overlay") } });
+  const optionalFeatures = [
+    "dom-overlay",
+    ...(inputs.some(({ fingers }) => fingers) ? ["hand-tracking"] : []),
+  ];
+  const session = await navigator.xr.requestSession(mode, {
+    optionalFeatures,
+    domOverlay: { root: byId("overlay") },
+  });
   session.addEventListener("end", () => setEntered(null));
   try {
     await run(session, inputs);
@@ -140,7 +155,8 @@ async function findMode() {
 
 byId("stop").onpointerdown = stop;
 byId("stop").onclick = ({ detail }) => detail === 0 && stop(); // from a keyboard
-byId("enter").onclick = () => enter().catch((error) => tell(`WebXR did not start: ${error.message}`));
+byId("enter").onclick = () =>
+  enter().catch((error) => tell(`WebXR did not start: ${error.message}`));
 byId("leave").onclick = () => entered.session.end();
 byId("jog-pad").onclick = () => location.assign(`/${location.search}`);
 byId("overlay").addEventListener("beforexrselect", (event) => event.preventDefault());

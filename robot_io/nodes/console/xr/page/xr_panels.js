@@ -62,7 +62,12 @@ export class Panels {
     pen.textBaseline = "middle";
     lines.forEach(({ text, tone }, index) => {
       pen.fillStyle = style.getPropertyValue(`--${tone || "text"}`);
-      pen.fillText(text, 2 * TEXT.margin, TEXT.margin + (index + 0.5) * TEXT.line, TEXT.width - 4 * TEXT.margin);
+      pen.fillText(
+        text,
+        2 * TEXT.margin,
+        TEXT.margin + (index + 0.5) * TEXT.line,
+        TEXT.width - 4 * TEXT.margin,
+      );
     });
     this.show(name, pen.canvas);
   }

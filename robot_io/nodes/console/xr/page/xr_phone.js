@@ -12,7 +12,9 @@ export class Phone {
     const clutch = byId("clutch");
     clutch.onpointerdown = ({ pointerId }) => this.#touch(() => this.#fingers.add(pointerId));
     for (const name of ["pointerup", "pointercancel", "pointerleave"]) {
-      clutch.addEventListener(name, ({ pointerId }) => this.#touch(() => this.#fingers.delete(pointerId)));
+      clutch.addEventListener(name, ({ pointerId }) =>
+        this.#touch(() => this.#fingers.delete(pointerId)),
+      );
     }
     clutch.oncontextmenu = (event) => event.preventDefault();
     addEventListener("blur", () => this.letGo());
@@ -43,7 +45,11 @@ export class Phone {
   complete({ left, right, ...message }) {
     const buttons = [];
     buttons[this.#input.buttons.deadman ?? SQUEEZE] = this.#fingers.size > 0;
-    const source = { pose: message.head, trigger: byId("grip").valueAsNumber, buttons: Array.from(buttons, Boolean) };
+    const source = {
+      pose: message.head,
+      trigger: byId("grip").valueAsNumber,
+      buttons: Array.from(buttons, Boolean),
+    };
     return { ...message, [this.side]: source };
   }
 

@@ -25,18 +25,26 @@ export class Tracking {
     session.addEventListener("visibilitychange", interrupt);
     session.addEventListener("inputsourceschange", (event) => {
       // A touch of a phone's screen comes and goes as a source too.
-      if ([...event.added, ...event.removed].some((source) => source.targetRayMode === "tracked-pointer")) interrupt();
+      if (
+        [...event.added, ...event.removed].some(
+          (source) => source.targetRayMode === "tracked-pointer",
+        )
+      )
+        interrupt();
     });
   }
 
   // The message for this frame. `time` is the frame's, in ms.
   read(time, frame, viewer) {
     const message = { do: "frame", at: time / 1000, epoch: Tracking.#epoch };
-    if (this.#session.visibilityState !== "visible") return { ...message, epoch: ++Tracking.#epoch };
+    if (this.#session.visibilityState !== "visible")
+      return { ...message, epoch: ++Tracking.#epoch };
     message.head = numbers(viewer);
     for (const source of this.#session.inputSources) {
       if (source.handedness === "none" || !source.gripSpace) continue;
-      message[source.handedness] = source.hand ? this.#hand(frame, source.hand) : this.#controller(frame, source);
+      message[source.handedness] = source.hand
+        ? this.#hand(frame, source.hand)
+        : this.#controller(frame, source);
     }
     return message;
   }
@@ -44,7 +52,9 @@ export class Tracking {
   // Whether a stop button has just gone down, on any controller, tracked or not.
   stopWasPressed() {
     const wasDown = this.#isStopDown;
-    this.#isStopDown = [...this.#session.inputSources].some(({ hand, gamepad }) => !hand && gamepad?.buttons[STOP]?.pressed);
+    this.#isStopDown = [...this.#session.inputSources].some(
+      ({ hand, gamepad }) => !hand && gamepad?.buttons[STOP]?.pressed,
+    );
     return this.#isStopDown && !wasDown;
   }
 
@@ -63,7 +73,9 @@ export class Tracking {
   }
 
   #hand(frame, hand) {
-    const joints = [...hand.values()].map((joint) => numbers(frame.getJointPose(joint, this.#space)));
+    const joints = [...hand.values()].map((joint) =>
+      numbers(frame.getJointPose(joint, this.#space)),
+    );
     return joints.includes(null) ? {} : { pose: joints[0], joints };
   }
 }

@@ -14,7 +14,10 @@ const FROM_ROBOT_AXES = { ...IDENTITY, orientation: [-0.5, 0.5, 0.5, 0.5] };
 const NOTICEABLE_TURN = 0.35; // rad
 const STALE = 0.3; // the brightness of an image that is not live
 
-const poseOf = ({ position: p, orientation: q }) => ({ position: [p.x, p.y, p.z], orientation: [q.x, q.y, q.z, q.w] });
+const poseOf = ({ position: p, orientation: q }) => ({
+  position: [p.x, p.y, p.z],
+  orientation: [q.x, q.y, q.z, q.w],
+});
 
 export class View {
   #gl;
@@ -88,15 +91,25 @@ export class View {
   #drawPanels(anchor, projection) {
     this.#cameras.forEach((name, index) => {
       const turn = aboutAxis(Y, ((this.#cameras.length - 1) / 2 - index) * CAMERAS.angle);
-      const pose = { position: rotate(turn, [0, CAMERAS.height, -CAMERAS.distance]), orientation: turn };
+      const pose = {
+        position: rotate(turn, [0, CAMERAS.height, -CAMERAS.distance]),
+        orientation: turn,
+      };
       const isLive = this.#state && !this.#state.devices[name].problem;
       this.#panels.draw(name, compose(anchor, pose), CAMERAS.width, projection, isLive ? 1 : STALE);
     });
-    this.#panels.draw(STATUS.name, compose(anchor, { ...IDENTITY, position: STATUS.position }), STATUS.width, projection);
+    this.#panels.draw(
+      STATUS.name,
+      compose(anchor, { ...IDENTITY, position: STATUS.position }),
+      STATUS.width,
+      projection,
+    );
   }
 
   #drawRobot(scene, anchor, projection) {
-    this.#items ??= drawStation(scene, this.#state).items.filter(({ layer }) => !(this.#isPassThrough && layer === "ground"));
+    this.#items ??= drawStation(scene, this.#state).items.filter(
+      ({ layer }) => !(this.#isPassThrough && layer === "ground"),
+    );
     const size = this.#model.radius / scene.radius;
     const view = [
       anchor,

@@ -48,9 +48,10 @@ def _station_findings(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield POOR, "It is too short to have two frames."
     if summary.get("teleoperated") and not summary["commands"]:
         yield POOR, "Nothing was commanded in it, so it is no demonstration."
+    cut_off = (summary.get("trim") or [0])[0]  # so that a time is the one to review or trim at
     for event in summary.get("events", ()):
         if event["state"] in ("fallback", "estopped") and event["time"] <= summary["duration"]:
-            yield POOR, f"At {event['time']:.1f} s, {event['state']}: {event['reason']}"
+            yield POOR, f"At {cut_off + event['time']:.1f} s, {event['state']}: {event['reason']}"
     for problem in summary.get("frozen", {}).values():
         yield POOR, problem
     for name, topic in summary["topics"].items():

@@ -63,7 +63,10 @@ def test_trimming_off_a_stop_mends_the_verdict(blind_so101, tmp_path, cli):
         robot.estop("Smoke.")
         robot.sleep(0.2)
     episode = tmp_path / "episode_000000"
-    assert summarize(episode)["verdict"] == "poor"
+    whole = summarize(episode)
+    assert whole["verdict"] == "poor"
+    cli("label", episode, "--trim", "0.2:")
+    assert summarize(episode)["reasons"][0] == whole["reasons"][0] == "At 0.4 s, estopped: Smoke."
     cli("label", episode, "--trim", ":0.35")
     assert summarize(episode)["verdict"] == "good"
 

@@ -1,5 +1,6 @@
 """Plans the page for headsets: its inputs, its address and its certificate."""
 
+import contextlib
 import datetime
 import os
 from dataclasses import replace
@@ -53,6 +54,8 @@ def own_certificate() -> Path:
 
     config = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
     path = Path(config, "robot_io", "xr.pem")
+    with contextlib.suppress(OSError):  # a copy or a backup may have let others read the key
+        path.chmod(0o600)
     now = datetime.datetime.now(datetime.timezone.utc)
     try:
         tls_context(str(path), "")

@@ -13,6 +13,7 @@ from world import components
 from robot_io.ipc.operator import CONSOLE
 from robot_io.launch_args.headset_address import page_urls
 from robot_io.runtime.headset_notice import headset_notice
+from robot_io.runtime.planning.headset import own_certificate
 
 PHONE = """
 Object.defineProperty(IWER.XRSession.prototype, "interactionMode", {get: () => "screen-space"});
@@ -28,9 +29,13 @@ def test_it_is_served_with_the_users_own_certificate_and_only_for_its_token(tmp_
         url = page_urls(address)[0].replace("127.0.0.1", "localhost")
         with urllib.request.urlopen(url, context=context) as response:
             assert b"xr_main.js" in response.read()
-        with pytest.raises(urllib.error.HTTPError, match="403"):
-            urllib.request.urlopen(url[:-1], context=context)
+            assert response.headers["Cross-Origin-Resource-Policy"] == "same-origin"
+        for path in ("", "xr", "xr.html", "socket", "scene", "episode", "episode/image"):
+            with pytest.raises(urllib.error.HTTPError, match="403"):
+                urllib.request.urlopen(url[:-1].replace("/xr?", f"/{path}?"), context=context)
     assert file.stat().st_mode & 0o777 == 0o600
+    file.chmod(0o644)
+    assert own_certificate().stat().st_mode & 0o777 == 0o600
     notice = headset_notice(address, in_colour=False)
     assert notice[0].endswith(page_urls(address)[0]) and "█" in notice[1]
 

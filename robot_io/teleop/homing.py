@@ -40,7 +40,7 @@ class Homing:
             if not self._publisher.is_open_to(controller, name):
                 raise StationError(
                     f"{name} is being driven, so it can't go home. "
-                    "If a leader has it, pause the leaders."
+                    "Let go of the clutch first, or pause the leaders."
                 )
         self._waiting = list(self.devices)
         self._nearest = math.inf

@@ -220,6 +220,21 @@ def test_a_held_clutch_does_not_outlast_a_stop_or_another_source(tmp_path):
         assert xr.clutch("vr") == "untracked"
 
 
+def test_letting_go_of_the_clutch_never_starts_a_move_home(tmp_path):
+    with station(tmp_path, "so101") as robot, headset("fed", robot) as xr:
+        xr.console.shared.collection.between = ["home"]
+        xr.press(xr.right, A)
+        xr.squeeze(xr.right)
+        xr.move(xr.right, 0.04 * UP)
+        xr.press(xr.right, A)
+        xr.wait(0.4)
+        assert "Let go of the clutch first" in str(xr.console.shared.news.copy())
+        held = xr.tool()[0]
+        xr.right.down.clear()
+        xr.wait(0.8)
+        assert xr.tool()[0] == pytest.approx(held, abs=0.002)
+
+
 def gap(robot, finger):
     """Between the simulated surfaces of the thumb's tip and a finger's."""
     model, data = world(robot)

@@ -28,6 +28,13 @@ class Dynamics(Struct, frozen=True, kw_only=True):
     """An ONNX network, from `state` (joints, RESIDUAL_INPUTS) to `effort` (joints)."""
     of: Literal["model", "servo"] = "model"
     """What it differs from: the model's own actuators, or the station's soft servos."""
+    gravity_compensation: bool = False
+    """Whether the simulated controller still carries the robot's weight."""
+
+    @property
+    def changes_joints(self) -> bool:
+        """Whether it is more than a delay."""
+        return bool(self.residual) or any(joint != JointDynamics() for joint in self.joints)
 
 
 RESIDUAL_INPUTS = ("position", "velocity", "motor effort", "bias effort")

@@ -7,7 +7,6 @@ import mujoco
 import numpy as np
 
 from robot_io.hal import Device
-from robot_io.hal.dynamics import JointDynamics
 
 MARK = "gravity_compensation/"
 """A joint has it if the model has a numeric of this name and the joint's. Its first value is the
@@ -18,18 +17,21 @@ factor on the servo's gains, for the pose in which the joint is heaviest."""
 class GravityCompensation:
     """Adds each joint's load to its servo's effort, within the servo's limit.
 
-    A device whose `dynamics` were fitted gets none, since the fit explains its sag without it.
+    A device whose `dynamics` were fitted without it gets none, since those explain its sag.
     This changes `model`, so make it before anything else reads that.
     """
 
     def __init__(self, model: mujoco.MjModel, devices: Iterable[Device]) -> None:
-        fitted = {joint for device in devices if is_fitted(device) for joint in device.joints}
+        fitted = {
+            joint for device in devices if is_fitted_without_it(device) for joint in device.joints
+        }
         names = (model.numeric(index).name for index in range(model.nnumeric))
         marked = [name.removeprefix(MARK) for name in names if name.startswith(MARK)]
         joints = [joint for joint in marked if joint not in fitted]
         actuators = [model.actuator(f"servo/{joint}").id for joint in joints]
         self._matrix = np.zeros((model.nu, model.nv))
         self._matrix[actuators] = transmission(model, joints)
+        self.joints = joints
         self.is_needed = bool(joints)
         self.is_on = np.zeros(model.nu, bool)
         """By actuator. Whoever drives them turns it on while they hold a position with their own
@@ -66,9 +68,7 @@ def transmission(model: mujoco.MjModel, joints: Sequence[str]) -> np.ndarray:
     return matrix
 
 
-def is_fitted(device: Device) -> bool:
+def is_fitted_without_it(device: Device) -> bool:
     """A delay alone says nothing of its sag."""
     dynamics = device.dynamics
-    if dynamics is None:
-        return False
-    return bool(dynamics.residual) or any(joint != JointDynamics() for joint in dynamics.joints)
+    return dynamics is not None and dynamics.changes_joints and not dynamics.gravity_compensation

@@ -23,7 +23,14 @@ def held(write, model, keys="", arm="", name="robot.urdf"):
         return running.observe()["arm"]
 
 
-@pytest.mark.parametrize("keys", ["", "dynamics: {arm: {delay: 0.01}}"])
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "",
+        "dynamics: {arm: {delay: 0.01}}",
+        "dynamics: {arm: {damping: 0.1, gravity_compensation: true}}",
+    ],
+)
 def test_a_urdf_arm_holds_itself_up_and_reports_the_effort_for_that(write, keys):
     state = held(write, boom(), keys)
     assert state.position[0] == pytest.approx(0, abs=1e-5)
@@ -87,4 +94,6 @@ def test_a_stored_model_that_has_no_mark_gets_none():
 
 def test_asking_for_it_beside_a_fit_is_noted(write):
     arm = "arm: {kind: arm, gravity_compensation: true}"
-    assert "fitted `dynamics`" in said(load(write, boom(), "dynamics: {arm: {damping: 1}}", arm))
+    assert "`dynamics` don't say so" in said(
+        load(write, boom(), "dynamics: {arm: {damping: 1}}", arm)
+    )

@@ -187,6 +187,8 @@ class _Plain(yaml.SafeDumper):
 
 def overlay_of(device: Device, dynamics: Dynamics) -> dict[str, Any]:
     overlay: dict[str, Any] = {"of": dynamics.of, "delay": dynamics.delay}
+    if dynamics.gravity_compensation:
+        overlay["gravity_compensation"] = True
     for name in JointDynamics.__struct_fields__:
         values = zip(device.joints, (getattr(j, name) for j in dynamics.joints), strict=True)
         if changed := {j: v for j, v in values if v != getattr(JointDynamics(), name)}:

@@ -34,6 +34,9 @@ class Fit:
     """Those before any data."""
     delay: float
     delay_deviation: float
+    error: float = 0.0
+    """The mean error of position, on what it was fitted to."""
+    gravity_compensation: bool = False
 
     @property
     def determined(self) -> np.ndarray:
@@ -47,7 +50,11 @@ class Fit:
             {n: float(f"{v:.4g}") for n, v, d in zip(NAMES, vs, ds, strict=True) if np.isfinite(d)}
             for vs, ds in zip(self.values.T, self.deviations.T, strict=True)
         )
-        return Dynamics(joints=tuple(JointDynamics(**joint) for joint in joints), delay=self.delay)
+        return Dynamics(
+            joints=tuple(JointDynamics(**joint) for joint in joints),
+            delay=self.delay,
+            gravity_compensation=self.gravity_compensation,
+        )
 
 
 def moving_joints(motions: Sequence[Motion]) -> np.ndarray:
@@ -109,6 +116,9 @@ def fit_device(
         problem.scales,
         delay=round(round(delay / motors.step) * motors.step, 6),
         delay_deviation=float(np.hypot(problem.deviations[-1] * _DELAY_SCALE, motors.step / 2)),
+        error=float(
+            np.abs(problem.run([values], [delay])[0]).sum() / max(rollouts.usable.sum(), 1)
+        ),
     )
 
 

@@ -12,8 +12,10 @@ import numpy as np
 
 from robot_io.errors import InputError
 from robot_io.files.atomic import write_whole
+from robot_io.hal.device import Device
 from robot_io.hal.dynamics import Dynamics
 from robot_io.hal.extras import require
+from robot_io.sim.gravity import GravityCompensation
 from robot_io.sim2real.logs import pendulum
 from robot_io.sim2real.logs.columns import Columns
 from robot_io.sim2real.logs.recordings import Pendulum, Recording, is_our_bag
@@ -22,13 +24,14 @@ from robot_io.sim2real.sysid.fit_folder import HYBRID, RANDOMISED, REPORT, STATI
 from robot_io.sim2real.sysid.fitting import Fit, fit_device, moving_joints
 from robot_io.sim2real.sysid.judging import Trace, is_better, judge, no_better_than_the_model
 from robot_io.sim2real.sysid.residual import learn_residual
-from robot_io.sim2real.twin.motion import Motors, motions_of
+from robot_io.sim2real.twin.motion import Motion, Motors, motions_of
 from robot_io.sim2real.twin.replay import Twin
 from robot_io.sim2real.twin.sources import STATE, read_recording, station_of
 from robot_io.station.resolve.files import find_station
 
 _SEEN_SHARE = 0.7
 _HELD_OUT_EVERY = 3
+_CLEARLY_LESS = 0.9
 _REJECTED = "rejected.html"
 
 
@@ -75,11 +78,8 @@ def identify(job: Job, say: Callable[[str], None] = lambda text: None) -> dict[s
         motions = [each[name] for each in seen if name in each]
         if motions and moving_joints(motions).any():
             say(f"Fitting {name}.")
-            motors = Motors(twin.model(), device)
-            last = folder.last.get(name)
-            fits[name] = fit_device(
-                motions, motors, not on_a_bench, last if unseen_before else None
-            )
+            last = folder.last.get(name) if unseen_before else None
+            fits[name], motions, motors = _best_fit(twin, device, motions, on_a_bench, last)
             network = learn_residual(motions, motors, fits[name]) if residual else b""
             hybrid[name] = msgspec.structs.replace(fits[name].dynamics(), residual=network)
     if not fits:
@@ -123,6 +123,26 @@ def identify(job: Job, say: Callable[[str], None] = lambda text: None) -> dict[s
         raise InputError(f"{error.filename or folder.path}: {error.strerror}.") from None
     fit_report.write_page(folder.path / REPORT, result, traces)
     return result | {"files": {Path(n).stem: str(folder.path / n) for n in (*names, REPORT)}}
+
+
+def _best_fit(
+    twin: Twin, device: Device, motions: list[Motion], on_a_bench: bool, last: Dynamics | None
+) -> tuple[Fit, list[Motion], Motors]:
+    """With the motions and motors that it is of.
+
+    The real controller may or may not carry the weight that the simulated one does, so both are
+    tried. Otherwise a robot that does not sag would pass for one with far stiffer motors.
+    """
+    motors = Motors(twin.model(), device)
+    sagging = fit_device(motions, motors, not on_a_bench, last), motions, motors
+    model = twin.model()
+    is_compensated = set(device.joints) <= set(GravityCompensation(model, ()).joints)
+    if on_a_bench or device.kp or device.servos or not is_compensated:
+        return sagging
+    motors = Motors(model, device)
+    motions = [motion.compensated() for motion in motions]
+    fit = replace(fit_device(motions, motors, True, last), gravity_compensation=True)
+    return (fit, motions, motors) if fit.error < _CLEARLY_LESS * sagging[0].error else sagging
 
 
 def _make_way(folder: Path) -> None:

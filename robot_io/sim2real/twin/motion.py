@@ -1,6 +1,6 @@
 """What MuJoCo's inverse dynamics says of a recorded motion, before anything about the motors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import mujoco
 import numpy as np
@@ -8,7 +8,7 @@ from scipy.signal import savgol_filter
 
 from robot_io.hal.device import Device
 from robot_io.sim2real.logs import pendulum
-from robot_io.sim2real.logs.recordings import Recording, Track
+from robot_io.sim2real.logs.recordings import SETPOINT, Recording, Track
 from robot_io.sim2real.twin.replay import Twin, followers_of, set_joint
 
 _SHORTEST_PERIOD = 0.005
@@ -36,6 +36,17 @@ class Motion:
     usable: np.ndarray
     """Logged, commanded, not held out, and touching nothing."""
     supply: float
+
+    def compensated(self) -> "Motion":
+        """As if the controller carried the weight, whenever a command brought no gains."""
+        is_on = np.isnan(self.track.in_force(self.times)[:, SETPOINT.index("kp")])
+        carried = (self.bias - self.support) * is_on
+        return replace(
+            self,
+            rigid=self.rigid - carried,
+            support=self.support + carried,
+            stiffness=np.where(is_on, 0.0, self.stiffness),
+        )
 
 
 def motions_of(recording: Recording, twin: Twin) -> dict[str, Motion]:

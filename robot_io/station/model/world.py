@@ -13,7 +13,7 @@ from robot_io.files.yaml_file import Document, Key
 from robot_io.geometry.poses import from_rpy, inverse, product
 from robot_io.geometry.quaternions import wxyz, xyzw
 from robot_io.hal.device import Device
-from robot_io.sim.gravity import is_fitted
+from robot_io.sim.gravity import is_fitted_without_it
 from robot_io.station.model.couplings import coupled_to
 from robot_io.station.model.description_topic import PREFIX
 from robot_io.station.model.gravity import add_gravity_compensation
@@ -135,9 +135,9 @@ class World:
 
     def _note_fits_that_sag(self, devices: Mapping[str, Device]) -> None:
         for device in devices.values():
-            if is_fitted(device) and self._compensated.get(device.joints[0]):
+            if is_fitted_without_it(device) and self._compensated.get(device.joints[0]):
                 key = ("devices", device.name, "gravity_compensation")
-                self._document.note(key, "this is ignored, since the device has fitted `dynamics`.")
+                self._document.note(key, "this is ignored, since its `dynamics` don't say so too.")
 
     def _let_overlaps_pass(self, servos: list[str], limits: LimitTable) -> None:
         """Or the physics would push those links apart, and their joints would never get there."""

@@ -34,6 +34,8 @@ class Overlay(Section):
     Values `of: model` give the whole station the model's actuators."""
     delay: Annotated[NotNegative, Field(le=LONGEST_DELAY)] = 0
     """Seconds from a write to its effect. `simulate_latency` adds to it."""
+    gravity_compensation: bool = False
+    """Keeps the device's own `gravity_compensation`, which the values below otherwise turn off."""
     kp_scale: PositivePerJoint = Field(default_factory=dict)
     """A factor on whichever stiffness is in force. For BAM's logs, N m/rad for each count of the
     register. Default: 1."""
@@ -108,7 +110,13 @@ def _read(overlay: Overlay, device: Device, document: Document, key: Key) -> Dyn
                 f"writes them: {' '.join(str(error).split())[:200]}"
             )
             raise document.error((*key, "residual"), problem) from None
-    return Dynamics(joints=tuple(joints), delay=overlay.delay, residual=residual, of=overlay.of)
+    return Dynamics(
+        joints=tuple(joints),
+        delay=overlay.delay,
+        residual=residual,
+        of=overlay.of,
+        gravity_compensation=overlay.gravity_compensation,
+    )
 
 
 def _read_residual(path: Path, joints: int) -> bytes:

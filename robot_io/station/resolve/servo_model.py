@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from robot_io.files.yaml_file import Document
 from robot_io.hal.device import Device
-from robot_io.hal.dynamics import Dynamics, JointDynamics
+from robot_io.hal.dynamics import Dynamics
 from robot_io.station.model.robot import RobotModel
 from robot_io.station.model.servos import own_gains
 from robot_io.station.spec.station import ConnectionPlan
@@ -48,9 +48,7 @@ def choose_servo_model(
 
 def _changes(dynamics: Dynamics | None, of: str) -> bool:
     """A delay alone is the same with either."""
-    if dynamics is None or dynamics.of != of:
-        return False
-    return bool(dynamics.residual) or any(joint != JointDynamics() for joint in dynamics.joints)
+    return dynamics is not None and dynamics.of == of and dynamics.changes_joints
 
 
 def _of_servo(device: Device, robot: RobotModel) -> Dynamics:

@@ -6,6 +6,7 @@ import pytest
 import yaml
 from click.testing import CliRunner
 from processes import run_json
+from urdfs import inertial, station_file, turntable
 
 import robot_io
 from robot_io import InputError
@@ -265,3 +266,15 @@ def test_an_emulated_so101_with_hidden_parameters(write, tmp_path):
     print(result["devices"]["arm"]["delay"], own, result["held_out"]["rms"])
     assert result["devices"]["arm"]["delay"] - own == pytest.approx(0.04, abs=0.01)
     assert result["held_out"]["rms"]["fit"] < result["held_out"]["rms"]["model"] / 5
+
+
+@pytest.mark.parametrize("is_compensated", [True, False])
+def test_a_fit_tells_whether_the_controller_carries_the_weight(write, tmp_path, is_compensated):
+    nominal = station_file(write, turntable(inertial(2, "0.3 0 0"), axis="0 1 0", effort=20))
+    truth = {"delay": 0.04, "damping": 0.5, "gravity_compensation": is_compensated}
+    real = write("real.yaml", yaml.dump({"extends": str(nominal), "dynamics": {"arm": truth}}))
+    launch = (f"station:={real}", "clock:=lockstep", "--seconds", 6)
+    robot_io_json("identify", *launch, "--no-residual", "--out", tmp_path / "fit")
+    found = load_station(str(tmp_path / "fit/station.yaml")).devices["arm"].dynamics
+    assert found.gravity_compensation == is_compensated
+    assert found.delay == pytest.approx(0.04, abs=0.006)

@@ -10,7 +10,7 @@ from robot_io.station.model.urdf.numbers import BadValue, number, numbers, tidy_
 
 ONE_AXIS = ("revolute", "continuous", "prismatic")
 _TYPES = (*ONE_AXIS, "fixed", "floating", "planar", "spherical")
-_NO_RANGE = "these joints have a range of 0 to 0, which counts as not known: {names}."
+_NO_RANGE = "these joints have an empty range, which counts as not known: {names}."
 _NO_LEADER = "these joints mimic one that is missing or fixed, and so move by themselves: {names}."
 _PINNED = "these floating joints are held fixed; `base: {{floating: true}}` frees a robot: {names}."
 
@@ -57,10 +57,8 @@ def _mend_limit(limit: ET.Element, joint: str, kind: str, repairs: Repairs) -> N
     limit.attrib = {key: repr(value) for key, value in rates.items() if 0 < value < math.inf}
     if not has_range:
         return
-    if lower == upper == 0:
-        repairs.add(_NO_RANGE, joint)
-    elif lower >= upper:
-        raise BadValue(f"its lower limit, {lower:g}, is not below its upper limit, {upper:g}.")
+    if lower >= upper:
+        repairs.add(_NO_RANGE, f"{joint} ({lower:g} to {upper:g})")
     else:
         limit.attrib.update(lower=repr(lower), upper=repr(upper))
 

@@ -78,7 +78,6 @@ def test_what_ros_takes_loads_with_no_note(write, model):
     ("model", "expected"),
     [
         (turntable(axis="0 0 0"), 'joint "turn": its axis is zero'),
-        (turntable(lower=1, upper=-1), 'joint "turn": its lower limit, 1, is not below'),
         (turntable(xyz="0,1 0 0"), "Write decimals with a point"),
         (turntable(kind="revolut"), 'Did you mean "revolute"?'),
         (turntable(inertial(mass="heavy")), 'link "plate": <mass value="heavy">'),
@@ -94,11 +93,12 @@ def test_what_cannot_be_mended_is_refused_with_its_place(write, model, expected)
     assert expected in str(error.value)
 
 
-def test_an_exporters_zeros_are_limits_that_are_not_known(write):
-    station = load(write, turntable(lower=0, upper=0, velocity=0, effort=-1))
+@pytest.mark.parametrize(("lower", "upper"), [(0, 0), (1, 1), (0, -1.5)])
+def test_an_exporters_placeholders_are_limits_that_are_not_known(write, lower, upper):
+    station = load(write, turntable(lower=lower, upper=upper, velocity=0, effort=-1))
     limits = station.devices["arm"].limits
     assert (limits.upper, limits.effort) == ((math.inf,), (math.inf,))
-    assert "counts as not known: turn" in said(station)
+    assert f"counts as not known: turn ({lower} to {upper})" in said(station)
 
 
 def test_a_named_material_colours_a_visual(write):

@@ -210,7 +210,8 @@ class EpisodeIndex:
         except InputError as error:
             fields = {"verdict": POOR, "reasons": [str(error)], "left_out": str(error)}
             with contextlib.suppress(InputError):
-                fields["discarded"] = is_discarded(entry.path, read_labels(entry.path))
+                labels = read_labels(entry.path)
+                fields |= {**labels.texts, "discarded": is_discarded(entry.path, labels)}
         known = {"version": entry.version, "samples": samples}
         return msgspec.convert(
             {"traits": msgspec.to_builtins(old.traits), **fields, **known}, Verdict

@@ -12,10 +12,11 @@ import numpy as np
 from robot_io.hal.device import ACTUATED
 from robot_io.nodes.console.oddities import Traits
 from robot_io.recording.format import images
-from robot_io.recording.inspect.summary import relabel, summary_of
+from robot_io.recording.inspect.summary import relabel, summary_of, summary_of_episode
 from robot_io.recording.read.bag import Bag
 from robot_io.recording.read.decoding import Decoding
 from robot_io.recording.read.mcap_file import Message
+from robot_io.recording.read.opening import TopicMapping
 from robot_io.recording.write.provenance import storable
 from robot_io.timing.clock import SECOND
 
@@ -36,7 +37,10 @@ def judge(path: Path, earlier: str) -> dict[str, Any]:
     if summary is None:
         with Bag(path) as bag:
             watcher = _Watcher(bag)
-            summary = summary_of(bag, watcher.add)
+            if bag.is_ours:
+                summary = summary_of(bag, watcher.add)
+            else:  # as an export with no options reads it
+                summary = summary_of_episode(bag, TopicMapping().episode_of(bag))
         result["traits"] = watcher.traits()
     for key in ("task", "outcome", "notes", "verdict", "left_out", "layout"):
         result[key] = storable(str(summary.get(key, "")))

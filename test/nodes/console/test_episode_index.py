@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 from bags import cut, lockstep, mcap_of, wave
+from foreign_bags import ForeignBag, robot_bag
 from processes import wait_for
 
 from robot_io import InputError
@@ -83,6 +84,18 @@ def test_the_good_ones_are_those_that_an_export_takes_after_any_acts(
             assert index.good == len(taken)
             counts.add(index.good)
     assert len(counts) > 1
+
+
+def test_other_tools_bags_count_as_they_do_in_an_export(folder, tmp_path):
+    with ForeignBag(folder / "a_log") as log:  # it comes first, and holds no joints
+        log.numbers("/temperature", 0, [20.0])
+        log.numbers("/temperature", 1, [21.0])
+    robot_bag(folder / "other_robot")
+    set_labels(folder / "a_log", notes="No robot")
+    with index_of(folder) as index:
+        assert index.good == len(exported(folder, tmp_path / "dataset")) == 2
+        assert index.rows["a_log"]["notes"] == "No robot"
+        assert "does not match" in index.rows["other_robot"]["reasons"][0]
 
 
 def test_any_episode_is_discarded_and_restored_and_the_next_session_knows_at_once(folder):

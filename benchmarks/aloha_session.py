@@ -21,7 +21,7 @@ from robot_io.emulation.remote import FOLDER
 from robot_io.ipc.operator import CONSOLE, Operator
 from robot_io.ipc.run_folder import RunFolder
 from robot_io.recording.inspect.summary import summarize
-from robot_io.recording.read.bag import find_bags
+from robot_io.recording.read.finding import find_bags
 
 SIDES = ("left", "right")
 SWING = np.array([0.25, 0.1, 0.1, 0.3, 0.15, 0.4, 0.004])

@@ -13,7 +13,7 @@ from pathlib import Path
 import robot_io
 from robot_io.bench.figures import CpuMeter, node_processes
 from robot_io.recording.inspect.summary import summarize
-from robot_io.recording.read.bag import find_bags
+from robot_io.recording.read.finding import find_bags
 from robot_io.station.resolve.files import config_folder
 
 LEAST_SHARE = 0.97

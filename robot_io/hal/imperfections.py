@@ -22,6 +22,8 @@ class Edit(Struct, frozen=True):
 
 
 class Variation(Struct, frozen=True):
+    """A range from which a seed draws one value."""
+
     low: float
     high: float
     edits: tuple[Edit, ...] = ()

@@ -10,7 +10,7 @@ from robot_io.errors import InputError
 from robot_io.recording.format.folders import DISCARDED
 from robot_io.recording.format.labels import NAME as LABELS
 from robot_io.recording.format.labels import labels_file
-from robot_io.recording.read.bag import find_bags
+from robot_io.recording.read.finding import find_bags
 
 
 class Entry(NamedTuple):

@@ -9,7 +9,7 @@ from robot_io.nodes.console.episode_index import EpisodeIndex
 from robot_io.nodes.console.standalone import Standalone
 from robot_io.nodes.console.state import ConsoleState
 from robot_io.recording.format.folders import DISCARDED
-from robot_io.recording.read.bag import find_bags
+from robot_io.recording.read.finding import find_bags
 from robot_io.recording.write.provenance import storable
 from robot_io.timing import clock
 

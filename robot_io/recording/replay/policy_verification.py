@@ -16,7 +16,8 @@ from robot_io.policy.policy import Policy
 from robot_io.policy.source import find_manifest
 from robot_io.policy.term import MissingData
 from robot_io.policy.weights import weights_checksum
-from robot_io.recording.read.bag import Bag, find_bags
+from robot_io.recording.read.bag import Bag
+from robot_io.recording.read.finding import find_bags
 from robot_io.recording.read.station import recorded_station
 from robot_io.recording.replay.policy_compression import CompressionAllowance
 from robot_io.recording.replay.policy_playback import Playback

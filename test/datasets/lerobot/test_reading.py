@@ -99,7 +99,19 @@ def test_steps_or_another_robots_joints_are_not_replayed(blind_so101, tmp_path, 
 
 def test_gap_and_identify_read_our_export_in_its_own_units(episode, tmp_path, cli):
     station = episode.parent.parent / "small.yaml"
-    cli("export", "lerobot", episode, "--out", tmp_path / "d", "--units", "lerobot", "--fps", 50, "--action", "sent")
+    cli(
+        "export",
+        "lerobot",
+        episode,
+        "--out",
+        tmp_path / "d",
+        "--units",
+        "lerobot",
+        "--fps",
+        50,
+        "--action",
+        "sent",
+    )
     assert "Give --station" in cli("gap", tmp_path / "d", status=2)
     gap = cli("gap", tmp_path / "d", "--station", station, "--json")
     errors = [joint["position"]["rms"] for joint in gap["joints"].values()]

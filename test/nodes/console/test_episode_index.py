@@ -14,7 +14,7 @@ from robot_io.datasets.lerobot.export import Options, export_dataset
 from robot_io.nodes.console.episode_index import CACHE, EpisodeIndex
 from robot_io.recording.format import folders
 from robot_io.recording.format.labels import read_labels, set_labels
-from robot_io.recording.read.bag import find_bags
+from robot_io.recording.read.finding import find_bags
 
 
 def settled(index):

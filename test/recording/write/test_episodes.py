@@ -82,7 +82,10 @@ def test_a_bag_stands_alone(write, tmp_path):
     assert mujoco.MjModel.from_binary_path("m.mjb", compiled).joint("elbow_flex")
     policy = (config_folder() / "policies/so101_demo.onnx").read_bytes()
     assert metadata["policy_sha256"] == hashlib.sha256(policy).hexdigest()
-    assert (metadata["format"], metadata["versions"]["mujoco"]) == (FORMAT_VERSION, mujoco.__version__)
+    assert (metadata["format"], metadata["versions"]["mujoco"]) == (
+        FORMAT_VERSION,
+        mujoco.__version__,
+    )
 
 
 @pytest.mark.parametrize(

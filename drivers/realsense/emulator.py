@@ -33,6 +33,7 @@ class RealsenseEmulator(CameraEmulator):
         self.context.set_devices_changed_callback(
             lambda event: self._arrivals.append(event.get_new_devices())
         )
+        self._unplugged: list[Any] = []
         self._serial = f"emulated-{self.devices[0].name}"
         super().open()
         return {"serial": self._serial}
@@ -63,6 +64,7 @@ class RealsenseEmulator(CameraEmulator):
     def unplug(self) -> None:
         # A software device can't be taken out of its context, so it loses its identity instead.
         self.camera.update_info(self._rs.camera_info.serial_number, "")
+        self._unplugged.append(self.camera)  # once freed, it would be listed as a null device
 
     def send(self, color: Image, depth: Depth | None, damaged: bool) -> None:
         rs = self._rs

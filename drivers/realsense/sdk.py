@@ -1,6 +1,5 @@
 """Finds cameras with pyrealsense2, which is imported only when it is needed."""
 
-import contextlib
 import json
 import sys
 from collections.abc import Iterator
@@ -36,12 +35,13 @@ def cameras(context: Any) -> Iterator[Any]:
     """The cameras that can be opened, without the webcams that the SDK may list too."""
     listed = context.query_devices()
     for index in range(len(listed)):
-        camera = None
-        with contextlib.suppress(RuntimeError):  # another camera's trouble is not ours
+        try:
             camera = listed[index]
-        if not camera or camera_attribute(camera, "name") == "Platform Camera":
+            name = camera_attribute(camera, "name")
+            serial = camera_attribute(camera, "serial_number")
+        except RuntimeError:  # another camera's trouble is not ours, and it may just have left
             continue
-        if camera_attribute(camera, "serial_number"):
+        if serial and name != "Platform Camera":
             yield camera
 
 

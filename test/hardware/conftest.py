@@ -1,0 +1,1 @@
+from hand_eye_session import calibrate  # noqa: F401 - a fixture

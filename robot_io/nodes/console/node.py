@@ -13,7 +13,7 @@ from robot_io.ipc.sockets import Message
 from robot_io.nodes.base.component import Component
 from robot_io.nodes.base.plan import Plan
 from robot_io.nodes.console.live import LiveState
-from robot_io.nodes.console.server import Server
+from robot_io.nodes.console.server import ConsoleServer
 from robot_io.nodes.console.view import View
 from robot_io.nodes.console.xr.feedback import Feedback
 from robot_io.nodes.console.xr.receiver import Receiver
@@ -34,7 +34,7 @@ class ConsoleNode(Component):
         self._request_queue = RequestQueue(partial(self.shared.tell, "refused"), plan.lockstep)
         self._view_rate = Rate(VIEW_RATE, early=0.5)
         self._episode_rate = Rate(EPISODE_RATE)
-        self._servers = [Server(plan.console, self.shared)] if plan.console else []
+        self._servers = [ConsoleServer(plan.console, self.shared)] if plan.console else []
         self.receiver = Receiver(plan.station, bus) if plan.xr else None
         self._feedback: list[Feedback] = []
         if plan.xr and self.receiver:

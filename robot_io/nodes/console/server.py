@@ -32,7 +32,7 @@ _HEADERS = {
 }
 
 
-class Server:
+class ConsoleServer:
     """The console's HTTP and WebSocket server."""
 
     def __init__(self, address: ConsoleAddress, shared: ConsoleState) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from robot_io.ipc.sockets import Message
 from robot_io.launch_args.console_address import ConsoleAddress
-from robot_io.nodes.console.server import Server
+from robot_io.nodes.console.server import ConsoleServer
 from robot_io.nodes.console.state import ConsoleState
 
 PERIOD = 0.1  # seconds between two states
@@ -19,7 +19,7 @@ class Standalone:
     ) -> None:
         self._shared = shared
         self._fields = fields
-        self._server = Server(address, shared)
+        self._server = ConsoleServer(address, shared)
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()

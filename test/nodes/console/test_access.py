@@ -11,7 +11,7 @@ from robot_io import InputError
 from robot_io.launch_args.arguments import parse_arguments
 from robot_io.launch_args.console_address import ConsoleAddress, choose_address, token_for
 from robot_io.nodes.console.access import refusal
-from robot_io.nodes.console.server import Server
+from robot_io.nodes.console.server import ConsoleServer
 from robot_io.nodes.console.state import ConsoleState
 
 LOCAL = ConsoleAddress("127.0.0.1", 80)
@@ -62,7 +62,7 @@ def test_the_users_certificate_and_the_token(tmp_path):
     with pytest.raises(InputError, match="console_key names the key"):
         choose_address("0", cert, "")
     port = choose_address("0", cert, key).port
-    server = Server(ConsoleAddress("127.0.0.1", port, "secret", cert, key), ConsoleState({}))
+    server = ConsoleServer(ConsoleAddress("127.0.0.1", port, "secret", cert, key), ConsoleState({}))
 
     def status(path):
         trust = ssl.create_default_context(cafile=cert)

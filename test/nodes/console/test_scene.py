@@ -11,7 +11,7 @@ from browser import chromium, opened
 
 from robot_io.launch_args.console_address import choose_address
 from robot_io.nodes.console.scene import encode_scene
-from robot_io.nodes.console.server import Server
+from robot_io.nodes.console.server import ConsoleServer
 from robot_io.nodes.console.state import ConsoleState
 from robot_io.station.resolve.load import load_station
 
@@ -45,7 +45,7 @@ pytestmark = pytest.mark.realtime
 @pytest.fixture(scope="module")
 def page():
     address = choose_address("0", "", "")
-    server = Server(address, ConsoleState({"live": False}))
+    server = ConsoleServer(address, ConsoleState({"live": False}))
     url = f"{address.url}guide.html"
     with contextlib.closing(server), chromium() as browser, opened(browser, url) as page:
         yield page

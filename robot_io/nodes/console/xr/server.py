@@ -9,7 +9,7 @@ from websockets.http11 import Request, Response
 from robot_io.ipc.sockets import Message
 from robot_io.launch_args.console_address import ConsoleAddress
 from robot_io.nodes.console.client import Client
-from robot_io.nodes.console.server import Server
+from robot_io.nodes.console.server import ConsoleServer
 from robot_io.nodes.console.state import ConsoleState
 from robot_io.nodes.console.xr.messages import ClockReply, TrackingFrame
 from robot_io.nodes.console.xr.receiver import Page, Receiver
@@ -56,7 +56,7 @@ class HeadsetClient(Client):
         await super()._send(message)
 
 
-class HeadsetServer(Server):
+class HeadsetServer(ConsoleServer):
     """It has the console's own page too, for a phone that has no WebXR."""
 
     def __init__(self, address: ConsoleAddress, shared: ConsoleState, receiver: Receiver) -> None:

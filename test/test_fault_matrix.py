@@ -90,8 +90,15 @@ def assert_holding(observer):
     wait_for(lambda: len(sent) > 10 and not any(any(c.velocity) or c.source for c in sent[-10:]))
 
 
-@pytest.mark.parametrize("transport", ["shm", "ros"])
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP], ids=["kill", "stop"])
+@pytest.mark.parametrize(
+    ("number", "transport"),
+    [
+        pytest.param(signal.SIGKILL, "shm", id="kill-shm"),
+        pytest.param(signal.SIGSTOP, "shm", id="stop-shm"),
+        pytest.param(signal.SIGKILL, "ros", id="kill-ros", marks=pytest.mark.long),
+        pytest.param(signal.SIGSTOP, "ros", id="stop-ros"),
+    ],
+)
 def test_each_node_in_turn(launch, write, waving, observer, number, transport):
     path = write("a.yaml", STATION)
     station = launch("policy", station=path, policy=waving, backend=BACKEND, transport=transport)

@@ -65,7 +65,8 @@ def test_a_signal_or_the_launchers_death_ends_everything(launch, write, tmp_path
 
 
 @pytest.mark.parametrize(
-    ("part", "status"), [("transport.graph.Graph", 0), ("components.synchronizer.Synchronizer", 3)]
+    ("part", "status"),
+    [("transport.ros.graph.Graph", 0), ("nodes.time_synchronizer.Synchronizer", 3)],
 )
 def test_a_crash_at_exit_is_a_fault_only_while_work_is_left(
     launch, write, blind_so101, tmp_path, part, status
@@ -132,7 +133,7 @@ def test_a_device_that_is_not_there_is_named(write):
     )
 
 
-@pytest.mark.parametrize("opengl", [True, False])
+@pytest.mark.parametrize("opengl", [True, pytest.param(False, marks=pytest.mark.long)])
 def test_the_demo(tmp_path, opengl):
     environment = {**os.environ, **({} if opengl else {"MUJOCO_GL": "disable"})}
     (tmp_path / "recordings/episode_000000").mkdir(parents=True)

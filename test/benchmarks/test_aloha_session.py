@@ -10,6 +10,7 @@ from paths import ROOT
 BENCHMARKS = ROOT / "benchmarks"
 
 
+@pytest.mark.long
 @pytest.mark.realtime
 def test_two_emulated_leaders_collect_a_dataset(tmp_path, write):
     absent = dict.fromkeys(["left_wrist", "right_wrist", "left_ft", "right_ft"])

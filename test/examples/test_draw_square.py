@@ -64,7 +64,10 @@ def draw(name):
     return np.array([tool(position) for position in positions]) - tool(arm.home)
 
 
-@pytest.mark.parametrize("name", ["ur5e", "xarm7", "fr3", "piper", "yam"])
+@pytest.mark.parametrize(
+    "name",
+    ["ur5e", "fr3", "yam", *(pytest.param(n, marks=pytest.mark.long) for n in ("xarm7", "piper"))],
+)
 def test_one_script_draws_the_same_square_on_every_arm(name):
     drawn = draw(name)
     strayed = np.linalg.norm(drawn[:, None] - IDEAL, axis=2).min(axis=1).max()

@@ -252,6 +252,7 @@ def test_a_camera_that_stamps_late_is_found_and_written(with_sensors, write, mon
     assert "}  # small\n" in copy.read_text()
 
 
+@pytest.mark.long
 @pytest.mark.realtime
 def test_an_emulated_so101_with_hidden_parameters(write, tmp_path):
     def identify(name, text):

@@ -1,5 +1,6 @@
 """One guard, tick by tick, on a device that goes where it is sent unless it is told not to."""
 
+import copy
 import math
 from types import SimpleNamespace
 
@@ -464,3 +465,25 @@ def test_a_goal_names_what_the_filter_that_holds_it_back_has_in_its_way():
     rig.send(position=[1.25, 0, 0])
     rig.tick(120)
     assert "the filter joint_range blocks it: a wall is in the way" in rig.guard.goals.warning
+
+
+def test_a_goal_that_a_filter_only_rocks_ends_as_missed(monkeypatch):
+    rig = Rig()
+    chain_follows = rig.guard.setpoints.follow
+
+    def rock(target, *rest):
+        """As a filter would that lets the first joint go 2 mrad, and then sends it back."""
+        rocked = copy.copy(target)
+        rocked.position = array([0.002 * (rig.now // (50 * MS) % 2), 0, 0])
+        setpoint = chain_follows(rocked, *rest)
+        rig.guard.interventions.report("collision", [0.5, 0, 0], rig.guard.position)
+        return setpoint
+
+    monkeypatch.setattr(rig.guard.setpoints, "follow", rock)
+    rig.send(position=[0.5, 0, 0], source="python")
+    rig.tick(390)
+    assert rig.guard.schedule.target is not None
+    rig.tick(100)
+    assert rig.guard.schedule.target is None
+    assert "the goal was not reached" in rig.guard.goals.warning
+    assert "a is 0.500 rad from it" in rig.guard.goals.warning

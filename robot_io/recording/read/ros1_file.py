@@ -1,33 +1,24 @@
 """Reads a ROS 1 bag through `rosbags`, as `McapFile` reads MCAP."""
 
 import contextlib
-import itertools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from mcap import records
-
 from robot_io.errors import InputError
 from robot_io.recording.format.metadata import Channel
-from robot_io.recording.read.mcap_file import Loss, Message
+from robot_io.recording.read.ordered_file import OrderedFile
 
 ROS_1 = ".bag"
 
 
-class Ros1File(contextlib.ExitStack):
-    """`path` is the file, unpacked if it was compressed."""
-
-    finished = True
+class Ros1File(OrderedFile):
+    """One `.bag` file."""
 
     def __init__(self, path: Path, name: str) -> None:
         from rosbags import rosbag1  # most bags are MCAP, and do not need it
 
-        super().__init__()
-        self.name = name
-        self.size = path.stat().st_size
-        self.metadata: list[records.Metadata] = []
-        self.losses: dict[int, Loss] = {}
+        super().__init__(path, name)
         with self._explained(), contextlib.ExitStack() as stack:
             self._reader = stack.enter_context(rosbag1.Reader(path))
             self.channels = {c.id: _channel_of(c) for c in self._reader.connections}
@@ -38,16 +29,10 @@ class Ros1File(contextlib.ExitStack):
         """The times of its first and last message."""
         return (self._reader.start_time, self._reader.end_time) if self.channels else None
 
-    def attachments(self) -> Iterator[records.Attachment]:
-        return iter(())
-
-    def batches(self) -> Iterator[tuple[list[Message] | None, int]]:
-        """Each message by itself, with its time, since they come in order."""
-        sequences = {channel.topic: itertools.count(1) for channel in self.channels.values()}
+    def _messages(self) -> Iterator[tuple[str, int, bytes]]:
         with self._explained():
             for connection, time, data in self._reader.messages(self._reader.connections):
-                topic = connection.topic
-                yield [Message(time, time, topic, next(sequences[topic]), data)], time
+                yield connection.topic, time, data
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:

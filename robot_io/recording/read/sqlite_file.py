@@ -5,33 +5,24 @@ an action's feedback. So the three tables are read here, and `rosbags` only dese
 """
 
 import contextlib
-import itertools
 import shutil
 import sqlite3
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from mcap import records
-
 from robot_io.errors import InputError
 from robot_io.recording.format.metadata import Channel
-from robot_io.recording.read.mcap_file import Loss, Message
+from robot_io.recording.read.ordered_file import OrderedFile
 
 SQLITE = ".db3"
 
 
-class SqliteFile(contextlib.ExitStack):
-    """`path` is the file, unpacked if it was compressed."""
-
-    finished = True
+class SqliteFile(OrderedFile):
+    """One `.db3` file."""
 
     def __init__(self, path: Path, name: str) -> None:
-        super().__init__()
-        self.name = name
-        self.size = path.stat().st_size
-        self.metadata: list[records.Metadata] = []
-        self.losses: dict[int, Loss] = {}
+        super().__init__(path, name)
         with self._explained(), contextlib.ExitStack() as stack:
             self._database = stack.enter_context(contextlib.closing(_connect(path, stack)))
             self.channels = _read_channels(self._database)
@@ -45,17 +36,11 @@ class SqliteFile(contextlib.ExitStack):
             first, last = self._database.execute(query).fetchone()
         return None if first is None else (first, last)
 
-    def attachments(self) -> Iterator[records.Attachment]:
-        return iter(())
-
-    def batches(self) -> Iterator[tuple[list[Message] | None, int]]:
-        """Each message by itself, with its time, since they come in order."""
-        sequences = {channel.topic: itertools.count(1) for channel in self.channels.values()}
+    def _messages(self) -> Iterator[tuple[str, int, bytes]]:
         query = "SELECT topic_id, timestamp, CAST(data AS BLOB) FROM messages ORDER BY timestamp"
         with self._explained():
             for number, time, data in self._database.execute(query):
-                topic = self.channels[number].topic
-                yield [Message(time, time, topic, next(sequences[topic]), data)], time
+                yield self.channels[number].topic, time, data
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:

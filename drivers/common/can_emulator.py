@@ -14,6 +14,13 @@ import can  # noqa: E402
 _IDLE = clock.SECOND // 50
 
 
+class _Frame(can.Message):
+    """The virtual bus copies a frame deeply for each reader, which is slow. None alters it."""
+
+    def __deepcopy__(self, memo: dict[int, Any] | None) -> can.Message:
+        return self.__copy__()
+
+
 class CanEmulator(Emulator):
     """The base of CAN emulators, with the four common faults.
 
@@ -48,7 +55,7 @@ class CanEmulator(Emulator):
         self._messages += 1
         if not self._connected() or self.faults.strikes("drop", self._messages, 200):
             return
-        message = can.Message(arbitration_id=identifier, data=data, is_extended_id=False)
+        message = _Frame(arbitration_id=identifier, data=data, is_extended_id=False)
         if self.faults.strikes("garbage", self._messages, 1):
             damage = self._random.choice(("is_error_frame", "is_extended_id", "cut"))
             message.dlc = self._random.randrange(8) if damage == "cut" else 8

@@ -117,12 +117,18 @@ class DynamixelEmulator(ServoEmulator[XSeries]):
         return packets.packet(number, packets.STATUS, bytes([servo.alert | error]) + data)
 
     def _write(self, servos: dict[int, XSeries], number: int, start: int, data: bytes) -> Refusal:
-        self.written()
         if start >= Item.TORQUE.address:
             for shadow in servos.values():
                 if shadow.memory[Item.SECONDARY_ID.address] == number:
-                    shadow.write(start, data)
-        return servos[number].write(start, data) if number in servos else Refusal.NONE
+                    self._write_to(shadow, start, data)
+        return self._write_to(servos[number], start, data) if number in servos else Refusal.NONE
+
+    def _write_to(self, servo: XSeries, start: int, data: bytes) -> Refusal:
+        """A stream repeats the goal of an arm at rest, which gives its servos nothing to do."""
+        is_repeat = servo.memory[start : start + len(data)] == data
+        if not (is_repeat and servo.profile.has_arrived):
+            self.written()
+        return servo.write(start, data)
 
     def _sync_read(
         self, servos: dict[int, XSeries], ids: bytes, start: int, size: int, fast: bool

@@ -1,9 +1,9 @@
 """The motors of one device, in its joints' units: gains, gravity, grip and holding."""
 
+from collections import deque
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from robot_io.hal import Device, DeviceError, JointState, Setpoint, Vector
 from robot_io_drivers.common.can_line import SILENCE
@@ -17,6 +17,7 @@ _ARM_GAINS = (80, 80, 80, 10, 10, 10), (5, 5, 5, 1.5, 1.5, 1.5)  # I2RT's, as ar
 _GRIPPER_GAINS = (20,), (0.5,)
 _MAX_STRETCH = 0.3  # radians of a motor, between its goal and where it is
 _OVERTRAVEL = 0.004  # metres
+_MOST_WAITING = 32  # samples
 
 
 class Chain:
@@ -48,21 +49,29 @@ class Chain:
         self.mode = "hold"
         self.stamp = 0
         self.written = False
+        self._samples: deque[JointState] = deque(maxlen=_MOST_WAITING)
+        self._last_sampled_reply = 0
 
-    def sample(self, bus_fault: str) -> JointState | None:
-        """The state, if every motor has replied since the last. `bus_fault` comes first."""
+    @property
+    def has_whole_round(self) -> bool:
+        """Whether every motor has a reply that is in no sample yet."""
+        return all(motor.stamp > self._last_sampled_reply for motor in reversed(self.motors))
+
+    def sample(self, bus_fault: str) -> None:
+        """Keeps the state, if every motor has replied since the last. `bus_fault` comes first."""
         stamp = min(motor.stamp for motor in self.motors)
         if stamp <= self.stamp:
-            return None
+            return
         _, angle, speed, torque, _, temperature = self._replies()
         position = (angle - self._zero) / self._gear
         self.stamp = stamp
+        self._last_sampled_reply = max(motor.stamp for motor in self.motors)
         motor_fault = next((motor.fault for motor in self.motors if motor.fault), "")
         fault = bus_fault or motor_fault or self._stroke_fault(position[0], angle[0])
         if fault:
             fault += ". Put that right, and run `robot-io reset`"
         is_held = all(m.is_on and m.command for m in self.motors) and not np.isnan(self._held).any()
-        return JointState(
+        state = JointState(
             stamp=stamp,
             name=self.device.joints,
             position=position,
@@ -72,6 +81,12 @@ class Chain:
             temperature=temperature,
             fault=self.latch.note(fault, stamp),
         )
+        self._samples.append(state)
+
+    def take_samples(self) -> list[JointState]:
+        samples = list(self._samples)
+        self._samples.clear()
+        return samples
 
     def follow(self, setpoint: Setpoint, now: int) -> None:
         zero = np.zeros(len(self.motors))
@@ -89,9 +104,8 @@ class Chain:
         torque = effort / self._gear + (self._weight() if is_stiff or self._is_weightless else 0)
         self.mode = "hold"
         self._held = goal if is_stiff else zero + np.nan
-        for motor, *command in zip(
-            self.motors, goal, velocity * self._gear, kp, kd, torque, strict=True
-        ):
+        commands = np.array([goal, velocity * self._gear, kp, kd, torque]).T.tolist()
+        for motor, command in zip(self.motors, commands, strict=True):
             motor.drive(self._bounded(Command(*command), motor), now)
 
     def rest(self, now: int) -> None:
@@ -114,7 +128,7 @@ class Chain:
             self._held[:] = np.nan
 
     def _replies(self) -> Vector:
-        return np.array([motor.reply for motor in self.motors], float).T
+        return np.array([tuple(motor.reply) for motor in self.motors], float).T
 
     def _weight(self) -> Vector:
         if self._gravity is None:
@@ -147,6 +161,6 @@ class Chain:
         )
 
 
-def _require_gains(kp: ArrayLike, kd: ArrayLike) -> None:
-    if np.max(kp) > damiao.MAX_KP or np.max(kd) > damiao.MAX_KD:
+def _require_gains(kp: Vector, kd: Vector) -> None:
+    if kp.max() > damiao.MAX_KP or kd.max() > damiao.MAX_KD:
         raise DeviceError("its motors take a kp of at most 500 and a kd of at most 5. Lower them")

@@ -1,7 +1,7 @@
 """I2RT's YAM and its linear gripper: Damiao motors on python-can."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Annotated, Any, ClassVar
 
@@ -96,6 +96,7 @@ class YamDriver(Driver):
             d.name: Chain(d, options[d.name], gravity if d is arm else None) for d in devices
         }
         self._motors = {m.id: m for chain in self._chains.values() for m in chain.motors}
+        self._chain_of = {m.id: chain for chain in self._chains.values() for m in chain.motors}
         self._asked_at = dict.fromkeys(self._motors, 0)
         """When each was first sent a frame that it has not answered since."""
         self._conflict_at = -clock.NEVER
@@ -113,15 +114,20 @@ class YamDriver(Driver):
 
     def read(self, device: Device, now: int) -> Sequence[Sample]:
         chain = self._chains[device.name]
-        self._receive()
-        sample = chain.sample(self._conflict(now))
+        for motor, answer, stamp in self._answers():
+            owner = self._chain_of[motor.id]
+            if owner.has_whole_round:  # after a late tick, two rounds of replies can be waiting
+                owner.sample(self._conflict(now))
+            motor.receive(answer, stamp)
+        chain.sample(self._conflict(now))
+        samples = chain.take_samples()
         absence = self._absence(chain, now)
         if not chain.written:
             self._rest(chain, now)
         chain.written = False
         if absence:
             raise DeviceError(absence)
-        return [sample] if sample else []
+        return samples
 
     def write(self, device: Device, setpoint: Setpoint, now: int) -> None:
         chain = self._chains[device.name]
@@ -228,6 +234,10 @@ class YamDriver(Driver):
         raise DeviceError(self._silence_of(motors))
 
     def _receive(self) -> None:
+        for motor, answer, stamp in self._answers():
+            motor.receive(answer, stamp)
+
+    def _answers(self) -> Iterator[tuple[Motor, damiao.Reply | damiao.Register, int]]:
         for identifier, data, stamp in self._line.receive():
             if identifier in self._motors:
                 self._conflict_at = stamp
@@ -240,8 +250,8 @@ class YamDriver(Driver):
             if answer is None:
                 self._line.lost["bad_packets"] += 1
             else:
-                motor.receive(answer, stamp)
                 self._asked_at[motor.id] = 0
+                yield motor, answer, stamp
 
     def _conflict(self, now: int) -> str:
         """Says so if another program commands the motors. This one then sends no commands, since

@@ -71,8 +71,9 @@ class _Motor:
         elif special == 0xFB:
             self.set_state(_OFF)
         else:
+            before = self.command
             self.command = self._goal(data)
-            if self.state == _ON:
+            if self.state == _ON and self.command != before:
                 self.set_state(_ON)
 
     def set_state(self, state: int) -> None:
@@ -96,9 +97,9 @@ class _Motor:
     def reply(self) -> bytes:
         joint = self.joint
         gear = self.gear
-        angle = self._count(self.zero + joint.position[0] * gear, _PMAX, 0xFFFF)
-        speed = self._count(joint.velocity[0] * gear, _VMAX, 0xFFF)
-        effort = joint.effort[0] / gear if self.state == _ON else 0.0
+        angle = self._count(self.zero + joint.position.item() * gear, _PMAX, 0xFFFF)
+        speed = self._count(joint.velocity.item() * gear, _VMAX, 0xFFF)
+        effort = joint.effort.item() / gear if self.state == _ON else 0.0
         torque = self._count(effort, _TMAX, 0xFFF)
         motion = angle >> 8, angle & 0xFF, speed >> 4, (speed & 0xF) << 4 | torque >> 8
         return bytes([self.state << 4 | self.id, *motion, torque & 0xFF, 36, 31])

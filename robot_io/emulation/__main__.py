@@ -10,6 +10,7 @@ from robot_io.errors import DeviceError
 from robot_io.files.atomic import write_whole
 from robot_io.ipc.parent import has_ended
 from robot_io.timing import clock
+from robot_io.timing.priority import preempt_ordinary_work
 
 _GRACE = 2 * clock.SECOND  # it outlives its parent by as long as drivers take to brake
 
@@ -28,6 +29,8 @@ def main(name: str, folder: Path, parent: int) -> None:
             serving = Serving(folder, name)
             step = serving.step
             options = serving.options
+            if serving.is_serial_with_joints:
+                preempt_ordinary_work()
     except Exception as error:
         write_whole(folder / f"{name}.failed", str(error).encode())
         if isinstance(error, DeviceError):

@@ -21,20 +21,25 @@ class Holding:
         self._speed = np.where(slides, _HAND_SPEED[1], _HAND_SPEED[0])
         self._held = np.zeros(len(dofs), bool)
         self._ends = np.zeros(0)
+        self._given_when_free = b""
 
     def begin(self, hand: np.ndarray, blocked: np.ndarray, seconds: float) -> bool:
         """Call it before `seconds` of physics. Returns whether any joint is held.
 
-        `hand` is NaN where there is none.
+        `hand` is NaN where there is none, and `blocked` is 1 or 0.
         """
-        held = blocked | ~np.isnan(hand)
+        given = hand.tobytes() + blocked.tobytes()
+        if given == self._given_when_free:  # the usual case, on every step of the world
+            return False
+        held = (blocked > 0) | ~np.isnan(hand)
         self._held = held
         if not held.any():
+            self._given_when_free = given
             return False
         dofs = self._dofs[held]
         here = self._data.qpos[self._qpos[held]]
         reach = self._speed[held] * seconds
-        self._ends = np.where(blocked[held], here, hand[held].clip(here - reach, here + reach))
+        self._ends = np.where(blocked[held] > 0, here, hand[held].clip(here - reach, here + reach))
         self._data.qvel[dofs] = (self._ends - here) / seconds
         self._armature = self._model.dof_armature[dofs]
         self._velocity = self._data.qvel[dofs]

@@ -91,6 +91,7 @@ class Physics:
         self._dynamics = ActuatorDynamics(model, layout.devices.values())
         data = mujoco.MjData(model)
         self._data = data
+        self._bad_accelerations = data.warning[mujoco.mjtWarning.mjWARN_BADQACC]
         mujoco.mj_resetDataKeyframe(model, data, 0)
         self._actuators = np.array([model.actuator(f"servo/{j}").id for j in layout.servos], int)
         self._late = LateColumns(self._dynamics.delay[self._actuators])
@@ -144,7 +145,7 @@ class Physics:
     def _advance(self, steps: int) -> None:
         state = self._state
         seconds = steps * self._model.opt.timestep
-        is_held = self._holding.begin(state["hand"].copy(), state["blocked"] > 0, seconds)
+        is_held = self._holding.begin(state["hand"].copy(), state["blocked"].copy(), seconds)
         if state["unpinned"][0]:
             self._dynamics.step(self._data, steps)
         if is_held:
@@ -203,5 +204,5 @@ class Physics:
         state["qvel"][:] = data.qvel
         state["effort"][:] = data.qfrc_actuator
         state["sensors"][:] = data.sensordata
-        state["blew_up"][0] = data.warning[mujoco.mjtWarning.mjWARN_BADQACC].number
+        state["blew_up"][0] = self._bad_accelerations.number
         state["stamp"].view(np.int64)[0] = self._time

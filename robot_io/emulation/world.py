@@ -30,6 +30,7 @@ class Joints:
         servos = [layout.servos[name] for name in names]
         self._state = state
         self._index = np.array([servo.index for servo in servos], int)
+        self._drive = list(state["drive"])
         self._qpos = np.array([servo.qpos for servo in servos], int)
         self._dofs = np.array([servo.dof for servo in servos], int)
         self.kp, self.kd = np.array([(servo.kp, servo.kd) for servo in servos]).T
@@ -65,7 +66,7 @@ class Joints:
         """
         powered = np.logical_or(np.logical_or(kp, effort), np.multiply(kd, velocity))
         rows = (position, velocity, effort, most_effort, damping, kd, kp, powered)
-        for row, values in zip(self._state["drive"], rows, strict=True):
+        for row, values in zip(self._drive, rows, strict=True):
             row[self._index] = values
 
     @property
@@ -150,10 +151,9 @@ class World:
                 effort=joints.effort,
             )
         if device.kind == "force_torque":  # MuJoCo gives what the arm exerts on the tool
-            force, torque = np.split(self.by_hand(device), 2)
-            return Wrench(
-                stamp=stamp, force=force - reading("force"), torque=torque - reading("torque")
-            )
+            extra = self.by_hand(device)
+            force = extra[:3] - reading("force")
+            return Wrench(stamp=stamp, force=force, torque=extra[3:] - reading("torque"))
         if device.kind == "imu":
             return Imu(
                 stamp=stamp,

@@ -9,6 +9,7 @@ from robot_io.emulation.serving import WORLD, emulator_of
 from robot_io.hal.imperfections import draw
 from robot_io.ipc.python import module_command
 from robot_io.station.spec.station import Station
+from robot_io.timing.priority import favour
 
 
 class Emulators:
@@ -34,6 +35,8 @@ class Emulators:
             )
             for name in (WORLD, *apart)
         }
+        for name in self._processes.keys() & {WORLD, *station.emulated_joint_nodes}:
+            favour(self._processes[name].pid)
 
     def failure(self) -> str:
         """One that has died would look like a dead device, so it is named."""

@@ -13,6 +13,7 @@ SENSOR_PRIORITY = 35
 SOURCE_PRIORITY = 30
 POLICY_PRIORITY = 25
 """All are below the 50 at which a real-time kernel serves the interrupts that they depend on."""
+_FAVOURED = -15
 _CAP_IPC_LOCK = 14
 _CAP_SYS_NICE = 23
 
@@ -64,6 +65,32 @@ def yield_to_control(steps: int = 10) -> None:
     with contextlib.suppress(OSError):
         niceness = os.getpriority(os.PRIO_PROCESS, thread)
         os.setpriority(os.PRIO_PROCESS, thread, niceness + steps)
+
+
+def favour(process: int) -> None:
+    """Gives a process about 28 times an ordinary one's share of a busy CPU, if that is allowed.
+
+    Unlike a real-time priority, this can't starve the simulated world that the process waits for.
+    """
+    niceness = _FAVOURED
+    limit = resource.getrlimit(resource.RLIMIT_NICE)[0]
+    if not _is_capable(_CAP_SYS_NICE) and limit != resource.RLIM_INFINITY:
+        niceness = max(niceness, 20 - limit)
+    for thread in threads_of(process):
+        with contextlib.suppress(OSError):
+            if niceness < os.getpriority(os.PRIO_PROCESS, thread) <= 0:
+                os.setpriority(os.PRIO_PROCESS, thread, niceness)
+
+
+def preempt_ordinary_work() -> None:
+    """Gives this process the lowest real-time priority, if that is allowed.
+
+    It is for a process that blocks whenever it waits. However large its share of the CPUs, an
+    ordinary one is kept waiting for milliseconds after it is woken.
+    """
+    with contextlib.suppress(OSError):
+        os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(1))
+    raise_threads_below(0)
 
 
 def _is_capable(capability: int) -> bool:

@@ -87,7 +87,7 @@ def simulate(path, received):
 
 @pytest.mark.parametrize(
     "name",
-    ["so101", "koch", *(pytest.param(name, marks=pytest.mark.long) for name in ("aloha", "leap"))],
+    ["so101", *(pytest.param(name, marks=pytest.mark.long) for name in ("koch", "aloha", "leap"))],
 )
 def test_sim_and_emulated_agree_but_for_the_lag_that_sim_leaves_out(write, name):
     path = bare(write, name)

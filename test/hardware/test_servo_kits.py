@@ -116,7 +116,7 @@ def assert_active(robot):
 @pytest.mark.parametrize(
     ("registers", "seconds", "grasp"),
     [
-        ("lerobot", 3.5, 2.7),
+        pytest.param("lerobot", 3.5, 2.7, marks=LONG),
         pytest.param("factory", SECONDS, 10, marks=[LONG, pytest.mark.timeout(SECONDS + 200)]),
         pytest.param("lerobot", SECONDS, 10, marks=[LONG, pytest.mark.timeout(SECONDS + 200)]),
     ],

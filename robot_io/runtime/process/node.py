@@ -20,7 +20,12 @@ from robot_io.ros_api.services import add_services
 from robot_io.runtime.assembly import make_component
 from robot_io.runtime.process.garbage import collect_if_due, take_over_collection
 from robot_io.runtime.process.loop_timing import LoopTiming
-from robot_io.runtime.process.realtime import Throttle, apply_scheduling, raise_above_loop
+from robot_io.runtime.process.realtime import (
+    Throttle,
+    apply_scheduling,
+    keep_up_with_emulators,
+    raise_above_loop,
+)
 from robot_io.timing import clock
 from robot_io.transport.bus import Bus, drain
 from robot_io.transport.ros.bus import RosBus
@@ -65,6 +70,8 @@ class Loop:
             component.resume(self._run.latch, restarted, clock.now())
         wanted = component.station.scheduling(component.name)
         scheduling = apply_scheduling(wanted, component.priority, self._run.path)
+        if wanted.priority is None and component.name in component.station.emulated_joint_nodes:
+            scheduling["priority"] = str(keep_up_with_emulators(component.station, component.name))
         raise_above_loop(self._parent_watcher.native_id or 0)
         timing = LoopTiming(component, scheduling, clock.now())
         throttle = Throttle()

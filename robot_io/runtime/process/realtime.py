@@ -6,12 +6,14 @@ import os
 import sys
 from pathlib import Path
 
-from robot_io.station.spec.station import Scheduling
+from robot_io.station.spec.station import Scheduling, Station
 from robot_io.timing import clock
 from robot_io.timing.priority import (
     STOP_PRIORITY,
+    favour,
     highest_priority,
     may_lock_memory,
+    preempt_ordinary_work,
     raise_threads_below,
     threads_of,
 )
@@ -63,6 +65,21 @@ def apply_scheduling(wanted: Scheduling, usual_priority: int, markers: Path) -> 
         _say_once(markers / "memory.said", f"{text} {_ADVICE}")
     cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))))
     return {"priority": str(granted), "cpus": cpus, "memory_locked": str(locked).lower()}
+
+
+def keep_up_with_emulators(station: Station, node: str) -> int:
+    """For a node that has emulated joints. Returns its real-time priority, or 0.
+
+    A serial bus waits for an answer within each tick. Makers' SDKs for networks may spin, and with
+    a real-time priority they would starve the world.
+    """
+    from robot_io.emulation.serving import is_serial
+
+    favour(os.getpid())
+    connections = [connection for connection in station.connections if connection.node == node]
+    if all(c.emulated and is_serial(c.driver) for c in connections):
+        preempt_ordinary_work()
+    return os.sched_getparam(0).sched_priority
 
 
 def raise_above_loop(thread: int) -> None:

@@ -134,6 +134,15 @@ class Station(Struct, frozen=True, kw_only=True):
     def emulated(self) -> bool:
         return any(connection.emulated for connection in self.connections)
 
+    @property
+    def emulated_joint_nodes(self) -> set[str]:
+        """The nodes that must get an emulator's answer within each tick."""
+        return {
+            connection.node
+            for connection in self.connections
+            if connection.emulated and any(self.devices[d].joints for d in connection.devices)
+        }
+
     def model(self) -> "mujoco.MjModel":
         """A new copy. Keyframe 0 is home."""
         import mujoco

@@ -12,7 +12,6 @@ import pytest
 from kernel_headers import assert_kernel_has
 from paths import SUPPORT
 from processes import wait_for
-from slow_clock import preloading
 
 from robot_io.bringup.scan import cameras
 from robot_io.hal import Connection, Device, DeviceError, Image
@@ -30,7 +29,7 @@ def test_with_a_fake_kernel(tmp_path):
     build = ["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", source, "-o", library, "-ldl"]
     subprocess.run(build, check=True)
     command = [sys.executable, "-m", "pytest", "-q", "-o", "python_functions=preloaded_", __file__]
-    environment = {**os.environ, "LD_PRELOAD": preloading(library)}
+    environment = {**os.environ, "LD_PRELOAD": str(library)}
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
 

@@ -9,6 +9,7 @@ import can
 import numpy as np
 import pytest
 from can_arms import hold, reset, until_fault
+from processes import wait_for
 from repeats import OF_THE_CONNECTION, UNPLUGGING
 
 from robot_io.conformance import Conformance, Rig
@@ -39,6 +40,31 @@ def test_a_yam_gives_way_to_another_program():
             assert damiao.SERVICE_ID in received and not received & set(range(1, 8))
         rig.until(lambda: rig.latest.target is not None, "it to be held again")
         assert rig.latest.fault
+
+
+@pytest.mark.parametrize("rounds", [1, 2])
+def test_each_round_of_replies_becomes_one_sample_however_late_it_is_read(rounds):
+    with Rig("yam", "arm") as rig:
+        hold(rig)
+        driver = rig.driver
+        emulator = driver.connection.emulator
+        setpoint = Setpoint(mode="position", position=rig.latest.position)
+
+        def command_and_wait():
+            sent = clock.now()
+            driver.write(rig.device, setpoint, sent)
+            wait_for(lambda: sent < emulator.motors[6].commanded_at < emulator.idle_at)
+
+        step = emulator.step
+        emulator.idle_at = 0
+        emulator.step = lambda: (step(), setattr(emulator, "idle_at", clock.now()))
+        command_and_wait()
+        driver.read(rig.device, clock.now())
+        command_and_wait()
+        driver.read(rig.device, clock.now())
+        for _ in range(rounds):
+            command_and_wait()
+        assert len(driver.read(rig.device, clock.now())) == rounds
 
 
 def test_a_yam_carries_its_weight_and_its_time_out_drops_only_an_abandoned_arm():

@@ -215,6 +215,7 @@ def test_a_rehearsal_is_emulated(write):
             plan(slider.station(write, kind="arm"), backend=backend, stage="rehearsal")
 
 
+@pytest.mark.long
 @pytest.mark.realtime
 def test_an_operator_releases_a_policy(write, tmp_path):
     path = slider.station(write, "constrained: {trials: 2}", "arm")

@@ -14,7 +14,7 @@ BUILD_INPUTS := setup.py requirements.txt constraints.txt $(wildcard packaging/*
 demo: .venv/installed
 	$(BIN)/robot-io demo
 
-test: .venv/test-tools lint
+test: .venv/test-tools
 	$(BIN)/python test/lanes.py
 
 test-long: .venv/test-tools .iwer

@@ -18,7 +18,6 @@ from onnx import TensorProto, helper
 from policies import save_linear, save_network
 from processes import ROBOT_IO, run, wait_for
 from robot_io_msgs.msg import JointCommand
-from slow_clock import SLOWDOWN, preloading
 from wired_button import Button
 from world import components
 
@@ -96,7 +95,7 @@ def assert_holding(observer):
         pytest.param(signal.SIGKILL, "shm", id="kill-shm"),
         pytest.param(signal.SIGSTOP, "shm", id="stop-shm"),
         pytest.param(signal.SIGKILL, "ros", id="kill-ros", marks=pytest.mark.long),
-        pytest.param(signal.SIGSTOP, "ros", id="stop-ros"),
+        pytest.param(signal.SIGSTOP, "ros", id="stop-ros", marks=pytest.mark.long),
     ],
 )
 def test_each_node_in_turn(launch, write, waving, observer, number, transport):
@@ -191,8 +190,8 @@ def save_breaking_policy(path, value):
     ("value", "reason"),
     [
         (math.nan, "holds nan"),
-        (math.inf, "holds inf"),
-        (1e9, "holds 1e+09"),
+        pytest.param(math.inf, "holds inf", marks=pytest.mark.long),
+        pytest.param(1e9, "holds 1e+09", marks=pytest.mark.long),
         ("hang", "no command from policy"),
     ],
 )
@@ -245,7 +244,7 @@ def test_a_step_of_the_wall_clock_changes_nothing(launch, write, blind_so101, wa
     library = next(Path("/usr/lib").glob("**/libfaketimeMT.so.1"))
     offset = write("offset", "+0")
     environment = {
-        "LD_PRELOAD": preloading(library),
+        "LD_PRELOAD": str(library),
         "FAKETIME_TIMESTAMP_FILE": str(offset),
         "FAKETIME_CACHE_DURATION": "1",
         "FAKETIME_DONT_FAKE_MONOTONIC": "1",
@@ -257,7 +256,7 @@ def test_a_step_of_the_wall_clock_changes_nothing(launch, write, blind_so101, wa
     station = launch("policy", station=blind_so101, policy=waving, environment=environment)
     sent = observer.heard["arm/sent"]
     for step in (3600, -7200):
-        write("next", f"{step * SLOWDOWN:+d}").replace(offset)
+        write("next", f"{step:+d}").replace(offset)
         assert (
             abs(int(faked_seconds()) - observer.node.get_clock().now().nanoseconds / 1e9 - step)
             < 60

@@ -32,6 +32,7 @@ def test_a_stall_counts_in_full():
     assert _lateness(np.array([1_010_000, 2_020_000, 7_030_000])) == [20_000, 4_030_000]
 
 
+@pytest.mark.long
 def test_the_lockstep_row_walks_the_go1_both_ways(data):
     arguments = ["lockstep_time", "--json", "--go1", str(data / "policy_go1")]
     (row,) = json.loads(CliRunner().invoke(bench, arguments, catch_exceptions=False).stdout)

@@ -66,7 +66,7 @@ def draw(name):
 
 @pytest.mark.parametrize(
     "name",
-    ["ur5e", "fr3", "yam", *(pytest.param(n, marks=pytest.mark.long) for n in ("xarm7", "piper"))],
+    ["ur5e", *(pytest.param(n, marks=pytest.mark.long) for n in ("fr3", "yam", "xarm7", "piper"))],
 )
 def test_one_script_draws_the_same_square_on_every_arm(name):
     drawn = draw(name)

@@ -131,6 +131,7 @@ def test_a_node_that_has_been_enabled_since_does_not_go_to_rest(start):
         robot._operator.request("sim", {"action": "rest", "at": robot._operator.now()})
 
 
+@pytest.mark.long
 def test_the_command_starts_a_station_for_it_or_joins_one(launch, blind_so101):
     from processes import run
 

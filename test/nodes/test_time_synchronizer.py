@@ -99,7 +99,7 @@ def test_the_command_line_runs_episodes_and_replays(episode, blind_so101, tmp_pa
 
 
 @pytest.mark.timeout(600)
-@pytest.mark.parametrize("kills", [3, pytest.param(20, marks=pytest.mark.long)])
+@pytest.mark.parametrize("kills", [1, pytest.param(20, marks=pytest.mark.long)])
 def test_killing_the_whole_station_loses_at_most_a_second(kills, write, tmp_path, launch):
     station = write("s.yaml", STATION)
     chance = random.Random(0)

@@ -33,6 +33,7 @@ def peaks(station, folder, length):
     }
 
 
+@pytest.mark.long
 def test_memory_does_not_grow_with_an_episodes_images(write, tmp_path):
     short, long = (peaks(write("s.yaml", STATION), tmp_path, length) for length in (1.5, 8))
     print(f"MiB: {short}, {long}")

@@ -63,7 +63,7 @@ def test_an_unrelated_node_sees_the_topics_moves_the_arm_and_stops_it(
         wait_for(lambda: abs(heard["joint_states"][-1].position[0] - 0.5) < 0.01)
         observer.status(lambda status: not any(device.owner for device in status.devices))
         assert observer.call("wrist_ft/tare").success
-        assert observer.call("estop").success
+        assert observer.call("gripper/estop").success
         assert "estop was called" in observer.status("estopped").reason
         move(-0.5)
         observer.status(lambda status: any("not_active" in d.drop_causes for d in status.devices))
@@ -73,7 +73,7 @@ def test_an_unrelated_node_sees_the_topics_moves_the_arm_and_stops_it(
             ("reset", "idle"),
             ("enable", "active"),
             ("disable", "idle"),
-            ("gripper/estop", "estopped"),
+            ("estop", "estopped"),  # last: each safety node serves it, and one may follow a reset
         ):
             assert observer.call(service).success
             observer.status(state)

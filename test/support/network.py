@@ -21,7 +21,6 @@ import time
 from pathlib import Path
 
 import pytest
-from slow_clock import SLOWDOWN, preloading
 
 _TUNSETIFF = 0x400454CA
 _TUN_WITHOUT_HEADER = 0x1001
@@ -47,8 +46,6 @@ class Computer:
 
     def __init__(self, address, uptime_ahead=0, wall_ahead=0.0):
         self.address = address
-        uptime_ahead = SLOWDOWN * uptime_ahead
-        wall_ahead = SLOWDOWN * wall_ahead
         runs = f"/tmp/robot_io-{os.getuid()}"
         os.makedirs(runs, 0o700, exist_ok=True)
         mounts = f"mount -t tmpfs none /dev/shm && mount -t tmpfs -o mode=700 none {runs}"
@@ -72,7 +69,7 @@ class Computer:
         subprocess.run([*self.prefix, "sh", "-c", setup], check=True)
         if wall_ahead:
             library = next(Path("/usr/lib").glob("**/faketime/libfaketimeMT.so.1"))
-            self.prefix += ["env", f"LD_PRELOAD={preloading(library)}", f"FAKETIME=+{wall_ahead}"]
+            self.prefix += ["env", f"LD_PRELOAD={library}", f"FAKETIME=+{wall_ahead}"]
             self.prefix += ["FAKETIME_DONT_FAKE_MONOTONIC=1", "FAKETIME_FORCE_MONOTONIC_FIX=0"]
 
     def open_sockets(self, but=None):

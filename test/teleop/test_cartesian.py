@@ -273,6 +273,17 @@ with robot_io.start({str(blind_so101)!r}, clock="lockstep") as robot:
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
+@pytest.mark.parametrize("module", ["cartesian.ik", "teleop.xr.retargeting"])
+def test_mink_brings_no_jax_into_a_node(module, tmp_path):
+    (tmp_path / "jax.py").touch()
+    program = f"""
+import sys, robot_io.{module}
+assert "mink" in sys.modules and "jax" not in sys.modules
+import jax
+"""
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+
+
 def test_the_manuals_examples(write, blind_so101):
     manual = (ROOT / "docs/teleop.md").read_text()
     for text in re.findall("```yaml\n(.*?)```", manual, re.DOTALL):

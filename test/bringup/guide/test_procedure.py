@@ -46,6 +46,7 @@ def was_powered(report, out):
     return step(report, "power on")["result"] != "not run" or any(out.glob("wire/*-powered"))
 
 
+@pytest.mark.long
 def test_a_healthy_so101_passes(write, tmp_path):
     out = tmp_path / "out"
     report = rehearse(so101(write), out)

@@ -209,7 +209,9 @@ def test_an_arm_that_falls_toward_the_table_under_effort_is_caught(so101):
         assert "its collision limit" in robot.status()["reason"]
 
 
-@pytest.mark.parametrize("model", [None, "so101_new_calib.urdf"])
+@pytest.mark.parametrize(
+    "model", [None, pytest.param("so101_new_calib.urdf", marks=pytest.mark.long)]
+)
 @pytest.mark.parametrize("folded", [[0, -1.77, 1.6, 1.1, 0], [0.1, -1.78, 1.71, 0.8, 1.5]])
 def test_a_folded_so101_unfolds_works_and_parks_again(so101, data, model, folded):
     home = dict(

@@ -1,7 +1,7 @@
 """Real-time robot I/O on ROS 2.
 
 The public API is the names below, and those of the modules `hal`, `emulation`, `conformance`,
-`gym` and `policy.term`. Every other module is private.
+`gym`, `twin` and `policy.term`. Every other module is private.
 """
 
 from typing import TYPE_CHECKING

@@ -4,5 +4,5 @@ from pathlib import Path
 
 SUPPORT = Path(__file__).resolve().parent
 ROOT = SUPPORT.parents[1]
-PYTHONPATH = f"{SUPPORT}:{SUPPORT.parent}"
+PYTHONPATH = str(SUPPORT)
 """For a program that imports the tests' helpers."""

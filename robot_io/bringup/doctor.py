@@ -108,7 +108,7 @@ def _priority() -> Finding:
         "real-time priority",
         "warning",
         f"This user may not {lacking}, so a busy computer can delay the control loops.",
-        'Run: printf "$USER - %s\\n" "rtprio 90" "memlock unlimited" | '
+        'Run: printf "$USER - %s\\n" "rtprio 90" "nice -15" "memlock unlimited" | '
         "sudo tee /etc/security/limits.d/robot_io.conf, and log in again. "
         "In Docker, use --ulimit rtprio=90 --ulimit memlock=-1.",
     )

@@ -14,6 +14,7 @@ import yaml
 from robot_io.bringup.guide.steps import Step
 from robot_io.errors import InputError
 from robot_io.files.atomic import write_whole
+from robot_io.files.paths import path_from
 from robot_io.station.resolve.files import config_folder
 
 STATION = "station.yaml"
@@ -55,7 +56,7 @@ def extending(base: Path, folder: Path) -> str:
     """What a file in `folder` says after `extends`."""
     if base.parent == config_folder() / "stations":
         return base.stem
-    return os.path.join(".", os.path.relpath(base.resolve(), folder.resolve()))
+    return path_from(folder, base.resolve())
 
 
 def nested(settings: Iterable[tuple[list[str], Any]]) -> dict[str, Any]:

@@ -10,14 +10,14 @@ from msgspec.structs import replace
 
 from robot_io.geometry.vector import Vector
 from robot_io.hal import Device, ModelJoint
+from robot_io.sim.edits import edited
+from robot_io.sim.stand import floating_bases, hang
 from robot_io.station.spec.station import Station
 
 Pose = Mapping[str, float]
 """Joints that it leaves out are at home."""
 DEGREE = math.pi / 180
 _STROKE = 70 * DEGREE
-_GANTRY_LIFT = 0.3  # metres
-_IMMOVABLE = 1e6
 _CLEARANCE = 0.01  # metres
 _SQUARE = 3 - 2 * (1 - math.cos(2 * DEGREE))
 
@@ -77,27 +77,15 @@ def joints_of(device: Device) -> list[Joint]:
     return [Joint(name, index, model) for index, (name, model) in rows]
 
 
-def _floating_joints(model: mujoco.MjModel, station: Station) -> list[int]:
-    bodies = [model.joint(name).bodyid[0] for d in station.actuated for name in d.joints]
-    roots = model.body_rootid[bodies].tolist()
-    free = np.flatnonzero(model.jnt_type == mujoco.mjtJoint.mjJNT_FREE)
-    return [int(joint) for joint in free if model.jnt_bodyid[joint] in roots]
-
-
 def on_a_gantry(station: Station) -> Station:
-    """For a rehearsal: a robot with no fixed base hangs clear of the floor, its weight carried."""
+    """For a rehearsal: a robot with no fixed base is put on a stand, and its weight carried."""
     model = station.model()
-    floating = _floating_joints(model, station)
-    if not floating:
+    bases = model.jnt_bodyid[floating_bases(model, station.actuated)]
+    if not len(bases):
         return station
-    for joint in floating:
-        model.key_qpos[0, model.jnt_qposadr[joint] + 2] += _GANTRY_LIFT
-        model.dof_armature[model.jnt_dofadr[joint] :][:6] = _IMMOVABLE
-        model.body_gravcomp[model.body_rootid == model.jnt_bodyid[joint]] = 1
-    mujoco.mj_setConst(model, mujoco.MjData(model))
-    compiled = np.empty(mujoco.mj_sizeModel(model), np.uint8)
-    mujoco.mj_saveModel(model, None, compiled)
-    return replace(station, compiled_model=compiled.tobytes())
+    model.body_gravcomp[np.isin(model.body_rootid, bases)] = 1
+    hang(model, station.actuated)
+    return replace(station, compiled_model=edited(model, {}, {}))
 
 
 class RobotModel:
@@ -108,7 +96,7 @@ class RobotModel:
         self.model = on_a_gantry(station).model()
         self.model.geom_margin[:] = _CLEARANCE / 2
         self.data = mujoco.MjData(self.model)
-        self.hangs = bool(_floating_joints(self.model, station))
+        self.hangs = bool(floating_bases(self.model, station.actuated))
 
     def place(self, pose: Pose) -> mujoco.MjData:
         model = self.model

@@ -100,6 +100,11 @@ class UnitreeDriver(Driver):
         remotes = (_remote(device) for device in devices if device.kind == "input")
         return Review(notes=[note], remote=next(remotes, None))
 
+    @classmethod
+    def default_gains(cls, device: Device) -> tuple[tuple[float, ...], tuple[float, ...]]:
+        slots = [JOINTS.index(joint) for joint in device.joints]
+        return tuple(_KP[slots].tolist()), tuple(_KD[slots].tolist())
+
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection)
         self._is_standing_by = False

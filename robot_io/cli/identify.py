@@ -111,13 +111,15 @@ def _say(text: str) -> None:
 
 def _excite(arguments: dict[str, str], out: Path, seed: int, options: dict) -> tuple[Path, str]:
     """Returns the bag and the station's file. Each refit has another seed, so another path."""
+    import msgspec
+
     from robot_io.api import Robot
     from robot_io.ipc.episodes import NOT_RECORDING
     from robot_io.ipc.run_folder import RunFolder
     from robot_io.launch_args.arguments import parse_arguments
     from robot_io.runtime.planning.planner import make_plan
     from robot_io.runtime.sessions import Attached, InLockstep, Session, Supervised
-    from robot_io.sim2real.sysid.excitation import choose_devices, excite
+    from robot_io.sim2real.sysid.excitation import choose_devices, excite, set_up
 
     session: Session
     if arguments:
@@ -128,13 +130,16 @@ def _excite(arguments: dict[str, str], out: Path, seed: int, options: dict) -> t
                 )
         given = {"record": str(out / "bags"), "namespace": options["namespace"], **arguments}
         plan = make_plan(parse_arguments(given))
-        devices = choose_devices(plan.station.devices, options["devices"])
+        station = set_up(plan.station, choose_devices(plan.station, options["devices"]))
+        plan = msgspec.structs.replace(plan, station=station)
         session = InLockstep(plan) if plan.lockstep else Supervised(plan)
     else:
         session = Attached(RunFolder.find_one(options["namespace"]))
     with Robot(session) as robot:
         station = session.plan.station
-        devices = choose_devices(station.devices, options["devices"])
+        devices = choose_devices(station, options["devices"])
+        if station.on_hardware:  # its owner sets it up
+            station = set_up(station, devices)
         if not session.plan.record:
             raise InputError(NOT_RECORDING)
 

@@ -153,6 +153,11 @@ class Driver(ABC):
         return MODES
 
     @classmethod
+    def default_gains(cls, device: Device) -> tuple[tuple[float, ...], tuple[float, ...]] | None:
+        """The kp and kd that it gives legs if neither the command nor the station has any."""
+        return None
+
+    @classmethod
     def closed_end(cls, joint: ModelJoint, options: Any) -> End | None:
         """The end of a gripper's joint that this driver gives for closed fingers.
 

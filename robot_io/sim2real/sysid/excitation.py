@@ -1,41 +1,53 @@
-"""Moves a robot so that its dynamics show: a slow swing, and sweeps of rising frequency."""
+"""Moves a robot through an excitation and records it, for as long as all goes as planned."""
 
 import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
+import msgspec
 import mujoco
 import numpy as np
 
 from robot_io.api import Robot
 from robot_io.errors import InputError, StationError, suggest
 from robot_io.hal.device import Device
+from robot_io.hal.registry import load_driver
+from robot_io.sim.edits import edited
+from robot_io.sim.stand import empty_hands, floating_bases, hang, has_ropes, held_objects
 from robot_io.sim2real.keys import estop_key
-from robot_io.sim2real.twin.replay import set_joint
+from robot_io.sim2real.logs.recordings import EXCITATION_TASK
+from robot_io.sim2real.sysid.excitation_plan import (
+    DOUBT,
+    Excitation,
+    plan_excitation,
+    posed,
+    units_of,
+)
+from robot_io.sim2real.sysid.hanging import ADVICE, PROBE_TICKS, SPREAD, Hanging
+from robot_io.sim2real.sysid.rehearsal import COMPLIANT, PERIOD, gains_of
+from robot_io.station.spec.station import Station
 
-PERIOD = 0.02
-_SWEEPS = 3
-_LOWEST = 0.3  # Hz
-_HIGHEST = 6.0
-_SHARE_OF_LIMITS = 0.6
-_SHARE_OF_RANGE = 0.35
-_MARGIN = 0.05  # of the range, at each end
-_FADE = 1.5  # seconds
-_SWING = 0.12  # Hz, and up to half as much again
-_MOST_SPEED = 2.0  # this and the next are for devices with no limits of their own
-_MOST_ACCELERATION = 20.0
-_CLEARANCE = 0.02  # metres
-_METRES_PER_RADIAN = 0.1
+_STRAY = 0.25  # radians
 _CAUTIONS = {
-    ("arm",): "It avoids only what the station's model and scene hold.",
+    ("arm", "legs"): "It avoids only what the station's model and scene hold.",
     ("gripper", "hand"): "Fingers open and close, and drop what they hold.",
-    ("legs",): "The robot must hang on a stand, or it will fall.",
+    ("legs",): "The robot must hang with its feet clear of the floor, or it will fall.",
 }
 
 
-def choose_devices(devices: Mapping[str, Device], names: Sequence[str]) -> list[Device]:
-    """Legs only by name, since they must hang free."""
-    actuated = {name: device for name, device in devices.items() if device.actuated}
+def choose_devices(station: Station, names: Sequence[str]) -> list[Device]:
+    """Legs only by name, since they must hang free. They get their driver's gains, if need be."""
+    actuated = {device.name: device for device in station.actuated}
+    for connection in station.connections:
+        for name in actuated.keys() & connection.devices & set(names):
+            device = actuated[name]
+            if device.kind == "legs" and device.kp is None and not connection.simulated:
+                gains = load_driver(connection.driver).default_gains(device)
+                if gains is None:
+                    raise InputError(f"{name}: the model's gains may not suit it. Give it `gains`.")
+                actuated[name] = msgspec.structs.replace(device, kp=gains[0], kd=gains[1])
     for name in names:
         if name not in actuated:
             raise InputError(f'--device: there is no actuated "{name}". {suggest(name, actuated)}')
@@ -45,88 +57,15 @@ def choose_devices(devices: Mapping[str, Device], names: Sequence[str]) -> list[
     return chosen
 
 
-def plan_path(
-    model: mujoco.MjModel,
-    devices: Sequence[Device],
-    pose: Mapping[str, float],
-    seconds: float,
-    amplitude: float,
-    seed: int = 0,
-) -> dict[str, np.ndarray]:
-    """Each device's (ticks, joints), from `pose` and back. It shrinks until it clears the scene."""
-    times = np.arange(0, seconds + PERIOD, PERIOD)
-    model.geom_margin[:] = _CLEARANCE
-    data = mujoco.MjData(model)
-    mujoco.mj_resetDataKeyframe(model, data, 0)
-
-    def gaps(positions: Mapping[str, float]) -> dict[tuple[int, ...], float]:
-        for joint, position in positions.items():
-            set_joint(model, data.qpos, joint, position)
-        mujoco.mj_kinematics(model, data)
-        mujoco.mj_collision(model, data)
-        found = zip(map(tuple, data.contact.geom.tolist()), data.contact.dist.tolist(), strict=True)
-        return dict(sorted(found, key=lambda item: -item[1]))
-
-    at_start = gaps(pose)
-    joints = [joint for device in devices for joint in device.joints]
-
-    def too_near(rows: np.ndarray) -> tuple[int, ...]:
-        """The first two shapes that are. Neighbours may use up half of the room between them."""
-        for row in rows[::3]:
-            for pair, gap in gaps(dict(zip(joints, row, strict=True))).items():
-                room = min(at_start.get(pair, 1), _CLEARANCE)
-                if gap < min(room, room / 2) - 1e-3:
-                    return pair
-        return ()
-
-    for share in 0.7 ** np.arange(7):
-        random = np.random.default_rng(seed)
-        paths = {d.name: _path(d, pose, times, share * amplitude, random) for d in devices}
-        near = too_near(np.hstack(list(paths.values())))
-        if not near:
-            return paths
-    first, second = (model.body(model.geom_bodyid[geom]).name for geom in near)
-    raise InputError(
-        f"There is no room to move: {first} would come too near to {second}. Move the robot to an "
-        "open pose, such as its home, and take loose objects out of the station's scene."
-    )
-
-
-def _path(
-    device: Device,
-    pose: Mapping[str, float],
-    times: np.ndarray,
-    amplitude: float,
-    random: np.random.Generator,
-) -> np.ndarray:
-    limits = device.limits
-    count = len(device.joints)
-    seconds = times[-1]
-    start = np.array([pose[joint] for joint in device.joints])
-    unit = np.array([_METRES_PER_RADIAN if joint.slides else 1 for joint in device.model_joints])
-    speed = _SHARE_OF_LIMITS * np.minimum(limits.velocity, _MOST_SPEED * unit)
-    push = _SHARE_OF_LIMITS * np.minimum(limits.acceleration, _MOST_ACCELERATION * unit)
-    lower = np.maximum(limits.lower, start - 10)
-    upper = np.minimum(limits.upper, start + 10)
-    reach = np.minimum(amplitude * unit, _SHARE_OF_RANGE * (upper - lower))
-    inset = reach + _MARGIN * (upper - lower)
-    centre = np.clip(start, lower + inset, upper - inset)
-    # Each joint is at another point of its sweep, so that no two move alike.
-    progress = _SWEEPS * times[:, None] / seconds + np.arange(count) / count + random.random()
-    height = np.abs(2 * (progress % 1) - 1)
-    pace = 2 * np.pi * _LOWEST * (_HIGHEST / _LOWEST) ** height
-    size = 1 / (2 / reach + pace / speed + pace**2 / push)
-    sweep = size * np.sin(np.cumsum(pace, axis=0) * PERIOD + random.uniform(0, 7, count))
-    slowly = 2 * np.pi * _SWING * random.uniform(1, 1.5, count)
-    swing = reach / 2 * np.sin(slowly * times[:, None] + random.uniform(0, 7, count))
-    edge = np.minimum(np.minimum(times, seconds - times) / _FADE, 1)[:, None]
-    away = edge**3 * (10 - 15 * edge + 6 * edge**2) * (centre - start + swing + sweep)
-    # From near the end of a range, the way to the centre would add to the swing.
-    for order, most in ((0, amplitude * unit), (1, speed), (2, push)):
-        away /= np.maximum(
-            np.abs(np.diff(away, order, axis=0)).max(axis=0) / PERIOD**order / most, 1
-        )
-    return start + away
+def set_up(station: Station, devices: Sequence[Device]) -> Station:
+    """With a model of the robot as its owner is asked to set it up: hanging, and empty-handed."""
+    model = station.model()
+    if not (floating_bases(model, devices) or held_objects(model, devices)):
+        return station
+    empty_hands(model, devices)
+    if not has_ropes(model, devices):
+        hang(model, devices)
+    return msgspec.structs.replace(station, compiled_model=edited(model, {}, {}))
 
 
 def excite(
@@ -155,35 +94,112 @@ def excite(
         }
 
     planned_from = pose()
-    paths = plan_path(model, devices, planned_from, seconds, amplitude, seed)
-    farthest = (f"{name} by up to {np.abs(p - p[0]).max():.2g}" for name, p in paths.items())
-    motion = f"For {seconds:g} s, this moves each joint of {', and of '.join(farthest)} (rad or m)."
-    kinds = {device.kind for device in devices}
-    cautions = [text for concerned, text in _CAUTIONS.items() if kinds & set(concerned)]
-    confirm(" ".join([motion, *cautions]))
+    model = posed(model, planned_from)
+    hang(model, devices)
+    hanging = None
+    if any(device.kind == "legs" for device in devices):
+        hanging = Hanging(model, devices, robot.devices)
+        hanging.require_upright(robot.observe())
+        hanging.require_no_load(robot.observe())
+    lead_in = hanging.probe() if hanging else None
+    plan = plan_excitation(model, devices, planned_from, seconds, amplitude, seed, lead_in)
+    confirm(_in_words(plan, devices, seconds, hanging))
     if (state := robot.status()["state"]) != "active":
         raise StationError(f"The station is {state}. Run `robot-io enable` first.")
     if any(abs(position - planned_from[joint]) > 0.05 for joint, position in pose().items()):
         raise StationError("The robot has moved since the path was planned. Run this again.")
+    gains = {device.name: gains_of(model, device) for device in devices}
     with contextlib.nullcontext() if lockstep else estop_key(robot):
-        return _follow(robot, paths, seconds)
+        return _follow(robot, plan.paths, gains, _Watch(plan, devices, hanging))
 
 
-def _follow(robot: Robot, paths: Mapping[str, np.ndarray], seconds: float) -> Path:
-    robot.start_episode("Identification")
-    began = robot.time
-    tick = 0
+def _in_words(
+    plan: Excitation, devices: Sequence[Device], seconds: float, hanging: Hanging | None
+) -> str:
+    owners = np.array([device.name for device in devices for _ in device.joints])
+    travel = np.abs(plan.motion - plan.motion[0]).max(axis=0)
+    farthest = (f"{name} by up to {travel[owners == name].max():.2g}" for name in plan.paths)
+    words = [
+        f"For {seconds:g} s, this moves each joint of {', and of '.join(farthest)} (rad or m)."
+    ]
+    kinds = {device.kind for device in devices}
+    words += [text for concerned, text in _CAUTIONS.items() if kinds & set(concerned)]
+    if hanging and hanging.can_tell(plan.motion):
+        words.append(f"To check that, it first spreads its limbs slowly, by {SPREAD} rad.")
+    elif hanging:
+        words.append("These legs can't spread, so that is not checked.")
+    return " ".join(words)
+
+
+class _Watch:
+    """Ends an excitation that does not go as it was rehearsed. No filter does, for these kinds."""
+
+    def __init__(
+        self, plan: Excitation, devices: Sequence[Device], hanging: Hanging | None
+    ) -> None:
+        self._devices = devices
+        self._hanging = hanging
+        self.has_legs = hanging is not None
+        self._joints = [joint for device in devices for joint in device.joints]
+        self._path = np.hstack(list(plan.paths.values()))
+        self._rehearsed = plan.motion
+        self._measured = np.full(plan.motion.shape, np.nan)
+        spare = np.hstack(
+            [units_of(d) * (_STRAY if d.kind in COMPLIANT else np.inf) for d in devices]
+        )
+        self._most = (1 + DOUBT) * np.abs(plan.motion - self._path).max(axis=0) + spare
+
+    def check(self, tick: int, seen: Mapping[str, SimpleNamespace]) -> None:
+        self._measured[tick] = np.hstack([seen[device.name].position for device in self._devices])
+        if self._hanging:
+            self._hanging.require_upright(seen)
+        errors = np.abs(self._measured[tick] - self._path[tick])
+        worst = int(np.argmax(errors - self._most))
+        if errors[worst] > self._most[worst]:
+            advice = f" {ADVICE}" if self._hanging else ""
+            raise StationError(
+                f"{self._joints[worst]} is {errors[worst]:.2f} from its setpoint, far more than on "
+                f"the model. Check that nothing is in its way.{advice}"
+            )
+
+    def require_free_feet(self, tick: int) -> None:
+        if self._hanging and tick == PROBE_TICKS - 1:
+            self._hanging.require_free_feet(self._measured, self._rehearsed)
+
+
+def _follow(
+    robot: Robot,
+    paths: Mapping[str, np.ndarray],
+    gains: Mapping[str, Mapping[str, Any]],
+    watch: _Watch,
+) -> Path:
+    robot.start_episode(EXCITATION_TASK)
+    due = robot.time
     outcome = "failure"
     try:
-        while tick < round(seconds / PERIOD):
+        for tick in range(len(next(iter(paths.values())))):
+            # This comes first: it is refused if another source owns the device, such as a policy
+            # that keeps the robot on its feet, and then the station is not ours to disable.
             for name, path in paths.items():
-                robot.command(name, position=path[tick], period=PERIOD)
-            robot.sleep(max(began + (tick + 1) * PERIOD - robot.time, 0))
-            tick = max(tick + 1, int((robot.time - began) / PERIOD))
+                robot.command(name, position=path[tick], period=PERIOD, **gains[name])
+            try:
+                watch.check(tick, robot.observe())
+            except StationError:
+                # Legs that only held would go on pushing. For a hand, the release is enough, and
+                # a disable would drop a robot that stands on legs which are not ours.
+                if watch.has_legs:
+                    robot.disable()
+                raise
+            watch.require_free_feet(tick)  # a robot that stands is left holding, or it would fall
+            # After a stall the path goes on where it was. Nothing would smooth a jump of legs.
+            due = max(due + PERIOD, robot.time)
+            robot.sleep(max(due - robot.time, 0))
         outcome = "success"
     except StationError as refusal:
-        reason = robot.status()["reason"]
-        stopped = f"The excitation was stopped, so nothing was fitted. {refusal} {reason}"
+        stopped = f"The excitation was stopped, so nothing was fitted. {refusal}"
+        status = robot.status()
+        if status["state"] in ("fallback", "estopped"):
+            stopped += f" {status['reason']}"
         raise StationError(stopped) from None
     finally:
         for name in paths:

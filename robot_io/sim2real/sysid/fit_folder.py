@@ -13,9 +13,11 @@ import yaml
 
 from robot_io.errors import InputError
 from robot_io.files.atomic import whole_file, write_whole
+from robot_io.files.paths import path_from
 from robot_io.hal.device import Device
 from robot_io.hal.dynamics import Dynamics, JointDynamics
-from robot_io.sim2real.logs.recordings import Pendulum, Recording, Track
+from robot_io.sim2real.logs.delay import Signal
+from robot_io.sim2real.logs.recordings import IMU_FIELDS, Pendulum, Recording, Track
 from robot_io.sim2real.sysid.fit_ranges import ranges_of, shortest_delay
 from robot_io.sim2real.sysid.fitting import Fit
 from robot_io.sim2real.twin.sources import STATE
@@ -40,6 +42,7 @@ class _Kept(msgspec.Struct):
     joints: dict[str, tuple[str, ...]]
     pendulum: tuple[float, float, float, float] | None
     held_out_from: float | None
+    is_excitation: bool = False
 
 
 class _State(msgspec.Struct):
@@ -95,6 +98,7 @@ class FitFolder:
                         name: Track(joints, *(arrays[f"{name}.{array}"] for array in _ARRAYS))
                         for name, joints in kept.joints.items()
                     }
+                    sensors = _imus_in(arrays)
             except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
                 raise InputError(
                     f"{file} is missing or damaged. Start anew with --fresh."
@@ -102,6 +106,8 @@ class FitFolder:
             found.append(
                 Recording(Path(kept.path), tracks, kept.pendulum and Pendulum(*kept.pendulum))
             )
+            found[-1].sensors = sensors
+            found[-1].is_excitation = kept.is_excitation
             found[-1].held_out_from = np.inf if kept.held_out_from is None else kept.held_out_from
         return found
 
@@ -112,7 +118,7 @@ class FitFolder:
         base = chain[max((at + 1 for at, file in enumerate(chain) if file in own), default=0)]
         if base.is_relative_to(config_folder().resolve()):
             return base.stem
-        return os.path.join(".", os.path.relpath(base, self.path.resolve()))
+        return path_from(self.path, base)
 
     def save(
         self,
@@ -158,6 +164,9 @@ class FitFolder:
         tracks = recording.tracks
         held = recording.held_out_from
         arrays: Any = {f"{n}.{a}": getattr(t, a) for n, t in tracks.items() for a in _ARRAYS}
+        for name, fields in recording.sensors.items():
+            if fields.keys() >= set(IMU_FIELDS):
+                arrays |= {f"{name}.{f}": np.column_stack(fields[f]) for f in IMU_FIELDS}
         file = self.path / "recordings" / f"{recording.fingerprint}.npz"
         if not file.exists():
             with whole_file(file) as draft:
@@ -168,7 +177,19 @@ class FitFolder:
             {name: track.joints for name, track in tracks.items()},
             recording.pendulum and (*recording.pendulum,),
             None if held == np.inf else float(held),
+            recording.is_excitation,
         )
+
+
+def _imus_in(arrays: Mapping[str, np.ndarray]) -> dict[str, dict[str, Signal]]:
+    """Each field was kept as one array, with its times in the first column."""
+    imus: dict[str, dict[str, Signal]] = {}
+    for key in arrays:
+        name, _, field = key.rpartition(".")
+        if field in IMU_FIELDS:
+            rows = arrays[key]
+            imus.setdefault(name, {})[field] = Signal(rows[:, 0], rows[:, 1:])
+    return imus
 
 
 def _actuators_of(devices: Mapping[str, Device]) -> str:

@@ -32,9 +32,14 @@ def ranges_of(devices: Mapping[str, Device], fits: Mapping[str, Fit]) -> dict[st
 def _of_device(device: Device, fit: Fit) -> dict[str, Any]:
     longest = min(fit.delay + 2 * fit.delay_deviation, LONGEST_DELAY)
     ranges: dict[str, Any] = {"actuation_delay": [0, round(longest - shortest_delay(fit), 4)]}
-    shares = np.minimum(2 * fit.deviations / np.maximum(fit.values, 1e-12), _WIDEST)
-    for name, key in _KEYS.items():
-        for joint, share in zip(device.joints, shares[NAMES.index(name)].tolist(), strict=True):
+    # The data fix a joint's values relative to each other far better than their common scale.
+    # Drawn each within its own interval, they would give robots that the recording rules out.
+    gain = NAMES.index("kp_scale")
+    deviations = {key: fit.ratio_deviations[NAMES.index(name)] for name, key in _KEYS.items()}
+    deviations["drive_scale"] = fit.deviations[gain] / fit.values[gain]
+    for key, deviation in deviations.items():
+        shares = np.minimum(2 * deviation, _WIDEST)
+        for joint, share in zip(device.joints, shares.tolist(), strict=True):
             if np.isfinite(share):
                 ranges.setdefault(key, {})[joint] = [round(1 - share, 3), round(1 + share, 3)]
     return ranges

@@ -21,6 +21,7 @@ LABELS = {
     "hybrid": "fit and residual",
 }
 LEGEND = "± is half of a 95% interval. ? marks what the data leave open; a blank was not fitted."
+_NEGLIGIBLE = 0.01  # of the error before any fit: so small a gain only mends the fit's own rounding
 
 
 def summarise(
@@ -79,7 +80,9 @@ def _residual_helps(errors: Mapping[str, float], each: Sequence[Mapping]) -> boo
     if "hybrid" not in errors:
         return None
     wins = [own["hybrid"] < own["fit"] for own in each if own]
-    return errors["hybrid"] < WORTHWHILE * errors["fit"] and 2 * sum(wins) > len(wins)
+    at_first = errors.get("model", errors[PURE_DELAY])
+    least_gain = max((1 - WORTHWHILE) * errors["fit"], _NEGLIGIBLE * at_first)
+    return errors["fit"] - errors["hybrid"] > least_gain and 2 * sum(wins) > len(wins)
 
 
 def _verdict(

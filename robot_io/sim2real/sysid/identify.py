@@ -1,13 +1,12 @@
 """From recordings to an overlay, its ranges, a residual, and a verdict on held-out data."""
 
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
-import mujoco
 import numpy as np
 
 from robot_io.errors import InputError
@@ -16,6 +15,7 @@ from robot_io.hal.device import Device
 from robot_io.hal.dynamics import Dynamics
 from robot_io.hal.extras import require
 from robot_io.sim.gravity import GravityCompensation
+from robot_io.sim.stand import floating_bases
 from robot_io.sim2real.logs import pendulum
 from robot_io.sim2real.logs.columns import Columns
 from robot_io.sim2real.logs.recordings import Pendulum, Recording, is_our_bag
@@ -23,6 +23,7 @@ from robot_io.sim2real.sysid import fit_report
 from robot_io.sim2real.sysid.fit_folder import HYBRID, RANDOMISED, REPORT, STATION, FitFolder
 from robot_io.sim2real.sysid.fitting import Fit, fit_device, moving_joints
 from robot_io.sim2real.sysid.judging import Trace, is_better, judge, no_better_than_the_model
+from robot_io.sim2real.sysid.rehearsal import COMPLIANT
 from robot_io.sim2real.sysid.residual import learn_residual
 from robot_io.sim2real.twin.motion import Motion, Motors, motions_of
 from robot_io.sim2real.twin.replay import Twin
@@ -184,7 +185,7 @@ def _gather(job: Job, twin: Twin | None, notes: list[str]) -> tuple[list[Recordi
     if known:
         notes.append(f"This refines the last fit, with its {len(known)} recordings.")
     new, held = (
-        {r.fingerprint: r for r in (read_recording(p, twin, job.columns, job.bench) for p in paths)}
+        {recording.fingerprint: recording for recording in _read(paths, job, twin, notes)}
         for paths in (job.files, job.held_out)
     )
     for recording in (*new.values(), *held.values()):
@@ -207,24 +208,48 @@ def _gather(job: Job, twin: Twin | None, notes: list[str]) -> tuple[list[Recordi
     return list(everything.values()), unseen
 
 
+def _read(paths: Sequence[Path], job: Job, twin: Twin | None, notes: list[str]) -> list[Recording]:
+    """Without the stopped excitations of hands and legs, which may have stood or been jammed."""
+    usable = []
+    for path in paths:
+        recording = read_recording(path, twin, job.columns, job.bench)
+        kinds = {device.kind for device in recording.devices.values()}
+        if recording.was_stopped and kinds & set(COMPLIANT):
+            notes.append(f"{path} is left out, since that excitation was stopped.")
+        else:
+            usable.append(recording)
+    if paths and not usable:
+        raise InputError(f"{notes[-1]} Record another.")
+    return usable
+
+
 def _bare(twin: Twin, recordings: Sequence[Recording], notes: list[str]) -> Twin:
     """The model alone: a station's own `dynamics` must not pass for something found."""
     for recording in recordings:
         twin.require_fit(recording)
     model = twin.model()
-    joints = [
-        joint for device in twin.devices.values() if device.actuated for joint in device.joints
-    ]
-    roots = model.body_rootid[[model.joint(joint).bodyid[0] for joint in joints]]
-    floats = np.isin(roots, model.jnt_bodyid[model.jnt_type == mujoco.mjtJoint.mjJNT_FREE]).any()
+    floats = bool(floating_bases(model, twin.devices.values()))
+    twin = replace(twin.with_dynamics({}), hung=floats)
     if floats:
-        notes.append(
-            "The base is taken to hang level on a stand. A recording with the feet on the ground "
-            "gives a wrong fit."
-        )
         for recording in recordings:
             recording.set_free = -np.inf
-    return replace(twin.with_dynamics({}), hung=bool(floats))
+        notes += _how_it_hung(twin, recordings)
+    return twin
+
+
+def _how_it_hung(twin: Twin, recordings: Sequence[Recording]) -> Iterator[str]:
+    model = twin.model()
+    sways = [twin.sway(recording, model) for recording in recordings]
+    if not all(recording.is_excitation for recording in recordings):
+        yield "The robot is taken to hang. With its feet on the ground, the fit is wrong."
+    if not all(sways):
+        yield "With no IMU on the base, it is taken to be level and still, as on a rigid stand."
+    if all(sway and sway.trunk for sway in sways):
+        trunk = ", ".join(next(filter(None, sways)).trunk)
+        yield (
+            f"The base swung, so what holds it may pull on {trunk}. Those are not fitted: "
+            "for them, fix the base to a rigid stand."
+        )
 
 
 def _has_onnx(notes: list[str]) -> bool:

@@ -4,12 +4,14 @@ from dataclasses import dataclass, replace
 
 import mujoco
 import numpy as np
-from scipy.signal import savgol_filter
+from scipy.ndimage import convolve1d
+from scipy.signal import savgol_coeffs, savgol_filter
 
 from robot_io.hal.device import Device
 from robot_io.sim2real.logs import pendulum
 from robot_io.sim2real.logs.recordings import SETPOINT, Recording, Track
 from robot_io.sim2real.twin.replay import Twin, followers_of, set_joint
+from robot_io.sim2real.twin.sway import Sway, columns_at
 
 _SHORTEST_PERIOD = 0.005
 _SMOOTHING = 0.09  # seconds
@@ -34,8 +36,14 @@ class Motion:
     stiffness: np.ndarray
     """How gravity's part grows with the joint's own position."""
     usable: np.ndarray
-    """Logged, commanded, not held out, and touching nothing."""
+    """Logged, commanded, not held out, touching nothing, and not in a swinging robot's trunk."""
     supply: float
+
+    def blurred(self, efforts: np.ndarray) -> np.ndarray:
+        """Averaged over time, just as `acceleration` is."""
+        second_difference = savgol_coeffs(_width(self.times[1] - self.times[0]), 3, 2)
+        weights = np.cumsum(np.cumsum(second_difference))[:-2]
+        return convolve1d(efforts, weights / weights.sum(), axis=0, mode="nearest")
 
     def compensated(self) -> "Motion":
         """As if the controller carried the weight, whenever a command brought no gains."""
@@ -51,6 +59,7 @@ class Motion:
 
 def motions_of(recording: Recording, twin: Twin) -> dict[str, Motion]:
     model = twin.model(recording)
+    sway = twin.sway(recording, model)
     model.dof_armature[:] = 0
     model.dof_damping[:] = 0
     model.dof_frictionloss[:] = 0
@@ -59,7 +68,7 @@ def motions_of(recording: Recording, twin: Twin) -> dict[str, Motion]:
     period = max(period, _SHORTEST_PERIOD)
     start, end = recording.span
     times = np.arange(start, min(end, recording.held_out_from), period)
-    width = max(round(_SMOOTHING / period) // 2 * 2 + 1, 5)
+    width = _width(period)
     if len(times) < 2 * width:
         return {}
     joints = [joint for track in recording.tracks.values() for joint in track.joints]
@@ -73,7 +82,15 @@ def motions_of(recording: Recording, twin: Twin) -> dict[str, Motion]:
     homes = [home for name in recording.tracks for home in twin.devices[name].home]
     position = np.where(np.isnan(logged), homes, logged)
     velocity, acceleration = (savgol_filter(position, width, 3, n, period, axis=0) for n in (1, 2))
-    *efforts, touching = _inverse(model, joints, position, velocity, acceleration)
+    base = np.zeros((3, len(times), 3))
+    if sway:
+        turning = columns_at(times, sway.times, sway.turning)
+        base[0] = savgol_filter(turning, width, 3, axis=0)
+        base[1] = savgol_filter(turning, width, 2, 1, period, axis=0)
+        base[2] = savgol_filter(columns_at(times, sway.times, sway.gravity), width, 1, axis=0)
+    *efforts, touching = _inverse(model, joints, (position, velocity, acceleration), sway, base)
+    if sway:
+        touching |= np.isin(joints, list(sway.trunk))
     motions = {}
     supply = pendulum.supply(model, recording.pendulum)
     for name, track in recording.tracks.items():
@@ -87,13 +104,20 @@ def motions_of(recording: Recording, twin: Twin) -> dict[str, Motion]:
     return motions
 
 
+def _width(period: float) -> int:
+    """Of the smoothing, in samples."""
+    return max(round(_SMOOTHING / period) // 2 * 2 + 1, 5)
+
+
 def _inverse(
     model: mujoco.MjModel,
     joints: list[str],
-    position: np.ndarray,
-    velocity: np.ndarray,
-    acceleration: np.ndarray,
+    motion: tuple[np.ndarray, np.ndarray, np.ndarray],
+    sway: Sway | None,
+    base: np.ndarray,
 ) -> tuple[np.ndarray, ...]:
+    """With a sway, `base` has its angular velocity and acceleration, and the gravity on it."""
+    position, velocity, acceleration = motion
     ids = np.array([model.joint(joint).id for joint in joints])
     bodies = model.jnt_bodyid[ids]
     data = mujoco.MjData(model)
@@ -105,8 +129,15 @@ def _inverse(
     needed, contact, bias, gravcomp = efforts = np.empty((4, count, model.nv))
     axes, arms = np.empty((2, count, len(ids), 3))
     pushed = np.empty((count, *spread.shape))
-    for at, state in enumerate(zip(qpos, velocity @ spread, acceleration @ spread, strict=True)):
-        data.qpos, data.qvel, data.qacc = state
+    qvel = velocity @ spread
+    qacc = acceleration @ spread
+    gravity = np.tile(model.opt.gravity, (count, 1))
+    if sway:
+        spin = model.jnt_dofadr[sway.base] + np.arange(3, 6)
+        qpos[:, model.jnt_qposadr[sway.base] + np.arange(3, 7)] = (1, 0, 0, 0)
+        qvel[:, spin], qacc[:, spin], gravity = base
+    for at, state in enumerate(zip(qpos, qvel, qacc, gravity, strict=True)):
+        data.qpos, data.qvel, data.qacc, model.opt.gravity = state
         mujoco.mj_inverse(model, data)
         efforts[:, at] = data.qfrc_inverse, data.qfrc_constraint, data.qfrc_bias, data.qfrc_gravcomp
         axes[at] = data.xaxis[ids]
@@ -114,7 +145,7 @@ def _inverse(
         for result, direction in zip(pushed[at], spread, strict=True):
             mujoco.mj_mulM(model, data, result, direction)
     support = gravcomp * model.jnt_actgravcomp[model.dof_jntid]
-    weights = np.outer(model.body_subtreemass[bodies], model.opt.gravity)
+    weights = model.body_subtreemass[bodies, None] * gravity[:, None]
     weights *= (1 - model.body_gravcomp[bodies])[:, None]
     stiffness = -(axes * np.cross(np.cross(axes, arms), weights)).sum(axis=2)
     dofs = model.jnt_dofadr[ids]
@@ -145,6 +176,10 @@ class Motors:
         dofs = [model.joint(joint).dofadr[0] for joint in device.joints]
         servos = [model.actuator(f"servo/{joint}").id for joint in device.joints]
         self.step = float(model.opt.timestep)
+        self.are_rated = device.kind == "legs"
+        """They control their torque, so their gains and limits are about what is said of them."""
+        self.are_unloaded = device.kind in ("hand", "legs")
+        """In free motion they give a small part of what a grasp or a step takes."""
         self.kp, self.kd = -model.actuator_biasprm[servos, 1:3].T
         self.kd_in_joint = self.kd == 0
         """A command's kd then replaces that much of the joint's damping."""

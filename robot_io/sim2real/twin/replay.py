@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import mujoco
@@ -17,10 +18,12 @@ from robot_io.hal.dynamics import Dynamics
 from robot_io.hal.registry import SIMULATOR, load_driver
 from robot_io.hal.samples import Image
 from robot_io.recording.read.bag import Bag
+from robot_io.sim.stand import empty_hands, floating_bases, hang
 from robot_io.sim2real.logs import pendulum
 from robot_io.sim2real.logs.bag_reading import IMAGE, fields_of, station_in, still_size
 from robot_io.sim2real.logs.delay import Signal
 from robot_io.sim2real.logs.recordings import Recording, Track
+from robot_io.sim2real.twin.sway import Sway, SwayPlayer
 from robot_io.station.resolve.load import load_station
 from robot_io.station.spec.station import Station
 
@@ -36,7 +39,7 @@ class Twin:
     compiled_model: bytes
     devices: dict[str, Device]
     hung: bool = False
-    """A floating base is held still, and nothing touches."""
+    """A floating base hangs, and nothing touches. So it does in any excitation."""
     station: Station | None = None
     """If it was loaded from a file. It places the joints of what robot_io did not record."""
 
@@ -84,12 +87,20 @@ class Twin:
         model.opt.timestep = min(model.opt.timestep, *(1 / d.rate for d in self.devices.values()))
         if recording and recording.pendulum:
             pendulum.load(model, recording.pendulum)
-        if self.hung:
-            free = model.jnt_type[model.dof_jntid] == mujoco.mjtJoint.mjJNT_FREE
-            model.dof_armature[free] = 1e9
+        if recording and recording.is_excitation:
+            empty_hands(model, self.devices.values())
+        if self._hangs(model, recording):
+            hang(model, self.devices.values())
             model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
-            mujoco.mj_setConst(model, mujoco.MjData(model))
         return model
+
+    def sway(self, recording: Recording, model: mujoco.MjModel) -> Sway | None:
+        """Without one, a base that hangs is taken to be level and still."""
+        return Sway.of(recording, model, self.devices) if self._hangs(model, recording) else None
+
+    def _hangs(self, model: mujoco.MjModel, recording: Recording | None) -> bool:
+        is_hung = self.hung or bool(recording and recording.is_excitation)
+        return is_hung and bool(floating_bases(model, self.devices.values()))
 
     def replay(self, recording: Recording, sensors: bool = False) -> Readings:
         """Each device's fields at the times at which they were recorded."""
@@ -117,7 +128,9 @@ class Twin:
                 )
             elif name in devices and fields:
                 reads[name] = next(iter(fields.values())).times
-        driver = load_driver(SIMULATOR)(
+        sway = self.sway(recording, model)
+        player = SwayPlayer(sway, model) if sway else None
+        driver: Any = load_driver(SIMULATOR)(
             Connection(
                 devices=tuple(devices.values()),
                 options={},
@@ -135,6 +148,8 @@ class Twin:
         try:
             for time, writes, name, index in sorted(events):
                 now = max(round((time - origin) * 1e9), 0)
+                if player:
+                    player.steer(driver.data, now)
                 if writes:
                     source = "replay" if time >= recording.set_free else STARTING_SOURCE
                     setpoint = _setpoint(recording.tracks[name], index, source)

@@ -4,7 +4,7 @@ Each joint is stepped as MuJoCo steps it, but by itself: what the others do to i
 recording. So one pass of NumPy gives the derivatives for every joint's parameters.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -17,6 +17,9 @@ _COMPARED_EVERY = 0.01
 _MOST_LANES = 360  # windows times joints, which bounds the time that a fit takes
 _FEWEST_WINDOWS = 24
 _UPSET = 6
+
+Residual = Callable[[np.ndarray], np.ndarray]
+"""From (RESIDUAL_INPUTS, sets, windows, joints) to more effort, (sets, windows, joints)."""
 
 
 class Rollouts:
@@ -42,7 +45,9 @@ class Rollouts:
         self._inertia = gather("inertia")
         self._stiffness = gather("stiffness")
         self._outside = gather("rigid") - self._inertia * gather("acceleration")
-        self._load = gather("bias") + gather("support")
+        self._bias = gather("bias")
+        self._support = gather("support")
+        self._load = self._bias + self._support
         self._supply = np.array([[motion.supply] for motion, _ in windows])
         # A write counts from the start of the step that it falls in.
         late = step * (np.arange(-self._lead, len(times[0])) + 1 - 1e-4)
@@ -57,7 +62,7 @@ class Rollouts:
         self.has_kd = (self.usable & (kd != 0)).any(axis=(0, 1))
 
     def run(
-        self, values: Mapping[str, np.ndarray], delays: np.ndarray
+        self, values: Mapping[str, np.ndarray], delays: np.ndarray, residual: Residual | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each value is (sets, joints). Returns the errors of position and the motors' efforts,
         as (compared steps, sets, windows, joints)."""
@@ -75,6 +80,7 @@ class Rollouts:
         armature = of["armature"] + motors.mimic_armature
         errors, efforts = np.empty((2, len(self.usable), *shape))
         changed = np.r_[True, (np.diff(drives, axis=1) != 0).any(axis=(2, 3, 4))[3:].any(axis=0)]
+        last_motor = None
         for at, measured in enumerate(self._position):
             drive = drives[:, at] if len(different) == 1 else drives[:, at, which]
             if changed[at]:
@@ -92,6 +98,11 @@ class Rollouts:
             pull = self._stiffness[at] * np.sin(error)
             inertia = self._inertia[at] + armature
             free = motor - pull - self._outside[at] - damping * velocity
+            if residual:  # in the simulator it sees the motor's effort of the step before
+                given = (motor if last_motor is None else last_motor) + self._support[at]
+                inputs = np.array([position, velocity, given, self._bias[at] + pull])
+                free += residual(inputs) * ((drive[3] != 0) | (drive[2] != 0))
+                last_motor = motor
             grip = friction + of["load_friction"] * np.abs(motor + pull + self._load[at])
             stopping = FRICTION_IMPEDANCE * free + inertia * velocity / motors.grip_time
             free -= np.minimum(np.maximum(stopping, -grip), grip)

@@ -23,6 +23,8 @@ _LOGS = (".json", ".csv", ".tsv")
 STATE = "fit.json"
 """The file in which a fit keeps its state. It may lie among logs, and is not one."""
 
+_EVALUATION = ("evaluation.json", "report.json", "begun.json")  # the first marks such a folder
+
 
 def files_in(names: Iterable[str | Path], say: Callable[[str], None] = print) -> list[Path]:
     """A folder stands for the bags under it, or if there are none, for the logs."""
@@ -49,7 +51,8 @@ def _logs_under(folder: Path, seen: set[Path]) -> list[Path]:
         return []
     seen.add(folder.resolve())
     inner = (log for each in sorted(folders_in(folder)) for log in _logs_under(each, seen))
-    return sorted([*(p for p in folder.iterdir() if _is_log(p) and p.name != STATE), *inner])
+    ours = (STATE, *_EVALUATION) if (folder / _EVALUATION[0]).exists() else (STATE,)
+    return sorted([*(p for p in folder.iterdir() if _is_log(p) and p.name not in ours), *inner])
 
 
 def _is_log(path: Path) -> bool:

@@ -3,8 +3,14 @@ import pytest
 
 import robot_io
 from robot_io import InputError, StationError
-from robot_io.sim2real.sysid.excitation import PERIOD, excite, plan_path
+from robot_io.sim2real.sysid.excitation import excite
+from robot_io.sim2real.sysid.excitation_plan import plan_excitation
+from robot_io.sim2real.sysid.rehearsal import PERIOD
 from robot_io.station.resolve.load import load_station
+
+
+def plan_path(*arguments):
+    return plan_excitation(*arguments).paths
 
 
 @pytest.mark.parametrize("name", ["so101", "ur5e", "aloha"])

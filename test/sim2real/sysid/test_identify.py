@@ -79,11 +79,23 @@ def test_the_overlay_closes_the_gap_on_another_motion(fitted, tmp_path):
 
 def test_the_ranges_are_a_stations_imperfections(fitted):
     ranges = yaml.safe_load((fitted[0] / "fit/ranges.yaml").read_text())["devices"]["arm"]
-    low, high = ranges["kp_scale"]["elbow_flex"]
-    assert ranges["kp_scale"]["wrist_roll"][0] < low < 1 < high
+    low, high = ranges["drive_scale"]["elbow_flex"]
+    assert ranges["drive_scale"]["wrist_roll"][0] < low < 1 < high
     station = load_station(str(fitted[0] / "fit/randomised.yaml"))
     shortest = station.devices["arm"].dynamics.delay
     assert shortest < 0.04 < shortest + ranges["actuation_delay"][1]
+
+
+def test_an_open_scale_does_not_open_what_the_data_fix(fitted):
+    """A joint with no weight on it still shows how slow it is: its damping over its stiffness."""
+    ranges = yaml.safe_load((fitted[0] / "fit/ranges.yaml").read_text())["devices"]["arm"]
+    for joint in ("shoulder_pan", "wrist_roll"):
+        found = fitted[1]["devices"]["arm"]["joints"][joint]
+        dampings = found["damping"]["value"] * np.array(ranges["damping_scale"][joint])
+        gains = found["kp_scale"]["value"] * np.array(ranges["kp_scale"][joint])
+        gains *= 1 - found["load_friction"]["value"]  # which takes that share of the motor's effort
+        quickest, slowest = dampings / gains[::-1]
+        assert quickest < 1.1 / (1.6 * 0.85) < slowest < 1.5 * quickest
 
 
 def test_a_csv_of_some_joints_is_replayed_and_fitted(fitted, write, tmp_path):

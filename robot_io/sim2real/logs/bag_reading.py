@@ -14,6 +14,7 @@ from robot_io.datasets.episodes import open_episode
 from robot_io.errors import InputError
 from robot_io.hal.commands import STARTING_SOURCE, JointCommand
 from robot_io.hal.device import Device
+from robot_io.hal.registry import load_driver
 from robot_io.hal.samples import Imu, JointState, Pose, Wrench
 from robot_io.recording.read.bag import Bag
 from robot_io.recording.read.episode import main_topic
@@ -21,7 +22,7 @@ from robot_io.recording.read.opening import TopicMapping
 from robot_io.recording.read.station import devices_in, recorded_station
 from robot_io.sim.tuning import STOP_DAMPING
 from robot_io.sim2real.logs.delay import MOST_IMAGES, Signal
-from robot_io.sim2real.logs.recordings import SETPOINT, Recording, Track
+from robot_io.sim2real.logs.recordings import EXCITATION_TASK, SETPOINT, Recording, Track
 from robot_io.station.spec.force import WrenchRules
 from robot_io.station.spec.station import Station
 
@@ -109,6 +110,8 @@ def read_episode(
                 streams[topic].append(sample)
     start = episode.start
     recording = Recording(episode.path, {}, devices=devices)
+    recording.is_excitation = episode.metadata.get("task") == EXCITATION_TASK
+    recording.was_stopped = recording.is_excitation and episode.metadata.get("outcome") != "success"
     recording.wrenches = {
         name: msgspec.convert(rules | {"carriers": ()}, WrenchRules)
         for name, rules in episode.metadata.get("wrenches", {}).items()
@@ -121,6 +124,8 @@ def read_episode(
                 track = _track(device, samples, streams[commands[name]], start)
                 if not is_ours:
                     _as_a_log(track, device, episode.metadata["uncommanded"].get(name, ()))
+                elif device.kind == "legs" and device.kp is None:
+                    _add_gains(track, device, episode.metadata.get("drivers", {}).get(name, ""))
                 recording.tracks[name] = track
         elif name in cameras and cameras[name].count:
             recording.sensors[name] = cameras[name].signals(start)
@@ -142,6 +147,16 @@ def _as_a_log(track: Track, device: Device, uncommanded: Collection[str]) -> Non
     track.sent[:, 0] = np.where(np.isnan(targets), track.position[0], targets)
     track.position[:, np.isin(device.joints, list(uncommanded))] = np.nan
     track.add_goal_speeds(device)
+
+
+def _add_gains(track: Track, device: Device, driver: str) -> None:
+    """Where no gains were sent, the driver used its own, which may be far from the model's."""
+    try:
+        gains = load_driver(driver).default_gains(device)
+    except InputError:  # it is not installed here
+        return
+    if gains:
+        track.sent[:, 3:] = np.where(np.isnan(track.sent[:, 3:]), gains, track.sent[:, 3:])
 
 
 def fields_of(samples: list, times: np.ndarray) -> dict[str, Signal]:

@@ -16,6 +16,8 @@ from robot_io.sim2real.logs.time_column import TimeColumn
 from robot_io.station.spec.force import WrenchRules
 
 SETPOINT = ("position", "velocity", "effort", "kp", "kd")
+IMU_FIELDS = ("angular_velocity", "linear_acceleration")
+EXCITATION_TASK = "Identification"
 
 
 class Pendulum(NamedTuple):
@@ -82,6 +84,10 @@ class Recording:
     """The time from which a fit must not see it."""
     time_column: TimeColumn | None = None
     """Of a table."""
+    is_excitation: bool = False
+    """So its legs hung free, and its hands were empty."""
+    was_stopped: bool = False
+    """It is an excitation that did not reach its end."""
 
     @property
     def name(self) -> str:

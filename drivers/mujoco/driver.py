@@ -110,6 +110,9 @@ class MujocoDriver(NominalDriver):
         for name, default in (("kp_scale", 1), ("kd_scale", 1), ("backlash", 0)):
             drawn = [values.get(f"{name}.{joint}", default) for joint in device.joints]
             getattr(dynamics, name)[servos.actuators] = drawn
+        together = [values.get(f"drive_scale.{joint}", 1) for joint in device.joints]
+        dynamics.kp_scale[servos.actuators] *= together
+        dynamics.kd_scale[servos.actuators] *= together
         kp, kd = self._own_gains[device.name]
         was_holding = servos.gains[0] is servos.kp and servos.held is not None
         servos.kp = kp * dynamics.kp_scale[servos.actuators]

@@ -78,6 +78,14 @@ def test_what_slows_a_joint(step, varied, world):
     assert 0 < step(varied, world)[8] < 0.8 * step("")[8]
 
 
+def test_a_stronger_drive_moves_a_heavier_load_alike(step):
+    more = "dynamics: {rail: {friction: 5}}"
+    usual = step("", more=more)
+    doubled = step("drive_scale: 2", "mass_scale: {carriage: 2}", more=more)
+    assert doubled == pytest.approx(usual, abs=1e-6)
+    assert step("", "mass_scale: {carriage: 2}", more=more) != pytest.approx(usual, abs=1e-3)
+
+
 def test_factors_apply_to_the_identified_values(step):
     scaled = step("friction_scale: 2", more="dynamics: {rail: {friction: 5}}")
     assert np.array_equal(scaled, step("", more="dynamics: {rail: {friction: 10}}"))

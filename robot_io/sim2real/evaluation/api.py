@@ -16,6 +16,7 @@ from robot_io.files.paths import expand_path
 from robot_io.policy.engines.function import FunctionEngine, supplying
 from robot_io.runtime.lockstep import Lockstep
 from robot_io.sim2real.evaluation import runner
+from robot_io.sim2real.evaluation.envelope import runner as envelope_runner
 from robot_io.sim2real.evaluation.folder import TRIALS
 from robot_io.sim2real.evaluation.function_manifest import function_manifest
 from robot_io.sim2real.evaluation.task import Task
@@ -37,10 +38,13 @@ def evaluate(
     trials: int | None = None,
     seed: int = 0,
     conditions: Iterable[str] = (),
-    bags: str = "failures",
+    bags: str | None = None,
     workers: int = 1,
     rate: float | None = None,
     observe: Iterable[str] | None = None,
+    envelope: bool = False,
+    quantities: Iterable[str] = (),
+    fit: str | os.PathLike | None = None,
 ) -> dict[str, Any]:
     """Runs seeded trials of a task file in simulation, and returns what report.json holds.
 
@@ -48,7 +52,14 @@ def evaluate(
     second with {"arm.position": ..., "time": ..., "task": ...}, limited to what `observe` names. It
     returns every actuated joint's position, or a chunk of such rows. Its `reset()`, if it has one,
     is called before each trial. With `out`, the report, bags and videos are kept in that folder.
+    `envelope` finds how much of each of the `quantities` it bears, and whether `fit` lies inside.
     """
+    names = [conditions] if isinstance(conditions, str) else list(conditions)
+    widened = [quantities] if isinstance(quantities, str) else list(quantities)
+    if (widened or fit) and not envelope:
+        raise InputError("quantities and fit are for an envelope. Add envelope=True.")
+    if bags is None:
+        bags = "none" if envelope else "failures"
     _check_options(trials, seed, bags, workers)
     task_file = Task(os.fspath(task))
     station = task_file.named("station", os.fspath(station) if station else None)
@@ -56,6 +67,8 @@ def evaluate(
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         folder = expand_path(os.fspath(out)) if out else scratch / "evaluation"
         setup = Setup(str(task_file.path), station, "", str(folder), bags=bags if out else "none")
+        if envelope:
+            setup = setup._replace(envelope=envelope_runner.choose_condition(task_file, names))
         if callable(policy):
             if workers != 1:
                 raise InputError("workers: a function runs in this process. Leave this out.")
@@ -68,9 +81,12 @@ def evaluate(
         for note in (*task_file.notes, *bench.plan.station.notes):
             logging.getLogger("robot_io").warning(note)
         seeds = range(seed, seed + (trials or task_file.file.trials))
-        names = [conditions] if isinstance(conditions, str) else list(conditions)
-        chosen = runner.choose_trials(bench, names, [], seeds)
-        report = runner.evaluate(bench, chosen, partial(run_all, workers=workers, cluster=None))
+        run = partial(run_all, workers=workers, cluster=None)
+        if envelope:
+            given = os.fspath(fit) if fit else None
+            report = envelope_runner.evaluate(bench, widened, seeds, given, run)
+        else:
+            report = runner.evaluate(bench, runner.choose_trials(bench, names, [], seeds), run)
     if not report["complete"]:  # the report so far has been saved
         raise KeyboardInterrupt
     return report

@@ -40,11 +40,14 @@ class Scene:
     def pose(self, name: str, at_start: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """Its position and its rotation matrix, in the world."""
         kind, index = self._find(name)
-        view = getattr(self.data, kind)(index)
-        positions, rotations = self._start[kind]
+        data = self.data
         if at_start:
-            return positions[index].copy(), rotations[index].reshape(3, 3).copy()
-        return view.xpos.copy(), view.xmat.reshape(3, 3).copy()
+            positions, rotations = self._start[kind]
+        elif kind == "body":
+            positions, rotations = data.xpos, data.xmat
+        else:
+            positions, rotations = data.site_xpos, data.site_xmat
+        return positions[index].copy(), rotations[index].reshape(3, 3).copy()
 
     def velocity(self, name: str) -> np.ndarray:
         """Linear, in the world."""
@@ -53,6 +56,13 @@ class Scene:
         of = mujoco.mjtObj.mjOBJ_XBODY if kind == "body" else mujoco.mjtObj.mjOBJ_SITE
         mujoco.mj_objectVelocity(self.model, self.data, of, index, twist, 0)
         return twist[3:]
+
+    def body_of(self, name: str) -> int | None:
+        """The number of the body that it is or sits on. None if nothing has that name."""
+        if name not in self._things:
+            return None
+        kind, index = self._things[name]
+        return index if kind == "body" else int(self.model.site_bodyid[index])
 
     def _find(self, name: str) -> tuple[str, int]:
         if str(name) not in self._things:
@@ -65,15 +75,29 @@ def height(scene: Scene, of: str) -> float:
     return scene.pose(of)[0][2]
 
 
-def distance(scene: Scene, of: str, to: Any) -> float:
+def distance(scene: Scene, of: str, to: Any, offset: Any = None) -> float:
+    return math.hypot(*separation(scene, of, to, offset))
+
+
+def separation(scene: Scene, of: str, to: Any, offset: Any = None) -> np.ndarray:
+    """The vector whose length is `distance`, from the goal."""
     goal = scene.pose(to)[0] if isinstance(to, str) else np.array(to, float)
     if goal.shape not in ((2,), (3,)):
         raise InputError("`to` is a name, [x, y] or [x, y, z].")
-    return math.dist(scene.pose(of)[0][: len(goal)], goal)
+    if offset is not None:
+        if np.shape(offset) != goal.shape:
+            raise InputError(f"`offset` is {'[x, y]' if len(goal) == 2 else '[x, y, z]'}, as `to`.")
+        goal = goal + np.array(offset, float)
+    return scene.pose(of)[0][: len(goal)] - goal
 
 
 def travel(scene: Scene, of: str) -> float:
-    return math.dist(scene.pose(of)[0][:2], scene.pose(of, at_start=True)[0][:2])
+    return math.hypot(*displacement(scene, of))
+
+
+def displacement(scene: Scene, of: str) -> np.ndarray:
+    """The vector whose length is `travel`."""
+    return scene.pose(of)[0][:2] - scene.pose(of, at_start=True)[0][:2]
 
 
 def tilt(scene: Scene, of: str) -> float:

@@ -1,7 +1,7 @@
 """Decides from the simulator's truth whether an attempt at a task has ended, and how."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from robot_io.errors import InputError
 from robot_io.hal.simulator import Simulator
@@ -9,8 +9,17 @@ from robot_io.nodes.device.node import DeviceNode
 from robot_io.runtime.lockstep import Lockstep
 from robot_io.sim2real.evaluation.checks import Scene
 from robot_io.sim2real.evaluation.task import Task
+from robot_io.timing.clock import SECOND
 
+JUDGING_PERIOD = SECOND // 50
 _ROUNDING = 1e-9  # seconds
+
+
+class World(Protocol):
+    """MuJoCo's model and data: the simulator's, or a copy of an emulated world's."""
+
+    model: Any
+    data: Any
 
 
 class Verdict(NamedTuple):
@@ -29,9 +38,9 @@ class Verdict(NamedTuple):
 class Judge:
     """Follows one attempt, from the scene as it is when the judge is made."""
 
-    def __init__(self, task: Task, simulator: Simulator) -> None:
+    def __init__(self, task: Task, world: World) -> None:
         self._task = task
-        self._scene = Scene(simulator.model, simulator.data)
+        self._scene = Scene(world.model, world.data)
         self._met_since = math.inf
 
     def judge(self, time: float, stop: str | None = None) -> Verdict:

@@ -8,6 +8,7 @@ from pathlib import Path
 from robot_io.reports.html import save_page
 from robot_io.reports.pages import grid, paragraphs, table
 from robot_io.sim2real.evaluation import comparison, summary
+from robot_io.sim2real.evaluation.envelope import words
 from robot_io.sim2real.evaluation.summary import Row
 from robot_io.sim2real.evaluation.trial_setup import VIDEOS
 
@@ -22,17 +23,15 @@ _BOTTOM = 22
 
 
 def save_report(folder: Path, report: Row) -> None:
-    rows = report["conditions"]
     failed = report["failed"][:_MOST_FAILURES]
-    figures = []
-    for name in report["sweeps"]:
-        own = [row for row in rows if row["condition"] == name]
-        title = f"{name}, by {report['parameter']}"
-        figures.append(_rates(title, own, "value", report["threshold"]))
-    if not figures:
-        figures.append(_rates("By condition", rows, "condition", report["threshold"]))
-    body = f"<h1>{escape(report['task'])}</h1>"
-    body += paragraphs([*summary.headline(report), *summary.findings(report)])
+    body = f"<h1>{escape(report['task'])}</h1>{paragraphs(summary.headline(report))}"
+    if "envelope" in report:
+        body += f"<h3>Envelope</h3>{table(*words.table(report))}<br>"
+        body += paragraphs(words.findings(report))
+        figures = _by_quantity(report)
+    else:
+        body += paragraphs(summary.findings(report))
+        figures = _by_condition(report)
     body += f"<h3>Success</h3>{grid(figures)}{table(*summary.table(report))}"
     if failed:
         cells = [
@@ -50,6 +49,27 @@ def save_comparison(path: Path, result: Row) -> None:
     body += f"{escape(result['b']['name'])}</h1>{paragraphs(comparison.in_words(result))}"
     body += f"<h3>Success</h3>{grid([_rates('Of A and B', sides, 'side', None)])}"
     save_page(path, "Comparison", body + table(*comparison.table(result)))
+
+
+def _by_condition(report: Row) -> list[str]:
+    rows = report["conditions"]
+    figures = []
+    for name in report["sweeps"]:
+        own = [row for row in rows if row["condition"] == name]
+        title = f"{name}, by {report['parameter']}"
+        figures.append(_rates(title, own, "value", report["threshold"]))
+    return figures or [_rates("By condition", rows, "condition", report["threshold"])]
+
+
+def _by_quantity(report: Row) -> list[str]:
+    figures = []
+    for name, quantity in report["envelope"]["quantities"].items():
+        if own := [row for row in report["conditions"][1:] if row["condition"] == name]:
+            own.append(report["conditions"][0] | {"value": quantity["neutral"]})
+            own.sort(key=lambda row: row["value"])
+            title = f"{name} ({quantity['unit']})"
+            figures.append(_rates(title, own, "value", report["threshold"]))
+    return figures
 
 
 def _videos(folder: Path, failed: list[Row]) -> list[str]:

@@ -48,7 +48,7 @@ def evaluate(bench: Bench, trials: Sequence[Trial], run: Runner) -> dict[str, An
             say(f"{done} of {len(trials)} trials are in {folder} already.")
         if missing:  # or a kill would leave the last report, which says that it is complete
             unfinished = {"complete": False, "ended": False, "released": None}
-            _save(folder, summarise(bench, list(results.values())) | unfinished)
+            save(folder, summarise(bench, list(results.values())) | unfinished)
         with contextlib.suppress(KeyboardInterrupt), contextlib.closing(run(bench, missing)) as new:
             for count, result in enumerate(new, done + 1):
                 evaluation_folder.add(folder, result)
@@ -59,11 +59,11 @@ def evaluate(bench: Bench, trials: Sequence[Trial], run: Runner) -> dict[str, An
         report = summarise(bench, list(results.values()))
         report["complete"] = all(trial in results for trial in trials)
         report["released"] = _release(bench, report, [*trials, *results], len(results) > before)
-        _save(folder, report)
+        save(folder, report)
     return report
 
 
-def _save(folder: Path, report: dict[str, Any]) -> None:
+def save(folder: Path, report: dict[str, Any]) -> None:
     save_report(folder, report)
     write_whole(folder / evaluation_folder.REPORT, json.dumps(report, indent=2).encode())
 

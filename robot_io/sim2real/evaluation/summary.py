@@ -18,8 +18,10 @@ def summarise(bench: Bench, results: Sequence[Result]) -> Row:
     """It does not depend on the order of the results, nor on where they were made."""
     task = bench.task
     station = bench.plan.station
-    order = task.conditions.index
-    results = sorted(results, key=lambda r: (order(r.condition), r.value or 0, r.seed))
+    names = [*task.conditions, *bench.quantities]
+    results = sorted(
+        results, key=lambda r: (r.value is not None, names.index(r.condition), r.value or 0, r.seed)
+    )
     groups = itertools.groupby(results, lambda result: (result.condition, result.value))
     rows = [_row(list(group), task.file.threshold) for _, group in groups]
     by_condition = itertools.groupby(rows, lambda row: row["condition"])
@@ -28,11 +30,17 @@ def summarise(bench: Bench, results: Sequence[Result]) -> Row:
         "station": station.name,
         "policy": bench.plan.metadata["policy"],
         "policy_sha256": bench.plan.metadata["policy_sha256"],
-        "backend": bench.definition["backend"],
+        "backend": bench.backend,
+        "judge": "operator" if bench.attended else "checks",
         "real": bool(real_movers(station)),
         "stage": station.stage.name or None,
         "threshold": task.file.threshold,
         "conditions": rows,
+        "ignored": [
+            f"{name}: {note}"
+            for name in dict.fromkeys(row["condition"] for row in rows)
+            for note in bench.ignored.get(name, ())
+        ],
         "parameter": bench.setup.parameter or None,
         "sweeps": {name: _sweep(list(own)) for name, own in by_condition if bench.setup.parameter},
         "failed": [
@@ -106,6 +114,8 @@ def _tally(row: Row) -> Tally:
 
 def headline(report: Row) -> list[str]:
     stage = f", stage {report['stage']}" if report["stage"] else ""
+    if report["backend"] != "sim":
+        stage += f", judged by the {report['judge']}"
     model = report["policy_sha256"] or "none, since it is not a model file"
     return [
         f"{report['station']} on {report['backend']}{stage}. Threshold {report['threshold']:g}.",
@@ -118,10 +128,11 @@ def table(report: Row) -> tuple[list[str], list[list[str]]]:
         return ", ".join(f"{name} {count}" for name, count in values.items() if count)
 
     labels = dict.fromkeys(label for row in report["conditions"] for label in row["measures"])
+    varied = "value" if "envelope" in report else report["parameter"]
     rows = [
         {
             "condition": row["condition"],
-            **({report["parameter"]: f"{row['value']:g}"} if report["parameter"] else {}),
+            **({varied: "" if row["value"] is None else f"{row['value']:g}"} if varied else {}),
             "successes": f"{row['successes']}/{row['trials']}",
             "95% interval": "{:.3f} to {:.3f}".format(*row["interval"]),
             "failures": counts(row["failures"]),
@@ -136,7 +147,7 @@ def table(report: Row) -> tuple[list[str], list[list[str]]]:
 
 
 def findings(report: Row) -> list[str]:
-    lines = []
+    lines = list(report["ignored"])
     for name, sweep in report["sweeps"].items():
         meets = _listed(sweep["meets_at"])
         fails = _listed(sweep["fails_at"])

@@ -82,12 +82,12 @@ class Check:
     """One check of a task file, ready to measure a scene."""
 
     def __init__(self, entry: CheckEntry, document: Document, key: Key) -> None:
-        self._entry = entry
-        self._options = entry.model_extra or {}
+        self.entry = entry
+        self.options = entry.model_extra or {}
         self._document = document
         self._key = key
         self.label = " ".join(
-            [entry.check, *(f"{name} {value}" for name, value in self._options.items())]
+            [entry.check, *(f"{name} {value}" for name, value in self.options.items())]
         )
         try:
             self._function = load_check(entry.check)
@@ -104,9 +104,9 @@ class Check:
 
     def measure(self, scene: Scene) -> tuple[float, bool]:
         """Its value, and whether that meets it."""
-        entry = self._entry
+        entry = self.entry
         try:
-            found = self._function(scene, **self._options)
+            found = self._function(scene, **self.options)
             value = float(found)
         except Exception as error:  # a user's check can raise anything
             kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
@@ -122,21 +122,25 @@ class Check:
         is_met = entry.above is None or value > entry.above
         return value, (is_met and (entry.below is None or value < entry.below)) != entry.negated
 
+    def remark(self, problem: str) -> str:
+        """A sentence that names this check's place in its file."""
+        return self._document.remark(self._key, problem)
+
     def _require_options(self) -> None:
         _, *taken = inspect.signature(self._function).parameters.values()
         named = [p for p in taken if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
         known = [*(p.name for p in named), "above", "below", "not"]
         takes_any = len(named) < len(taken)
-        for name in self._options:
+        for name in self.options:
             if name not in known and not takes_any:
                 problem = f"unknown key. {suggest(name, known)}"
                 raise self._document.error((*self._key, name), problem)
         for parameter in named:
-            if parameter.default is parameter.empty and parameter.name not in self._options:
+            if parameter.default is parameter.empty and parameter.name not in self.options:
                 key = (*self._key, parameter.name)
                 raise self._document.error(key, "this key is required; add it.")
-        above = self._entry.above
-        below = self._entry.below
+        above = self.entry.above
+        below = self.entry.below
         if above is not None and below is not None and above >= below:
             raise self._document.error(self._key, f"nothing is above {above} and below {below}.")
 
@@ -170,6 +174,12 @@ class Task:
         self.success = [Check(e, document, ("success", i)) for i, e in enumerate(file.success)]
         self.failure = [Check(e, document, ("failure", i)) for i, e in enumerate(file.failure)]
 
+    def error(self, key: str, problem: str) -> InputError:
+        return self._document.error((key,), problem)
+
+    def starts(self, station: Station) -> Imperfections:
+        return task_starts(self._document, station)
+
     def named(self, key: str, given: str | None) -> str:
         """The station or the policy: a built-in one's name, or a whole path."""
         name = given or getattr(self.file, key)
@@ -184,7 +194,7 @@ class Task:
         model = station.model()
         document = self._document
         found = {}
-        start = task_starts(document, station)
+        start = self.starts(station)
         for name in self.conditions:
             given = self.file.conditions.get(name)
             key = ("conditions", name)

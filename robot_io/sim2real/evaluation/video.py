@@ -15,11 +15,11 @@ from PIL import Image as Pillow
 
 from robot_io.errors import DeviceError, InputError
 from robot_io.files.atomic import whole_file
-from robot_io.hal.simulator import Simulator
 from robot_io.recording.format.images import configure_h264
 from robot_io.recording.read.frames import read_frames
 from robot_io.runtime.launcher import say
 from robot_io.sim.opengl import new_context
+from robot_io.sim2real.evaluation.judge import World
 from robot_io.sim2real.evaluation.trial_setup import VIDEOS, Bench, Trial
 
 RATE = 10
@@ -35,11 +35,11 @@ class Film:
         self.model: mujoco.MjModel | None = None
         self.states: list[tuple[np.ndarray, ...]] = []
 
-    def add(self, simulator: Simulator, time: float) -> None:
+    def add(self, world: World, time: float) -> None:
         if self.model is None:
-            self.model = copy.copy(simulator.model)
+            self.model = copy.copy(world.model)
         if time * RATE >= len(self.states):
-            data = simulator.data
+            data = world.data
             self.states.append((data.qpos.copy(), data.mocap_pos.copy(), data.mocap_quat.copy()))
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from robot_io.sim.tuning import implicit_integrator
 from robot_io.station.model.robot import RobotModel
 
 _VISUAL = ("global_", "headlight", "map", "quality", "rgba", "scale")
@@ -19,6 +20,12 @@ def adopt_settings(robot: RobotModel, scene: RobotModel) -> list[str]:
     for part in _VISUAL:
         ignored += _adopt(part.rstrip("_"), *(getattr(spec.visual, part) for spec in specs))
     notes = list(scene.notes)
+    needed = implicit_integrator(scene.model)
+    if scene.model.nflex and needed != int(mujoco.mjtIntegrator.mjINT_IMPLICITFAST):
+        if int(robot.spec.option.integrator) != needed:
+            notes.append(f"{scene.path.name}: for its soft body, the integrator is `discrete`.")
+        robot.spec.option.integrator = needed
+        ignored = [setting for setting in ignored if setting != "<option integrator>"]
     if ignored:
         problem = f"ignored, since {robot.path.name} has its own."
         notes.append(f"{scene.path.name}: {', '.join(ignored)}: {problem}")

@@ -9,12 +9,14 @@ from collections.abc import Mapping, Sequence
 import mujoco
 
 from robot_io.hal.servo import ServoLaw
+from robot_io.sim.tuning import implicit_integrator
 from robot_io.station.model.limits import LimitTable
 from robot_io.station.model.robot import RobotModel
 
 _BANDWIDTH = 100.0  # rad/s, for joints whose model gives no gains
 _HINGE_ERROR = 0.05  # rad, at full effort
 _SLIDE_ERROR = 0.005  # m
+_DISCRETE = int(getattr(mujoco.mjtIntegrator, "mjINT_DISCRETE", -1))
 
 
 def add_servos(
@@ -90,5 +92,6 @@ def _invent_gains(robot: RobotModel, joint: str, effort: float) -> tuple[float, 
         kp = min(effort / error, 100 * kp)
     rotor = max(float(compiled.armature[0]), kp / _BANDWIDTH**2)
     spec.joint(joint).armature = rotor
-    spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    if int(spec.option.integrator) != _DISCRETE:  # which a scene's soft body may have asked for
+        spec.option.integrator = implicit_integrator(robot.model)
     return kp, 2 * math.sqrt(kp * (inertia + rotor))

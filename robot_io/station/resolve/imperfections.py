@@ -176,7 +176,8 @@ class _Reader:
             self._offset(key, offset, _edit(*places[0], "add"), _edit(*places[1], "turn"))
 
     def _joints(self, device: Device, entry: schema.ActuatorImperfections) -> None:
-        for name in ("backlash", "kp_scale", "kd_scale", "torque_scale", *_DOF_ARRAYS):
+        names = ("backlash", "kp_scale", "kd_scale", "torque_scale", "drive_scale", *_DOF_ARRAYS)
+        for name in names:
             key = ("devices", device.name, name)
             values = getattr(entry, name)
             require_own_joints(values, device.joints, self._document, (*self._key, *key))
@@ -192,9 +193,17 @@ class _Reader:
                     if not (servo.forcelimited[0] or saturates):
                         problem = f"{joint} has no effort limit to scale. Give it one, in `limits`."
                         raise self.refuse(*key)(problem)
-                    places = cells(self._model, "actuator_forcerange", servo.id)
-                    edits.append(_edit("actuator_forcerange", places, "scale"))
+                    edits.append(self._scaled_effort_limit(joint))
+                elif name == "drive_scale":
+                    dof = self._model.joint(joint).dofadr
+                    edits += [_edit(a, dof, "scale") for a in dict.fromkeys(_DOF_ARRAYS.values())]
+                    edits.append(self._scaled_effort_limit(joint))
                 self._add((*key, joint), span, *edits)
+
+    def _scaled_effort_limit(self, joint: str) -> Edit:
+        servo = self._model.actuator(f"servo/{joint}")
+        places = cells(self._model, "actuator_forcerange", servo.id)
+        return _edit("actuator_forcerange", places, "scale")
 
     def _colours(self, colours: Mapping[str, Span]) -> None:
         model = self._model

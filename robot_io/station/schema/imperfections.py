@@ -117,6 +117,8 @@ class ActuatorImperfections(SensorImperfections):
     """A factor on each joint's dry friction."""
     torque_scale: Factors = {}
     """A factor on each joint's effort limit."""
+    drive_scale: Factors = {}
+    """One factor on each joint's gains, damping, armature, dry friction and effort limit."""
 
 
 class Push(Section):

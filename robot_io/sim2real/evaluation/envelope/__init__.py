@@ -1,0 +1,1 @@
+"""How much delay, friction, mass and camera error a finished policy bears."""

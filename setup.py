@@ -30,6 +30,8 @@ EXTRAS = {
     "lerobot-server": ["eclipse-zenoh>=1.10,<2"],
     "gr00t": ["pyzmq>=25"],
     "gym": ["gymnasium>=1"],
+    "gap": ["scikit-learn>=1.4"],
+    "train": ["mujoco>=3.17", "jax>=0.6", "optax>=0.2.5", "onnx"],
     "view": ["rerun-sdk"],
     "feetech": ["ftservo-python-sdk>=2"],
     "ur": ["ur_rtde>=1.6.5,<1.7"],  # the emulator knows its script's command codes

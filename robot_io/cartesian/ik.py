@@ -3,13 +3,16 @@
 import math
 
 import daqp
-import mink
 import numpy as np
 
 from robot_io.geometry.poses import Placement
 from robot_io.geometry.vector import Vector
+from robot_io.hal.extras import hiding_jax
 from robot_io.safety.kinematics import Kinematics
 from robot_io.station.spec.station import tool_site
+
+with hiding_jax():
+    import mink
 
 TURN_COST = 0.03
 """Metres for a radian: an arm that can't have both keeps the position."""

@@ -7,6 +7,7 @@ import click
 
 from robot_io import __version__
 from robot_io.cli import (
+    align,
     bench,
     bringup,
     calibrate,
@@ -34,6 +35,7 @@ from robot_io.cli import (
     review,
     scan,
     status,
+    train,
     view,
 )
 from robot_io.errors import DeviceError, InputError, StationError
@@ -46,6 +48,7 @@ def command() -> None:
 
 
 for subcommand in (
+    align.align,
     bench.bench,
     bringup.bringup,
     calibrate.calibrate,
@@ -72,6 +75,7 @@ for subcommand in (
     review.review,
     scan.scan,
     status.status,
+    train.train,
     view.view,
     *operate.COMMANDS,
 ):

@@ -10,6 +10,13 @@ def expand_path(text: str | Path, folder: Path = Path()) -> Path:
     return Path(os.path.abspath(folder / os.path.expanduser(text)))
 
 
+def path_from(folder: Path, target: Path) -> str:
+    """Relative, unless a link leads to the folder: `..` then depends on how it was reached."""
+    if expand_path(folder) != folder.resolve():
+        return os.path.abspath(target)
+    return os.path.join(".", os.path.relpath(target, folder))
+
+
 def missing_file(path: Path) -> str:
     """Why a path is not a readable file, with the likely fix."""
     if os.path.isdir(path):

@@ -22,6 +22,7 @@ def describe_station(station: Station) -> dict[str, Any]:
         "station": station.name,
         "devices": msgspec.to_builtins(station.devices),
         "drivers": {name: c.driver for c in station.connections for name in c.devices},
+        "emulated": [name for c in station.connections if c.emulated for name in c.devices],
         "joints": describe_joints(station.model(), joints),
         "wrenches": {
             name: msgspec.to_builtins(rules.wrench)

@@ -3,14 +3,17 @@
 from collections.abc import Mapping
 
 import daqp
-import mink
 import mujoco
 import numpy as np
 
 from robot_io.geometry.vector import Vector
 from robot_io.hal.device import Device
+from robot_io.hal.extras import hiding_jax
 from robot_io.safety.kinematics import Kinematics
 from robot_io.station.spec.teleop import Fingertip
+
+with hiding_jax():
+    import mink
 
 BONES = {
     "thumb": [1, 2, 3, 4],

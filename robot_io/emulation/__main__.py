@@ -29,7 +29,7 @@ def main(name: str, folder: Path, parent: int) -> None:
             serving = Serving(folder, name)
             step = serving.step
             options = serving.options
-            if serving.is_serial_with_joints:
+            if serving.preempts:
                 preempt_ordinary_work()
     except Exception as error:
         write_whole(folder / f"{name}.failed", str(error).encode())

@@ -20,6 +20,8 @@ class Wire(msgspec.Struct, frozen=True):
 
     driver: str
     options: dict[str, dict[str, Any]]
+    preempts: bool
+    """Whether its emulator's process takes a real-time priority."""
 
 
 class Servo(msgspec.Struct, frozen=True):

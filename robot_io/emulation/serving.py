@@ -9,7 +9,6 @@ from typing import Any
 
 from robot_io.emulation.emulator import Emulator
 from robot_io.emulation.layout import Layout
-from robot_io.emulation.serial_line import SerialEmulator
 from robot_io.emulation.world import World
 from robot_io.errors import DeviceError, suggest
 from robot_io.files.atomic import write_whole
@@ -25,10 +24,6 @@ _START_TIMEOUT = 50 * clock.SECOND
 def emulator_of(driver: str) -> type[Emulator]:
     module, _, name = load_driver(driver).emulator.partition(":")
     return getattr(importlib.import_module(module), name)
-
-
-def is_serial(driver: str) -> bool:
-    return issubclass(emulator_of(driver), SerialEmulator)
 
 
 def announce(folder: Path, name: str, options: dict[str, Any]) -> None:
@@ -57,7 +52,7 @@ class Serving:
         kind = emulator_of(wire.driver)
         devices = tuple(layout.devices[d] for d in wire.options)
         options = driver_options(load_driver(wire.driver), wire.options)
-        self.is_serial_with_joints = is_serial(wire.driver) and any(d.joints for d in devices)
+        self.preempts = wire.preempts
         wait_for(folder, WORLD)
         self.emulator = kind(devices, options, World(folder), folder)
         self.options = self.emulator.open()

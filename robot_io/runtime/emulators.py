@@ -5,11 +5,25 @@ import subprocess
 from pathlib import Path
 
 from robot_io.emulation.layout import Wire
+from robot_io.emulation.serial_line import SerialEmulator
 from robot_io.emulation.serving import WORLD, emulator_of
 from robot_io.hal.imperfections import draw
 from robot_io.ipc.python import module_command
 from robot_io.station.spec.station import Station
 from robot_io.timing.priority import favour
+
+
+def preempts(station: Station, node: str) -> bool:
+    """Whether a node and its emulator take a real-time priority.
+
+    A serial bus waits for an answer within each tick. Makers' SDKs for networks may spin, and with
+    a real-time priority they would starve the world.
+    """
+    return node in station.emulated_joint_nodes and all(
+        connection.emulated and issubclass(emulator_of(connection.driver), SerialEmulator)
+        for connection in station.connections
+        if connection.node == node
+    )
 
 
 class Emulators:
@@ -20,7 +34,11 @@ class Emulators:
         from robot_io.sim.edits import edited
 
         self.folder = folder
-        wires = {c.name: Wire(c.driver, c.options) for c in station.connections if c.emulated}
+        wires = {
+            c.name: Wire(c.driver, c.options, preempts(station, c.node))
+            for c in station.connections
+            if c.emulated
+        }
         folder.mkdir()
         values = draw(station.imperfections, seed)
         (folder / "model.mjb").write_bytes(edited(station.model(), station.imperfections, values))
@@ -35,8 +53,9 @@ class Emulators:
             )
             for name in (WORLD, *apart)
         }
-        for name in self._processes.keys() & {WORLD, *station.emulated_joint_nodes}:
-            favour(self._processes[name].pid)
+        if favoured := station.emulated_joint_nodes:
+            for name in self._processes.keys() & {WORLD, *favoured}:
+                favour(self._processes[name].pid)
 
     def failure(self) -> str:
         """One that has died would look like a dead device, so it is named."""

@@ -68,16 +68,11 @@ def apply_scheduling(wanted: Scheduling, usual_priority: int, markers: Path) -> 
 
 
 def keep_up_with_emulators(station: Station, node: str) -> int:
-    """For a node that has emulated joints. Returns its real-time priority, or 0.
-
-    A serial bus waits for an answer within each tick. Makers' SDKs for networks may spin, and with
-    a real-time priority they would starve the world.
-    """
-    from robot_io.emulation.serving import is_serial
+    """For a node that has emulated joints. Returns its real-time priority, or 0."""
+    from robot_io.runtime.emulators import preempts  # other nodes start sooner without it
 
     favour(os.getpid())
-    connections = [connection for connection in station.connections if connection.node == node]
-    if all(c.emulated and is_serial(c.driver) for c in connections):
+    if preempts(station, node):
         preempt_ordinary_work()
     return os.sched_getparam(0).sched_priority
 

@@ -136,12 +136,13 @@ class Station(Struct, frozen=True, kw_only=True):
 
     @property
     def emulated_joint_nodes(self) -> set[str]:
-        """The nodes that must get an emulator's answer within each tick."""
-        return {
+        """Those that need an emulator's answer within each tick, unless their priority is off."""
+        nodes = {
             connection.node
             for connection in self.connections
             if connection.emulated and any(self.devices[d].joints for d in connection.devices)
         }
+        return {node for node in nodes if self.scheduling(node).priority != 0}
 
     def model(self) -> "mujoco.MjModel":
         """A new copy. Keyframe 0 is home."""

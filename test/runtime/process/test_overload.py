@@ -72,6 +72,18 @@ def test_on_emulators_the_joints_and_the_world_come_first(blind_so101):
     assert emulators == {"world": (-15, 0), "arm_driver": (-15, 1), "leader_driver": (-15, 1)}
 
 
+@pytest.mark.realtime
+@pytest.mark.skipif(os.geteuid() != 0, reason="lowering a niceness needs root")
+def test_with_priority_off_no_emulator_comes_first(write):
+    usual = rank_of(0)
+    text = "extends: so101\ndevices: {wrist: null}\nrealtime: {all: {priority: off}}\n"
+    with robot_io.start(write("plain.yaml", text), backend="emulated"):
+        nodes = {rank_of(pid) for pid in node_processes().values()}
+        emulators = ranks_of_emulators()
+    assert nodes == {usual}
+    assert emulators == dict.fromkeys(["world", "arm_driver", "leader_driver"], usual)
+
+
 def test_with_no_leave_to_come_first_a_process_stays_as_it_is():
     program = """
 import ctypes, os, resource

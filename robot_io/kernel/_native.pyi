@@ -26,6 +26,12 @@ def memory_at(address: int, count: int, /) -> memoryview:
 def total(fields: tuple[Any, ...], /) -> float:
     """The sum of all values of those fields that are arrays or lists."""
 
+def first_misshapen(fields: tuple[Any, ...], count: int, /) -> int:
+    """The index of the first that is neither None nor an array of `count` real numbers.
+
+    If there is none, the number of fields.
+    """
+
 def subtract(values: _Values, others: _Values, /) -> Vector: ...
 def clip(values: _Values, lower: _Values, upper: _Values, /) -> list[float]: ...
 def clip_size(values: _Values, limits: _Values, /) -> Vector:
@@ -115,6 +121,15 @@ def velocity_constraints(
     The velocity lies within centre ± reach, and rates · velocity ≥ min(-spare / horizon, retreat).
     A gap that no velocity within the limits closes too fast is left out.
     """
+
+class Changes:
+    """Counts, for each joint, how often what was sent was over `least` from what was requested."""
+
+    def __init__(self, joints: int, least: float, /) -> None: ...
+    def add(self, requested: _Values, sent: _Values, /) -> bool:
+        """Returns whether any joint was changed."""
+    def rows(self) -> list[tuple[int, float, float, int]]:
+        """For each joint that has been changed: its index, the latest two values, and the count."""
 
 class Linkage:
     """A MuJoCo model and its data, as one device's own joints move them.

@@ -16,6 +16,21 @@ inline double total(nb::tuple fields) {
     return sum;
 }
 
+inline bool has_numbers(nb::handle field, npy_intp count) {
+    if (!PyArray_Check(field.ptr()))
+        return false;
+    auto *array = reinterpret_cast<PyArrayObject *>(field.ptr());
+    bool is_numeric = PyArray_ISFLOAT(array) || PyArray_ISINTEGER(array);
+    return is_numeric && PyArray_NDIM(array) == 1 && PyArray_DIM(array, 0) == count;
+}
+
+inline size_t first_misshapen(nb::tuple fields, npy_intp count) {
+    size_t index = 0;
+    while (index < fields.size() && (fields[index].is_none() || has_numbers(fields[index], count)))
+        index += 1;
+    return index;
+}
+
 inline Values subtract(Values values, const Values &others) {
     for (size_t j = 0, n = common_size(values.size(), others); j < n; j++)
         values[j] -= others[j];

@@ -6,6 +6,7 @@
 
 #include "barriers.h"
 #include "bytes.h"
+#include "changes.h"
 #include "distances.h"
 #include "joints.h"
 #include "linkage.h"
@@ -20,6 +21,7 @@ NB_MODULE(_native, m) {
     m.def("memory_at", memory_at);
 
     m.def("total", total);
+    m.def("first_misshapen", first_misshapen);
     m.def("subtract", subtract);
     m.def("clip", clip);
     m.def("clip_size", clip_size);
@@ -36,6 +38,11 @@ NB_MODULE(_native, m) {
     m.def("look_ahead", look_ahead);
     m.def("closing_excess", closing_excess);
     m.def("velocity_constraints", velocity_constraints);
+
+    nb::class_<Changes>(m, "Changes")
+        .def(nb::init<size_t, double>())
+        .def("add", &Changes::add)
+        .def("rows", &Changes::rows);
 
     nb::class_<Linkage>(m, "Linkage")
         .def(nb::init<nb::object, nb::object, std::array<uintptr_t, 5>, Indices, Values,

@@ -1,13 +1,16 @@
 """Refuses a driver's sample that does not have the form that its device declares."""
 
 from collections.abc import Container
+from operator import attrgetter
 
 import numpy as np
 
+from robot_io import kernel
 from robot_io.hal.device import Device
 from robot_io.hal.samples import Depth, Image, Imu, JointState, Sample
 
 _JOINT_ARRAYS = ("position", "velocity", "effort", "target", "temperature")
+_arrays_of = attrgetter(*_JOINT_ARRAYS)
 
 
 def malformed(sample: Sample, device: Device, measured: Container[type]) -> str:
@@ -32,14 +35,11 @@ def malformed(sample: Sample, device: Device, measured: Container[type]) -> str:
 
 
 def _wrong_joint_array(state: JointState, joints: int) -> str:
-    for name in _JOINT_ARRAYS:
-        values = getattr(state, name)
-        if values is None and name != "position":
-            continue
-        is_numeric = isinstance(values, np.ndarray) and values.dtype.kind in "fiu"
-        if not is_numeric or values.shape != (joints,):
-            return f"a JointState whose {name} is not a NumPy array with one number for each joint"
-    return ""
+    wrong = 0 if state.position is None else kernel.first_misshapen(_arrays_of(state), joints)
+    if wrong == len(_JOINT_ARRAYS):
+        return ""
+    name = _JOINT_ARRAYS[wrong]
+    return f"a JointState whose {name} is not a NumPy array with one number for each joint"
 
 
 def _wrong_pixels(pixels: np.ndarray, dtype: type, shape: tuple[int, ...]) -> str:

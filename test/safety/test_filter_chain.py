@@ -239,9 +239,10 @@ def test_a_failing_planner_still_brakes_within_the_range():
         def calculate(self, *_):
             raise ruckig.RuckigError("no solution")
 
-    for command in ({"position": [1, 0, 0]}, {"velocity": [2, 0, 0]}):
+    for mode, first, second in (("position", 1, 0.99), ("velocity", 2, 2)):
         rig = Rig()
-        speed = rig.tick(25, **command).velocity[0]
+        speed = rig.tick(25, **{mode: [first, 0, 0]}).velocity[0]
+        command = {mode: [second, 0, 0]}  # a goal must change to need a new plan
         rig.guard.setpoints.chain._limiter._ruckig = Failing()
         start = rig.track[-1][0]
         assert rig.tick(**command).velocity[0] == pytest.approx(speed - 0.1)

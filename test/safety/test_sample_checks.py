@@ -27,6 +27,8 @@ def imu(*lengths):
         (joints(velocity=np.zeros(1)), "whose velocity"),
         (joints(effort=np.array([0, None, 0])), "whose effort"),
         (joints(target=np.zeros((3, 1))), "whose target"),
+        (joints(temperature=np.zeros(3, complex)), "whose temperature"),
+        (joints(temperature=np.zeros(3, bool)), "whose temperature"),
         (joints(velocity=np.zeros(6, np.float32)[::2], temperature=np.zeros(3, int)), ""),
         (JointState(stamp=0, name=("b", "a", "c"), position=np.zeros(3)), "other joints"),
         (imu(4, 3, 3), ""),

@@ -1,7 +1,7 @@
 """Carries one device's commands through its guard to the driver, and publishes both ends."""
 
 import math
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -65,7 +65,7 @@ class Actuation:
 
     @property
     def state(self) -> JointState | None:
-        return cast("JointState | None", self._health.latest)
+        return self._health.latest  # type: ignore[return-value]
 
     def submit(self, command: Command, now: int, streamed: bool = False) -> str:
         """Returns why it was dropped, or nothing."""
@@ -121,7 +121,9 @@ class Actuation:
             self.tooling.publish_pose(state)
 
     def watch(self, now: int) -> None:
-        received = [command for subscriber in self._inputs for command in subscriber.receive()]
+        received = []
+        for subscriber in self._inputs:
+            received += subscriber.receive()
         if received:
             for command in self._order.merge(received):
                 self.submit(command, now, streamed=True)

@@ -4,6 +4,7 @@ import contextlib
 import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -39,6 +40,8 @@ from robot_io.transport.bus import Bus
 if TYPE_CHECKING:
     from robot_io.safety.barrier_qp import BarrierQP
     from robot_io.sim.scene import SceneEditor
+
+_deadline_of = attrgetter("deadline")
 
 
 class DeviceNode(SafetyNode):
@@ -110,7 +113,7 @@ class DeviceNode(SafetyNode):
 
     @property
     def deadline(self) -> int:
-        return min([part.deadline for part in self._timed])
+        return min(map(_deadline_of, self._timed))
 
     def sense(self, now: int) -> None:
         for name, sensing in self._sensing.items():

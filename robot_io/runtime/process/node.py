@@ -66,8 +66,9 @@ class Loop:
         latched = False
         self._is_safety_node = component.name in component.plan.safety_nodes
         Server(self._run.socket(component.name), self.answer)
-        if isinstance(component, SafetyNode):  # after the socket is up, so no e-stop falls between
-            component.resume(self._run.latch, restarted, clock.now())
+        safety_node = component if isinstance(component, SafetyNode) else None
+        if safety_node:  # after the socket is up, so no e-stop falls between
+            safety_node.resume(self._run.latch, restarted, clock.now())
         wanted = component.station.scheduling(component.name)
         scheduling = apply_scheduling(wanted, component.priority, self._run.path)
         if wanted.priority is None and component.name in component.station.emulated_joint_nodes:
@@ -87,10 +88,10 @@ class Loop:
             if self._exiting and component.exiting_since is None:
                 component.begin_exit(now)
             component.step(now)
-            if isinstance(component, SafetyNode):
-                machine = component.safety.machine
+            if safety_node:
+                machine = safety_node.safety.machine
                 if machine.state == "estopped" and not latched:
-                    component.latch_warning = self._run.set_latch(machine.reason)
+                    safety_node.latch_warning = self._run.set_latch(machine.reason)
                 latched = machine.state == "estopped"
             since = component.exiting_since
             if since and (component.can_exit(now) or now - since > LONGEST_EXIT):

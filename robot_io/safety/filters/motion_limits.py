@@ -54,6 +54,10 @@ class MotionLimits:
         self._interfaces: list | None = None
         self._ruckig = ruckig.Ruckig(joints)
         self._plan = ruckig.Trajectory(joints)
+        self._on_plan: Motion | None = None
+        """What `toward` last took from the plan, `_ticks` along its way to `_goal`."""
+        self._goal: list[float] | None = None
+        self._ticks = 0
         self._input = ruckig.InputParameter(joints)
         self._input.max_velocity = limits.velocity
         self._input.max_acceleration = limits.acceleration
@@ -64,11 +68,17 @@ class MotionLimits:
     def toward(self, motion: Motion, position: Sequence[float]) -> Motion:
         """As fast as allowed, to arrive at rest."""
         goal = kernel.clip_step(position, motion.position, self.limits.velocity, _LONGEST_PLAN)
-        if not self._solve(motion, self._by_position, goal, self._zero):
-            return self.brake(motion)
-        if self._plan.duration <= self.period:
+        if motion is not self._on_plan or goal != self._goal:  # else the plan still holds
+            if not self._solve(motion, self._by_position, goal, self._zero):
+                return self.brake(motion)
+            self._goal = goal
+            self._ticks = 0
+        self._ticks += 1
+        elapsed = self._ticks * self.period
+        if self._plan.duration <= elapsed:
             return motion.then(goal, self._zero, self._zero)
-        return motion.then(*self._plan.at_time(self.period))
+        self._on_plan = motion.then(*self._plan.at_time(elapsed))
+        return self._on_plan
 
     def at_speed(
         self, motion: Motion, velocity: Sequence[float], stop_at: Mapping[int, float] | None = None
@@ -136,6 +146,7 @@ class MotionLimits:
     def _solve(
         self, motion: Motion, interfaces: list, position: Sequence[float], velocity: Sequence[float]
     ) -> bool:
+        self._on_plan = None
         state = self._input
         state.current_position = motion.position
         state.current_velocity = motion.velocity

@@ -63,3 +63,32 @@ def test_braking_ends_at_rest_where_the_plan_does():
 def test_a_goal_that_is_not_a_number_moves_nothing():
     resting = Motion.at_rest([0.3])
     assert MotionLimits(ONE, 0.01).toward(resting, [np.nan]) == resting
+
+
+def test_a_goal_that_stays_is_planned_once_and_reached_in_the_least_time():
+    limiter = MotionLimits(ONE, 0.01)
+    track = [limiter.toward(Motion.at_rest([0.0]), [0.505])]
+    limiter._ruckig = None
+    for _ in range(61):  # 0.505 s at full speed, 0.1 s to reach it, and 0.01 s for the jerk
+        assert not track[-1].resting
+        track.append(limiter.toward(track[-1], [0.505]))
+    assert track[-1].resting and track[-1].position == [0.505]
+    positions = [0, 0, 0, *(motion.position[0] for motion in track)]
+    for order, limit in ((1, 1), (2, 10), (3, 1000)):
+        assert np.abs(np.diff(positions, order)).max() / 0.01**order <= limit * (1 + 1e-6)
+
+
+@pytest.mark.parametrize("change", ["goal", "motion", "plan"])
+def test_it_plans_again_when_anything_has_changed(change):
+    limiter = MotionLimits(ONE, 0.01)
+    motion = Motion.at_rest([0.0])
+    goal = [0.5]
+    for _ in range(20):
+        motion = limiter.toward(motion, goal)
+    if change == "goal":
+        goal = [-0.5]
+    elif change == "motion":
+        motion = motion._replace(velocity=[0.2])
+    else:
+        limiter.braking_span(motion)
+    assert limiter.toward(motion, goal) == MotionLimits(ONE, 0.01).toward(motion, goal)

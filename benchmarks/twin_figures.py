@@ -3,6 +3,7 @@
 python benchmarks/twin_figures.py [motion] [gradients] [plans] [descents] [fits] [unseen] [open]
 """
 
+import runpy
 import sys
 import tempfile
 import time
@@ -161,19 +162,13 @@ def print_tally(tally: Counter, count: int) -> None:
 
 
 def shove(friction: float, mass: float, seed: int, folder: str) -> Path:
+    """The example's recording, of another cube."""
     station = Path(folder) / "bench.yaml"
     imperfections = {"mass_scale": {"cube": mass}, "model": {"geom.cube.friction.0": friction}}
     base = str(EXAMPLES / "ram_unknown.yaml")
     station.write_text(yaml.safe_dump({"extends": base, "imperfections": imperfections}))
-    with robot_io.start(station, clock="lockstep", record=folder, seed=seed) as robot:
-        robot.start_episode()
-        robot.sleep(0.1)
-        for _ in range(20):
-            robot.command("ram", effort=1.5)
-            robot.sleep(0.01)
-        robot.command("ram", position=robot.observe()["ram"].position)
-        robot.sleep(0.5)
-        return robot.stop_episode()
+    record = runpy.run_path(str(EXAMPLES / "friction_and_mass.py"))["record"]
+    return record(folder, station, seed)
 
 
 def fits(count: int = 15, since: float = 0.0, first_seed: int = 0) -> None:

@@ -15,8 +15,8 @@ HERE = Path(__file__).parent
 GUESS = {"model.geom.cube.friction.0": 0.5, "mass_scale.cube": 1.0}
 
 
-def record(folder: str) -> Path:
-    with robot_io.start(HERE / "ram_unknown.yaml", clock="lockstep", record=folder) as robot:
+def record(folder: str, station: Path = HERE / "ram_unknown.yaml", seed: int = 0) -> Path:
+    with robot_io.start(station, clock="lockstep", record=folder, seed=seed) as robot:
         robot.start_episode("Shove the cube")
         robot.sleep(0.1)  # seen at rest, its start is known
         for _ in range(20):

@@ -1,7 +1,7 @@
 """Fits parameters to recordings, and finds which of them the recordings can't tell.
 
-A loss through contact is jagged at small scales. So the search starts from the best of many
-samples, takes its slopes over steps of a few percent, and ends on the average of a cloud of points.
+A loss through contact is jagged at small scales. So the search starts from the best few of many
+samples, and takes each of its steps on a plane through a cloud of points a few percent wide.
 """
 
 import math
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import least_squares
+from scipy.optimize import lsq_linear
 from scipy.stats import qmc
 
 from robot_io.errors import InputError
@@ -19,13 +19,16 @@ from robot_io.twin.parameters import nested
 from robot_io.twin.simulation import BLEW_UP, Simulation
 
 _STEP = 0.03  # of a parameter's logarithm
-_SEARCHED = math.log(3) / _STEP  # this and the next three are in steps, from the guess
+_SEARCHED = math.log(3) / _STEP  # this and the next four are in steps
 _FARTHEST = math.log(20) / _STEP
 _PRIOR = math.log(10) / _STEP
 _TOLD_APART = math.log(1.2) / _STEP
-_START_PRIOR = 5  # times a start's uncertainty. With more freedom, it would mimic the chatter.
-_MOST_CLOUDS = 8
 _LONGEST_STEP = 3  # from a cloud, since its plane holds only nearby
+_START_PRIOR = 5  # times a start's uncertainty. With more freedom, it would mimic the chatter.
+_START_SHIFTS = (0, 2, -2)  # times its uncertainty, for each descent
+_MOST_CLOUDS = 30
+_MOST_RESTARTS = 3
+_SETTLED = 2  # a fall of chi squared that is not worth another cloud
 _INDEPENDENT_RATE = 10  # Hz. Faster samples share the twin's own errors, and so tell no more.
 _SIGNIFICANT = 9  # a rise of chi squared, of three standard deviations
 _UNEXPLAINED = 2  # times the noise
@@ -84,28 +87,16 @@ def fit(
             )
     count = len(guesses)
     problem = _Problem(simulation, experiments, noise, count)
-    cloud = problem.smooth(problem.descend(problem.sample(np.zeros(problem.size))))
-    # Moving one parameter and refitting the rest shows if it matters, and may find a better fit.
-    for _ in range(3):
-        rivals = [
-            problem.smooth(cloud.centre + side * _TOLD_APART * np.eye(problem.size)[index], index)
-            for index in range(count)
-            for side in (1, -1)
-        ]
-        rival = min(rivals, key=lambda each: each.chi_squared)
-        if cloud.chi_squared - rival.chi_squared < _SIGNIFICANT:
-            break
-        cloud = problem.smooth(rival.centre)
-
+    cloud, rivals, found = _search(problem, count)
     errors = problem.errors(cloud.centre)
-    unexplained = problem.sizes(cloud.residuals[None])
-    misfit = max(1.0, *(size / noise[key] for key, size in unexplained.items()))
+    misfit = problem.misfit(cloud)
     explains = misfit <= _UNEXPLAINED
-    chi_squared = np.reshape([each.chi_squared for each in rivals], (count, 2)).min(axis=1)
-    rises = (chi_squared - cloud.chi_squared) / misfit**2
+    bar = problem.bar(cloud)
     inverse = np.linalg.pinv(cloud.slopes)[:count]
-    widths = 1.96 * misfit * np.linalg.norm(inverse, axis=1)
-    is_open = (rises < _SIGNIFICANT) | (widths > _TOLD_APART) | (not explains)
+    widths = 1.96 * misfit * np.linalg.norm(inverse, axis=1) + cloud.drift[:count]
+    widths = np.maximum(widths, _reach(cloud, found, bar)[:count])
+    is_open = np.array([each.floor < bar for each in rivals]) | (widths > _TOLD_APART)
+    is_open |= not explains
     # An open parameter may be far from where the search left it. The others must not depend on it.
     for index in np.flatnonzero(is_open).tolist():
         for far in (0, _SEARCHED, -_SEARCHED):
@@ -113,10 +104,9 @@ def fit(
                 break
             point = cloud.centre.copy()
             point[index] = far
-            other = problem.smooth(problem.sample(point, index), index)
-            if (other.chi_squared - cloud.chi_squared) / misfit**2 < _SIGNIFICANT:
-                widths = np.maximum(widths, np.abs(other.centre - cloud.centre)[:count])
-                is_open |= widths > _TOLD_APART
+            other = problem.descend(problem.samples(point, index)[0], index, bar)
+            widths = np.maximum(widths, _reach(cloud, [other], bar)[:count])
+            is_open |= widths > _TOLD_APART
     values = np.array(list(guesses.values())) * np.exp(_STEP * cloud.centre[:count])
     uncertainty = np.where(is_open, np.inf, np.abs(values) * _STEP * widths)
     return Fit(
@@ -135,10 +125,42 @@ class _Cloud(NamedTuple):
     slopes: np.ndarray
     residuals: np.ndarray
     """At the centre. These and the slopes are whitened."""
+    floor: float
+    """The least chi squared on the whole plane. The centre may not have got there."""
+    drift: np.ndarray
+    """How far the search was still moving when it ended. Zero if it had settled."""
 
     @property
     def chi_squared(self) -> float:
         return float(self.residuals @ self.residuals)
+
+
+def _search(problem: "_Problem", count: int) -> tuple[_Cloud, list[_Cloud], list[_Cloud]]:
+    """The best fit, its rivals, and where each descent ended."""
+    # One descent is not enough: a body that tumbles fits anything passably, and a tracker's noise
+    # may start a body inside its neighbour, which kicks it out.
+    points = problem.samples(np.zeros(problem.size))[: len(_START_SHIFTS)]
+    points[:, count:] += np.array(_START_SHIFTS)[:, None]
+    found = [problem.descend(point) for point in points]
+    cloud = min(found, key=lambda each: each.chi_squared)
+    # Moving one parameter and refitting the rest shows if it matters, and may find a better fit.
+    rivals = problem.rivals(cloud)
+    for _ in range(_MOST_RESTARTS):
+        rival = min(rivals, key=lambda each: each.floor)
+        if cloud.chi_squared - rival.floor < _SIGNIFICANT:
+            break
+        found.append(problem.descend(rival.centre))
+        if found[-1].chi_squared >= cloud.chi_squared:
+            break
+        cloud = found[-1]
+        rivals = problem.rivals(cloud)
+    return cloud, rivals, found
+
+
+def _reach(cloud: _Cloud, others: Sequence[_Cloud], bar: float) -> np.ndarray:
+    """How far from the cloud those of the others lie that fit about as well."""
+    centres = [each.centre for each in (cloud, *others) if each.floor < bar]
+    return np.abs(np.array(centres) - cloud.centre).max(axis=0)
 
 
 def _whiten(rows: np.ndarray, roughness: np.ndarray) -> np.ndarray:
@@ -178,72 +200,95 @@ class _Problem:
     def errors(self, point: np.ndarray) -> dict[str, float]:
         if any(np.isnan(difference).any() for _, difference in self._differences(point[None])):
             raise InputError(BLEW_UP)
-        return self.sizes(self.residuals(point[None]))
+        return self._sizes(self.residuals(point[None])[0])
 
-    def sizes(self, residuals: np.ndarray) -> dict[str, float]:
+    def misfit(self, cloud: _Cloud) -> float:
+        """How many times its noise the worst key is off by, beyond chatter. At least 1."""
+        sizes = self._sizes(cloud.residuals)
+        return max(1.0, *(size / self._noise[key] for key, size in sizes.items()))
+
+    def bar(self, cloud: _Cloud) -> float:
+        """The chi squared above which another fit is clearly worse."""
+        return cloud.chi_squared + _SIGNIFICANT * self.misfit(cloud) ** 2
+
+    def _sizes(self, residuals: np.ndarray) -> dict[str, float]:
         """For each key, the RMS of its part of these, in its own unit."""
         measured = [item for e in self._experiments for item in e.measured.items()]
         keys = np.repeat([key for key, _ in measured], [np.isfinite(a).sum() for _, a in measured])
-        squares = np.mean(residuals[:, : len(keys)] ** 2, axis=0) / self._weight**2
+        squares = (residuals[: len(keys)] / self._weight) ** 2
         return {
             key: self._noise[key] * math.sqrt(squares[keys == key].mean()) for key, _ in measured
         }
 
-    def sample(self, point: np.ndarray, fixed: int | None = None) -> np.ndarray:
-        """The best of this point and of others, whose parameters but `fixed` are spread widely."""
+    def samples(self, point: np.ndarray, fixed: int | None = None) -> np.ndarray:
+        """This point, and others whose parameters but `fixed` are spread widely. The best first."""
         free = [index for index in range(self._count) if index != fixed]
         samples = np.tile(point, (16 * self._count, 1))
         shares = qmc.Halton(len(free), seed=0).random(len(samples) - 1)
         samples[1:, free] = _SEARCHED * (2 * shares - 1)
-        return samples[np.argmin((self.residuals(samples) ** 2).sum(axis=1))]
+        return samples[np.argsort((self.residuals(samples) ** 2).sum(axis=1))]
 
-    def descend(self, point: np.ndarray) -> np.ndarray:
-        """To a nearby minimum of single rollouts."""
-        steps = np.eye(self.size)
+    def descend(self, point: np.ndarray, fixed: int | None = None, bar: float = math.inf) -> _Cloud:
+        """Gauss-Newton on clouds, since single rollouts have local minima everywhere.
 
-        def residuals(change: np.ndarray) -> np.ndarray:
-            return self.residuals((point + change)[None])[0]
-
-        def slopes(change: np.ndarray) -> np.ndarray:
-            up, down = np.split(self.residuals(point + change + np.r_[steps, -steps] / 2), 2)
-            return (up - down).T
-
-        result = least_squares(
-            residuals,
-            np.zeros(self.size),
-            slopes,
-            bounds=(-_FARTHEST - point, _FARTHEST - point),
-            x_scale=_TOLD_APART,
-            ftol=1e-2,
-            xtol=2e-2,
-            max_nfev=25,
-        )
-        return point + result.x
-
-    def smooth(self, point: np.ndarray, fixed: int | None = None) -> _Cloud:
-        """Gauss-Newton on the averaged residuals, since a descent ends in a local minimum.
-
-        Chatter shifts the whole rest of a motion, in the recording too. So this is generalised
-        least squares, in which what the cloud's own chatter could have done counts for less.
-        The parameter `fixed` stays where it is.
+        The parameter `fixed` stays where it is. It gives up once chi squared would stay above
+        `bar` even if it fell by twice what the plane promises.
         """
         free = np.arange(self.size) != fixed
+        tolerance = _SETTLED if fixed is None else _SIGNIFICANT
         random = np.random.default_rng(0)
+        point = np.where(free, point.clip(-_FARTHEST, _FARTHEST), point)
         for _ in range(_MOST_CLOUDS):
-            half = random.normal(0, 0.5, (max(24, 3 * self.size), self.size))
-            offsets = np.r_[half, -half]
-            residuals = self.residuals(point + offsets)
-            mean = residuals.mean(axis=0)
-            slopes = np.linalg.lstsq(offsets, residuals - mean, rcond=None)[0]
-            roughness = residuals - mean - offsets @ slopes
-            whitened = _whiten(np.vstack([mean, slopes]), roughness)
+            residuals, slopes = self._plane(point, random)
+            to_floor = np.zeros(self.size)
+            to_floor[free] = np.linalg.lstsq(slopes[:, free], -residuals, rcond=None)[0]
+            gain = float(np.sum((slopes @ to_floor) ** 2))
+            floor = float(residuals @ residuals) - gain
             step = np.zeros(self.size)
-            step[free] = -np.linalg.lstsq(whitened[1:][free].T, whitened[0], rcond=None)[0]
-            change = step @ whitened[1:]
-            point = point + step / max(np.abs(step).max() / _LONGEST_STEP, 1)
-            if change @ change < (1 if fixed is None else _SIGNIFICANT):
+            if free.any():
+                # Each has its own bounds, so one that hardly matters does not hold up the rest.
+                lowest = np.maximum(-_FARTHEST - point[free], -_LONGEST_STEP)
+                highest = np.minimum(_FARTHEST - point[free], _LONGEST_STEP)
+                step[free] = lsq_linear(slopes[:, free], -residuals, (lowest, highest), "bvls").x
+            point = point + step
+            is_settled = gain < tolerance * self._excess(residuals)
+            if is_settled or floor - gain > bar:
                 break
-        return _Cloud(point, whitened[1:].T, whitened[0] + change)
+        drift = np.zeros(self.size) if is_settled else np.abs(to_floor)
+        return _Cloud(point, slopes, residuals + slopes @ step, floor, drift)
+
+    def rivals(self, cloud: _Cloud) -> list[_Cloud]:
+        """For each parameter, the better fit of two in which it is a fifth higher or lower."""
+        bar = self.bar(cloud)
+        rivals = []
+        for index, unit in enumerate(np.eye(self._count, self.size)):
+            sides = (cloud.centre + side * _TOLD_APART * unit for side in (1, -1))
+            pair = [self.descend(point, index, bar) for point in sides]
+            rivals.append(min(pair, key=lambda each: each.floor))
+        return rivals
+
+    def _plane(
+        self, point: np.ndarray, random: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The residuals and their slopes, from a cloud around the point.
+
+        Chatter shifts the whole rest of a motion, in the recording too. So both are whitened:
+        what the cloud's own chatter could have done counts for less.
+        """
+        half = random.normal(0, 0.5, (max(24, 3 * self.size), self.size))
+        offsets = np.r_[half, -half]
+        residuals = self.residuals(point + offsets)
+        mean = residuals.mean(axis=0)
+        slopes = np.linalg.lstsq(offsets, residuals - mean, rcond=None)[0]
+        roughness = residuals - mean - offsets @ slopes
+        whitened = _whiten(np.vstack([mean, slopes]), roughness)
+        # Far from the answer, the starts would else be bent to make up for the parameters.
+        whitened[:, -self.size :] *= math.sqrt(self._excess(whitened[0]))
+        return whitened[0], whitened[1:].T
+
+    def _excess(self, residuals: np.ndarray) -> float:
+        """How many times the noise's own chi squared these have. At least 1."""
+        return max(float(np.mean(residuals[: -self.size] ** 2)) / self._weight**2, 1.0)
 
     def _differences(self, points: np.ndarray) -> list[tuple[str, np.ndarray]]:
         """For each recording and key, (points, samples): the twin less what was measured."""

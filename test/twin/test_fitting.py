@@ -1,5 +1,7 @@
 """A fit finds what the data tell, and marks the rest as open."""
 
+import runpy
+
 import numpy as np
 import pytest
 import yaml
@@ -7,7 +9,7 @@ from paths import ROOT
 from twins import AT_THE_CUBE, sweep
 
 from robot_io import InputError
-from robot_io.twin import Recording, Twin
+from robot_io.twin import Recording, Twin, fitting
 
 FRICTION = "model.geom.cube.friction.0"
 MASS = "mass_scale.cube"
@@ -43,6 +45,54 @@ def test_a_known_force_gives_friction_and_mass(twin, write):
     fitted = Twin(write("fitted.yaml", yaml.safe_dump(station)), rate=50)
     motion = fitted.rollout(commands, start=AWAY)
     assert np.nanmax(np.abs(motion["cube.position"] - measured["cube.position"])) < 0.006
+
+
+def shove(write, tmp_path, true, seed):
+    imperfections = {"model": {"geom.cube.friction.0": true[0]}, "mass_scale": {"cube": true[1]}}
+    base = str(ROOT / "examples/twin/ram_unknown.yaml")
+    station = write("bench.yaml", yaml.safe_dump({"extends": base, "imperfections": imperfections}))
+    record = runpy.run_path(str(ROOT / "examples/twin/friction_and_mass.py"))["record"]
+    return record(str(tmp_path), station, seed)
+
+
+# The chatter depends on every digit.
+SHOVES = {
+    "far from the best sample": (
+        [0.24283633882273148, 1.7510802522420337],
+        [0.43025947328106195, 2.5559291624798206],
+        1002,
+    ),
+    "first seen inside the ram": (
+        [0.2531926715716589, 1.163310881530051],
+        [0.1337605891493049, 0.7538305830959503],
+        2017,
+    ),
+    "the best sample tumbles": (
+        [0.44172183980972907, 1.5634159838642099],
+        [0.8382222253954096, 1.1389865496694005],
+        2025,
+    ),
+}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("true", "guess", "seed"), SHOVES.values(), ids=SHOVES)
+def test_a_misleading_shove_gives_the_true_values(ram, write, tmp_path, true, guess, seed):
+    recording = ram.read(shove(write, tmp_path, true, seed))
+    fit = ram.fit(recording, dict(zip(GUESS, guess, strict=True)))
+    assert fit.open == ()
+    for name, value in zip(GUESS, true, strict=True):
+        assert abs(fit.values[name] - value) < min(fit.uncertainty[name], 0.05 * value)
+
+
+@pytest.mark.long
+def test_a_search_that_is_cut_short_gives_no_wrong_value(twin, monkeypatch):
+    monkeypatch.setattr(fitting, "_MOST_CLOUDS", 1)
+    monkeypatch.setattr(fitting, "_MOST_RESTARTS", 0)
+    measured, commands = by_newton(pull=0.9, speed=0, steps=24)
+    fit = twin.fit(Recording(measured, commands, AWAY), GUESS)
+    for name, value in {FRICTION: 0.3, MASS: 1.6}.items():
+        assert abs(fit.values[name] - value) < fit.uncertainty[name]
 
 
 @pytest.mark.long

@@ -1,6 +1,6 @@
 """Checks a rollout's commands, start and parameters, and gives them one shape."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -63,8 +63,6 @@ def read_inputs(
     sent = _arrays("commands", commands, 3, command_sizes)
     begun = _arrays("start", start, 2, start_sizes)
     values = _arrays("parameters", parameters, 1, None)
-    for device in physics.devices:
-        _require_whole_command(device.name, sent)
     for key, array in begun.items():
         if (
             key.endswith(".orientation")
@@ -86,8 +84,11 @@ def read_inputs(
     lengths = {key: length for key, length in lengths.items() if key not in held} or lengths
     count = _agreed(counts, "rollouts in its batch") if counts else 1
     steps = _agreed(lengths, "steps")
+    sent = {key: np.broadcast_to(a, (count, steps, command_sizes[key])) for key, a in sent.items()}
+    for device in physics.devices:
+        _require_whole_command(device.name, sent)
     return Inputs(
-        {key: np.broadcast_to(a, (count, steps, command_sizes[key])) for key, a in sent.items()},
+        sent,
         {key: np.broadcast_to(a, (count, start_sizes[key])) for key, a in begun.items()},
         {key: np.broadcast_to(a, count) for key, a in values.items()},
         count,
@@ -130,15 +131,11 @@ def _arrays(argument: str, given: Given, axes: int, sizes: Mapping[str, int] | N
 
 
 def _require_whole_command(device: str, sent: Arrays) -> None:
-    def has(fields: Collection[str]) -> list[bool]:
-        return [f"{device}.{field}" in sent for field in fields]
-
-    if any(has(["velocity", "kp", "kd"])) and not all(has(["position"])):
+    fields = {field for field in Setpoints._fields if f"{device}.{field}" in sent}
+    if fields - {"effort"} and "position" not in fields:
         raise InputError(f"commands: {device} needs a position too. Only an effort goes alone.")
-    if any(has(["kp", "kd"])) and not (
-        all(has(["kp", "kd"]))
-        and np.isnan(sent[f"{device}.kp"]).mean() == np.isnan(sent[f"{device}.kd"]).mean()
-    ):
+    kp, kd = (np.isnan(sent.get(f"{device}.{gain}", np.nan)) for gain in ("kp", "kd"))
+    if (kp != kd).any():
         raise InputError(f"commands: {device} needs both kp and kd, or neither.")
 
 

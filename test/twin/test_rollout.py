@@ -15,6 +15,7 @@ dynamics: {arm: {of: servo, delay: 0.015, kp_scale: 0.8, load_friction: 0.1}}
 imperfections: {mass_scale: [0.8, 1.2], start: {bodies: {cube: {x: [0, 0.02], z: 0.01}}}}
 """
 STIFF = "servo_model: stiff\n"
+HALF_NAN = [[np.nan]] * 5 + [[1]] * 5
 
 
 @pytest.mark.parametrize("more", [WORN, STIFF], ids=["worn", "stiff"])
@@ -122,6 +123,10 @@ def test_what_the_twin_lacks_is_named(caplog):
         ({"commands": {"ram.position": "far"}}, "give numbers"),
         ({"commands": {"ram.velocity": 1}}, "needs a position too"),
         ({"commands": {"ram.position": 0, "ram.kp": 1}}, "both kp and kd"),
+        (
+            {"commands": {"ram.position": 0, "ram.kp": HALF_NAN, "ram.kd": HALF_NAN[::-1]}},
+            "both kp and kd",
+        ),
         ({"start": {"cube.orientation": [0, 0, 0, 0]}}, "give a quaternion"),
         (
             {"start": {"ram.position": [[0], [0]]}, "parameters": {"mass_scale": [1]}},

@@ -61,13 +61,14 @@ def read_recording(simulation: Simulation, path: Path, since: float, until: floa
     for name, track in log.tracks.items():
         position = Signal(track.times, track.position)
         measured[f"{name}.position"] = _at(times, position)
-        sent = track.in_force(times[:-1])
+        # Each acts from the nearest step. On a true clock, it may be stamped just after that.
+        sent = track.in_force(times[:-1] + 0.5 / physics.rate)
         commands |= {f"{name}.{part}": sent[:, index] for index, part in enumerate(SETPOINT)}
-        known = _first(position, times[0])
+        known = _interpolated(position, times[0])
         start[f"{name}.position"] = np.where(np.isnan(known), sent[0, 0], known)
         start[f"{name}.target"] = sent[0, 0]
         if velocity := log.sensors[name].get("velocity"):
-            start[f"{name}.velocity"] = _first(velocity, times[0])
+            start[f"{name}.velocity"] = _interpolated(velocity, times[0])
     tracked: Arrays = {}
     for device in _trackers(station, log, path):
         signals = log.sensors[device.name]
@@ -127,7 +128,7 @@ def _set_down(simulation: Simulation, start: dict[str, np.ndarray], body: str) -
 
 
 def _at(times: np.ndarray, signal: Signal) -> np.ndarray:
-    values = np.transpose([np.interp(times, signal.times, column) for column in signal.values.T])
+    values = _interpolated(signal, times)
     gaps = np.diff(signal.times)
     after = np.searchsorted(signal.times, times).clip(1, len(gaps))
     is_inside = (times > signal.times[0] - 1e-6) & (times < signal.times[-1] + 1e-6)
@@ -135,8 +136,8 @@ def _at(times: np.ndarray, signal: Signal) -> np.ndarray:
     return values
 
 
-def _first(signal: Signal, time: float) -> np.ndarray:
-    return signal.values[np.argmin(np.abs(signal.times - time))].copy()
+def _interpolated(signal: Signal, times: np.ndarray | float) -> np.ndarray:
+    return np.transpose([np.interp(times, signal.times, column) for column in signal.values.T])
 
 
 def _start_of_body(
@@ -148,19 +149,19 @@ def _start_of_body(
     is_loose = body.jntnum[0] and model.jnt_type[body.jntadr[0]] == mujoco.mjtJoint.mjJNT_FREE
     if not (is_loose and body.name):
         return {}
-    first = {name: _first(signal, time) for name, signal in signals.items()}
     mount = Rotation.from_quat(xyzw(site.quat))
     turn = Rotation.from_quat(xyzw(body.quat))
-    if "orientation" in first:
-        turn = Rotation.from_quat(first["orientation"]) * mount.inv()
-    if "linear_velocity" in first:
-        velocity = (turn * mount).apply(first["linear_velocity"])
+    if seen := signals.get("orientation"):
+        nearest = seen.values[np.argmin(np.abs(seen.times - time))]
+        turn = Rotation.from_quat(nearest) * mount.inv()
+    track = signals["position"]
+    if "linear_velocity" in signals:
+        velocity = (turn * mount).apply(_interpolated(signals["linear_velocity"], time))
     else:
-        track = signals["position"]
         near = np.argsort(np.abs(track.times - time))[:_SLOPE_SAMPLES]
         velocity = np.polyfit(track.times[near], track.values[near], 1)[0]
     return {
-        f"{body.name}.position": first["position"] - turn.apply(site.pos.copy()),
+        f"{body.name}.position": _interpolated(track, time) - turn.apply(site.pos.copy()),
         f"{body.name}.orientation": turn.as_quat(),
         f"{body.name}.velocity": velocity,
     }

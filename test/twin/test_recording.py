@@ -7,6 +7,7 @@ import pytest
 from paths import ROOT
 
 from robot_io import InputError
+from robot_io.sim2real.logs.bag_reading import read_episode
 from robot_io.twin import Twin
 
 TRUE = {"model.geom.cube.friction.0": 0.3, "mass_scale.cube": 1.6}
@@ -27,6 +28,22 @@ def test_what_was_sent_gives_the_same_motion(ram, bag):
     )
     assert np.ptp(motion["ram.position"]) > 0.05
     assert np.std(motion["cube.position"] - recording.measured["cube.position"]) < 0.0012
+
+
+def test_a_command_that_was_sent_just_after_a_read_is_not_a_step_late(ram, bag, monkeypatch):
+    """On a true clock, stamps jitter."""
+    on_time = ram.read(bag)
+    log = read_episode(bag)
+    track = log.tracks["ram"]
+    track.sent_times += np.random.default_rng(0).uniform(-0.001, 0.001, len(track.sent_times))
+    monkeypatch.setattr("robot_io.twin.recording.read_episode", lambda path, station: log)
+    np.testing.assert_equal(ram.read(bag).commands, on_time.commands)
+
+
+def test_a_start_between_two_samples_is_interpolated(bag):
+    part = Twin(ROOT / "examples/twin/ram.yaml", rate=500).read(bag, since=0.2539, until=0.3)
+    for key in ("ram.position", "cube.position"):
+        assert part.start[key][0] == pytest.approx(part.measured[key][0, 0], abs=1e-9)
 
 
 def test_a_part_starts_where_the_tracker_saw_the_cube_but_on_the_table(ram, bag):

@@ -136,8 +136,9 @@ class Twin:
         is_list = isinstance(recordings, Sequence) and len(recordings) > 0
         if not (is_list and all(isinstance(each, Recording) for each in recordings)):
             raise InputError("recordings: give one or more, such as `twin.read(BAG)`.")
-        if not all(isinstance(each.measured, Mapping) for each in recordings):
-            raise InputError("measured: give a dict, with a motion's keys.")
+        for part in ("measured", "uncertain"):
+            if not all(isinstance(getattr(each, part), Mapping) for each in recordings):
+                raise InputError(f"{part}: give a dict, with a motion's keys.")
         if not parameters:
             raise InputError("parameters: give a guess at each that is to be fitted.")
         keys = list(dict.fromkeys(key for each in recordings for key in each.measured))

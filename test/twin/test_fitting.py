@@ -85,12 +85,11 @@ def test_a_misleading_shove_gives_the_true_values(ram, write, tmp_path, true, gu
         assert abs(fit.values[name] - value) < min(fit.uncertainty[name], 0.05 * value)
 
 
-@pytest.mark.long
 def test_a_search_that_is_cut_short_gives_no_wrong_value(twin, monkeypatch):
     monkeypatch.setattr(fitting, "_MOST_CLOUDS", 1)
-    monkeypatch.setattr(fitting, "_MOST_RESTARTS", 0)
+    monkeypatch.setattr(fitting, "_LONGEST_STEP", 0.1)
     measured, commands = by_newton(pull=0.9, speed=0, steps=24)
-    fit = twin.fit(Recording(measured, commands, AWAY), GUESS)
+    fit = twin.fit(Recording(measured, commands, AWAY), {FRICTION: 0.28, MASS: 1.67})
     for name, value in {FRICTION: 0.3, MASS: 1.6}.items():
         assert abs(fit.values[name] - value) < fit.uncertainty[name]
 
@@ -148,6 +147,7 @@ def test_a_push_gives_no_wrong_value_from_a_misleading_guess(table):
     [
         ({"recordings": "bag"}, "twin.read"),
         ({"recordings": Recording(np.zeros((4, 3)))}, "measured: give a dict"),
+        ({"recordings": Recording({}, uncertain=0.1)}, "uncertain: give a dict"),
         ({"parameters": {}}, "give a guess"),
         ({"parameters": {FRICTION: 0}}, "other than 0"),
         ({"noise": 0}, "above zero"),

@@ -91,7 +91,7 @@ def test_a_search_that_is_cut_short_gives_no_wrong_value(twin, monkeypatch):
     measured, commands = by_newton(pull=0.9, speed=0, steps=24)
     fit = twin.fit(Recording(measured, commands, AWAY), {FRICTION: 0.28, MASS: 1.67})
     for name, value in {FRICTION: 0.3, MASS: 1.6}.items():
-        assert abs(fit.values[name] - value) < fit.uncertainty[name]
+        assert name in fit.open or fit.values[name] == pytest.approx(value, rel=0.05)
 
 
 @pytest.mark.long

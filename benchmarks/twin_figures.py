@@ -211,7 +211,7 @@ if __name__ == "__main__":
         "plans": plans,
         "descents": descents,
         "fits": fits,
-        "unseen": lambda: fits(5, first_seed=1000),  # the fitter was tuned on those of `fits`
+        "unseen": lambda: fits(20, first_seed=5000),  # the fitter was not tuned on these
         "open": left_open,
     }
     if not set(sys.argv[1:]) <= parts.keys():

@@ -47,24 +47,22 @@ class Chain:
         self._held = np.full(len(self.motors), np.nan)
         """The motors' goals. NaN where there is none to go on from."""
         self.mode = "hold"
-        self.stamp = 0
         self.written = False
         self._samples: deque[JointState] = deque(maxlen=_MOST_WAITING)
         self._last_sampled_reply = 0
 
     @property
-    def has_whole_round(self) -> bool:
-        """Whether every motor has a reply that is in no sample yet."""
-        return all(motor.stamp > self._last_sampled_reply for motor in reversed(self.motors))
+    def is_mid_round(self) -> bool:
+        """Whether a motor has yet to reply since the first did, which is always asked first."""
+        return any(motor.stamp < self.motors[0].stamp for motor in self.motors)
 
     def sample(self, bus_fault: str) -> None:
         """Keeps the state, if every motor has replied since the last. `bus_fault` comes first."""
         stamp = min(motor.stamp for motor in self.motors)
-        if stamp <= self.stamp:
+        if stamp <= self._last_sampled_reply:
             return
         _, angle, speed, torque, _, temperature = self._replies()
         position = (angle - self._zero) / self._gear
-        self.stamp = stamp
         self._last_sampled_reply = max(motor.stamp for motor in self.motors)
         motor_fault = next((motor.fault for motor in self.motors if motor.fault), "")
         fault = bus_fault or motor_fault or self._stroke_fault(position[0], angle[0])

@@ -116,10 +116,11 @@ class YamDriver(Driver):
         chain = self._chains[device.name]
         for motor, answer, stamp in self._answers():
             owner = self._chain_of[motor.id]
-            if owner.has_whole_round:  # after a late tick, two rounds of replies can be waiting
+            if motor is owner.motors[0]:  # after a late tick, two rounds of replies can be waiting
                 owner.sample(self._conflict(now))
             motor.receive(answer, stamp)
-        chain.sample(self._conflict(now))
+        if not chain.is_mid_round:
+            chain.sample(self._conflict(now))
         samples = chain.take_samples()
         absence = self._absence(chain, now)
         if not chain.written:

@@ -67,6 +67,37 @@ def test_each_round_of_replies_becomes_one_sample_however_late_it_is_read(rounds
         assert len(driver.read(rig.device, clock.now())) == rounds
 
 
+@pytest.mark.parametrize(
+    ("reads", "rounds"),
+    [
+        (["12", "3456", "123", "456 1", "23456"], [1, 2, 3]),
+        (["12456", "123", "456 123", "456"], [2, 3]),
+        (["23456", "1", "23456 1", "23456"], [2, 3]),
+        (["132465", "132465"], [1, 2]),
+    ],
+    ids=["read_midway", "one_is_lost", "the_first_is_lost", "out_of_order"],
+)
+def test_a_sample_never_mixes_two_rounds_of_replies(reads, rounds, monkeypatch):
+    """A read gets the replies of these motors. Each reply's torque is the number of its round."""
+    with Rig("yam", "arm") as rig:
+        driver = rig.driver
+        waiting = []
+        monkeypatch.setattr(driver, "_answers", lambda: waiting)
+        monkeypatch.setattr(driver, "_send", lambda chain, now: None)
+        driver.read(rig.device, clock.now())
+        samples = []
+        number = 1
+        has_begun = False
+        for read in reads:
+            waiting.clear()
+            for motor in (driver._motors[int(digit)] for digit in read.replace(" ", "")):
+                number += has_begun and motor.id == 1
+                has_begun = True
+                waiting.append((motor, motor.reply._replace(torque=number), clock.now()))
+            samples += driver.read(rig.device, clock.now())
+        assert [sample.effort.tolist() for sample in samples] == [[each] * 6 for each in rounds]
+
+
 def test_a_yam_carries_its_weight_and_its_time_out_drops_only_an_abandoned_arm():
     with Rig("yam", "arm") as rig:
         motors = rig.driver.connection.emulator.motors

@@ -39,4 +39,5 @@ class XarmDriver(ControllerDriver):
             "port": options["arm"].port,
             "ranges": list(zip(limits.lower, limits.upper, strict=True)),
             "gripper_speed": options["gripper"].speed if "gripper" in options else None,
+            "gripper_rate": self.report_rates["gripper"],
         }

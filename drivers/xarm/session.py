@@ -10,7 +10,7 @@ from xarm.core.config.x_config import XCONF
 from xarm.wrapper import XArmAPI
 from xarm.x3.report import ReportDataStructure
 
-from robot_io.hal import DeviceError, Identity, clock
+from robot_io.hal import DeviceError, Identity, Rate, clock
 from robot_io_drivers.common.arm_controller.parts import ARM, GRIPPER, Part, Reading
 from robot_io_drivers.common.framing import Framer
 
@@ -21,19 +21,23 @@ _STOP = 4
 _READY = (0, 1, 2)  # states
 _ANSWERED = (0, 1, 2)  # codes: success, or an error or a warning outstanding
 _ERROR_POLL = clock.SECOND // 10
-_GRIPPER_POLL = 0.015
 _OPEN = 850  # pulses
 
 
 def connect(
-    host: str, rate: float, port: int, ranges: list[list[float]], gripper_speed: int | None
+    host: str,
+    rate: float,
+    port: int,
+    ranges: list[list[float]],
+    gripper_speed: int | None,
+    gripper_rate: float,
 ) -> dict[str, Part]:
     """`ranges` are the station's, for each joint."""
     XCONF.SocketConf.TCP_CONTROL_PORT = port
     address = socket.gethostbyname(host)  # the SDK would take a name for a serial port's
     parts: dict[str, Part] = {ARM: _Arm(address, ranges)}
     if gripper_speed:
-        parts[GRIPPER] = _Gripper(address, gripper_speed)
+        parts[GRIPPER] = _Gripper(address, gripper_speed, gripper_rate)
     return parts
 
 
@@ -168,13 +172,15 @@ class _Arm(Part):
 class _Gripper(Part):
     """It has a connection of its own, so that its slow bus never holds up the arm's setpoints."""
 
-    def __init__(self, address: str, speed: int) -> None:
+    def __init__(self, address: str, speed: int, rate: float) -> None:
         self._api = _api(address)
         self._speed = speed
+        self._polls = Rate(rate)
         self._goal: int | None = None
 
     def sense(self) -> Reading | None:
-        clock.sleep(_GRIPPER_POLL)
+        if not self._polls.due(clock.now()):
+            return None  # to wait here would hold up the news of an engagement or a reset
         error = self._register(XCONF.ServoConf.ERR_CODE, 1)
         pulses = self._register(XCONF.ServoConf.CURR_POS, 2)
         if error is None or pulses is None:

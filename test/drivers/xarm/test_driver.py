@@ -69,6 +69,13 @@ class TestXarmGripper(Conformance):
     tolerance = 0.001
     long_tests = (*ABSENCE, "test_stamps")
 
+    def test_it_gives_samples_at_the_rate_that_it_declares(self, rig):
+        rig.fresh()
+        first = len(rig.samples)
+        rig.run(0.6)
+        periods = np.diff([sample.stamp for sample in rig.samples[first:]]) / clock.SECOND
+        assert np.median(periods) == pytest.approx(1 / rig.device.sample_rate, rel=0.25)
+
     def test_its_error_lasts_until_a_reset(self, rig):
         rig.inject("gripper_error")
         wait_for_fault(rig, "11 (Gripper Current Overlimit)")

@@ -4,9 +4,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from robot_io.errors import suggest
+from robot_io.errors import InputError, suggest
 from robot_io.files.validation import EVERY
-from robot_io.files.yaml_file import Document, Key
+from robot_io.files.yaml_file import Document, Key, read_yaml
 
 # Patterns of dotted keys.
 _ONE_OR_EACH = (
@@ -155,10 +155,27 @@ class Merger:
             lost = [item for item in old if str(item) not in present]
         elif old is not None and isinstance(new, dict):
             lost = [old]
-        if lost:
+        if lost and not (key == ("dynamics",) and self._restates(old, new, key)):
             names = ", ".join(map(str, lost[:12])) + (", ..." if lost[12:] else "")
             source = self._merged.line(key)
             self._child.note(key, f"this replaces the value of {source}, and so drops {names}.")
+
+    def _restates(self, old: Any, new: Any, key: Key) -> bool:
+        """Whether `new` has each key of `old`, where either may name a file."""
+        try:
+            if isinstance(old, str):
+                old = read_yaml(self._merged.file_at(key, old)).data
+            if isinstance(new, str):
+                new = read_yaml(self._child.file_at(key, new)).data
+        except InputError:
+            return False
+        return isinstance(new, dict) and _has_keys_of(old, new)
+
+
+def _has_keys_of(old: Any, new: Any) -> bool:
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return True
+    return all(name in new and _has_keys_of(value, new[name]) for name, value in old.items())
 
 
 def _matches(key: Key, patterns: tuple[str, ...]) -> bool:

@@ -95,6 +95,22 @@ def test_a_setting_that_is_put_back_is_not_listed_as_removed(extend, write):
     assert "removes" not in said(station)
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "drops"),
+    [
+        ("dynamics.yaml", "{arm: {delay: 0, friction: 2, damping: 1}}", False),
+        ("dynamics.yaml", "{arm: {delay: 0}}", True),
+        ("{arm: {delay: 0}}", "dynamics.yaml", False),
+        ("{arm: {damping: 1}}", "dynamics.yaml", True),
+    ],
+)
+def test_dynamics_are_said_to_be_dropped_only_if_a_key_is_lost(write, old, new, drops):
+    write("dynamics.yaml", "arm: {delay: 0.02, friction: 1}")
+    write("fitted.yaml", f"extends: so101\ndynamics: {old}")
+    top = write("top.yaml", f"extends: fitted.yaml\ndynamics: {new}")
+    assert ("and so drops" in said(load_station(str(top)))) == drops
+
+
 def test_one_joints_limit_leaves_the_others_their_inherited_one(extend):
     station = extend("devices: {arm: {limits: {velocity: {elbow_joint: 0.5}}}}")
     assert station.devices["arm"].limits.velocity == (1, 1, 0.5, 1, 1, 1)

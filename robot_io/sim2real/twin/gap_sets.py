@@ -42,8 +42,8 @@ def compare_sets(first: str, second: str, twin: Twin | None, columns: Columns) -
     shared_sensors = list(_in_common(episodes, paths, notes))
     if not shared_sensors:
         raise InputError(
-            f"No sensor is in every episode. {' '.join(notes)} Give recordings of one robot, and "
-            "its --station if robot_io did not record them."
+            f"No sensor is in every episode: {_a_difference(episodes, paths)}. Give recordings of "
+            "one robot, and its --station if robot_io did not record them."
         )
     sensors: dict[str, dict[str, Any]] = {}
     entries = []
@@ -125,6 +125,17 @@ def _in_common(
         if axes:
             samples = np.array([[reading[axis] for axis in axes] for reading in readings])
             yield sensor, axes, samples.transpose(0, 2, 1)
+
+
+def _a_difference(episodes: Sequence[Sampled], paths: Sequence[Path]) -> str:
+    """One is enough: between two robots, every sensor has its own."""
+    for sensor, axes in episodes[0].sensors.items():
+        axis = next(iter(axes))
+        for episode, path in zip(episodes, paths, strict=True):
+            if not np.isfinite(episode.sensors.get(sensor, {}).get(axis, np.nan)).all():
+                what = f"{sensor} of {axis}" if sensor in episode.sensors else sensor
+                return f"for one, {path} lacks {what}"
+    return f"{paths[0]} has none"
 
 
 def _shift(samples: np.ndarray, is_second: np.ndarray) -> np.ndarray:

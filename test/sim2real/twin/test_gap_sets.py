@@ -116,6 +116,21 @@ def test_a_joint_that_reads_nan_is_left_out_with_a_note(tmp_path, cli):
     assert note.startswith(f"Left out: robot position, which {datasets[1]}")
 
 
+def test_two_robots_are_refused_with_one_of_their_differences(tmp_path, cli):
+    folders = [tmp_path / "so101", tmp_path / "ur5e"]
+    for folder in folders:
+        station = tmp_path / f"{folder.name}.yaml"
+        devices = "{wrist: null, wrist_ft: null, gripper: null}"
+        station.write_text(f"extends: {folder.name}\ndevices: {devices}")
+        with lockstep(station, record=folder) as robot:
+            for _ in range(2):
+                robot.start_episode()
+                robot.sleep(0.05)
+                robot.stop_episode()
+    error = cli("gap", *folders, status=2)
+    assert error.count("lacks") == 1 and "lacks arm position of shoulder_pan." in error
+
+
 def test_what_cannot_be_compared_is_refused(write, tmp_path, cli):
     station = ("--station", slider.station(write))
     near = logs(tmp_path / "near", 2)

@@ -84,6 +84,7 @@ def identify(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
         options["residual"],
     )
     if arguments or options["excite"]:
+        job.require_usable()
         bag, station = _excite(arguments, job.folder.path, len(job.folder.recordings()), options)
         job.files = [*job.files, bag]
         job.station = job.station or station
@@ -119,7 +120,7 @@ def _excite(arguments: dict[str, str], out: Path, seed: int, options: dict) -> t
     from robot_io.launch_args.arguments import parse_arguments
     from robot_io.runtime.planning.planner import make_plan
     from robot_io.runtime.sessions import Attached, InLockstep, Session, Supervised
-    from robot_io.sim2real.sysid.excitation import choose_devices, excite, set_up
+    from robot_io.sim2real.sysid.excitation import choose_devices, excite, require_no_stance, set_up
 
     session: Session
     if arguments:
@@ -138,6 +139,8 @@ def _excite(arguments: dict[str, str], out: Path, seed: int, options: dict) -> t
     with Robot(session) as robot:
         station = session.plan.station
         devices = choose_devices(station, options["devices"])
+        if not arguments:
+            require_no_stance(station, devices)
         if station.on_hardware:  # its owner sets it up
             station = set_up(station, devices)
         if not session.plan.record:

@@ -68,6 +68,22 @@ def set_up(station: Station, devices: Sequence[Device]) -> Station:
     return msgspec.structs.replace(station, compiled_model=edited(model, {}, {}))
 
 
+def require_no_stance(station: Station, devices: Sequence[Device]) -> None:
+    """For a station that already runs, whose legs hold and may be all that keeps it up.
+
+    On straight legs no effort shows that, and any motion that would show it may topple the robot.
+    A launch finds the legs limp, so whatever keeps the robot upright then is not its motors.
+    """
+    legs = [device for device in devices if device.kind == "legs"]
+    model = station.model()
+    if floating_bases(model, legs) and (station.on_hardware or not has_ropes(model, legs)):
+        first = f"{ADVICE} Then end" if station.on_hardware else "End"
+        raise InputError(
+            f"--excite: the robot may be standing on {legs[0].name}, and would fall. {first} the "
+            "station, and give its launch arguments in place of --excite."
+        )
+
+
 def excite(
     robot: Robot,
     model: mujoco.MjModel,

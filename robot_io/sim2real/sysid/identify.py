@@ -9,8 +9,10 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from robot_io.datasets.locating import place_in_dataset
 from robot_io.errors import InputError
 from robot_io.files.atomic import write_whole
+from robot_io.files.paths import missing_file
 from robot_io.hal.device import Device
 from robot_io.hal.dynamics import Dynamics
 from robot_io.hal.extras import require
@@ -47,6 +49,14 @@ class Job:
     columns: Columns = Columns()  # noqa: RUF009 - it is a tuple
     bench: Pendulum | None = None
     residual: bool = True
+
+    def require_usable(self) -> None:
+        """For before a robot is moved to add to it."""
+        if self.station:
+            find_station(self.station)
+        for path in (*self.files, *self.held_out):
+            if not (path.exists() or place_in_dataset(path)):
+                raise InputError(missing_file(path))
 
 
 def identify(job: Job, say: Callable[[str], None] = lambda text: None) -> dict[str, Any]:

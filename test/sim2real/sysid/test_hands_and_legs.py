@@ -1,5 +1,6 @@
 """Identification of PD devices: a small biped, and the LEAP hand."""
 
+import contextlib
 import itertools
 import json
 import runpy
@@ -22,7 +23,7 @@ from robot_io.sim.stand import hang
 from robot_io.sim2real.logs import bag_reading
 from robot_io.sim2real.logs.recordings import Track
 from robot_io.sim2real.sysid.clearance import Clearance
-from robot_io.sim2real.sysid.excitation import choose_devices, excite, set_up
+from robot_io.sim2real.sysid.excitation import choose_devices, excite, require_no_stance, set_up
 from robot_io.sim2real.sysid.excitation_plan import plan_excitation, posed
 from robot_io.sim2real.sysid.fit_folder import FitFolder
 from robot_io.station.resolve.load import load_station
@@ -143,6 +144,14 @@ def test_legs_move_only_by_name(tmp_path):
         choose_devices(load_station(str(biped(tmp_path))), ())
 
 
+@pytest.mark.parametrize("option", ["--station", "--holdout"])
+def test_a_misspelt_file_is_refused_before_the_robot_moves(tmp_path, option):
+    words = (f"station:={biped(tmp_path)}", "clock:=lockstep", "--device", "legs")
+    with pytest.raises(InputError, match="there is no file"):
+        robot_io_json("identify", *words, option, tmp_path / "absent", "--out", tmp_path / "fit")
+    assert not (tmp_path / "fit/bags").exists()
+
+
 def test_a_robot_on_its_feet_is_refused_before_it_is_shaken(tmp_path):
     station = load_station(str(biped(tmp_path)))
     with robot_io.start(station.files[0], clock="lockstep", record=tmp_path / "bags") as robot:
@@ -154,6 +163,26 @@ def test_a_robot_on_its_feet_is_refused_before_it_is_shaken(tmp_path):
     assert np.abs(track.sent[-1, 0]).max() < 0.01
     with pytest.raises(InputError, match="that excitation was stopped"):
         robot_io_json("identify", tmp_path / "bags", "--out", tmp_path / "fit")
+
+
+def test_the_legs_of_a_running_station_are_sent_nothing(tmp_path, monkeypatch):
+    """They are straight, so their efforts are those of a robot that hangs."""
+    with robot_io.start(biped(tmp_path), clock="lockstep", record=tmp_path / "bags") as robot:
+        monkeypatch.setattr("robot_io.ipc.run_folder.RunFolder.find_one", lambda namespace: None)
+        monkeypatch.setattr("robot_io.runtime.sessions.Attached", lambda run: robot._session)
+        monkeypatch.setattr("robot_io.api.Robot", lambda session: contextlib.nullcontext(robot))
+        monkeypatch.setattr(robot, "command", lambda *_, **__: pytest.fail("it was commanded"))
+        with pytest.raises(InputError, match="may be standing on legs"):
+            robot_io_json("identify", "--excite", "--device", "legs", "--out", tmp_path / "fit")
+        assert robot.status()["state"] == "active"
+
+
+def test_ropes_in_the_model_vouch_only_for_a_simulated_robot(tmp_path, monkeypatch):
+    station = load_station(str(biped(tmp_path, ropes=True)))
+    require_no_stance(station, station.actuated)
+    monkeypatch.setattr(type(station), "on_hardware", True)
+    with pytest.raises(InputError, match=r"may be standing.*Hang the robot"):
+        require_no_stance(station, station.actuated)
 
 
 @g1.needs_data

@@ -241,6 +241,13 @@ def test_mistakes_in_the_options(envelope, tmp_path, options, error):
     assert not (tmp_path / "out").exists()
 
 
+def test_a_fit_whose_files_were_rewritten_is_refused(envelope, write):
+    save_fit(write, "delay: 0.02")
+    write("fit/hybrid.yaml", "dynamics: mine.yaml")
+    with pytest.raises(InputError, match=r"hybrid\.yaml:1: dynamics"):
+        envelope("--fit fit")
+
+
 def test_another_robots_fit_is_refused_before_any_trial(envelope, write, tmp_path):
     save_fit(write, "friction: {elbow: 1}")
     with pytest.raises(InputError, match="does not suit this station"):

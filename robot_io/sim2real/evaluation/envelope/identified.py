@@ -39,7 +39,7 @@ def find_fit(given: str | None, station: Station) -> Path | None:
 
 def identified_bench(bench: Bench, fit: Path) -> Bench:
     """The same station and scene, with the fit's dynamics and ranges. Each fit has a folder."""
-    dynamics = read_yaml(fit / RANDOMISED).data.get("dynamics") or {}
+    dynamics = _dynamics_in(fit / RANDOMISED)
     residuals = _residuals_of(fit)
     for device, path in residuals.items():
         dynamics[device] = {**dynamics.get(device, {}), "residual": str(path)}
@@ -65,8 +65,18 @@ def identified_bench(bench: Bench, fit: Path) -> Bench:
 def _residuals_of(fit: Path) -> dict[str, Path]:
     if not (fit / _HYBRID).is_file():
         return {}
-    dynamics = read_yaml(fit / _HYBRID).data.get("dynamics") or {}
-    return {name: fit / keys["residual"] for name, keys in dynamics.items() if "residual" in keys}
+    dynamics = _dynamics_in(fit / _HYBRID)
+    named = {name: keys["residual"] for name, keys in dynamics.items() if "residual" in keys}
+    return {name: fit / str(file) for name, file in named.items()}
+
+
+def _dynamics_in(path: Path) -> dict[str, dict]:
+    document = read_yaml(path)
+    dynamics = document.data.get("dynamics") or {}
+    if not (isinstance(dynamics, dict) and all(isinstance(d, dict) for d in dynamics.values())):
+        problem = "`robot-io identify` writes each device's keys here. Run it again."
+        raise document.error(("dynamics",), problem)
+    return dynamics
 
 
 def offset_of(quantity: Quantity, bench: Bench, identified: Bench) -> Span | None:

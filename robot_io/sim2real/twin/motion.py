@@ -9,6 +9,7 @@ from scipy.signal import savgol_coeffs, savgol_filter
 
 from robot_io.hal.device import Device
 from robot_io.sim2real.logs import pendulum
+from robot_io.sim2real.logs.late_samples import without_late_samples
 from robot_io.sim2real.logs.recordings import SETPOINT, Recording, Track
 from robot_io.sim2real.twin.replay import Twin, followers_of, set_joint
 from robot_io.sim2real.twin.sway import Sway, columns_at
@@ -71,11 +72,13 @@ def motions_of(recording: Recording, twin: Twin) -> dict[str, Motion]:
     width = _width(period)
     if len(times) < 2 * width:
         return {}
-    joints = [joint for track in recording.tracks.values() for joint in track.joints]
+    # A window that began on a late sample would have a wrong speed, which passes for less inertia.
+    tracks = {name: without_late_samples(track) for name, track in recording.tracks.items()}
+    joints = [joint for track in tracks.values() for joint in track.joints]
     logged = np.transpose(
         [
             np.interp(times, track.times, values)
-            for track in recording.tracks.values()
+            for track in tracks.values()
             for values in track.position.T
         ]
     )
@@ -93,7 +96,7 @@ def motions_of(recording: Recording, twin: Twin) -> dict[str, Motion]:
         touching |= np.isin(joints, list(sway.trunk))
     motions = {}
     supply = pendulum.supply(model, recording.pendulum)
-    for name, track in recording.tracks.items():
+    for name, track in tracks.items():
         own = [joints.index(joint) for joint in track.joints]
         after = np.clip(np.searchsorted(track.times, times), 1, len(track.times) - 1)
         gaps = np.diff(track.times)

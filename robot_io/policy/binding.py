@@ -240,9 +240,7 @@ class Binding:
 
 
 def devices_on_hardware(station: Station) -> set[str]:
-    return {
-        name for c in station.connections if not (c.simulated or c.emulated) for name in c.devices
-    }
+    return {name for c in station.connections if c.is_real for name in c.devices}
 
 
 def moves_hardware(station: Station) -> bool:

@@ -36,10 +36,7 @@ def assumed_ends(station: Station, device: Device, in_percent: bool) -> GripperE
     """
     joints = (joint for each in station.devices.values() for joint in each.model_joints)
     is_stated = any(joint.closed_at_stated for joint in joints)
-    is_real = any(
-        device.name in plan.devices and not (plan.simulated or plan.emulated)
-        for plan in station.connections
-    )
+    is_real = any(device.name in plan.devices and plan.is_real for plan in station.connections)
     if is_real and (is_stated or not in_percent):
         raise InputError(f"{device.name} may not be closed at its lower limit. {WHICH_ENDS}")
     return "fingers" if is_stated else "limits"

@@ -6,10 +6,7 @@ from robot_io.station.spec.station import Station
 
 def moves_hardware(station: Station) -> bool:
     moving = {device.name for device in station.actuated}
-    return any(
-        moving.intersection(plan.devices) and not (plan.simulated or plan.emulated)
-        for plan in station.connections
-    )
+    return any(moving.intersection(plan.devices) and plan.is_real for plan in station.connections)
 
 
 def require_read(station: Station, teleop: bool) -> None:

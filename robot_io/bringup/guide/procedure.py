@@ -142,7 +142,7 @@ def _require_not_in_use(plans: list[ConnectionPlan]) -> None:
             station = Plan.load(run.plan).station
         except (OSError, msgspec.DecodeError):  # it has just ended, or is another version's
             continue
-        real = [plan for plan in station.connections if not (plan.simulated or plan.emulated)]
+        real = [plan for plan in station.connections if plan.is_real]
         for plan in plans:
             same_driver = (other for other in real if other.driver == plan.driver)
             if _address_of(plan) in map(_address_of, same_driver):

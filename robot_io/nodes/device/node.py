@@ -55,7 +55,7 @@ class DeviceNode(SafetyNode):
         self._clock = clock
         self._scene_seed = plan.seed
         connections = [c for c in station.connections if c.node == connection.node]
-        is_real = {n: not (c.simulated or c.emulated) for c in connections for n in c.devices}
+        is_real = {n: c.is_real for c in connections for n in c.devices}
         # Joints are published last, so that a policy woken by them finds the rest there.
         devices = sorted((station.devices[name] for name in is_real), key=lambda d: d.actuated)
         self._is_urgent = any(is_real[d.name] and d.kind != "camera" for d in devices)

@@ -36,7 +36,7 @@ def placed(station: Station, arguments: Arguments) -> Station:
     if len(hosts.computers) < 2:
         return replace(station, hosts=Hosts()) if hosts.computers else station
     if not here:
-        for connection in (c for c in station.connections if not (c.simulated or c.emulated)):
+        for connection in (c for c in station.connections if c.is_real):
             host = hosts.of(connection.node)
             if not _is_here(hosts.computers[host].address):
                 raise InputError(

@@ -20,7 +20,7 @@ def robot_names(plan: Plan) -> list[str]:
     names = []
     for connection in station.connections:
         movers = [station.devices[d] for d in connection.devices if station.devices[d].actuated]
-        if connection.simulated or connection.emulated or not movers:
+        if not connection.is_real or not movers:
             continue
         addresses = [
             (option, str(options[option]))

@@ -61,7 +61,7 @@ def review_connection(
         if is_used or (strict and isinstance(error, InputError)):
             raise document.error(key, problem) from None
         return [f"{host} can only be simulated: {problem}"]
-    is_real = running and not (running.simulated or running.emulated)
+    is_real = running and running.is_real
     commanded = {joint for device in served if device.actuated for joint in device.joints}
     for joint, (lower, upper, source) in review.ranges.items():
         if joint in commanded:

@@ -11,7 +11,7 @@ def within_reach(
 ) -> tuple[Imperfections, list[str]]:
     """Leaves out those of real devices. Also returns a note, if an emulated world lacks any."""
     emulated = any(connection.emulated for connection in connections)
-    unreal = {name for c in connections if c.simulated or c.emulated for name in c.devices}
+    unreal = {name for c in connections if not c.is_real for name in c.devices}
     meant = {
         name: variation
         for name, variation in imperfections.items()

@@ -131,8 +131,7 @@ def _load(
     notes += robot.notes
     publish = what_to_publish(file, devices, connections)
     moves_hardware = any(
-        device.actuated and not (hosts[name].simulated or hosts[name].emulated)
-        for name, device in devices.items()
+        device.actuated and hosts[name].is_real for name, device in devices.items()
     )
     station = Station(
         name=file.name or path.stem,

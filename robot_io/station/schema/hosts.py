@@ -78,11 +78,11 @@ def place_nodes(
         placed[node] = known(entry.host, ("nodes", node))
     wished = {name: known(e.host, ("devices", name)) for name, e in entries.items() if e.host}
     # There is one simulated world, and it runs where the robot would.
-    world = [name for c in connections if c.simulated or c.emulated for name in c.devices]
+    world = [name for c in connections if not c.is_real for name in c.devices]
     robot = max(world, key=lambda name: devices[name].actuated, default="")
     firsts: dict[str, str] = {}
     for connection in connections:
-        simulated = connection.simulated or connection.emulated
+        simulated = not connection.is_real
         for name in filter(wished.__contains__, [robot] if simulated else connection.devices):
             first = firsts.setdefault(connection.node, name)
             if placed.setdefault(connection.node, wished[name]) != wished[name]:

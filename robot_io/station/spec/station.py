@@ -84,6 +84,10 @@ class ConnectionPlan(Struct, frozen=True):
     def name(self) -> str:
         return self.alone or self.node
 
+    @property
+    def is_real(self) -> bool:
+        return not (self.simulated or self.emulated)
+
 
 class Scheduling(Struct, frozen=True):
     """None leaves it to the node."""
@@ -128,7 +132,7 @@ class Station(Struct, frozen=True, kw_only=True):
 
     @property
     def on_hardware(self) -> bool:
-        return not all(c.simulated or c.emulated for c in self.connections)
+        return any(c.is_real for c in self.connections)
 
     @property
     def emulated(self) -> bool:

@@ -38,7 +38,7 @@ class ActuatorDynamics:
                 if dynamics.residual:
                     joints = [model.joint(name) for name in device.joints]
                     qpos, dofs = np.array([(j.qposadr[0], j.dofadr[0]) for j in joints]).T
-                    self._residuals.append((_open(dynamics.residual), qpos, dofs))
+                    self._residuals.append((open_residual(dynamics.residual), qpos, dofs))
         self._varies = bool(self._residuals) or self._load_friction.any()
         self._has_back_emf = self._back_emf.any()
 
@@ -155,7 +155,7 @@ def _step(model: mujoco.MjModel, data: mujoco.MjData, steps: int, posed: bool) -
         mujoco.mj_step(model, data, steps)
 
 
-def _open(network: bytes) -> Any:
+def open_residual(network: bytes) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()

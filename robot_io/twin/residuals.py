@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from robot_io.sim.dynamics import open_residual
 from robot_io.twin.physics import Physics
 
 _NUDGE = 2.0**-9  # large enough for a network that computes in single precision
@@ -19,7 +20,7 @@ class Residuals:
     def __init__(self, physics: Physics, group: int) -> None:
         self._group = group
         self._networks = [
-            (_open(device.dynamics.residual), physics.columns_of(device.name))
+            (open_residual(device.dynamics.residual), physics.columns_of(device.name))
             for device in physics.devices
             if device.dynamics and device.dynamics.residual
         ]
@@ -46,12 +47,3 @@ def _slopes(network: Any, state: np.ndarray) -> np.ndarray:
 
 def _run(network: Any, state: np.ndarray) -> np.ndarray:
     return network.run(["effort"], {"state": state.astype(np.float32)})[0]
-
-
-def _open(network: bytes) -> Any:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.inter_op_num_threads = 1
-    return onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])

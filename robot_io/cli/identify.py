@@ -1,6 +1,6 @@
 import math
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -9,6 +9,9 @@ from robot_io.cli.output import json_option, namespace_option, print_json, print
 from robot_io.cli.topics import units_option
 from robot_io.errors import InputError
 from robot_io.launch_args.arguments import split_words
+
+if TYPE_CHECKING:
+    from robot_io.sim2real.sysid.fit_folder import FitFolder
 
 _AMPLITUDE = 0.4
 _FIRST_AMPLITUDE = 0.1
@@ -36,7 +39,7 @@ _FIRST_AMPLITUDE = 0.1
 @click.option(
     "--amplitude",
     type=click.FloatRange(0.01, 1.5),
-    help="How far an excitation swings, in radians: 0.4, or on hardware 0.1 until there is a fit.",
+    help="How far an excitation swings, in radians: 0.4, or on hardware 0.1 the first time.",
 )
 @click.option("--yes", is_flag=True, help="Move hardware without asking.")
 @namespace_option
@@ -85,7 +88,7 @@ def identify(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
     )
     if arguments or options["excite"]:
         job.require_usable()
-        bag, station = _excite(arguments, job.folder.path, len(job.folder.recordings()), options)
+        bag, station = _excite(arguments, job.folder, options)
         job.files = [*job.files, bag]
         job.station = job.station or station
     result = identify(job, _say)
@@ -110,7 +113,7 @@ def _say(text: str) -> None:
     click.echo(printable(text), err=True)
 
 
-def _excite(arguments: dict[str, str], out: Path, seed: int, options: dict) -> tuple[Path, str]:
+def _excite(arguments: dict[str, str], folder: "FitFolder", options: dict) -> tuple[Path, str]:
     """Returns the bag and the station's file. Each refit has another seed, so another path."""
     import msgspec
 
@@ -121,7 +124,9 @@ def _excite(arguments: dict[str, str], out: Path, seed: int, options: dict) -> t
     from robot_io.runtime.planning.planner import make_plan
     from robot_io.runtime.sessions import Attached, InLockstep, Session, Supervised
     from robot_io.sim2real.sysid.excitation import choose_devices, excite, require_no_stance, set_up
+    from robot_io.sim2real.sysid.identify import require_alike
 
+    kept = folder.recordings()
     session: Session
     if arguments:
         for name in ("policy", "teleop", "duration"):
@@ -129,7 +134,11 @@ def _excite(arguments: dict[str, str], out: Path, seed: int, options: dict) -> t
                 raise InputError(
                     f"{name}: an excitation runs alone, for --seconds. Leave this out."
                 )
-        given = {"record": str(out / "bags"), "namespace": options["namespace"], **arguments}
+        given = {
+            "record": str(folder.path / "bags"),
+            "namespace": options["namespace"],
+            **arguments,
+        }
         plan = make_plan(parse_arguments(given))
         station = set_up(plan.station, choose_devices(plan.station, options["devices"]))
         plan = msgspec.structs.replace(plan, station=station)
@@ -139,6 +148,8 @@ def _excite(arguments: dict[str, str], out: Path, seed: int, options: dict) -> t
     with Robot(session) as robot:
         station = session.plan.station
         devices = choose_devices(station, options["devices"])
+        names = {device.name for device in devices}
+        require_alike(kept, any(c.is_real for c in station.connections if names & set(c.devices)))
         if not arguments:
             require_no_stance(station, devices)
         if station.on_hardware:  # its owner sets it up
@@ -153,8 +164,9 @@ def _excite(arguments: dict[str, str], out: Path, seed: int, options: dict) -> t
             if arguments and robot.status()["state"] == "idle":
                 robot.enable()
 
-        is_untried = station.on_hardware and not seed  # the model may lack what stands nearby
+        was_tried = any(recording.is_real and recording.is_excitation for recording in kept)
+        is_untried = station.on_hardware and not was_tried  # the model may lack what stands nearby
         amplitude = options["amplitude"] or (_FIRST_AMPLITUDE if is_untried else _AMPLITUDE)
-        size = options["seconds"], amplitude, session.plan.seed + seed
+        size = options["seconds"], amplitude, session.plan.seed + len(kept)
         bag = excite(robot, station.model(), devices, *size, confirm, session.plan.lockstep)
         return bag, station.files[0]

@@ -9,6 +9,7 @@ import msgspec
 import zstandard
 
 from robot_io.hal.device import Device, JointLimits
+from robot_io.hal.registry import SIMULATOR
 from robot_io.recording.read.bag import Bag
 from robot_io.station.spec.recording import RecordingRules
 from robot_io.station.spec.station import CollisionRules, Rules, Station
@@ -16,6 +17,13 @@ from robot_io.station.spec.station import CollisionRules, Rules, Station
 
 def devices_in(metadata: Mapping[str, Any]) -> dict[str, Device]:
     return msgspec.convert(_with_infinities(metadata["devices"]), dict[str, Device])
+
+
+def is_real_in(metadata: Mapping[str, Any], device: str) -> bool | None:
+    """Whether it was neither simulated nor emulated. None if the bag does not say."""
+    if metadata.get("drivers", {}).get(device) == SIMULATOR:
+        return False
+    return device not in metadata["emulated"] if "emulated" in metadata else None
 
 
 def recorded_station(bag: Bag, scratch: Path) -> Station:

@@ -11,11 +11,10 @@ import numpy as np
 
 from robot_io.datasets.episodes import open_episode
 from robot_io.errors import InputError
-from robot_io.hal.registry import SIMULATOR
 from robot_io.hal.samples import CameraInfo, Depth, Image
 from robot_io.recording.read.episode import Episode, main_topic
 from robot_io.recording.read.opening import TopicMapping, notes_on
-from robot_io.recording.read.station import devices_in
+from robot_io.recording.read.station import devices_in, is_real_in
 from robot_io.sim2real.align.image_edges import ImageEdges
 from robot_io.sim2real.align.lens import Correction, Lens
 from robot_io.sim2real.logs.delay import Signal
@@ -95,9 +94,7 @@ def read_footage(
 
 
 def _is_rendered(episode: Episode, cameras: list[str]) -> bool:
-    drivers = episode.metadata.get("drivers", {})
-    emulated = episode.metadata.get("emulated", ())
-    return all(drivers.get(name) == SIMULATOR or name in emulated for name in cameras)
+    return all(is_real_in(episode.metadata, name) is False for name in cameras)
 
 
 def _read_joints(episode: Episode, station: Station) -> dict[str, Signal]:

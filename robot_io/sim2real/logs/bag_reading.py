@@ -19,7 +19,7 @@ from robot_io.hal.samples import Imu, JointState, Pose, Wrench
 from robot_io.recording.read.bag import Bag
 from robot_io.recording.read.episode import main_topic
 from robot_io.recording.read.opening import TopicMapping
-from robot_io.recording.read.station import devices_in, recorded_station
+from robot_io.recording.read.station import devices_in, is_real_in, recorded_station
 from robot_io.sim.tuning import STOP_DAMPING
 from robot_io.sim2real.logs.delay import MOST_IMAGES, Signal
 from robot_io.sim2real.logs.recordings import EXCITATION_TASK, SETPOINT, Recording, Track
@@ -112,6 +112,8 @@ def read_episode(
     recording = Recording(episode.path, {}, devices=devices)
     recording.is_excitation = episode.metadata.get("task") == EXCITATION_TASK
     recording.was_stopped = recording.is_excitation and episode.metadata.get("outcome") != "success"
+    reality = {is_real_in(episode.metadata, name) for name in commands}
+    recording.is_real = reality.pop() if len(reality) == 1 else None
     recording.wrenches = {
         name: msgspec.convert(rules | {"carriers": ()}, WrenchRules)
         for name, rules in episode.metadata.get("wrenches", {}).items()

@@ -86,6 +86,8 @@ class Recording:
     """Of a table."""
     is_excitation: bool = False
     """So its legs hung free, and its hands were empty."""
+    is_real: bool | None = None
+    """Whether its joints were neither simulated nor emulated. None if it does not say."""
     was_stopped: bool = False
     """It is an excitation that did not reach its end."""
 

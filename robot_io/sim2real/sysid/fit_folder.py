@@ -43,6 +43,7 @@ class _Kept(msgspec.Struct):
     pendulum: tuple[float, float, float, float] | None
     held_out_from: float | None
     is_excitation: bool = False
+    is_real: bool | None = None
 
 
 class _State(msgspec.Struct):
@@ -108,6 +109,7 @@ class FitFolder:
             )
             found[-1].sensors = sensors
             found[-1].is_excitation = kept.is_excitation
+            found[-1].is_real = kept.is_real
             found[-1].held_out_from = np.inf if kept.held_out_from is None else kept.held_out_from
         return found
 
@@ -178,6 +180,7 @@ class FitFolder:
             recording.pendulum and (*recording.pendulum,),
             None if held == np.inf else float(held),
             recording.is_excitation,
+            recording.is_real,
         )
 
 

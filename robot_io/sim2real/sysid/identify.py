@@ -52,6 +52,8 @@ class Job:
 
     def require_usable(self) -> None:
         """For before a robot is moved to add to it."""
+        if self.bench:
+            raise InputError("--pendulum: this describes a CSV, not an excitation. Leave it out.")
         if self.station:
             find_station(self.station)
         for path in (*self.files, *self.held_out):
@@ -59,11 +61,24 @@ class Job:
                 raise InputError(missing_file(path))
 
 
+def require_alike(recordings: Sequence[Recording], is_real: bool) -> None:
+    """A rehearsal's recordings would pull a real robot's fit toward the simulator's."""
+    for recording in recordings:
+        if recording.is_real not in (None, is_real):
+            what = "of a real robot" if recording.is_real else "simulated or emulated"
+            raise InputError(
+                f"{recording.path} is {what}, and one fit can't be of both a real robot and a "
+                "rehearsal. Leave it out, or if the folder keeps it, give another --out or --fresh."
+            )
+
+
 def identify(job: Job, say: Callable[[str], None] = lambda text: None) -> dict[str, Any]:
     folder = job.folder
     notes = list[str]()
     twin, base = _find_twin(job)
     recordings, unseen_before = _gather(job, twin, notes)
+    if any(recording.is_real for recording in recordings):
+        require_alike(recordings, is_real=True)
     on_a_bench = recordings[0].pendulum is not None
     for other in recordings:
         if (other.pendulum is not None) != on_a_bench:

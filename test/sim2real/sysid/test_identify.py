@@ -133,6 +133,37 @@ def test_a_grasp_is_left_out_and_a_worse_refit_is_not_taken(fitted, write, tmp_p
     assert (tmp_path / "fit/dynamics.yaml").read_text() == overlay
 
 
+@pytest.fixture
+def on_hardware(write, tmp_path):
+    """Launch arguments. The driver moves nothing, but the launch takes it for real."""
+    drivers = "{arm: {hardware: &none {driver: synthetic}}, gripper: {hardware: *none}}"
+    write("blind.yaml", BLIND)
+    station = write("real.yaml", f"extends: blind.yaml\ndevices: {drivers}")
+    return f"station:={station}", "backend:=hardware", "--yes", "--seconds", 6
+
+
+@pytest.mark.realtime
+def test_a_real_robot_is_not_moved_to_add_to_a_rehearsals_fit(fitted, on_hardware, tmp_path):
+    out = shutil.copytree(fitted[0] / "fit", tmp_path / "fit")
+    with pytest.raises(InputError, match="episode_000000 is simulated or emulated"):
+        robot_io_json("identify", *on_hardware, "--out", out)
+    assert len(list(out.glob("bags/episode_*"))) == 1
+
+
+@pytest.mark.long
+@pytest.mark.realtime
+def test_a_real_robots_bag_is_not_fitted_with_a_rehearsals(fitted, on_hardware, tmp_path):
+    robot_io_json("identify", *on_hardware, "--no-residual", "--out", tmp_path / "real")
+    bags = (tmp_path / "real/bags", fitted[0] / "fit/bags")
+    with pytest.raises(InputError, match="is simulated or emulated"):
+        robot_io_json("identify", *bags, "--out", tmp_path / "both")
+
+
+def test_a_pendulum_is_refused_with_an_excitation(tmp_path):
+    with pytest.raises(InputError, match="--pendulum"):
+        robot_io_json("identify", "station:=so101", "--pendulum", 1, 1, "--out", tmp_path)
+
+
 def test_the_real_xl330_is_fitted_and_then_refined(data, tmp_path):
     logs = sorted((data / "sysid_bam/xl330").glob("*.json"))
     out = ("--out", tmp_path / "fit")

@@ -24,6 +24,7 @@ from robot_io.transport import streams
 from robot_io.transport.bus import Bus, Subscriber
 
 _LONGEST_CATCH_UP = 2 * SECOND  # as much as a stream keeps for a reader
+_DISCOVERY_TIME = 7 * SECOND // 2  # a node that is running may announce itself only every 3 s
 
 
 class Synchronizer(Component):
@@ -55,7 +56,7 @@ class Synchronizer(Component):
         }
         self._subscribers: dict[str, Subscriber] = {}
         for name, topic in self._topics.items():
-            if topic.stream.ros_type:  # the station does not wait for other nodes
+            if topic.stream.ros_type:  # another node's, which may never come
                 self._subscribers[name] = bus.subscriber(topic.stream)
             elif self._episodes and topic.stream is streams.TF_STATIC:
                 from robot_io.nodes.base.transforms import Frames  # it brings in MuJoCo
@@ -71,6 +72,7 @@ class Synchronizer(Component):
         self._rate = Rate(max(rules.frame_rate, 50), self.off_beat)
         self._received_at = now
         self._awaiting_enable = True
+        self._discovered_by = now if plan.lockstep else now + _DISCOVERY_TIME
 
     @property
     def deadline(self) -> int:
@@ -86,6 +88,14 @@ class Synchronizer(Component):
         if self._frames and not self.exiting_since:
             warnings += self._frames.complaints
         return self.plain_status(now, warnings)
+
+    def unready(self, now: int) -> str:
+        """Or the first episode would lack the first seconds of other nodes' topics."""
+        if now < self._discovered_by:
+            for name, subscriber in self._subscribers.items():
+                if self._topics[name].stream.ros_type and not subscriber.connected:
+                    return f"Nothing publishes {name} yet."
+        return super().unready(now)
 
     def begin_exit(self, now: int) -> None:
         self._collect(now)

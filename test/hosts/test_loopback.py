@@ -34,11 +34,10 @@ print(top.image[-1, -1].tolist())
 """
 DRIVER_ALONE = """
 from processes import wait_for
-from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image
 from robot_io_drivers.ros2.session import Session
 session, images = Session("alone"), []
-session.spun.create_subscription(Image, "/camera/image_raw", images.append, qos_profile_sensor_data)
+session.spun.create_subscription(Image, "/camera/image_raw", images.append, 10)
 session.start()
 wait_for(lambda: len(images) > 3)
 """
@@ -127,7 +126,10 @@ def test_narrower_settings_of_ros_stay_on_loopback_too(computer, blind_so101, va
 @pytest.mark.parametrize("their_range", ["SUBNET", "LOCALHOST"])
 def test_the_ros2_driver_stays_on_loopback_outside_a_launch(computer, their_range):
     script = SUPPORT / "ros_camera.py"
-    camera, _ = computer.start(sys.executable, script, ROS_AUTOMATIC_DISCOVERY_RANGE=their_range)
+    qos = "reliable"  # with DDS's default buffers, best effort can lose every image
+    camera, _ = computer.start(
+        sys.executable, script, qos, ROS_AUTOMATIC_DISCOVERY_RANGE=their_range
+    )
     computer.python(DRIVER_ALONE, PYTHONPATH=PYTHONPATH, **SOURCED_ROS)
     assert computer.open_sockets(but=camera) == []
 
@@ -144,7 +146,7 @@ def test_another_nodes_images_are_recorded_without_dds_shared_memory(computer, w
     assert "/dev/shm/robot_io" in maps and "/dev/shm/fastrtps" not in maps
     folder = computer.python(RECORD).split()[-2]
     pictures = run_json("inspect", folder)["topics"]["/camera/image_raw"]
-    assert pictures["count"] > 20 and not pictures["dropped"]
+    assert pictures["count"] > 35 and not pictures["dropped"]
     assert computer.open_sockets(but=camera) == []
 
 

@@ -40,7 +40,8 @@ class Recording(Section):
     """How each camera's images are stored. Depth is always lossless. Default: `h264`."""
     topics: Annotated[dict[str, str], Field(max_length=256)] = {}
     """Other nodes' topics, with their types, which must be installed. They are stamped on arrival,
-    and are not in frames. In lockstep they stay empty."""
+    and are not in frames. A launch waits up to 3.5 s for their publishers. In lockstep they stay
+    empty."""
     min_free_mb: NotNegative = 200
     """The free space that an episode needs to start."""
 

@@ -19,9 +19,10 @@ _STEPS = 1500
 _BATCH = 128
 _WIDTHS = (0.125, 0.25, 0.5, 1.0)  # of the kernels, in median distances
 _LEARNING_RATE = 0.01
-_CRITIC_RATE = 0.003
+_CRITIC_RATE = 0.001
 _CRITIC_SIZE = 64
-_STIFFNESS = 0.003  # keeps the gain at 1 where the recordings don't tell
+_STIFFNESS = {"mmd": 0.003, "coral": 0.003, "dann": 0.1}
+"""It keeps the gain at 1 where the recordings don't tell. There, a critic would chase it away."""
 _STILL = 0.01  # the spread of an input that does not vary, as the actor scales it
 
 
@@ -101,7 +102,7 @@ def fit(
         matrix, offset = affine(layer)
         sides = features(actor, seen @ matrix + offset), simulated
         apart = _LOSSES[method](critic, *((side - middle) / width for side in sides))
-        return apart + _STIFFNESS * jnp.sum(layer.gain**2)
+        return apart + _STIFFNESS[method] * jnp.sum(layer.gain**2)
 
     rates = {"layer": optax.cosine_decay_schedule(_LEARNING_RATE, _STEPS), "critic": _CRITIC_RATE}
     adams = {name: optax.adam(rate, b1=0.5) for name, rate in rates.items()}

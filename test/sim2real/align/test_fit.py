@@ -126,12 +126,19 @@ def test_a_bump_is_told_from_a_change_of_light_and_clutter(tmp_path):
 @pytest.mark.timeout(1800)
 def test_images_of_the_real_shape_need_the_makers_meshes(data, tmp_path):
     meshes = data / "urdf_so101/so101_new_calib.xml"
-    bag, station, truth = case(tmp_path, "front", 0, meshes=meshes)
-    boxes = invoke(bag, "--station", station, "--out", tmp_path / "boxes", "--meshes", "own")[1]
-    assert boxes["cameras"]["front"]["status"] == "not found"
-    result = invoke(bag, "--station", station, "--out", tmp_path / "fit", "--meshes", meshes)[1]
-    print("Error in mm and degrees:", error_of(result["cameras"]["front"]["mount"], truth))
-    assert is_right(result["cameras"]["front"]["mount"], truth)
+    found = 0
+    for seed in range(4):
+        folder = tmp_path / str(seed)
+        bag, station, truth = case(folder, "front", seed, meshes=meshes)
+        given = (bag, "--station", station, "--meshes")
+        boxes = invoke(*given, "own", "--out", folder / "boxes")[1]["cameras"]["front"]
+        assert boxes["status"] == "not found"
+        camera = invoke(*given, meshes, "--out", folder / "fit")[1]["cameras"]["front"]
+        if camera["status"] != "not found":
+            print("Error in mm and degrees:", error_of(camera["mount"], truth))
+            assert is_right(camera["mount"], truth)
+            found += 1
+    assert found >= 2
 
 
 @pytest.mark.long

@@ -11,7 +11,7 @@ from robot_io.errors import InputError
 from robot_io.launch_args.arguments import split_words
 
 if TYPE_CHECKING:
-    from robot_io.sim2real.sysid.fit_folder import FitFolder
+    from robot_io.sim2real.sysid.identify import Job
 
 _AMPLITUDE = 0.4
 _FIRST_AMPLITUDE = 0.1
@@ -88,7 +88,7 @@ def identify(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
     )
     if arguments or options["excite"]:
         job.require_usable()
-        bag, station = _excite(arguments, job.folder, options)
+        bag, station = _excite(arguments, job, options)
         job.files = [*job.files, bag]
         job.station = job.station or station
     result = identify(job, _say)
@@ -113,7 +113,7 @@ def _say(text: str) -> None:
     click.echo(printable(text), err=True)
 
 
-def _excite(arguments: dict[str, str], folder: "FitFolder", options: dict) -> tuple[Path, str]:
+def _excite(arguments: dict[str, str], job: "Job", options: dict) -> tuple[Path, str]:
     """Returns the bag and the station's file. Each refit has another seed, so another path."""
     import msgspec
 
@@ -123,10 +123,14 @@ def _excite(arguments: dict[str, str], folder: "FitFolder", options: dict) -> tu
     from robot_io.launch_args.arguments import parse_arguments
     from robot_io.runtime.planning.planner import make_plan
     from robot_io.runtime.sessions import Attached, InLockstep, Session, Supervised
+    from robot_io.sim2real.logs.bag_reading import read_episode
+    from robot_io.sim2real.logs.recordings import is_our_bag
     from robot_io.sim2real.sysid.excitation import choose_devices, excite, require_no_stance, set_up
     from robot_io.sim2real.sysid.identify import require_alike
 
+    folder = job.folder
     kept = folder.recordings()
+    named = [read_episode(path) for path in (*job.files, *job.held_out) if is_our_bag(path)]
     session: Session
     if arguments:
         for name in ("policy", "teleop", "duration"):
@@ -148,8 +152,8 @@ def _excite(arguments: dict[str, str], folder: "FitFolder", options: dict) -> tu
     with Robot(session) as robot:
         station = session.plan.station
         devices = choose_devices(station, options["devices"])
-        names = {device.name for device in devices}
-        require_alike(kept, any(c.is_real for c in station.connections if names & set(c.devices)))
+        real = {name for c in station.connections if c.is_real for name in c.devices}
+        require_alike([*kept, *named], any(device.name in real for device in station.actuated))
         if not arguments:
             require_no_stance(station, devices)
         if station.on_hardware:  # its owner sets it up

@@ -113,7 +113,8 @@ def read_episode(
     recording.is_excitation = episode.metadata.get("task") == EXCITATION_TASK
     recording.was_stopped = recording.is_excitation and episode.metadata.get("outcome") != "success"
     reality = {is_real_in(episode.metadata, name) for name in commands}
-    recording.is_real = reality.pop() if len(reality) == 1 else None
+    if reality and None not in reality:
+        recording.is_real = True in reality
     recording.wrenches = {
         name: msgspec.convert(rules | {"carriers": ()}, WrenchRules)
         for name, rules in episode.metadata.get("wrenches", {}).items()

@@ -87,7 +87,7 @@ class Recording:
     is_excitation: bool = False
     """So its legs hung free, and its hands were empty."""
     is_real: bool | None = None
-    """Whether its joints were neither simulated nor emulated. None if it does not say."""
+    """Whether any of its joints was neither simulated nor emulated. None if it does not say."""
     was_stopped: bool = False
     """It is an excitation that did not reach its end."""
 

@@ -153,7 +153,12 @@ def test_a_real_robot_is_not_moved_to_add_to_a_rehearsals_fit(fitted, on_hardwar
 @pytest.mark.long
 @pytest.mark.realtime
 def test_a_real_robots_bag_is_not_fitted_with_a_rehearsals(fitted, on_hardware, tmp_path):
-    robot_io_json("identify", *on_hardware, "--no-residual", "--out", tmp_path / "real")
+    with pytest.raises(InputError, match="is simulated or emulated"):
+        robot_io_json("identify", *on_hardware, fitted[0] / "fit/bags", "--out", tmp_path / "real")
+    assert not list(tmp_path.glob("real/bags/episode_*"))
+    partly = "backend:=hardware,gripper:sim"
+    words = [partly if word == "backend:=hardware" else word for word in on_hardware]
+    robot_io_json("identify", *words, "--no-residual", "--out", tmp_path / "real")
     bags = (tmp_path / "real/bags", fitted[0] / "fit/bags")
     with pytest.raises(InputError, match="is simulated or emulated"):
         robot_io_json("identify", *bags, "--out", tmp_path / "both")

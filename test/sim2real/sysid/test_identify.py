@@ -142,6 +142,7 @@ def on_hardware(write, tmp_path):
     return f"station:={station}", "backend:=hardware", "--yes", "--seconds", 6
 
 
+@pytest.mark.long
 @pytest.mark.realtime
 def test_a_real_robot_is_not_moved_to_add_to_a_rehearsals_fit(fitted, on_hardware, tmp_path):
     out = shutil.copytree(fitted[0] / "fit", tmp_path / "fit")

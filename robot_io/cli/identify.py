@@ -152,7 +152,7 @@ def _excite(arguments: dict[str, str], job: "Job", options: dict) -> tuple[Path,
     with Robot(session) as robot:
         station = session.plan.station
         devices = choose_devices(station, options["devices"])
-        real = {name for c in station.connections if c.is_real for name in c.devices}
+        real = station.real_devices
         require_alike([*kept, *named], any(device.name in real for device in station.actuated))
         if not arguments:
             require_no_stance(station, devices)

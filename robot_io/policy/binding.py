@@ -146,7 +146,7 @@ class Binding:
     def observe(self, name: str, kinds: Sequence[str]) -> Device:
         """Has the device's samples put in `Observation.samples`, under its name."""
         device = self.device(name, kinds)
-        if device.kind == "pose" and name not in devices_on_hardware(self.station):
+        if device.kind == "pose" and name not in self.station.real_devices:
             self.require_simulator("device", f"{name} is simulated")
         self.needs.samples[name] = device, streams.measured_by(device)[0]
         return device
@@ -239,9 +239,5 @@ class Binding:
         return np.array(list(values) * (size // len(values)), float)
 
 
-def devices_on_hardware(station: Station) -> set[str]:
-    return {name for c in station.connections if c.is_real for name in c.devices}
-
-
 def moves_hardware(station: Station) -> bool:
-    return any(device.name in devices_on_hardware(station) for device in station.actuated)
+    return any(device.name in station.real_devices for device in station.actuated)

@@ -49,8 +49,7 @@ def fingerprint(files: Iterable[str | Path], more: str = "") -> str:
 
 
 def _real(station: Station) -> list[str]:
-    real = (c for c in station.connections if c.is_real)
-    return sorted(name for c in real for name in c.devices)
+    return sorted(station.real_devices)
 
 
 def real_movers(station: Station) -> list[str]:

@@ -32,7 +32,7 @@ def with_file_notes(
 ) -> Station:
     """Also adds the notes that reading the files has left."""
     model = station.model()
-    real = {n for c in station.connections if c.is_real for n in c.devices}
+    real = station.real_devices
     for name, entry in entries.items():
         key = ("devices", name)
         if isinstance(entry, schema.InputEntry):

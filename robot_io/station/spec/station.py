@@ -135,6 +135,10 @@ class Station(Struct, frozen=True, kw_only=True):
         return any(c.is_real for c in self.connections)
 
     @property
+    def real_devices(self) -> set[str]:
+        return {name for c in self.connections if c.is_real for name in c.devices}
+
+    @property
     def emulated(self) -> bool:
         return any(connection.emulated for connection in self.connections)
 
